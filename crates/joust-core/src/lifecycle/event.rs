@@ -1,0 +1,77 @@
+//! What can happen in a lane. These are stored, so a field can be added but never changed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Entry;
+use crate::{
+    Author, Digest, EntryId,
+    rule::{Summary, Verdict},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The operator seats a king without a round.
+    Seated {
+        bundle: Digest,
+        author: Author,
+        at: Timestamp,
+    },
+    Committed {
+        author: Author,
+        sha256: Digest,
+        at: Timestamp,
+    },
+    /// The author's open commitment is given its sealed score.
+    Evaluated {
+        author: Author,
+        score: PrivateScore,
+    },
+    /// It takes the place of any open entry by its author, and reveals their open commitment.
+    Entered {
+        entry: Entry,
+        at: Timestamp,
+    },
+    Withdrawn {
+        entry: EntryId,
+    },
+    Locked {
+        round: u32,
+        entries: Vec<EntryId>,
+    },
+    Closed(Closing),
+}
+
+/// The end of a round. An abandoned one has no matches.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closing {
+    pub round: u32,
+    pub at: Timestamp,
+    pub matches: Vec<Match>,
+    /// The entry that gives a dethroned king its rematch.
+    pub rematch: Option<Entry>,
+}
+
+/// One bundle against a king, in one round.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Match {
+    pub round: u32,
+    pub king: Digest,
+    pub bundle: Digest,
+    /// The baseline has no entry, no author and no verdict.
+    pub entry: Option<EntryId>,
+    pub author: Option<Author>,
+    pub verdict: Option<Verdict>,
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PrivateScore {
+    pub mean_score: f64,
+    pub problems: usize,
+    pub held_out: bool,
+    pub model: String,
+    pub at: Timestamp,
+}

@@ -1,0 +1,18 @@
+//! The life of entries and kings, as a pure state machine.
+//!
+//! A decision looks at the [`State`] and gives an [`Event`], or refuses. The ledger keeps the
+//! events, and the state is what they add up to. Applying an event checks nothing, so a later
+//! release reads an earlier one's history whatever its own decisions would have been.
+
+mod decide;
+mod event;
+mod state;
+
+pub use self::{
+    decide::{Refusal, Schedule, Submission},
+    event::{Closing, Event, Match, PrivateScore},
+    state::{Commitment, Entry, EntryStatus, King, Listed, State, attempt},
+};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,229 @@
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use jiff::Timestamp;
+
+use super::*;
+use crate::{
+    Author, Digest,
+    rule::{Summary, Verdict},
+};
+
+/// A lane that is driven only through its decisions.
+struct Lane {
+    state: State,
+    events: Vec<Event>,
+    schedule: Schedule,
+    rematch: bool,
+    locked: Vec<Entry>,
+}
+
+fn author(name: &str) -> Author {
+    name.parse().unwrap()
+}
+
+impl Lane {
+    fn new(schedule: Schedule, rematch: bool) -> Self {
+        let mut lane = Self {
+            state: State::default(),
+            events: Vec::new(),
+            schedule,
+            rematch,
+            locked: Vec::new(),
+        };
+        lane.apply(lane.state.seat(Digest::of("first"), &author("op"), false, lane.now()).unwrap());
+        lane
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::from_second(self.events.len() as i64).unwrap()
+    }
+
+    fn apply(&mut self, event: impl Into<Option<Event>>) {
+        if let Some(event) = event.into() {
+            self.events.push(event.clone());
+            self.state.apply(event);
+        }
+    }
+
+    fn enter(&mut self, name: &str, bundle: &str, replace: bool) -> Result<(), &'static str> {
+        let (author, bundle) = (author(name), Digest::of(bundle));
+        let submission = Submission { author, bundle, sha256: bundle, replace };
+        self.apply(self.state.enter(&submission, self.now()).map_err(|refusal| refusal.rule)?);
+        Ok(())
+    }
+
+    fn lock(&mut self) -> Vec<String> {
+        self.locked = self.state.line_up(self.schedule).unwrap_or_default();
+        if !self.locked.is_empty() {
+            self.apply(self.state.lock(self.events.len() as u32, &self.locked).unwrap());
+        }
+        self.locked.iter().map(|entry| entry.entry.to_string()).collect()
+    }
+
+    fn close(&mut self, verdicts: &[Verdict]) -> crate::Result<()> {
+        let (round, king) = (self.state.open_round.unwrap(), self.state.king().unwrap().bundle);
+        let fought = |(entry, &verdict): (&Entry, &Verdict)| Match {
+            round,
+            king,
+            bundle: entry.bundle,
+            entry: Some(entry.entry.clone()),
+            author: Some(entry.author.clone()),
+            verdict: Some(verdict),
+            summary: Summary { problems: 1, ..Summary::default() },
+        };
+        let matches = self.locked.iter().zip(verdicts).map(fought).collect();
+        self.apply(self.state.close(round, matches, self.rematch, self.now())?);
+        Ok(())
+    }
+
+    fn round(&mut self, verdicts: &[Verdict]) -> Vec<String> {
+        let entries = self.lock();
+        self.close(verdicts).unwrap();
+        entries
+    }
+
+    fn status(&self, id: &str) -> EntryStatus {
+        self.state.entry(&id.parse().unwrap()).unwrap().status
+    }
+
+    fn attempt(&self, id: &str) -> u32 {
+        let entry = &self.state.entry(&id.parse().unwrap()).unwrap().entry;
+        attempt(&self.state.matches, &self.state.king().unwrap().bundle, entry)
+    }
+}
+
+use Verdict::*;
+
+#[test]
+fn an_author_has_one_open_entry_however_they_spell_their_name() {
+    let mut lane = Lane::new(Schedule::Batch, false);
+    assert_eq!([lane.enter("ada", "a", false), lane.enter("ada", "a", false)], [Ok(()); 2]);
+    assert_eq!(lane.enter("ADA", "b", false), Err("one-open-entry"));
+    assert_eq!(lane.enter("ADA", "b", true), Ok(()));
+    assert_eq!((lane.status("ada-1"), lane.lock()), (EntryStatus::Withdrawn, vec!["ADA-2".into()]));
+}
+
+#[test]
+fn a_loser_is_stale_until_the_king_changes_and_tries_start_afresh() {
+    let mut lane = Lane::new(Schedule::Batch, false);
+    lane.enter("ada", "a", false).unwrap();
+    lane.round(&[NotProven]);
+    lane.enter("ada", "a", false).unwrap();
+    assert_eq!((lane.status("ada-2"), lane.attempt("ada-2")), (EntryStatus::Stale, 2));
+    lane.enter("bo", "b", false).unwrap();
+    assert_eq!(lane.round(&[Crowned]), ["bo-1"]);
+    assert_eq!((lane.status("ada-2"), lane.attempt("ada-2")), (EntryStatus::Pending, 1));
+    assert_eq!(lane.state.reigns.iter().map(|king| king.defenses).collect::<Vec<_>>(), [1, 0]);
+}
+
+#[test]
+fn being_cut_short_spends_no_try_unless_the_author_walks_away() {
+    let mut lane = Lane::new(Schedule::Batch, false);
+    lane.enter("ada", "a", false).unwrap();
+    lane.round(&[CutShort]);
+    lane.round(&[CutShort]);
+    assert_eq!((lane.attempt("ada-1"), lane.state.king().unwrap().defenses), (1, 0));
+    lane.enter("ada", "b", true).unwrap();
+    assert_eq!(lane.attempt("ada-2"), 2);
+}
+
+#[test]
+fn one_at_a_time_goes_oldest_first_with_one_rematch_ahead_of_the_queue() {
+    let mut lane = Lane::new(Schedule::OneAtATime, true);
+    ["ada", "bo"].into_iter().for_each(|name| lane.enter(name, name, false).unwrap());
+    let rounds = [Crowned, Crowned, NotBetter].map(|verdict| lane.round(&[verdict]).concat());
+    assert_eq!(rounds, ["ada-1", "op-1", "bo-1"]);
+    assert_eq!((lane.state.king().unwrap().bundle, lane.lock().len()), (Digest::of("first"), 0));
+}
+
+#[test]
+fn a_commitment_binds_its_author_and_comes_first_in_a_tie() {
+    let mut lane = Lane::new(Schedule::Batch, false);
+    lane.apply(lane.state.commit(&author("bo"), Digest::of("b"), lane.now()));
+    lane.enter("ada", "a", false).unwrap();
+    assert_eq!(lane.enter("bo", "other", false), Err("commitment"));
+    lane.enter("bo", "b", false).unwrap();
+    assert_eq!(lane.lock(), ["bo-1", "ada-1"]);
+}
+
+/// One random act, valid or not.
+fn act(lane: &mut Lane, rng: &mut Rng) {
+    let name = *rng.choice(&["ada", "Ada", "bo", "cy", "op"]).unwrap();
+    let bundle = *rng.choice(&["a", "b", "c", "d", "first"]).unwrap();
+    match (rng.u8(..10), lane.state.open_round) {
+        (0..4, _) => drop(lane.enter(name, bundle, rng.bool())),
+        (4, _) => {
+            let id = format!("{name}-{}", rng.u8(1..4)).parse().unwrap();
+            lane.apply(lane.state.withdraw(&id).ok());
+        }
+        (5, _) => {
+            let seat = lane.state.seat(Digest::of(bundle), &author(name), true, lane.now());
+            lane.apply(seat.ok().flatten());
+        }
+        (_, None) => drop(lane.lock()),
+        // A void pauses a round, and the operator may then abandon it.
+        (6, Some(_)) => {
+            let before = lane.state.clone();
+            lane.close(&[]).unwrap();
+            assert_eq!(lane.state.reigns, before.reigns);
+            assert_eq!(lane.state.matches.len(), before.matches.len());
+            for (was, is) in before.entries.iter().zip(&lane.state.entries) {
+                assert_eq!(was.status.is_open(), is.status.is_open(), "no loss from a void");
+            }
+        }
+        (_, Some(_)) => {
+            let any = [Crowned, Held, RunnerUp, NotBetter, NotProven, CutShort];
+            let verdicts: Vec<_> = lane.locked.iter().map(|_| *rng.choice(&any).unwrap()).collect();
+            let reigns = lane.state.reigns.len();
+            let _refused_if_unsound = lane.close(&verdicts);
+            assert!(lane.state.reigns.len() <= reigns + 1, "one king at a time");
+        }
+    }
+}
+
+fn assert_sound(state: &State) {
+    let won = |king: &King, fallen: &King| {
+        let is_the_win = |fought: &&Match| {
+            (Some(fought.round), &fought.entry, fought.verdict)
+                == (king.round, &king.entry, Some(Crowned))
+        };
+        let win = state.matches.iter().find(is_the_win);
+        win.is_some_and(|win| (win.bundle, win.king) == (king.bundle, fallen.bundle))
+    };
+    for pair in state.reigns.windows(2) {
+        let is_seated = pair[0].round.is_none() && pair[1].round.is_none();
+        assert!(is_seated || won(&pair[1], &pair[0]), "no crown without a recorded win");
+    }
+    let mut authors = BTreeSet::new();
+    for Listed { entry, status } in &state.entries {
+        let own =
+            || state.matches.iter().filter(|fought| fought.entry.as_ref() == Some(&entry.entry));
+        let verdicts = || own().filter_map(|fought| fought.verdict);
+        assert_eq!(*status == EntryStatus::Crowned, verdicts().any(|verdict| verdict == Crowned));
+        assert!(*status != EntryStatus::Lost || verdicts().any(Verdict::is_loss));
+        assert!(*status != EntryStatus::Executing || state.open_round.is_some());
+        assert!(!status.is_open() || authors.insert((entry.author.key(), entry.rematch)));
+    }
+}
+
+#[test]
+fn no_sequence_of_acts_breaks_the_lifecycle() {
+    let (mut crowns, mut rematches) = (0, 0);
+    for seed in 0..300 {
+        let mut rng = Rng::with_seed(seed);
+        let schedule = if seed % 2 == 0 { Schedule::Batch } else { Schedule::OneAtATime };
+        let mut lane = Lane::new(schedule, seed % 3 == 0);
+        for _ in 0..120 {
+            act(&mut lane, &mut rng);
+            assert_sound(&lane.state);
+        }
+        let stored = serde_json::to_string(&lane.events).unwrap();
+        let read: State =
+            serde_json::from_str::<Vec<Event>>(&stored).unwrap().into_iter().collect();
+        assert_eq!(read.reigns, lane.state.reigns);
+        crowns += read.with_status(EntryStatus::Crowned).count();
+        rematches += read.entries.iter().filter(|listed| listed.entry.rematch).count();
+    }
+    assert!(crowns > 300 && rematches > 50, "only {crowns} crowns and {rematches} rematches");
+}

@@ -1,0 +1,53 @@
+//! From a round's duels to its verdicts.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Decision, Duel};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Crowned,
+    /// Won the round, but something that it was scored on changed before it could be crowned.
+    Held,
+    /// Beat the king, but another entry did better.
+    RunnerUp,
+    NotBetter,
+    NotProven,
+    /// The operator's budget ran out before a decision.
+    CutShort,
+}
+
+impl Verdict {
+    pub fn is_loss(self) -> bool {
+        matches!(self, Self::NotBetter | Self::NotProven)
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Crowned => "crowned",
+            Self::Held => "held",
+            Self::RunnerUp => "runner-up",
+            Self::NotBetter => "not better",
+            Self::NotProven => "not proven",
+            Self::CutShort => "cut short",
+        }
+    }
+}
+
+/// One verdict for each duel. Among equals the crown goes to the one that is given first.
+pub fn verdicts(duels: &[Duel]) -> Vec<Verdict> {
+    let winner = (0..duels.len())
+        .filter(|&index| duels[index].decision() == Some(Decision::Better))
+        .map(|index| (duels[index].merit(), index))
+        .reduce(|best, other| if other.0 > best.0 { other } else { best })
+        .map(|(_, index)| index);
+    let verdict = |(index, duel): (usize, &Duel)| match duel.decision() {
+        Some(Decision::Better) if winner == Some(index) => Verdict::Crowned,
+        Some(Decision::Better) => Verdict::RunnerUp,
+        Some(Decision::NotBetter) => Verdict::NotBetter,
+        Some(Decision::NotProven) => Verdict::NotProven,
+        None => Verdict::CutShort,
+    };
+    duels.iter().enumerate().map(verdict).collect()
+}

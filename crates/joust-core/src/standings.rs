@@ -1,0 +1,122 @@
+//! Every player's rating, every reign and every match.
+
+use std::{collections::HashMap, hash::Hash};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Digest,
+    lifecycle::{King, Match, State},
+    ratings::{self, Results},
+    rule::Verdict,
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Standings {
+    pub ratings: Vec<Row>,
+    pub reigns: Vec<King>,
+    pub matches: Vec<Match>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Row {
+    pub rank: usize,
+    pub agent_id: String,
+    pub bundle: Option<Digest>,
+    pub rating: f64,
+    pub ci_low: f64,
+    pub ci_high: f64,
+    pub comparisons: usize,
+    pub wins: usize,
+    pub losses: usize,
+    pub ties: usize,
+    /// Its interval overlaps that of the row above.
+    pub indistinguishable_from_previous: bool,
+}
+
+/// Collects players by a key, and their results.
+pub struct Table<K> {
+    places: HashMap<K, usize>,
+    rows: Vec<Row>,
+    results: Vec<Results>,
+}
+
+impl<K> Default for Table<K> {
+    fn default() -> Self {
+        Self { places: HashMap::new(), rows: Vec::new(), results: Vec::new() }
+    }
+}
+
+impl<K: Eq + Hash> Table<K> {
+    /// A player keeps the name that it was first given.
+    pub fn player(&mut self, key: K, name: &str, bundle: Option<Digest>) -> usize {
+        *self.places.entry(key).or_insert_with(|| {
+            self.rows.push(Row { agent_id: name.to_owned(), bundle, ..Row::default() });
+            self.rows.len() - 1
+        })
+    }
+
+    pub fn players(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn add(&mut self, results: Results) {
+        let Results { players: [a, b], won, lost, tied } = results;
+        for (player, wins, losses) in
+            [(a, won, lost), (b, lost, won)].into_iter().filter(|_| a != b)
+        {
+            let row = &mut self.rows[player];
+            row.comparisons += wins + losses + tied;
+            (row.wins, row.losses, row.ties) =
+                (row.wins + wins, row.losses + losses, row.ties + tied);
+        }
+        self.results.push(results);
+    }
+
+    /// Best first. A player that has met nobody has no rating.
+    pub fn rank(self) -> Vec<Row> {
+        let met: Vec<_> =
+            (0..self.rows.len()).filter(|&player| self.rows[player].comparisons > 0).collect();
+        let renumber = |results: Results| {
+            let [a, b] = results.players.map(|player| met.binary_search(&player).ok());
+            Some(Results { players: [a?, b?], ..results })
+        };
+        let results: Vec<_> = self.results.into_iter().filter_map(renumber).collect();
+        let mut rows: Vec<_> = self.rows.into_iter().filter(|row| row.comparisons > 0).collect();
+        for (row, rated) in rows.iter_mut().zip(ratings::rate(met.len(), &results)) {
+            [row.rating, row.ci_low, row.ci_high] = [rated.rating, rated.low, rated.high]
+                .map(|points| (points * 100.0).round() / 100.0);
+        }
+        rows.sort_by(|a, b| {
+            b.rating.total_cmp(&a.rating).then_with(|| a.agent_id.cmp(&b.agent_id))
+        });
+        let mut floor_above = f64::INFINITY;
+        for (row, rank) in rows.iter_mut().zip(1..) {
+            (row.rank, row.indistinguishable_from_previous) = (rank, row.ci_high >= floor_above);
+            floor_above = row.ci_low;
+        }
+        rows
+    }
+}
+
+impl Standings {
+    /// A player is a bundle, named after the entry or the seated king that first brought it.
+    pub fn of(state: &State) -> Self {
+        let mut table = Table::default();
+        for king in state.reigns.iter().filter(|king| king.entry.is_none()) {
+            table.player(king.bundle, king.author.as_str(), Some(king.bundle));
+        }
+        for fought in &state.matches {
+            let name = fought.entry.as_ref().map_or("(baseline)", |entry| entry.as_str());
+            let players =
+                [fought.bundle, fought.king].map(|bundle| table.player(bundle, name, Some(bundle)));
+            // A match that was cut short is counted when it ends.
+            if fought.verdict != Some(Verdict::CutShort) {
+                let (won, lost, tied) =
+                    (fought.summary.won, fought.summary.lost, fought.summary.tied);
+                table.add(Results { players, won, lost, tied });
+            }
+        }
+        Self { ratings: table.rank(), reigns: state.reigns.clone(), matches: state.matches.clone() }
+    }
+}
