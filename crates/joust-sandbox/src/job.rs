@@ -1,0 +1,145 @@
+//! What to run, and what came of it.
+
+use std::{
+    collections::BTreeMap,
+    os::unix::process::ExitStatusExt,
+    path::{Path, PathBuf},
+    process::ExitStatus,
+};
+
+use joust_core::{Changes, Files, Limits};
+use serde::{Deserialize, Serialize};
+
+/// Where a job finds things.
+pub struct Paths {
+    /// A private, writable view of the job's layers.
+    pub workspace: PathBuf,
+    pub inputs: PathBuf,
+    /// The one file that is handed back.
+    pub result: PathBuf,
+    pub tmp: PathBuf,
+    /// The loopback port that leads outside.
+    pub port: u16,
+}
+
+impl Paths {
+    /// The same in every sandbox, so that nothing a job prints depends on the host.
+    pub(crate) fn confined() -> Self {
+        Self::under(Path::new("/joust"), "/tmp".into(), 18_765)
+    }
+
+    pub(crate) fn under(root: &Path, tmp: PathBuf, port: u16) -> Self {
+        Self {
+            workspace: root.join("repo"),
+            inputs: root.join("in"),
+            result: root.join("out/result"),
+            tmp,
+            port,
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    pub command: Vec<String>,
+    /// The whole environment, apart from `HOME` and `TMPDIR`.
+    pub env: BTreeMap<String, String>,
+    pub dir: PathBuf,
+    #[serde(with = "serde_bytes")]
+    pub stdin: Vec<u8>,
+    pub inputs: Files,
+    /// Host folders that make up the workspace, the base first. The job cannot change them.
+    pub layers: Vec<PathBuf>,
+    /// Made to the workspace before the job starts.
+    pub edits: Changes,
+    /// Host folders to show read-only at their own paths, besides the system's programs.
+    pub tools: Vec<PathBuf>,
+    /// Host folders to show empty.
+    pub hidden: Vec<PathBuf>,
+    pub limits: Limits,
+    pub result_bytes: u64,
+    pub harvest: Option<Harvest>,
+}
+
+/// Asks for the workspace's differences from its base, if the job leaves no result file.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Harvest {
+    /// Names of files and folders to pass over.
+    pub skip: Vec<String>,
+    pub bytes: u64,
+    /// Harvest even when there is a result file.
+    pub always: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub end: End,
+    /// Standard output and standard error, up to the limit.
+    #[serde(with = "serde_bytes")]
+    pub log: Vec<u8>,
+    #[serde(with = "serde_bytes")]
+    pub result: Option<Vec<u8>>,
+    pub changes: Changes,
+}
+
+impl Outcome {
+    pub(crate) fn empty(end: End, log: Vec<u8>) -> Self {
+        Self { end, log, result: None, changes: Changes::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum End {
+    Exited(i32),
+    Signalled(i32),
+    Over(Limit),
+    /// Ended from outside, through no fault of its own.
+    Stopped,
+    /// The sandbox itself failed after the job had started, so either may be to blame.
+    Lost(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Limit {
+    Time,
+    Memory,
+    Processes,
+    Disk,
+    Output,
+    /// The result file or the harvest, with the bytes allowed.
+    Answer(u64),
+}
+
+impl From<ExitStatus> for End {
+    fn from(status: ExitStatus) -> Self {
+        status
+            .code()
+            .map_or_else(|| Self::Signalled(status.signal().unwrap_or_default()), Self::Exited)
+    }
+}
+
+impl End {
+    /// Completes a sentence whose subject is the job.
+    pub fn describe(&self, limits: &Limits) -> String {
+        match self {
+            Self::Exited(code) => format!("exited with status {code}"),
+            Self::Signalled(signal) => format!("was killed by signal {signal}"),
+            Self::Over(Limit::Time) => format!("ran past the time limit of {} s", limits.seconds),
+            Self::Over(Limit::Memory) => {
+                format!("went over the memory limit of {} MB", limits.memory_mb)
+            }
+            Self::Over(Limit::Processes) => {
+                format!("went over the limit of {} processes", limits.processes)
+            }
+            Self::Over(Limit::Disk) => format!("filled the disk limit of {} MB", limits.disk_mb),
+            Self::Over(Limit::Output) => {
+                format!("went over the output limit of {} KB", limits.log_kb)
+            }
+            Self::Over(Limit::Answer(bytes)) => {
+                format!("left an answer over the size limit of {} MB", bytes >> 20)
+            }
+            Self::Stopped => "was stopped".to_owned(),
+            Self::Lost(why) => format!("lost its sandbox ({why})"),
+        }
+    }
+}

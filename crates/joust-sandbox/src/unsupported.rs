@@ -1,0 +1,32 @@
+//! Stands where the Linux sandbox would, and says that it is not there.
+
+use std::path::PathBuf;
+
+use joust_core::{Error, Result};
+
+use crate::{Job, Outcome, Outside, Paths, Settings};
+
+pub enum Host {}
+
+impl Host {
+    pub fn probe(_: Settings, _: Vec<PathBuf>) -> Result<Self> {
+        Err(Error::machine(
+            "the sandbox needs Linux",
+            "run joust in a Linux virtual machine, or pass --no-sandbox to try your own agent",
+        ))
+    }
+
+    pub fn describe(&self) -> String {
+        match *self {}
+    }
+
+    pub fn run(&self, _: Job, _: Option<&dyn Outside>) -> Result<Outcome> {
+        match *self {}
+    }
+}
+
+pub fn launch_if_asked() {}
+
+pub fn job_user() -> Option<u32> {
+    None
+}
