@@ -1,0 +1,111 @@
+//! What the calls of one line share: the budget, the clock, the record and any trouble.
+
+use std::{
+    collections::BTreeMap,
+    mem,
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use joust_core::{Error, Limits, Usage};
+use tokio::sync::Notify;
+
+use crate::{
+    Exchange, Purse, Transcript, Trouble,
+    budget::{Budget, Reservation},
+    clock::Clock,
+    refusal::Refusal,
+    request::Request,
+};
+
+pub struct Account {
+    pub clock: Clock,
+    pub purse: Option<Arc<Purse>>,
+    state: Mutex<State>,
+    settled: Notify,
+}
+
+struct State {
+    budget: Budget,
+    exchanges: BTreeMap<u64, Exchange>,
+    outage: Option<Error>,
+    disturbance: Option<String>,
+    in_doubt: bool,
+}
+
+impl Account {
+    pub fn new(limits: &Limits, purse: Option<Arc<Purse>>) -> Self {
+        let state = State {
+            budget: Budget::new(limits),
+            exchanges: BTreeMap::new(),
+            outage: None,
+            disturbance: None,
+            in_doubt: false,
+        };
+        Self { clock: Clock::default(), purse, state: Mutex::new(state), settled: Notify::new() }
+    }
+
+    /// Waits while what the request needs is held by calls in flight.
+    pub async fn admit(&self, request: &Request) -> Result<Reservation, Refusal> {
+        loop {
+            // Made before looking, so that a settlement in between is not missed.
+            let settled = self.settled.notified();
+            if self.is_down() {
+                return Err(Refusal::outage());
+            }
+            let reserved = self.state().budget.reserve(request.max_tokens, request.bytes())?;
+            match reserved {
+                Some(reservation) => return Ok(reservation),
+                None => settled.await,
+            }
+        }
+    }
+
+    /// Ends a call. Without an exchange it costs nothing.
+    pub fn settle(&self, reservation: Reservation, exchange: Option<Exchange>) {
+        let mut state = self.state();
+        if let Some(exchange) = exchange {
+            state.budget.charge(&exchange);
+            state.exchanges.insert(reservation.number, exchange);
+        }
+        state.budget.release(reservation);
+        self.settled.notify_waiters();
+    }
+
+    pub fn note_outage(&self, error: Error) {
+        self.state().outage.get_or_insert(error);
+    }
+
+    pub fn note_disturbance(&self, what: String) {
+        self.state().disturbance.get_or_insert(what);
+    }
+
+    /// A call ended before it showed whether the provider works.
+    pub fn note_doubt(&self) {
+        self.state().in_doubt = true;
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.state().outage.is_some()
+    }
+
+    pub fn needs_control(&self) -> bool {
+        let state = self.state();
+        state.in_doubt && state.outage.is_none()
+    }
+
+    pub fn take_transcript(&self) -> Transcript {
+        let mut state = self.state();
+        let exchanges: Vec<_> = mem::take(&mut state.exchanges).into_values().collect();
+        let mut usage = Usage::default();
+        for exchange in &exchanges {
+            usage += exchange.usage;
+        }
+        let outage = state.outage.take().map(Trouble::Outage);
+        let trouble = outage.or(state.disturbance.take().map(Trouble::Disturbed));
+        Transcript { usage, exchanges, trouble }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("nothing panics under the lock")
+    }
+}

@@ -1,0 +1,74 @@
+//! What a line may still spend.
+//!
+//! A call reserves before it is forwarded. If it were charged only on reply, parallel calls would
+//! all see the same balance and together overspend it.
+
+use joust_core::{Limits, text::count};
+
+use crate::{Exchange, bounds, refusal::Refusal};
+
+pub struct Budget {
+    limits: Limits,
+    spent: Amount,
+    reserved: Amount,
+    admitted: u64,
+}
+
+#[derive(Default)]
+struct Amount {
+    calls: usize,
+    tokens: u64,
+    bytes: usize,
+}
+
+/// One call's share of the budget, until it is settled.
+pub struct Reservation {
+    /// The call's place in the order of admission.
+    pub number: u64,
+    pub tokens: u64,
+    bytes: usize,
+}
+
+impl Budget {
+    pub fn new(limits: &Limits) -> Self {
+        Self { limits: *limits, spent: Amount::default(), reserved: Amount::default(), admitted: 0 }
+    }
+
+    /// `None` means that the call must wait for one in flight to be settled.
+    pub fn reserve(&mut self, tokens: u64, bytes: usize) -> Result<Option<Reservation>, Refusal> {
+        let Self { limits, spent, reserved, .. } = self;
+        let unspent = limits.output_tokens.saturating_sub(spent.tokens);
+        if spent.calls + reserved.calls >= limits.calls as usize {
+            return Err(Refusal::spent(&count(limits.calls as usize, "call")));
+        }
+        if unspent == 0 {
+            return Err(Refusal::spent(&count(limits.output_tokens as usize, "output token")));
+        }
+        if spent.bytes + reserved.bytes + bytes > bounds::RECORDED_BYTES {
+            let most = bounds::RECORDED_BYTES / bounds::MIB;
+            return Err(Refusal::spent(&format!("{most} MiB of requests and replies")));
+        }
+        // Only spending lowers a cap. Tokens that are merely reserved mostly come back.
+        let tokens = tokens.min(unspent);
+        if reserved.tokens > unspent - tokens || reserved.calls == bounds::CALLS_IN_FLIGHT {
+            return Ok(None);
+        }
+        reserved.calls += 1;
+        reserved.tokens += tokens;
+        reserved.bytes += bytes;
+        self.admitted += 1;
+        Ok(Some(Reservation { number: self.admitted, tokens, bytes }))
+    }
+
+    pub fn release(&mut self, reservation: Reservation) {
+        self.reserved.calls -= 1;
+        self.reserved.tokens -= reservation.tokens;
+        self.reserved.bytes -= reservation.bytes;
+    }
+
+    pub fn charge(&mut self, exchange: &Exchange) {
+        self.spent.calls += 1;
+        self.spent.tokens = self.spent.tokens.saturating_add(exchange.usage.output_tokens);
+        self.spent.bytes += exchange.request.get().len() + exchange.reply.bytes();
+    }
+}

@@ -1,0 +1,138 @@
+//! The agent's end of one call: writes the response, plain or streamed.
+
+use std::{
+    convert::Infallible,
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use bytes::Bytes;
+use http_body_util::{Either, Full};
+use hyper::{
+    StatusCode,
+    body::{Body, Frame},
+    header::{CONTENT_TYPE, HeaderValue},
+};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{Reply, refusal::Refusal};
+
+pub type Response = hyper::Response<Either<Full<Bytes>, EventBody>>;
+
+/// Writing to an agent that has hung up does nothing.
+pub struct Caller {
+    head: Option<oneshot::Sender<Response>>,
+    /// A slow reader must not stall the provider. The limit on a reply's size bounds the queue.
+    events: Option<mpsc::UnboundedSender<Bytes>>,
+    wants_usage: bool,
+}
+
+impl Caller {
+    pub fn new(wants_usage: bool) -> (Self, oneshot::Receiver<Response>) {
+        let (head, response) = oneshot::channel();
+        (Self { head: Some(head), events: None, wants_usage }, response)
+    }
+
+    /// Whether the agent hung up before any of the response was sent.
+    pub fn gave_up(&self) -> bool {
+        self.head.as_ref().is_some_and(oneshot::Sender::is_closed)
+    }
+
+    pub fn forward(&mut self, event: &RawValue) {
+        // A client that did not ask for usage takes `choices[0]` of every event.
+        if self.wants_usage || has_choice(event) {
+            self.send_event(event.get());
+        }
+    }
+
+    /// Completes the response. A stream's events have been forwarded already.
+    pub fn finish(mut self, ending: Ending) {
+        match ending {
+            Ending::Done => self.send_event("[DONE]"),
+            Ending::Json(status, body) => match self.head.take() {
+                Some(head) => drop(head.send(json_response(status, body))),
+                None => self.send_event(body.get()),
+            },
+        }
+    }
+
+    fn send_event(&mut self, data: &str) {
+        if let Some(head) = self.head.take() {
+            let (events, body) = mpsc::unbounded_channel();
+            let mut response = Response::new(Either::Right(EventBody(body)));
+            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
+            let _ = head.send(response);
+            self.events = Some(events);
+        }
+        if let Some(events) = &self.events {
+            let _ = events.send(format!("data: {data}\n\n").into());
+        }
+    }
+}
+
+const EVENT_STREAM: &str = "text/event-stream";
+
+/// The last thing that an agent is sent.
+pub enum Ending {
+    /// The end of a whole stream.
+    Done,
+    /// A plain response, or the error event that ends a broken stream.
+    Json(StatusCode, Box<RawValue>),
+}
+
+impl From<&Reply> for Ending {
+    fn from(reply: &Reply) -> Self {
+        match reply {
+            Reply::Body(body) => Self::Json(StatusCode::OK, body.clone()),
+            Reply::Events(_) => Self::Done,
+            Reply::Error { status, body } => {
+                let status = StatusCode::from_u16(*status).unwrap_or(StatusCode::BAD_GATEWAY);
+                Self::Json(status, body.clone())
+            }
+            Reply::Unfinished(_) => Refusal::unfinished().into(),
+        }
+    }
+}
+
+impl From<Refusal> for Ending {
+    fn from(refusal: Refusal) -> Self {
+        Self::Json(refusal.status, refusal.body())
+    }
+}
+
+pub fn json_response(status: StatusCode, body: Box<RawValue>) -> Response {
+    let body = String::from(Box::<str>::from(body));
+    let mut response = Response::new(Either::Left(Full::from(body)));
+    *response.status_mut() = status;
+    let headers = response.headers_mut();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    if !status.is_success() {
+        // Whatever another attempt could mend, the gateway has already tried again.
+        headers.insert("x-should-retry", HeaderValue::from_static("false"));
+    }
+    response
+}
+
+fn has_choice(event: &RawValue) -> bool {
+    #[derive(Deserialize)]
+    struct Event {
+        choices: Vec<IgnoredAny>,
+    }
+    serde_json::from_str(event.get()).is_ok_and(|event: Event| !event.choices.is_empty())
+}
+
+pub struct EventBody(mpsc::UnboundedReceiver<Bytes>);
+
+impl Body for EventBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        self.0.poll_recv(context).map(|event| event.map(|bytes| Ok(Frame::data(bytes))))
+    }
+}

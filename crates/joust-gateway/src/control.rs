@@ -1,0 +1,84 @@
+//! The control: a fixed request that no agent has a hand in. If it fails, no agent is to blame.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use joust_core::Result;
+use tokio::{
+    sync::Mutex,
+    time::{sleep, timeout_at},
+};
+
+use crate::{
+    fault::{Fault, Kind},
+    provider::Provider,
+    request::Request,
+};
+
+const REQUEST: &str = r#"{"max_tokens": 16, "messages": [
+    {"role": "user", "content": "This is joust's control request. Reply with one word."}]}"#;
+
+/// One stray fault should not void a trial.
+const RETRIES: u32 = 2;
+const USUAL_LIMIT: Duration = Duration::from_secs(60);
+/// Shorter, because the engine is waiting.
+const CLOSING_LIMIT: Duration = Duration::from_secs(15);
+
+pub struct Control {
+    pub provider: Arc<Provider>,
+    /// When the last run began, and its result.
+    last: Mutex<Option<(Instant, Result<()>)>>,
+}
+
+impl Control {
+    pub fn new(provider: Arc<Provider>) -> Self {
+        Self { provider, last: Mutex::new(None) }
+    }
+
+    /// Calls that fail together share a run, if it began after they failed. A failure is final.
+    pub async fn run(&self) -> Result<()> {
+        let asked = Instant::now();
+        let mut last = self.last.lock().await;
+        if let Some((began, result)) = &*last
+            && (*began > asked || result.is_err())
+        {
+            return result.clone();
+        }
+        let began = Instant::now();
+        let result = self.run_within(USUAL_LIMIT).await;
+        *last = Some((began, result.clone()));
+        result
+    }
+
+    pub async fn run_at_close(&self) -> Result<()> {
+        self.run_within(CLOSING_LIMIT).await
+    }
+
+    async fn run_within(&self, limit: Duration) -> Result<()> {
+        let provider = &self.provider;
+        let limit = limit.min(provider.patience());
+        let deadline = Instant::now() + limit;
+        let request = Request::rebuild(REQUEST.as_bytes(), &provider.model)
+            .unwrap_or_else(|misfit| unreachable!("the control is allowed, yet {misfit}"));
+        let request = request.capped(request.max_tokens);
+        let mut faults = 0;
+        loop {
+            let fault = match timeout_at(deadline.into(), provider.ask(&request, false)).await {
+                Ok(Ok(_)) => return Ok(()),
+                Ok(Err(fault)) => fault,
+                Err(_) => Fault::silence(limit),
+            };
+            faults += 1;
+            let Kind::Transient { retry_after } = fault.kind else {
+                return Err(provider.outage(&fault));
+            };
+            let wait = provider.backoff(faults, retry_after);
+            if faults > RETRIES.min(provider.model.retries) || Instant::now() + wait >= deadline {
+                return Err(provider.outage(&fault));
+            }
+            sleep(wait).await;
+        }
+    }
+}

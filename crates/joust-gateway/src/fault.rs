@@ -1,0 +1,84 @@
+//! The ways in which one attempt at the provider can fail.
+
+use std::{error::Error as _, time::Duration};
+
+use hyper::StatusCode;
+use joust_core::text::one_line;
+use serde_json::{Value, value::RawValue};
+
+use crate::{bounds, json::raw, key::Key, refusal::Refusal};
+
+pub struct Fault {
+    pub kind: Kind,
+    /// What happened, on one line and without the key.
+    pub what: String,
+}
+
+pub enum Kind {
+    /// Another attempt may work.
+    Transient { retry_after: Option<Duration> },
+    /// The operator's key is wrong or out of credit.
+    Key(StatusCode),
+    /// The provider refuses the request. Only the control can tell whose fault that is.
+    Refused { status: StatusCode, body: Box<RawValue> },
+}
+
+impl Fault {
+    pub fn transient(what: impl Into<String>) -> Self {
+        Self { kind: Kind::Transient { retry_after: None }, what: what.into() }
+    }
+
+    pub fn silence(waited: Duration) -> Self {
+        Self::transient(format!("no answer came within {} s", waited.as_secs()))
+    }
+
+    pub fn too_large() -> Self {
+        let most = bounds::REPLY_BYTES / bounds::MIB;
+        Self::transient(format!("the reply is larger than {most} MiB"))
+    }
+
+    pub fn connection(error: reqwest::Error) -> Self {
+        // The outer errors say only that a request failed.
+        let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+        let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+        Self::transient(format!("the connection failed: {}", one_line(&cause, 200)))
+    }
+
+    /// A failure that came with status 200.
+    pub fn in_reply(what: &str, mut reply: Value, key: &Key) -> Self {
+        key.redact_error(&mut reply);
+        Self::transient(format!("{what}: {}", gist(&reply)))
+    }
+
+    pub fn status(
+        status: StatusCode,
+        retry_after: Option<Duration>,
+        body: &[u8],
+        key: &Key,
+    ) -> Self {
+        let mut body =
+            serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into());
+        key.redact_error(&mut body);
+        let what = format!("status {}: {}", status.as_u16(), gist(&body));
+        let kind = match status.as_u16() {
+            401 | 402 => Kind::Key(status),
+            408 | 409 | 429 => Kind::Transient { retry_after },
+            400..500 if body.is_object() => Kind::Refused { status, body: raw(&body) },
+            400..500 => {
+                Kind::Refused { status, body: Refusal::provider(status, what.clone()).body() }
+            }
+            _ => Kind::Transient { retry_after },
+        };
+        Self { kind, what }
+    }
+}
+
+/// The provider's own message, wherever it puts it.
+fn gist(body: &Value) -> String {
+    let places = ["/error/message", "/choices/0/error/message", "/error", "/message", ""];
+    match places.iter().find_map(|place| body.pointer(place)?.as_str()) {
+        Some("") => "no message".to_owned(),
+        Some(message) => one_line(message, 300),
+        None => one_line(&body.to_string(), 300),
+    }
+}

@@ -1,0 +1,77 @@
+//! What every trial on one model shares.
+
+use std::sync::Arc;
+
+use joust_core::{Error, Limits, Result};
+
+use crate::{
+    Line, Model, Purse,
+    account::Account,
+    control::Control,
+    provider::Provider,
+    replay::{Player, Recording},
+    routes::{Backend, Routes},
+    tasks::Runtime,
+};
+
+/// Holds the key or the recording for one model, and opens a line for each trial.
+pub struct Gateway {
+    model: Arc<Model>,
+    source: Source,
+    runtime: Arc<Runtime>,
+}
+
+enum Source {
+    Live(Arc<Provider>),
+    Replay(Arc<Recording>),
+}
+
+impl Gateway {
+    /// Checks the settings, and reads the key or the recording. It does not use the network.
+    pub fn new(model: &Model) -> Result<Self> {
+        model.check()?;
+        let model = Arc::new(model.clone());
+        let source = match (&model.url, &model.replay) {
+            (Some(url), _) => Source::Live(Provider::new(model.clone(), url)?.into()),
+            (None, Some(path)) => Source::Replay(Recording::read(path)?.into()),
+            (None, None) => {
+                return Err(Error::input(
+                    "no provider is set for the model",
+                    "set `model.url` to an OpenAI-compatible server, or `model.replay` to a recording",
+                ));
+            }
+        };
+        Ok(Self { model, source, runtime: Runtime::start()?.into() })
+    }
+
+    /// Answers from a recording that is already in memory, whatever `model` says of a provider.
+    pub fn replaying(model: Model, recording: &[u8]) -> Result<Self> {
+        let source = Source::Replay(Recording::parse(recording)?.into());
+        Ok(Self { model: model.into(), source, runtime: Runtime::start()?.into() })
+    }
+
+    /// Sends the control, to learn whether the provider serves this model with this key.
+    pub fn check(&self) -> Result<()> {
+        match &self.source {
+            Source::Live(provider) => {
+                self.runtime.get().block_on(Control::new(provider.clone()).run())
+            }
+            Source::Replay(_) => Ok(()),
+        }
+    }
+
+    /// A line with its own budget of `limits.calls` and `limits.output_tokens`.
+    pub fn open(&self, limits: &Limits) -> Line {
+        self.open_with(limits, None)
+    }
+
+    /// A line whose calls are also paid from `purse`. A replay costs nothing.
+    pub fn open_with(&self, limits: &Limits, purse: Option<Arc<Purse>>) -> Line {
+        let backend = match &self.source {
+            Source::Live(provider) => Backend::Live(Control::new(provider.clone()).into()),
+            Source::Replay(recording) => Backend::Replay(Player::new(recording.clone())),
+        };
+        let account = Account::new(limits, purse).into();
+        Line::new(Routes { model: self.model.clone(), account, backend }, self.runtime.clone())
+    }
+}

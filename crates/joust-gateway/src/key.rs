@@ -1,0 +1,69 @@
+//! The operator's key: read once, sent only to the provider, and removed from all it sends back.
+
+use std::{env, mem};
+
+use hyper::header::HeaderValue;
+use joust_core::{Error, Result};
+use serde_json::Value;
+
+/// Local servers take keys such as `none`. Removing so short a word would corrupt good replies.
+const SHORTEST_SECRET: usize = 8;
+
+#[derive(Clone, Default)]
+pub struct Key(Option<String>);
+
+impl Key {
+    pub fn read(variable: Option<&str>) -> Result<Self> {
+        let Some(variable) = variable else { return Ok(Self(None)) };
+        let key = env::var_os(variable).unwrap_or_default().to_string_lossy().trim().to_owned();
+        if key.is_empty() {
+            return Err(Error::input(
+                format!("the variable {variable}, which `model.key_env` names, is unset or empty"),
+                format!("export the provider's key as {variable}"),
+            ));
+        }
+        if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::input(
+                format!("the key in {variable} holds a space, a line break or a non-ASCII letter"),
+                format!("set {variable} to the key alone"),
+            ));
+        }
+        Ok(Self(Some(key)))
+    }
+
+    pub fn header(&self) -> Option<HeaderValue> {
+        let bearer = format!("Bearer {}", self.0.as_ref()?);
+        let mut header = HeaderValue::try_from(bearer).expect("the key is printable ASCII");
+        header.set_sensitive(true);
+        Some(header)
+    }
+
+    /// Works on parsed JSON, so that no way of escaping the key hides it.
+    pub fn redact_error(&self, error: &mut Value) {
+        if let Some(key) = &self.0 {
+            redact(error, key);
+        }
+    }
+
+    pub fn redact_reply(&self, reply: &mut Value) {
+        if let Some(key) = self.0.as_ref().filter(|key| key.len() >= SHORTEST_SECRET) {
+            redact(reply, key);
+        }
+    }
+}
+
+fn redact(value: &mut Value, key: &str) {
+    const MARK: &str = "[redacted]";
+    match value {
+        Value::String(text) if text.contains(key) => *text = text.replace(key, MARK),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, key)),
+        Value::Object(fields) => {
+            if key.len() >= SHORTEST_SECRET && fields.keys().any(|name| name.contains(key)) {
+                let old = mem::take(fields).into_iter();
+                *fields = old.map(|(name, value)| (name.replace(key, MARK), value)).collect();
+            }
+            fields.values_mut().for_each(|value| redact(value, key));
+        }
+        _ => {}
+    }
+}

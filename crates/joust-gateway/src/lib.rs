@@ -1,0 +1,38 @@
+//! An agent's only way out of its sandbox: OpenAI-compatible chat, pinned to one model.
+//!
+//! A [`Gateway`] holds the key or the recording. Each trial gets a [`Line`], which rebuilds every
+//! request from an allow-list, reserves budget for it, forwards it, and keeps the exchange. The API
+//! blocks, so it is for plain threads; the gateway runs its own small async runtime.
+
+mod account;
+mod allow;
+mod bounds;
+mod budget;
+mod call;
+mod caller;
+mod clock;
+mod completion;
+mod control;
+mod events;
+mod fault;
+mod gateway;
+mod json;
+mod key;
+mod line;
+mod model;
+mod provider;
+mod purse;
+mod refusal;
+mod replay;
+mod request;
+mod routes;
+mod server;
+mod shape;
+mod tasks;
+mod transcript;
+
+pub use gateway::Gateway;
+pub use line::Line;
+pub use model::{Model, Pin};
+pub use purse::Purse;
+pub use transcript::{Exchange, Reply, Transcript, Trouble, write_recording};

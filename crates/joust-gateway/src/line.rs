@@ -1,0 +1,65 @@
+//! One trial's connection to the model.
+
+use std::{net::TcpListener, sync::Arc, time::Duration};
+
+use joust_core::{Error, Result};
+
+use crate::{
+    Transcript,
+    routes::{Backend, Routes},
+    server::Server,
+    tasks::{Runtime, Tasks},
+};
+
+/// One trial's budget and record. Dropping it stops its listeners and its calls.
+pub struct Line {
+    server: Arc<Server>,
+    tasks: Tasks,
+}
+
+impl Line {
+    pub(crate) fn new(routes: Routes, runtime: Arc<Runtime>) -> Self {
+        Self { server: Arc::new(Server::new(routes)), tasks: Tasks::new(runtime) }
+    }
+
+    /// Starts answering, and returns. Whatever arrives on the listener is charged to this line.
+    pub fn serve(&self, listener: TcpListener) -> Result<()> {
+        let _entered = self.tasks.runtime.get().enter();
+        let listener = listener
+            .set_nonblocking(true)
+            .and_then(|()| tokio::net::TcpListener::from_std(listener))
+            .map_err(|error| {
+                Error::machine(
+                    format!("the gateway cannot listen for the agent: {error}"),
+                    "raise the limit on open files, or run fewer trials at once",
+                )
+            })?;
+        let scope = self.tasks.scope();
+        scope.spawn(self.server.clone().accept(listener, scope.clone()));
+        Ok(())
+    }
+
+    /// Wall time lost to provider faults so far, including a wait in progress. It never falls.
+    pub fn excused(&self) -> Duration {
+        self.server.routes.account.clock.excused()
+    }
+
+    /// Whether an outage has been established, which makes the rest of the trial pointless.
+    pub fn is_down(&self) -> bool {
+        self.server.routes.account.is_down()
+    }
+
+    /// Drops the listeners and connections, and settles the calls in flight. If there were any, it
+    /// also waits for the control, to tell a slow agent from a provider that hangs.
+    pub fn close(self) -> Transcript {
+        self.tasks.close();
+        let Routes { account, backend, .. } = &self.server.routes;
+        if let Backend::Live(control) = backend
+            && account.needs_control()
+            && let Err(error) = self.tasks.runtime.get().block_on(control.run_at_close())
+        {
+            account.note_outage(error);
+        }
+        account.take_transcript()
+    }
+}

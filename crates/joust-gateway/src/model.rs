@@ -1,0 +1,215 @@
+//! The `[model]` table, and the part of it that decides replies.
+
+use std::path::PathBuf;
+
+use joust_core::{Error, Result, settings::in_range};
+use reqwest::Url;
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+use serde_json::{Map, Value};
+
+/// The `[model]` table of `joust.toml`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Model {
+    /// The provider's base URL, such as `https://openrouter.ai/api/v1`.
+    pub url: Option<String>,
+    pub name: String,
+    /// The name of the environment variable that holds the key.
+    pub key_env: Option<String>,
+    /// A recording that answers in place of a provider when `url` is unset.
+    pub replay: Option<PathBuf>,
+    #[serde(default)]
+    pub temperature: f64,
+    pub top_p: Option<f64>,
+    pub seed: Option<i64>,
+    /// The most output tokens that one call may ask for.
+    #[serde(default = "default_max_tokens")]
+    pub max_tokens: u64,
+    /// USD per million tokens. A cost that the provider reports wins.
+    pub input_price: Option<f64>,
+    pub output_price: Option<f64>,
+    /// The date at which the model's training data ends.
+    #[serde(default, deserialize_with = "date")]
+    pub cutoff: Option<String>,
+    /// The operator's own fields, added to every request to the provider.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
+    /// The longest wait for a plain reply, or for the next event of a stream.
+    #[serde(default = "default_timeout_seconds")]
+    pub timeout_seconds: u32,
+    #[serde(default = "default_retries")]
+    pub retries: u32,
+    /// The first back-off. Each later one is twice as long.
+    #[serde(default = "default_retry_ms")]
+    pub retry_ms: u64,
+}
+
+/// What decides replies. It holds no secret and no local path, so it can be published.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pin {
+    /// The provider's base URL, or `replay`.
+    pub provider: String,
+    pub name: String,
+    pub temperature: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top_p: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<i64>,
+    pub max_tokens: u64,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
+}
+
+/// Fields that `extra` may not set, because the pin or the meter depends on them.
+const OWN_FIELDS: [&str; 10] = [
+    "model",
+    "messages",
+    "temperature",
+    "top_p",
+    "seed",
+    "n",
+    "max_tokens",
+    "max_completion_tokens",
+    "stream",
+    "stream_options",
+];
+
+impl Pin {
+    /// A model that rebuilds requests as this pin did, with no provider.
+    pub fn model(&self) -> Model {
+        let Self { name, temperature, top_p, seed, max_tokens, extra, .. } = self.clone();
+        Model { temperature, top_p, seed, max_tokens, extra, ..Model::new(None, name) }
+    }
+}
+
+impl Model {
+    pub fn new(url: Option<String>, name: String) -> Self {
+        Self {
+            url,
+            name,
+            key_env: None,
+            replay: None,
+            temperature: 0.0,
+            top_p: None,
+            seed: None,
+            max_tokens: default_max_tokens(),
+            input_price: None,
+            output_price: None,
+            cutoff: None,
+            extra: Map::new(),
+            timeout_seconds: default_timeout_seconds(),
+            retries: default_retries(),
+            retry_ms: default_retry_ms(),
+        }
+    }
+
+    /// Checks the settings alone, without the environment, the disk or the network.
+    pub fn check(&self) -> Result<()> {
+        if self.name.trim().is_empty() {
+            return Err(Error::input(
+                "`model.name` is empty",
+                "set it to the model's name as the provider spells it",
+            ));
+        }
+        self.url.as_deref().map(base_url).transpose()?;
+        self.key_env.as_deref().map(check_variable_name).transpose()?;
+        in_range("model.temperature", self.temperature, 0.0..=2.0)?;
+        in_range("model.top_p", self.top_p.unwrap_or(1.0), 0.0..=1.0)?;
+        in_range("model.max_tokens", self.max_tokens, 1..=1_000_000)?;
+        in_range("model.input_price", self.input_price.unwrap_or(0.0), 0.0..=100_000.0)?;
+        in_range("model.output_price", self.output_price.unwrap_or(0.0), 0.0..=100_000.0)?;
+        in_range("model.timeout_seconds", self.timeout_seconds, 1..=86_400)?;
+        in_range("model.retries", self.retries, 0..=20)?;
+        in_range("model.retry_ms", self.retry_ms, 0..=60_000)?;
+        match OWN_FIELDS.iter().find(|field| self.extra.contains_key(**field)) {
+            Some(field) => Err(Error::input(
+                format!("`model.extra` cannot set `{field}`, which the gateway sets itself"),
+                "remove it; the name, sampling and token cap are keys of `[model]`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub fn pin(&self) -> Pin {
+        let provider = match self.url.as_deref().map(base_url) {
+            Some(Ok(url)) => url.as_str().trim_end_matches('/').to_owned(),
+            // A URL that fails its check may hold a secret.
+            Some(Err(_)) => "invalid".to_owned(),
+            None => "replay".to_owned(),
+        };
+        Pin {
+            provider,
+            name: self.name.clone(),
+            temperature: self.temperature,
+            top_p: self.top_p,
+            seed: self.seed,
+            max_tokens: self.max_tokens,
+            extra: self.extra.clone(),
+        }
+    }
+}
+
+/// The errors never quote the URL, since a wrong one may hold a key.
+pub(crate) fn base_url(text: &str) -> Result<Url> {
+    let parsed = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let Some(mut url) = parsed else {
+        return Err(Error::input(
+            "`model.url` is not an http or https URL",
+            "give the provider's base URL, such as https://openrouter.ai/api/v1",
+        ));
+    };
+    let has_user = !url.username().is_empty() || url.password().is_some();
+    if has_user || url.query().is_some() || url.fragment().is_some() {
+        return Err(Error::input(
+            "`model.url` is published in reports, so it cannot hold credentials, a `?` or a `#`",
+            "remove that part; a key goes in the variable that `model.key_env` names",
+        ));
+    }
+    let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
+    url.set_path(&path);
+    Ok(url)
+}
+
+/// Some providers' keys are valid variable names, but no real name has so long a word in it.
+fn check_variable_name(name: &str) -> Result<()> {
+    let is_word = |word: &str| word.len() <= 20 && word.chars().all(|c| c.is_ascii_alphanumeric());
+    if name.starts_with(|c: char| !c.is_ascii_digit()) && name.split('_').all(is_word) {
+        return Ok(());
+    }
+    Err(Error::input(
+        "`model.key_env` must be the name of an environment variable, not the key itself",
+        "set it to a name such as OPENROUTER_KEY, and export the key under that name",
+    ))
+}
+
+fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Date {
+        Text(String),
+        Toml(toml::value::Datetime),
+    }
+    let date = Option::<Date>::deserialize(deserializer)
+        .map_err(|_| D::Error::custom("expected a date, such as 2026-01-31"))?;
+    Ok(date.map(|date| match date {
+        Date::Text(text) => text,
+        Date::Toml(date) => date.to_string(),
+    }))
+}
+
+fn default_max_tokens() -> u64 {
+    8192
+}
+
+fn default_timeout_seconds() -> u32 {
+    300
+}
+
+fn default_retries() -> u32 {
+    4
+}
+
+fn default_retry_ms() -> u64 {
+    500
+}

@@ -1,0 +1,148 @@
+//! Makes one attempt at the provider.
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use hyper::{
+    StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
+};
+use joust_core::{Error, Result};
+use reqwest::{Client, Response, Url, redirect};
+use serde_json::value::RawValue;
+
+use crate::{
+    Model, bounds,
+    completion::Completion,
+    events::Events,
+    fault::{Fault, Kind},
+    key::Key,
+    model::base_url,
+};
+
+/// The longest wait between attempts, whatever `Retry-After` says.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Provider {
+    pub model: Arc<Model>,
+    client: Client,
+    endpoint: Url,
+    key: Key,
+}
+
+pub enum Answer {
+    Whole(Completion),
+    Stream(Box<Events>),
+}
+
+impl Provider {
+    pub fn new(model: Arc<Model>, url: &str) -> Result<Self> {
+        let mut endpoint = base_url(url)?;
+        endpoint.set_path(&format!("{}/chat/completions", endpoint.path().trim_end_matches('/')));
+        let key = Key::read(model.key_env.as_deref())?;
+        Ok(Self { client: client(&endpoint, &key)?, model, endpoint, key })
+    }
+
+    pub fn patience(&self) -> Duration {
+        Duration::from_secs(self.model.timeout_seconds.into())
+    }
+
+    /// The wait after a call's `faults`th fault.
+    pub fn backoff(&self, faults: u32, retry_after: Option<Duration>) -> Duration {
+        let doubled = Duration::from_millis(self.model.retry_ms << (faults - 1));
+        doubled.max(retry_after.unwrap_or_default()).min(LONGEST_BACKOFF)
+    }
+
+    pub async fn ask(&self, request: &RawValue, stream: bool) -> Result<Answer, Fault> {
+        let attempt = tokio::time::timeout(self.patience(), self.attempt(request, stream)).await;
+        attempt.unwrap_or_else(|_| Err(Fault::silence(self.patience())))
+    }
+
+    /// Words a fault that is not the agent's for the operator.
+    pub fn outage(&self, fault: &Fault) -> Error {
+        let fix = match (&fault.kind, &self.model.key_env) {
+            (Kind::Key(StatusCode::PAYMENT_REQUIRED), _) => {
+                "add credit to the key, then run again".to_owned()
+            }
+            (Kind::Key(_), Some(variable)) => format!("put a key that it accepts in {variable}"),
+            (Kind::Key(_), None) => "set `model.key_env` to a variable that holds a key".to_owned(),
+            (Kind::Refused { .. }, _) => {
+                "check `model.url`, `model.name`, `model.extra` and the key's limits".to_owned()
+            }
+            (Kind::Transient { .. }, _) => {
+                "check `model.url` and that the provider is up, then run again".to_owned()
+            }
+        };
+        let (url, name) = (self.model.pin().provider, &self.model.name);
+        Error::machine(format!("the provider at {url} cannot serve `{name}`: {}", fault.what), fix)
+    }
+
+    async fn attempt(&self, request: &RawValue, stream: bool) -> Result<Answer, Fault> {
+        let request = self.client.post(self.endpoint.clone()).body(request.get().to_owned());
+        let response = request.send().await.map_err(Fault::connection)?;
+        let status = response.status();
+        if !status.is_success() {
+            let retry_after = header(&response, RETRY_AFTER).parse().ok().map(Duration::from_secs);
+            let body = read(response).await.unwrap_or_default();
+            return Err(Fault::status(status, retry_after, &body, &self.key));
+        }
+        if stream && !header(&response, CONTENT_TYPE).starts_with("application/json") {
+            return Ok(Answer::Stream(Events::open(response, &self.key).await?.into()));
+        }
+        let completion = Completion::whole(&read(response).await?, &self.key)?;
+        Ok(match stream {
+            true => Answer::Stream(Events::of(completion, &self.key).into()),
+            false => Answer::Whole(completion),
+        })
+    }
+}
+
+fn client(endpoint: &Url, key: &Key) -> Result<Client> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
+    let cryptography = rustls::crypto::ring::default_provider();
+    // This fails only if one is installed already.
+    let _ = cryptography.install_default();
+    let mut headers = HeaderMap::new();
+    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.extend(key.header().map(|header| (AUTHORIZATION, header)));
+    let mut builder = Client::builder()
+        .user_agent(concat!("joust/", env!("CARGO_PKG_VERSION")))
+        .default_headers(headers)
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .tcp_nodelay(true);
+    if endpoint.scheme() == "http" {
+        // Loading the system's roots takes time, and fails on a host that has none.
+        builder = builder.tls_certs_only([]);
+    }
+    if is_loopback(endpoint) {
+        builder = builder.no_proxy();
+    }
+    builder.build().map_err(|error| {
+        let cause = std::error::Error::source(&error).unwrap_or(&error);
+        Error::machine(
+            format!("cannot set up connections to the provider: {cause}"),
+            "install the system's CA certificates, or name a file of them in SSL_CERT_FILE",
+        )
+    })
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+fn header(response: &Response, name: HeaderName) -> &str {
+    response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+async fn read(mut response: Response) -> Result<Vec<u8>, Fault> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(Fault::connection)? {
+        if body.len() + chunk.len() > bounds::REPLY_BYTES {
+            return Err(Fault::too_large());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}

@@ -1,0 +1,97 @@
+//! Decides what becomes of each HTTP request on a line.
+
+use std::sync::Arc;
+
+use http_body_util::BodyExt;
+use hyper::{
+    Method, StatusCode,
+    body::{Body, Incoming},
+};
+use joust_core::text::one_line;
+use serde_json::json;
+
+use crate::{
+    Model,
+    account::Account,
+    bounds,
+    call::Call,
+    caller::{Caller, Response, json_response},
+    control::Control,
+    json::raw,
+    refusal::Refusal,
+    replay::Player,
+    request::Request,
+    shape::Misfit,
+    tasks::Scope,
+};
+
+pub struct Routes {
+    pub model: Arc<Model>,
+    pub account: Arc<Account>,
+    pub backend: Backend,
+}
+
+/// What answers one line's calls.
+pub enum Backend {
+    Live(Arc<Control>),
+    Replay(Player),
+}
+
+impl Routes {
+    pub async fn respond(&self, request: hyper::Request<Incoming>, scope: &Scope) -> Response {
+        let (head, body) = request.into_parts();
+        let path = head.uri.path();
+        let route = ["/api/v1/", "/v1/", "/"].iter().find_map(|base| path.strip_prefix(base));
+        let response = match (&head.method, route) {
+            (&Method::POST, Some("chat/completions")) => self.chat(body, scope).await,
+            (&Method::GET, Some("models")) => Ok(self.models()),
+            (method, _) => {
+                discard(body, scope);
+                Err(Refusal::no_route(&one_line(&format!("{method} {path}"), 120)))
+            }
+        };
+        response.unwrap_or_else(|refusal| json_response(refusal.status, refusal.body()))
+    }
+
+    fn models(&self) -> Response {
+        let model =
+            json!({"id": self.model.name, "object": "model", "created": 0, "owned_by": "joust"});
+        json_response(StatusCode::OK, raw(&json!({"object": "list", "data": [model]})))
+    }
+
+    async fn chat(&self, body: Incoming, scope: &Scope) -> Result<Response, Refusal> {
+        let request = Request::rebuild(&read(body, scope).await?, &self.model)?;
+        let reservation = self.account.admit(&request).await?;
+        let (caller, response) = Caller::new(request.wants_usage);
+        match &self.backend {
+            Backend::Live(control) => {
+                let account = self.account.clone();
+                let call = Call::new(account, control.clone(), caller, reservation, &request);
+                tokio::spawn(call.run(scope.clone()));
+            }
+            Backend::Replay(player) => player.answer(&self.account, caller, reservation, &request),
+        }
+        drop(request);
+        response.await.map_err(|_| Refusal::unfinished())
+    }
+}
+
+async fn read(mut body: Incoming, scope: &Scope) -> Result<Vec<u8>, Refusal> {
+    let mut bytes = Vec::new();
+    // The hint is what remains of a declared length, so such a body is refused before it is sent.
+    while body.size_hint().lower().saturating_add(bytes.len() as u64)
+        <= bounds::REQUEST_BYTES as u64
+    {
+        let Some(frame) = body.frame().await else { return Ok(bytes) };
+        let frame = frame.map_err(|error| Misfit::new(format!("is broken: {error}")))?;
+        bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+    }
+    discard(body, scope);
+    Err(Refusal::too_large())
+}
+
+/// Most clients read nothing until they have sent everything. If the gateway stopped reading, they
+/// would see a broken pipe in place of the reason.
+fn discard(mut body: Incoming, scope: &Scope) {
+    scope.spawn(async move { while let Some(Ok(_)) = body.frame().await {} });
+}

@@ -1,0 +1,64 @@
+//! What is left of a line once it is closed.
+
+use joust_core::{Error, Usage};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+#[derive(Clone, Debug, Default)]
+pub struct Transcript {
+    pub usage: Usage,
+    /// Every charged call, in the order in which the calls were admitted.
+    pub exchanges: Vec<Exchange>,
+    pub trouble: Option<Trouble>,
+}
+
+/// Why a trial's result does not show what the agent can do.
+#[derive(Clone, Debug)]
+pub enum Trouble {
+    /// The provider or the recording could not serve the trial, which is void.
+    Outage(Error),
+    /// The provider works now, but one of its faults reached the agent.
+    Disturbed(String),
+}
+
+/// One charged call. JSON is held as text, which takes far less memory than a tree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exchange {
+    /// The rebuilt request, as the provider got it.
+    pub request: Box<RawValue>,
+    pub reply: Reply,
+    pub usage: Usage,
+    /// Attempts that a provider fault ended.
+    #[serde(default)]
+    pub retries: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reply {
+    /// A plain completion.
+    Body(Box<RawValue>),
+    /// A whole stream.
+    Events(Vec<Box<RawValue>>),
+    /// A failure that the request itself caused, such as a prompt that is too long.
+    Error { status: u16, body: Box<RawValue> },
+    /// The events, if any, that came before the stream broke or the trial ended.
+    Unfinished(Vec<Box<RawValue>>),
+}
+
+impl Reply {
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Body(body) | Self::Error { body, .. } => body.get().len(),
+            Self::Events(events) | Self::Unfinished(events) => {
+                events.iter().map(|event| event.get().len()).sum()
+            }
+        }
+    }
+}
+
+/// JSON Lines, one exchange a line: the format that `model.replay` reads.
+pub fn write_recording(exchanges: &[Exchange]) -> String {
+    let line = |exchange| serde_json::to_string(exchange).expect("an exchange serialises") + "\n";
+    exchanges.iter().map(line).collect()
+}

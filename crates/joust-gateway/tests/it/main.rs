@@ -1,0 +1,10 @@
+//! Drives the gateway through real sockets, as an agent does, in front of a scripted provider.
+
+mod allow_list;
+mod bounds;
+mod budget;
+mod faults;
+mod replay;
+mod settings;
+mod streams;
+mod support;
