@@ -1,0 +1,56 @@
+//! Content, named by its digest.
+
+use joust_core::{Bundle, Digest, Error, File, Manifest, Result};
+use rusqlite::Connection;
+
+use crate::{
+    Ledger,
+    columns::{Text, one, run, to_json},
+};
+
+pub fn put(db: &Connection, bytes: &[u8]) -> rusqlite::Result<Digest> {
+    let digest = Digest::of(bytes);
+    run(db, "INSERT OR IGNORE INTO blobs VALUES (?, ?)", (Text(digest), bytes)).map(|()| digest)
+}
+
+/// Each file is a blob, and so is the manifest, whose digest is the bundle's hash.
+pub fn put_bundle(db: &Connection, bundle: &Bundle) -> rusqlite::Result<Digest> {
+    bundle.files.values().try_for_each(|file| put(db, file.bytes()).map(drop))?;
+    put(db, to_json(&bundle.manifest())?.as_bytes())
+}
+
+impl Ledger {
+    pub fn put(&self, bytes: &[u8]) -> Result<Digest> {
+        self.write(|db| put(db, bytes))
+    }
+
+    pub fn put_bundle(&self, bundle: &Bundle) -> Result<Digest> {
+        self.write(|db| put_bundle(db, bundle))
+    }
+
+    pub fn blob(&self, digest: &Digest) -> Result<Vec<u8>> {
+        let bytes: Option<Vec<u8>> = self.read(|db| {
+            one(db, "SELECT bytes FROM blobs WHERE digest = ?", [Text(digest)], |row| row.get(0))
+        })?;
+        bytes.filter(|bytes| Digest::of(bytes) == *digest).ok_or_else(|| self.damaged(digest))
+    }
+
+    pub fn bundle(&self, digest: &Digest) -> Result<Bundle> {
+        let manifest: Manifest =
+            serde_json::from_slice(&self.blob(digest)?).map_err(|_| self.damaged(digest))?;
+        let files = manifest.0.into_iter().map(|(path, listed)| {
+            Ok((
+                path,
+                File::Regular { bytes: self.blob(&listed.sha256)?, executable: listed.executable },
+            ))
+        });
+        Ok(Bundle { files: files.collect::<Result<_>>()? })
+    }
+
+    fn damaged(&self, digest: &Digest) -> Error {
+        Error::machine(
+            format!("{}: blob {digest} is missing or damaged", self.path.display()),
+            "restore the ledger from a backup",
+        )
+    }
+}

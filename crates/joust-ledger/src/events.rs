@@ -1,0 +1,48 @@
+//! Each lane's history.
+
+use joust_core::{
+    LaneName, Result,
+    lifecycle::{Event, State},
+};
+use rusqlite::Connection;
+
+use crate::{
+    Ledger,
+    columns::{Text, all, json, run, to_json},
+};
+
+pub fn state(db: &Connection, lane: &LaneName) -> rusqlite::Result<State> {
+    let sql = "SELECT event FROM events WHERE lane = ? ORDER BY number";
+    Ok(all(db, sql, [Text(lane)], |row| json::<Event>(row, "event"))?.into_iter().collect())
+}
+
+pub fn append(db: &Connection, lane: &LaneName, event: &Event) -> rusqlite::Result<()> {
+    run(db, "INSERT INTO events (lane, event) VALUES (?, ?)", (Text(lane), to_json(event)?))
+}
+
+impl Ledger {
+    pub fn state(&self, lane: &LaneName) -> Result<State> {
+        self.read(|db| state(db, lane))
+    }
+
+    /// Records a decision, with nothing able to come between it and the state that it saw. Gives the
+    /// state that follows, or the refusal.
+    pub fn decide<E>(
+        &self,
+        lane: &LaneName,
+        decide: impl FnOnce(&State) -> Result<Option<Event>, E>,
+    ) -> Result<Result<State, E>> {
+        self.write(|db| {
+            let mut state = state(db, lane)?;
+            match decide(&state) {
+                Err(refusal) => return Ok(Err(refusal)),
+                Ok(None) => {}
+                Ok(Some(event)) => {
+                    append(db, lane, &event)?;
+                    state.apply(event);
+                }
+            }
+            Ok(Ok(state))
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! The record of everything, in one SQLite file. It decides nothing.
+
+mod blobs;
+mod columns;
+mod events;
+mod pool;
+mod rounds;
+mod secrets;
+mod spending;
+mod steps;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use joust_core::{Error, Result};
+use rusqlite::{Connection, TransactionBehavior};
+
+pub use crate::{
+    pool::{Imported, NewProblem, PoolProblem},
+    rounds::{Closed, Locking, Round},
+    spending::Spender,
+};
+
+/// Each script takes a ledger from the format before it to its own. Released ones never change.
+const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const FORMAT: u32 = MIGRATIONS.len() as u32;
+
+pub struct Ledger {
+    path: PathBuf,
+    connection: Mutex<Connection>,
+}
+
+impl Ledger {
+    /// Opens the file, creating it or bringing it up to date.
+    pub fn open(path: &Path) -> Result<Self> {
+        let connection = Connection::open(path).map_err(|error| failure(path, &error))?;
+        let ledger = Self { path: path.to_owned(), connection: Mutex::new(connection) };
+        let format = |db: &Connection| {
+            db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
+        };
+        let found =
+            ledger.read(|db| db.busy_timeout(Duration::from_secs(60)).and_then(|()| format(db)))?;
+        if found > FORMAT {
+            let message = format!(
+                "{}: format {found} is from a later joust; this one reads up to {FORMAT}",
+                path.display()
+            );
+            return Err(Error::input(message, "upgrade joust"));
+        }
+        ledger.read(|db| {
+            db.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;",
+            )
+        })?;
+        if found < FORMAT {
+            ledger.write(|db| {
+                // Read again: another process may have got here first.
+                MIGRATIONS
+                    .iter()
+                    .skip(format(db)? as usize)
+                    .try_for_each(|script| db.execute_batch(script))?;
+                db.pragma_update(None, "user_version", FORMAT)
+            })?;
+        }
+        Ok(ledger)
+    }
+
+    fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        query(&self.connection.lock().unwrap_or_else(PoisonError::into_inner))
+            .map_err(|error| failure(&self.path, &error))
+    }
+
+    /// For what can be worked out again. It outlasts a kill, though perhaps not a power cut.
+    fn write_lightly<T>(
+        &self,
+        change: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        self.read(|db| {
+            db.execute_batch("PRAGMA synchronous = NORMAL")?;
+            let changed = transact(db, change);
+            db.execute_batch("PRAGMA synchronous = FULL").and(changed)
+        })
+    }
+
+    /// All of the change is recorded, or none.
+    fn write<T>(&self, change: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        self.read(|db| transact(db, change))
+    }
+}
+
+fn transact<T>(
+    db: &Connection,
+    change: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    let transaction = rusqlite::Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+    let value = change(&transaction)?;
+    transaction.commit().map(|()| value)
+}
+
+fn failure(path: &Path, error: &rusqlite::Error) -> Error {
+    Error::machine(
+        format!("{}: {error}", path.display()),
+        "check the file's permissions and the free disk space, or restore it from a backup",
+    )
+}

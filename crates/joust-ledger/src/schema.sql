@@ -1,0 +1,91 @@
+-- Format 1. Digests are SHA-256 in hex and name rows of `blobs`. Times are RFC 3339, in UTC.
+
+CREATE TABLE blobs (
+    digest TEXT PRIMARY KEY,
+    bytes BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE problems (
+    lane TEXT NOT NULL,
+    id TEXT NOT NULL,
+    title TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    digest TEXT NOT NULL REFERENCES blobs,
+    weight REAL NOT NULL,
+    held_out INTEGER NOT NULL,
+    PRIMARY KEY (lane, id)
+) STRICT;
+CREATE INDEX problems_by_fingerprint ON problems (lane, fingerprint, id);
+
+-- A verify, solve or grade that ran its course. `key` is the digest of the JSON in `step`.
+CREATE TABLE steps (
+    key TEXT PRIMARY KEY,
+    step TEXT NOT NULL,
+    result TEXT NOT NULL,
+    at TEXT NOT NULL
+) STRICT;
+
+-- A try at a step that did not count, with what it spent.
+CREATE TABLE failed_tries (
+    key TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    usage TEXT NOT NULL,
+    at TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE trials (
+    number INTEGER PRIMARY KEY,
+    lane TEXT NOT NULL,
+    bundle TEXT NOT NULL REFERENCES blobs,
+    problem TEXT NOT NULL REFERENCES blobs,
+    replica TEXT NOT NULL,
+    trial TEXT NOT NULL,
+    UNIQUE (lane, bundle, problem, replica)
+) STRICT;
+
+-- Entries, commitments, reigns and matches are what a lane's events add up to.
+CREATE TABLE events (
+    number INTEGER PRIMARY KEY,
+    lane TEXT NOT NULL,
+    event TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_by_lane ON events (lane, number);
+
+-- A round is open until it has a report. `lock` and `report` are published, with held-out problems
+-- veiled. `pool` and `trials` are the same problems and trials as they really are. A `_link` is the
+-- fingerprint by which the published chain names something.
+CREATE TABLE rounds (
+    number INTEGER PRIMARY KEY,
+    lane TEXT NOT NULL,
+    lock TEXT NOT NULL REFERENCES blobs,
+    lock_link TEXT NOT NULL,
+    commitment TEXT NOT NULL,
+    pool TEXT NOT NULL REFERENCES blobs,
+    conditions TEXT,
+    restarts INTEGER NOT NULL DEFAULT 0,
+    report TEXT REFERENCES blobs,
+    report_link TEXT,
+    trials TEXT REFERENCES blobs,
+    published INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE UNIQUE INDEX one_unfinished_round ON rounds (lane) WHERE NOT published;
+
+-- The signing key, each lane's veil, and each draw's secret.
+CREATE TABLE secrets (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT;
+
+-- One run of an agent on a paid model. Until it is settled, `usd` is what was reserved for it.
+-- `agent` is a digest of its bundle, model and limits; `at` is Unix time.
+CREATE TABLE spending (
+    number INTEGER PRIMARY KEY,
+    lane TEXT NOT NULL,
+    round INTEGER REFERENCES rounds,
+    agent TEXT NOT NULL,
+    usd REAL NOT NULL,
+    settled INTEGER NOT NULL,
+    at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX spending_by_agent ON spending (agent, usd) WHERE settled;
+CREATE INDEX spending_by_round ON spending (lane, round);

@@ -1,0 +1,86 @@
+//! Finished steps by key, and the trials that they add up to.
+
+use joust_core::{Digest, LaneName, Result, Trial, Usage};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Ledger, blobs,
+    columns::{Text, json, now, one, run, to_json},
+};
+
+const RESULT: &str = "SELECT result FROM steps WHERE key = ?";
+
+impl Ledger {
+    pub fn result<T: DeserializeOwned>(&self, step: &impl Serialize) -> Result<Option<T>> {
+        self.read(|db| one(db, RESULT, [Text(Digest::of_json(step))], |row| json(row, "result")))
+    }
+
+    /// Records a step with the blobs that its result names. If the step already has a result, that
+    /// one stands and is returned, so a step that ran twice counts once.
+    pub fn record<T: Serialize + DeserializeOwned>(
+        &self,
+        step: &impl Serialize,
+        result: T,
+        blobs: &[Vec<u8>],
+    ) -> Result<T> {
+        let key = Text(Digest::of_json(step));
+        self.write(|db| {
+            if let Some(earlier) = one(db, RESULT, [&key], |row| json(row, "result"))? {
+                return Ok(earlier);
+            }
+            blobs.iter().try_for_each(|bytes| blobs::put(db, bytes).map(drop))?;
+            run(
+                db,
+                "INSERT INTO steps VALUES (?, ?, ?, ?)",
+                (&key, to_json(step)?, to_json(&result)?, now()),
+            )
+            .map(|()| result)
+        })
+    }
+
+    pub fn forget(&self, step: &impl Serialize) -> Result<()> {
+        self.write(|db| run(db, "DELETE FROM steps WHERE key = ?", [Text(Digest::of_json(step))]))
+    }
+
+    pub fn record_failed_try(
+        &self,
+        step: &impl Serialize,
+        reason: &str,
+        usage: &Usage,
+    ) -> Result<()> {
+        let key = Text(Digest::of_json(step));
+        self.write(|db| {
+            run(
+                db,
+                "INSERT INTO failed_tries VALUES (?, ?, ?, ?)",
+                (key, reason, to_json(usage)?, now()),
+            )
+        })
+    }
+
+    pub fn record_trial(
+        &self,
+        lane: &LaneName,
+        bundle: &Digest,
+        problem: &Digest,
+        replica: &str,
+        trial: &Trial,
+    ) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO trials (lane, bundle, problem, replica, trial) VALUES (?, ?, ?, ?, ?)";
+        self.write_lightly(|db| {
+            run(db, sql, (Text(lane), Text(bundle), Text(problem), replica, to_json(trial)?))
+        })
+    }
+
+    pub fn latest_trial(
+        &self,
+        lane: &LaneName,
+        bundle: &Digest,
+        problem: &Digest,
+    ) -> Result<Option<Trial>> {
+        let sql = "SELECT trial FROM trials WHERE lane = ? AND bundle = ? AND problem = ? ORDER BY number DESC LIMIT 1";
+        self.read(|db| {
+            one(db, sql, (Text(lane), Text(bundle), Text(problem)), |row| json(row, "trial"))
+        })
+    }
+}
