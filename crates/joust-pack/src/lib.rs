@@ -1,0 +1,123 @@
+//! What a pack must provide: how problems are posed and answers graded. It knows nothing of kings.
+
+mod cache;
+mod data;
+
+use std::path::{Path, PathBuf};
+
+use joust_core::{Bundle, Digest, Grade, Limits, Marks, ProblemId, Result};
+use joust_sandbox::{Outside, Sandbox};
+use serde::{Deserialize, Serialize};
+
+pub use crate::{cache::Cache, data::Data};
+
+/// A pack's version changes whenever the same answer could get another grade.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PackId {
+    pub name: String,
+    pub version: u32,
+}
+
+/// A problem found in a pool, not yet read.
+pub struct Found {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+pub struct Problem {
+    pub id: ProblemId,
+    pub title: String,
+    /// Equal for problems that are the same task under different ids.
+    pub fingerprint: Digest,
+    /// How much it counts under a rule that weighs by difficulty.
+    pub weight: f64,
+    pub data: Data,
+}
+
+pub trait Pack: Send + Sync {
+    fn id(&self) -> PackId;
+
+    fn find(&self, pool: &Path) -> Result<Vec<Found>>;
+
+    fn read(&self, found: &Found) -> Result<Problem>;
+
+    /// Whether the pack knows how to start this bundle.
+    fn accepts(&self, bundle: &Bundle) -> Result<()>;
+
+    /// Builds what agents need to run, proves that it works, and names it. May use the network.
+    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest>;
+
+    /// Builds what one problem needs. May use the network; quick once that is cached.
+    fn prepare(&self, problem: &Data) -> Result<Box<dyn Task + '_>>;
+
+    /// An answer that is known to be right.
+    fn reference(&self, problem: &Data) -> Result<Data>;
+
+    /// The names of the metrics in its grades.
+    fn metrics(&self) -> &[&str];
+
+    /// The `ranked` rule's signals, unless the lane has its own.
+    fn ranking(&self) -> &[&str];
+
+    /// What the model does with no agent around it: one call with the problem as it is.
+    fn baseline(&self) -> Bundle;
+
+    /// The challenger's advantage over the king on one problem, from -1 to 1.
+    fn compare(&self, challenger: &Marks, king: &Marks) -> f64 {
+        challenger.score.get() - king.score.get()
+    }
+}
+
+/// One problem, prepared. Nothing here uses the network.
+pub trait Task {
+    /// Names everything besides the problem that can change a result.
+    fn environment(&self) -> Digest;
+
+    fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Verified>;
+
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved>;
+
+    /// `criteria` is what `verify` found.
+    fn grade(
+        &self,
+        sandbox: &Sandbox,
+        limits: &Limits,
+        criteria: &Data,
+        answer: &Data,
+    ) -> Result<Graded>;
+}
+
+pub enum Verified {
+    Usable {
+        criteria: Data,
+        summary: String,
+    },
+    SetAside {
+        reason: String,
+        /// The machine may be to blame rather than the problem.
+        doubtful: bool,
+    },
+}
+
+pub struct Attempt<'a> {
+    pub bundle: &'a Bundle,
+    pub model: &'a str,
+    pub gateway: &'a dyn Outside,
+    /// An earlier answer and the evidence against it, when practising.
+    pub repair: Option<(Data, Data)>,
+}
+
+pub struct Solved {
+    /// The answer, or why there is none.
+    pub answer: Result<Data, String>,
+    pub log: Vec<u8>,
+    /// The machine may be to blame rather than the agent.
+    pub doubtful: bool,
+}
+
+pub struct Graded {
+    pub grade: Grade,
+    pub evidence: Data,
+    /// The grader did not run its course. The grade stands only if the reference still passes.
+    pub doubtful: bool,
+}

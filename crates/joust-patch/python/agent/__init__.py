@@ -1,0 +1,1 @@
+"""The package that gitminer's agents import their interface from."""

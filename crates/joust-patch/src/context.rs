@@ -1,0 +1,149 @@
+//! Chooses the files to show an agent, from the issue's text and the base commit alone.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
+
+use fs_err as fs;
+use joust_core::Result;
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use crate::protect::is_test;
+
+const MOST_FILES: usize = 8;
+const MOST_FILE_BYTES: u64 = 256 << 10;
+const MOST_BYTES: usize = 400 << 10;
+/// gitminer's agents put the whole list in their prompts, and expect no more than this.
+const MOST_PATHS: usize = 500;
+/// A file must be at least this relevant, beside the best one.
+const LEAST_SHARE: f64 = 0.35;
+
+#[derive(Serialize, Deserialize)]
+pub struct Context {
+    pub context_files: Vec<ContextFile>,
+    pub file_tree: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ContextFile {
+    path: String,
+    content: String,
+    language: String,
+}
+
+/// Which of the issue's words a file uses, and which it defines.
+#[derive(Default)]
+struct Mentions<'a> {
+    uses: BTreeSet<&'a str>,
+    defines: BTreeSet<&'a str>,
+    length: usize,
+}
+
+pub fn choose(checkout: &Path, title: &str, body: &str) -> Result<Context> {
+    let issue = format!("{title}\n{body}");
+    let issue_words: BTreeSet<&str> = words(&issue).filter(|word| word.len() > 2).collect();
+    let mut files = Vec::new();
+    for entry in WalkDir::new(checkout)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != ".git")
+    {
+        let entry = entry.map_err(std::io::Error::from)?;
+        let path = entry.path().strip_prefix(checkout).ok().and_then(Path::to_str);
+        let Some(path) = path.filter(|_| entry.file_type().is_file()) else { continue };
+        let is_wanted = (is_code(path) || issue.contains(path))
+            && fs::metadata(entry.path())?.len() <= MOST_FILE_BYTES;
+        let text = if is_wanted { fs::read_to_string(entry.path()).ok() } else { None };
+        files.push((path.to_owned(), text.map(|text| mentions(&text, &issue_words))));
+    }
+
+    let mut ranked = rank(&files, title, &issue);
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let least = ranked.first().map_or(0.0, |best| best.0 * LEAST_SHARE);
+    let (mut context_files, mut bytes) = (Vec::new(), 0);
+    for (_, path) in ranked.into_iter().filter(|(score, _)| *score > least).take(MOST_FILES) {
+        let content = fs::read_to_string(checkout.join(path))?;
+        if bytes + content.len() <= MOST_BYTES {
+            bytes += content.len();
+            let language =
+                Path::new(path).extension().unwrap_or_default().to_string_lossy().into_owned();
+            context_files.push(ContextFile { path: path.to_owned(), content, language });
+        }
+    }
+    context_files.sort_by(|a, b| a.path.cmp(&b.path));
+
+    let mut file_tree: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
+    let is_shown = |path: &String| context_files.iter().any(|file| file.path == *path);
+    file_tree
+        .sort_by_cached_key(|path| (!is_shown(path), !is_code(path), path.matches('/').count()));
+    file_tree.truncate(MOST_PATHS);
+    file_tree.sort();
+    Ok(Context { context_files, file_tree })
+}
+
+/// Rare words count most, and a word counts more where it is defined or names the file.
+fn rank<'a>(
+    files: &'a [(String, Option<Mentions>)],
+    title: &str,
+    issue: &str,
+) -> Vec<(f64, &'a str)> {
+    let read: Vec<_> = files
+        .iter()
+        .filter_map(|(path, mentions)| Some((path.as_str(), mentions.as_ref()?)))
+        .collect();
+    let mut users: HashMap<&str, f64> = HashMap::new();
+    read.iter()
+        .flat_map(|(_, mentions)| &mentions.uses)
+        .for_each(|word| *users.entry(word).or_default() += 1.0);
+    let mean_length =
+        read.iter().map(|(_, mentions)| mentions.length).sum::<usize>() as f64 / read.len() as f64;
+    let title: BTreeSet<String> = words(title).map(str::to_lowercase).collect();
+    let weight = |word: &&str| {
+        let rarity = (1.0 + read.len() as f64 / users[word]).ln();
+        if title.contains(&word.to_lowercase()) { 2.0 * rarity } else { rarity }
+    };
+    let score = |path: &str, mentions: &Mentions| {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let stem = name.split('.').next().unwrap_or(name);
+        // A long file uses many words by chance.
+        let used = mentions.uses.iter().map(weight).sum::<f64>()
+            / (0.75 + 0.25 * mentions.length as f64 / mean_length.max(1.0));
+        let defined = 3.0 * mentions.defines.iter().map(weight).sum::<f64>();
+        let named = [
+            (issue.contains(path), 20.0),
+            (issue.contains(name), 10.0),
+            (words(stem).any(|word| title.contains(word)), 10.0),
+        ];
+        let named: f64 =
+            named.iter().filter(|(is_named, _)| *is_named).map(|(_, points)| points).sum();
+        let is_aside =
+            is_test(path) || ["docs/", "examples/"].iter().any(|folder| path.starts_with(folder));
+        (used + defined + named) * if is_aside { 0.35 } else { 1.0 }
+    };
+    read.iter().map(|(path, mentions)| (score(path, mentions), *path)).collect()
+}
+
+fn mentions<'a>(text: &str, issue_words: &BTreeSet<&'a str>) -> Mentions<'a> {
+    let mut mentions = Mentions { length: text.len(), ..Mentions::default() };
+    let mut previous = "";
+    for word in words(text) {
+        if let Some(word) = issue_words.get(word) {
+            mentions.uses.insert(word);
+            if ["def", "class"].contains(&previous) {
+                mentions.defines.insert(word);
+            }
+        }
+        previous = word;
+    }
+    mentions
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+fn is_code(path: &str) -> bool {
+    [".py", ".pyi", ".pyx"].iter().any(|extension| path.ends_with(extension))
+}

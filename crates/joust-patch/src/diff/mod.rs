@@ -1,0 +1,42 @@
+//! Unified diffs: read as people and models write them, applied exactly, and written.
+
+mod apply;
+mod header;
+mod hunk;
+mod parse;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::path::Path;
+
+use joust_core::{Changes, Error, Result};
+
+pub use self::write::section;
+
+/// The most that a diff or an answer may weigh.
+pub const MOST_BYTES: u64 = 4 << 20;
+
+/// What `diff` would do to the tree at `base`. Nothing is written. An `Input` error blames the diff.
+pub fn changes(diff: &str, base: &Path) -> Result<Changes> {
+    if diff.len() as u64 > MOST_BYTES {
+        return Err(too_large());
+    }
+    apply::apply(&parse::parse(diff)?, base)
+}
+
+/// Whether the text holds a diff that could apply to some tree.
+pub fn check(diff: &str) -> Result<()> {
+    parse::parse(diff).map(drop)
+}
+
+pub fn too_large() -> Error {
+    Error::input(
+        format!("the patch is over the size limit of {} MB", MOST_BYTES >> 20),
+        "leave out generated files",
+    )
+}
+
+fn refuse(why: String) -> Error {
+    Error::input(why, "make the patch with `git diff` against the problem's base commit")
+}

@@ -1,0 +1,150 @@
+//! Reads gitminer's pool: a folder for each problem, with `meta.json` and `reference.diff`.
+//!
+//! Its `context/` and `file_tree` are left behind. The first was chosen from the reference, and so
+//! gives the fix away; the second is cut short.
+
+use std::path::Path;
+
+use fs_err as fs;
+use joust_core::{Error, Result, settings::CommandLine, text};
+use joust_pack::{Found, Problem};
+use serde::Deserialize;
+
+use crate::{
+    Answer, diff,
+    problem::{Origin, PatchProblem, Source},
+};
+
+const META: &str = "meta.json";
+const REFERENCE: &str = "reference.diff";
+const MOST_META_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize)]
+struct Meta {
+    repo_name: String,
+    repo_url: Option<String>,
+    base_commit: String,
+    issue_title: String,
+    issue_body: Option<String>,
+    test_cmd: CommandLine,
+    pr_number: Option<u64>,
+    issue_number: Option<u64>,
+    merged_at: Option<String>,
+}
+
+/// Takes a gitminer checkout, its `benchmark` or `problems` folder, or a single problem's folder.
+pub fn find(pool: &Path) -> Result<Vec<Found>> {
+    let fix = format!(
+        "give a folder with a folder for each problem, each holding `{META}` and `{REFERENCE}`"
+    );
+    if !pool.is_dir() {
+        return Err(Error::input(format!("{}: no such folder", pool.display()), fix));
+    }
+    let is_problem = |folder: &Path| folder.join(META).exists() || folder.join(REFERENCE).exists();
+    let pool = fs::canonicalize(pool)?;
+    let folder = ["benchmark/problems", "problems"]
+        .map(|inner| pool.join(inner))
+        .into_iter()
+        .find(|inner| inner.is_dir());
+    let mut paths = match folder {
+        None if is_problem(&pool) => vec![pool.clone()],
+        _ => fs::read_dir(folder.as_ref().unwrap_or(&pool))?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<Result<_>>()?,
+    };
+    paths.retain(|path| is_problem(path));
+    if paths.is_empty() {
+        return Err(Error::input(format!("{}: no problems in it", pool.display()), fix));
+    }
+    paths.sort();
+    Ok(paths
+        .into_iter()
+        .map(|path| Found {
+            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            path,
+        })
+        .collect())
+}
+
+pub fn read(found: &Found) -> Result<Problem> {
+    let id = found.name.parse().map_err(|error: Error| error.about(found.path.display()))?;
+    let (meta_path, reference_path) = (found.path.join(META), found.path.join(REFERENCE));
+    let in_meta = |error: Error| error.about(meta_path.display());
+    let meta = read_meta(&meta_path).map_err(in_meta)?;
+    let source = source(&meta, &found.path).map_err(in_meta)?;
+    let merged_at = meta
+        .merged_at
+        .as_deref()
+        .filter(|text| !text.trim().is_empty())
+        .map(time)
+        .transpose()
+        .map_err(in_meta)?;
+    let reference = Answer::read(&reference_path)?.diff;
+    diff::check(&reference).map_err(|error| error.about(reference_path.display()))?;
+    Ok(PatchProblem {
+        id,
+        repo_name: meta.repo_name.trim().to_owned(),
+        source,
+        issue_title: meta.issue_title,
+        issue_body: meta.issue_body.unwrap_or_default(),
+        test_cmd: meta.test_cmd.0,
+        reference,
+        origin: Origin { pr_number: meta.pr_number, issue_number: meta.issue_number, merged_at },
+    }
+    .into())
+}
+
+fn read_meta(path: &Path) -> Result<Meta> {
+    let fix = "it must be a JSON object with repo_name, base_commit, issue_title, issue_body and test_cmd";
+    match fs::metadata(path) {
+        Err(_) => return Err(Error::input("no such file", fix)),
+        Ok(meta) if meta.len() > MOST_META_BYTES => {
+            return Err(Error::input("over the size limit of 1 MB", "shorten the issue's text"));
+        }
+        Ok(_) => {}
+    }
+    let bytes = fs::read(path)?;
+    let mut json = serde_json::Deserializer::from_str(text::utf8(&bytes)?);
+    let meta = serde_path_to_error::deserialize(&mut json)
+        .map_err(|error| Error::input(error.to_string(), fix))?;
+    json.end().map_err(|error| Error::input(error.to_string(), fix))?;
+    Ok(meta)
+}
+
+fn source(meta: &Meta, folder: &Path) -> Result<Source> {
+    let commit = meta.base_commit.trim().to_ascii_lowercase();
+    if commit.len() != 40 || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let message =
+            format!("base_commit `{}` is not a full commit id", text::one_line(&commit, 50));
+        return Err(Error::input(message, "give all 40 digits, as `git rev-parse` prints them"));
+    }
+    let url = match meta.repo_url.as_deref().map(str::trim) {
+        None | Some("") => format!("https://github.com/{}", meta.repo_name.trim()),
+        Some(url) if url.contains(':') => url.to_owned(),
+        Some(path) => folder.join(path).display().to_string(),
+    };
+    // The ledger and error messages repeat the address.
+    if url
+        .strip_prefix("http")
+        .and_then(|rest| rest.split('/').nth(2))
+        .is_some_and(|host| host.contains('@'))
+    {
+        return Err(Error::input(
+            "repo_url holds a user name or password",
+            "remove it, and let a git credential helper supply it",
+        ));
+    }
+    Ok(Source::Git { url, commit })
+}
+
+/// A time with no zone, or a bare date, is taken as UTC.
+fn time(text: &str) -> Result<jiff::Timestamp> {
+    let text = text.trim();
+    let in_utc = |_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
+    text.parse().or_else(in_utc).map_err(|_: jiff::Error| {
+        Error::input(
+            format!("merged_at `{}` is not an ISO date", text::one_line(text, 50)),
+            "write it as 2026-06-03 or 2026-06-03T12:00:00Z",
+        )
+    })
+}

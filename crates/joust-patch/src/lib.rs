@@ -1,0 +1,134 @@
+//! The `patch` pack: given an issue and a repository, write the diff that makes hidden tests pass.
+
+mod answer;
+mod context;
+mod diff;
+mod grade;
+mod import;
+mod problem;
+mod process;
+mod protect;
+mod python;
+mod repo;
+mod results;
+mod settings;
+mod solve;
+mod starter;
+mod task;
+mod verify;
+
+use std::path::Path;
+
+use joust_core::{Bundle, Digest, Error, ErrorKind, File, RelPath, Result};
+use joust_pack::{Cache, Data, Found, Pack, PackId, Problem, Task};
+use joust_sandbox::Sandbox;
+
+pub use crate::{answer::Answer, grade::Evidence, settings::Settings, starter::starter_pool};
+use crate::{
+    problem::PatchProblem,
+    python::{Environment, Interpreter, Packages},
+    task::PatchTask,
+};
+
+pub const NAME: &str = "patch";
+const VERSION: u32 = 1;
+
+pub struct PatchPack {
+    settings: Settings,
+    cache: Cache,
+}
+
+impl PatchPack {
+    pub fn new(settings: Settings, cache: Cache) -> Result<Self> {
+        settings.check()?;
+        Ok(Self { settings, cache })
+    }
+
+    /// Why an answer does not apply to its problem's repository, if it does not. Runs nothing.
+    pub fn why_not_applied(&self, problem: &Data, answer: &Answer) -> Result<Option<Error>> {
+        let checkout = repo::checkout(&self.cache, &problem.parse::<PatchProblem>()?.source)?;
+        match diff::changes(&answer.diff, &checkout) {
+            Ok(_) => Ok(None),
+            Err(error) if error.kind == ErrorKind::Input => {
+                Ok(Some(grade::not_applied(answer, error)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The Python that agents run on, for people.
+    pub fn describe_python(&self) -> Result<String> {
+        let python = self.agent_python()?;
+        Ok(format!("Python {} at {}", python.version, python.executable.display()))
+    }
+
+    fn agent_python(&self) -> Result<Interpreter> {
+        Interpreter::find(&self.cache, self.settings.agent_python.as_deref(), None)
+    }
+
+    fn agent_environment(&self) -> Result<Environment> {
+        let packages = Packages {
+            wanted: self.settings.agent_packages.iter().cloned().collect(),
+            ..Packages::default()
+        };
+        Environment::build(&self.cache, self.agent_python()?, &packages).map_err(|mut error| {
+            error.fix = format!("{}, or correct the lane's `patch.agent_packages`", error.fix);
+            error.about("the agents' environment")
+        })
+    }
+}
+
+impl Pack for PatchPack {
+    fn id(&self) -> PackId {
+        PackId { name: NAME.to_owned(), version: VERSION }
+    }
+
+    fn find(&self, pool: &Path) -> Result<Vec<Found>> {
+        import::find(pool)
+    }
+
+    fn read(&self, found: &Found) -> Result<Problem> {
+        import::read(found)
+    }
+
+    fn accepts(&self, bundle: &Bundle) -> Result<()> {
+        if bundle.command()?.is_none() && bundle.file("agent.py").is_none() {
+            let fix = "add an `agent.py` with a BaseAgent, or an `agent.toml` that names a command";
+            return Err(Error::input(
+                "there is no `agent.py` or `agent.toml` at the top of the bundle",
+                fix,
+            ));
+        }
+        Ok(())
+    }
+
+    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest> {
+        let environment = self.agent_environment()?;
+        environment.check(sandbox)?;
+        Ok(environment.digest)
+    }
+
+    fn prepare(&self, problem: &Data) -> Result<Box<dyn Task + '_>> {
+        Ok(Box::new(PatchTask::prepare(self, problem)?))
+    }
+
+    fn metrics(&self) -> &[&str] {
+        &grade::METRICS
+    }
+
+    fn ranking(&self) -> &[&str] {
+        &["score", "fail_to_pass"]
+    }
+
+    fn baseline(&self) -> Bundle {
+        let files = [
+            (Bundle::AGENT_TOML, include_str!("../../../agents/baseline/agent.toml")),
+            ("baseline.py", include_str!("../../../agents/baseline/baseline.py")),
+        ];
+        Bundle { files: files.map(|(path, text)| (RelPath::known(path), File::plain(text))).into() }
+    }
+
+    fn reference(&self, problem: &Data) -> Result<Data> {
+        Ok(Data::of(&Answer::from_diff(problem.parse::<PatchProblem>()?.reference)))
+    }
+}

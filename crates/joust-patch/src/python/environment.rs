@@ -1,0 +1,206 @@
+//! Virtual environments, built once and shown to trials read-only.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
+
+use fs_err as fs;
+use joust_core::{Digest, Error, File, Limits, RelPath, Result, text};
+use joust_pack::Cache;
+use joust_sandbox::{End, Job, Sandbox, hand_over, tree};
+use serde::{Deserialize, Serialize};
+
+use super::{Interpreter, requirements};
+use crate::process;
+
+/// joust's own Python, which starts agents and tests.
+const SUPPORT: [(&str, &str); 6] = [
+    ("agent/__init__.py", include_str!("../../python/agent/__init__.py")),
+    ("agent/base.py", include_str!("../../python/agent/base.py")),
+    ("joust_agent.py", include_str!("../../python/joust_agent.py")),
+    ("joust_pytest.py", include_str!("../../python/joust_pytest.py")),
+    ("joust_tests.py", include_str!("../../python/joust_tests.py")),
+    ("joust_unittest.py", include_str!("../../python/joust_unittest.py")),
+];
+static SUPPORT_DIGEST: LazyLock<Digest> = LazyLock::new(|| Digest::of_json(&SUPPORT));
+
+/// The list of what pip installed, one `name-version` a line.
+const INSTALLED: &str = "installed.txt";
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Packages {
+    pub wanted: BTreeSet<String>,
+    /// Versions for whatever those pull in.
+    pub pins: BTreeSet<String>,
+    /// The project itself. A release of it, pulled in by another package, may hold the fix.
+    pub never: Option<String>,
+}
+
+pub struct Environment {
+    /// Names what is really installed, which for unpinned packages depends on the day.
+    pub digest: Digest,
+    interpreter: Interpreter,
+    venv: PathBuf,
+    support: PathBuf,
+}
+
+impl Environment {
+    pub fn build(cache: &Cache, interpreter: Interpreter, packages: &Packages) -> Result<Self> {
+        let python = (&interpreter.executable, &interpreter.version);
+        let key = (python, (!packages.wanted.is_empty()).then_some(packages));
+        let venv =
+            cache.folder("environments", &key, |venv| install(&interpreter, packages, venv))?;
+        let support = cache.folder("support", &(python, *SUPPORT_DIGEST), |folder| {
+            tree::write_all(
+                folder,
+                &SUPPORT
+                    .iter()
+                    .map(|(path, text)| (RelPath::known(path), File::plain(*text)))
+                    .collect(),
+            )?;
+            // Named as relative paths, so that a traceback shows nothing of the host.
+            let compile = ["-I", "-m", "compileall", "-q", "."];
+            process::run(
+                Command::new(&interpreter.executable).args(compile).current_dir(folder),
+                "compile joust's Python",
+                "use Python 3.9 or later",
+            )?;
+            hand_over(folder)
+        })?;
+        let digest = Digest::of_json(&(
+            &interpreter.version,
+            fs::read_to_string(venv.join(INSTALLED))?,
+            *SUPPORT_DIGEST,
+        ));
+        Ok(Self { digest, interpreter, venv, support })
+    }
+
+    /// A broken Python must stop the run, not count against every agent.
+    pub fn check(&self, sandbox: &Sandbox) -> Result<()> {
+        let command = vec![self.python().display().to_string(), "-c".to_owned(), String::new()];
+        let job = Job { command, dir: "/".into(), tools: self.tools(), ..Job::default() };
+        let outcome = sandbox.site()?.run(job, None)?;
+        if outcome.end == End::Exited(0) {
+            return Ok(());
+        }
+        let (end, said) = (
+            outcome.end.describe(&Limits::default()),
+            text::last_line(&String::from_utf8_lossy(&outcome.log)),
+        );
+        Err(Error::machine(
+            format!("{} {end} in the sandbox: {said}", self.interpreter.executable.display()),
+            "delete JOUST_CACHE, or name a self-contained Python in the lane's `patch.agent_python`",
+        ))
+    }
+
+    pub fn python(&self) -> PathBuf {
+        self.venv.join("bin/python")
+    }
+
+    /// Runs `main` of one of joust's own modules, with the working folder kept off the import path.
+    pub fn command(&self, module: &str) -> Vec<String> {
+        let start =
+            format!("import sys; sys.path[0] = sys.argv.pop(); import {module}; {module}.main()");
+        vec![
+            self.python().display().to_string(),
+            "-c".to_owned(),
+            start,
+            self.support.display().to_string(),
+        ]
+    }
+
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        let path = format!("{}:/usr/local/bin:/usr/bin:/bin", self.venv.join("bin").display());
+        // Numeric libraries start a thread for each core, and threads count as processes.
+        let fixed = [
+            ("PATH", path.as_str()),
+            ("LANG", "C.UTF-8"),
+            ("TZ", "UTC"),
+            ("PYTHONHASHSEED", "0"),
+            ("OMP_NUM_THREADS", "1"),
+        ];
+        fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    }
+
+    /// What the sandbox must show. Not the whole prefix, which can be a home folder.
+    pub fn tools(&self) -> Vec<PathBuf> {
+        let prefix = ["lib", "lib64"]
+            .map(|folder| self.interpreter.prefix.join(folder))
+            .into_iter()
+            .filter(|folder| folder.exists());
+        prefix
+            .chain([&self.interpreter.executable, &self.venv, &self.support].map(PathBuf::clone))
+            .collect()
+    }
+
+    /// The host's own packages, among which may be a later release of the project.
+    pub fn hidden(&self) -> Vec<PathBuf> {
+        let system = ["/usr/lib", "/usr/lib64", "/usr/local/lib"].into_iter().flat_map(|lib| {
+            let versions = ["python3".to_owned()]
+                .into_iter()
+                .chain((6..=20).map(|minor| format!("python3.{minor}")));
+            versions
+                .map(move |version| Path::new(lib).join(version))
+                .filter(|folder| folder.exists())
+        });
+        let system = system
+            .flat_map(|folder| ["site-packages", "dist-packages"].map(|name| folder.join(name)));
+        system.chain(self.interpreter.site.iter().cloned()).collect()
+    }
+}
+
+fn install(interpreter: &Interpreter, packages: &Packages, venv: &Path) -> Result<()> {
+    let mut create = Command::new(&interpreter.executable);
+    create
+        .args(["-I", "-m", "venv"])
+        .args(packages.wanted.is_empty().then_some("--without-pip"))
+        .arg(venv);
+    process::run(
+        &mut create,
+        "create a virtual environment",
+        "install Python's venv module (on Debian: python3-venv)",
+    )?;
+    if !packages.wanted.is_empty() {
+        let pip = |arguments: &[&str]| {
+            let mut pip = Command::new(venv.join("bin/python"));
+            pip.args(["-I", "-m", "pip", "--no-input", "--disable-pip-version-check", "--quiet"])
+                .args(arguments)
+                .current_dir(venv);
+            process::run(&mut pip, "install packages", "check that pip can reach its index")
+        };
+        for (file, lines) in [("wanted.txt", &packages.wanted), ("pins.txt", &packages.pins)] {
+            fs::write(
+                venv.join(file),
+                lines.iter().map(|line| format!("{line}\n")).collect::<String>(),
+            )?;
+        }
+        pip(&["install", "--requirement=wanted.txt", "--constraint=pins.txt"])?;
+        let is_project = |package: &String| {
+            package.rsplit_once('-').map(|(name, _)| requirements::normal(name)) == packages.never
+        };
+        if let Some(project) =
+            packages.never.as_ref().filter(|_| installed(venv).iter().any(is_project))
+        {
+            pip(&["uninstall", "--yes", "--", project])?;
+        }
+    }
+    fs::write(venv.join(INSTALLED), installed(venv).join("\n"))?;
+    hand_over(venv)
+}
+
+fn installed(venv: &Path) -> Vec<String> {
+    let entries = walkdir::WalkDir::new(venv.join("lib"))
+        .min_depth(3)
+        .max_depth(3)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries
+        .filter_map(|entry| {
+            Some(entry.file_name().to_str()?.strip_suffix(".dist-info")?.to_owned())
+        })
+        .collect()
+}

@@ -1,0 +1,67 @@
+//! A lane's `[patch]` table.
+
+use std::collections::BTreeMap;
+
+use joust_core::{Error, RelPath, Result, settings::CommandLine};
+use serde::{Deserialize, Serialize};
+
+use crate::protect::Protected;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// pip requirements. Agents can import these and the standard library, nothing else.
+    pub agent_packages: Vec<String>,
+    pub agent_python: Option<String>,
+    /// By `owner/name`, in any letter case.
+    pub repos: BTreeMap<String, Overrides>,
+}
+
+/// Corrects what joust works out from a repository's own files.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Overrides {
+    /// A version such as `3.12`, or an interpreter's name or path.
+    pub python: Option<String>,
+    /// Requirement files to use instead of the ones joust would pick.
+    pub requirements: Option<Vec<RelPath>>,
+    /// Dependency groups or extras to use instead of the ones joust would pick.
+    pub groups: Option<Vec<String>>,
+    /// Requirements to add. They replace the repository's own for the same package.
+    pub add: Vec<String>,
+    /// Packages to leave out.
+    pub skip: Vec<String>,
+    /// Folders to import the project from.
+    pub paths: Option<Vec<RelPath>>,
+    pub env: BTreeMap<String, String>,
+    pub test_cmd: Option<CommandLine>,
+    pub protect: Vec<String>,
+    pub unprotect: Vec<String>,
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<()> {
+        let added = self.repos.values().flat_map(|repo| &repo.add);
+        if let Some(bad) = self.agent_packages.iter().chain(added).find(|line| {
+            line.trim().starts_with('-') || line.trim().is_empty() || line.contains('\n')
+        }) {
+            return Err(Error::input(
+                format!("{bad:?} is not a package"),
+                "write one requirement, such as \"httpx==0.28.1\"",
+            ));
+        }
+        self.repos.iter().try_for_each(|(name, repo)| {
+            Protected::new(repo)
+                .map(drop)
+                .map_err(|error| error.about(format_args!("patch.repos.\"{name}\"")))
+        })
+    }
+
+    pub fn overrides(&self, repo: &str) -> Overrides {
+        self.repos
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(repo))
+            .map(|(_, found)| found.clone())
+            .unwrap_or_default()
+    }
+}

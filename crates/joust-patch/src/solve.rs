@@ -1,0 +1,196 @@
+//! Poses a problem to an agent, and takes its answer.
+
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::Gitignore;
+use joust_core::{Changes, File, Limits, ProblemId, RelPath, Result, text};
+use joust_pack::{Attempt, Data, Solved};
+use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, tree};
+use serde::Serialize;
+
+use crate::{
+    Answer, Evidence,
+    context::{self, Context},
+    diff, repo,
+    task::PatchTask,
+};
+
+const PROBLEM_FILE: &str = "problem.json";
+const BUNDLE_FOLDER: &str = "agent";
+/// Changed files are read whole, so they may weigh more than their diff.
+const MOST_CHANGED_BYTES: u64 = 32 << 20;
+const LITTER: [&str; 7] =
+    [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".venv"];
+
+/// The file that `JOUST_PROBLEM` names.
+#[derive(Serialize)]
+struct Posed<'a> {
+    protocol: u32,
+    id: &'a ProblemId,
+    issue_title: &'a str,
+    issue_body: &'a str,
+    repo_name: &'a str,
+    base_commit: String,
+    #[serde(flatten)]
+    context: Context,
+    /// Without the problem's own arguments, which name the test files that the reference changes.
+    test_cmd: [&'a str; 3],
+    test_python: PathBuf,
+    test_paths: Vec<PathBuf>,
+    workspace: &'a Path,
+    seconds: u32,
+    /// Unix time.
+    deadline: i64,
+    calls: u32,
+    output_tokens: u64,
+    repair: Option<Repair>,
+}
+
+#[derive(Serialize)]
+struct Repair {
+    #[serde(flatten)]
+    answer: Answer,
+    test_output: String,
+}
+
+pub fn solve(
+    task: &PatchTask,
+    sandbox: &Sandbox,
+    limits: &Limits,
+    attempt: &Attempt,
+) -> Result<Solved> {
+    let site = sandbox.site()?;
+    let paths = &site.paths;
+    let environment = task.pack.agent_environment()?;
+
+    let mut inputs = task.recipe.metadata();
+    for (path, file) in &attempt.bundle.files {
+        inputs.insert(format!("{BUNDLE_FOLDER}/{path}").parse()?, file.clone());
+    }
+    inputs.insert(RelPath::known(PROBLEM_FILE), File::plain(pose(task, paths, limits, attempt)?.0));
+
+    let mut env = environment.variables();
+    let shown = |path: &Path| path.display().to_string();
+    let given = [
+        ("JOUST_PROBLEM", shown(&paths.inputs.join(PROBLEM_FILE))),
+        ("JOUST_WORKSPACE", shown(&paths.workspace)),
+        ("JOUST_ANSWER", shown(&paths.result)),
+        ("OPENAI_BASE_URL", format!("http://127.0.0.1:{}/v1", paths.port)),
+    ];
+    let model = ["JOUST_MODEL", "BENCHMARK_MODEL"].map(|name| (name, attempt.model.to_owned()));
+    let keys = ["OPENAI_API_KEY", "OPENROUTER_KEY", "OPENROUTER_API_KEY"]
+        .map(|name| (name, "held-by-the-gateway".to_owned()));
+    env.extend(
+        given.into_iter().chain(model).chain(keys).map(|(name, value)| (name.to_owned(), value)),
+    );
+
+    let job = Job {
+        command: attempt.bundle.command()?.unwrap_or_else(|| environment.command("joust_agent")),
+        env,
+        dir: paths.inputs.join(BUNDLE_FOLDER),
+        inputs,
+        layers: vec![task.checkout.clone()],
+        tools: [environment.tools(), task.environment.tools()].concat(),
+        hidden: [environment.hidden(), task.environment.hidden()].concat(),
+        limits: *limits,
+        result_bytes: diff::MOST_BYTES,
+        harvest: Some(Harvest {
+            skip: LITTER.map(str::to_owned).into(),
+            bytes: MOST_CHANGED_BYTES,
+            always: false,
+        }),
+        ..Job::default()
+    };
+    let outcome = site.run(job, Some(attempt.gateway))?;
+    let answer = take_answer(task, &outcome, limits)?
+        .map(|answer| Data::of(&answer))
+        .map_err(|why| format!("the agent {why}"));
+    Ok(Solved { answer, doubtful: matches!(outcome.end, End::Lost(_)), log: outcome.log })
+}
+
+fn pose(task: &PatchTask, paths: &Paths, limits: &Limits, attempt: &Attempt) -> Result<Data> {
+    let problem = &task.problem;
+    let choose = || context::choose(&task.checkout, &problem.issue_title, &problem.issue_body);
+    let repair = |(answer, evidence): &(Data, Data)| -> Result<Repair> {
+        Ok(Repair {
+            answer: answer.parse()?,
+            test_output: evidence.parse::<Evidence>()?.to_string(),
+        })
+    };
+    Ok(Data::of(&Posed {
+        protocol: 1,
+        id: &problem.id,
+        issue_title: &problem.issue_title,
+        issue_body: &problem.issue_body,
+        repo_name: &problem.repo_name,
+        base_commit: repo::head(&task.checkout)?,
+        context: task.pack.cache.value(
+            "contexts",
+            &(crate::VERSION, task.digest),
+            |_| true,
+            choose,
+        )?,
+        test_cmd: ["python", "-m", task.runner.module()],
+        test_python: task.environment.python(),
+        test_paths: task.recipe.import_paths(paths),
+        workspace: &paths.workspace,
+        seconds: limits.seconds,
+        deadline: jiff::Timestamp::now().as_second() + i64::from(limits.seconds),
+        calls: limits.calls,
+        output_tokens: limits.output_tokens,
+        repair: attempt.repair.as_ref().map(repair).transpose()?,
+    }))
+}
+
+/// The answer file or, without one, the agent's edits to its checkout.
+fn take_answer(
+    task: &PatchTask,
+    outcome: &Outcome,
+    limits: &Limits,
+) -> Result<Result<Answer, String>> {
+    Ok(match (&outcome.end, &outcome.result) {
+        (End::Exited(0), Some(json)) => serde_json::from_slice(json).map_err(|error| {
+            format!(
+                "wrote an answer that is not {{\"diff\": text}}: {}",
+                text::one_line(&error.to_string(), 200)
+            )
+        }),
+        (End::Exited(0), None) => Some(diff_of(&task.checkout, &outcome.changes)?)
+            .filter(|answer| answer.diff.len() as u64 <= diff::MOST_BYTES)
+            .ok_or_else(|| End::Over(Limit::Answer(diff::MOST_BYTES)).describe(limits)),
+        (end @ End::Exited(_), _) if !outcome.log.trim_ascii().is_empty() => Err(format!(
+            "{}: {}",
+            end.describe(limits),
+            text::last_line(&String::from_utf8_lossy(&outcome.log))
+        )),
+        (end, _) => Err(end.describe(limits)),
+    })
+}
+
+fn diff_of(checkout: &Path, changes: &Changes) -> Result<Answer> {
+    let mut answer = Answer::from_diff(String::new());
+    let mut ignored = None;
+    for (path, new) in changes {
+        // Under a link or a file of the base there is nothing, whatever the link points to.
+        let is_reachable = path.folders().all(|folder| !checkout.join(folder).is_symlink());
+        let old = if is_reachable { tree::read(&checkout.join(path))? } else { None };
+        if old.is_none()
+            && ignored
+                .get_or_insert_with(|| ignore_rules(checkout))
+                .matched_path_or_any_parents(path, false)
+                .is_ignore()
+        {
+            continue;
+        }
+        match diff::section(path, old.as_ref(), new.as_ref()) {
+            Some(section) => answer.diff += &section,
+            None => answer.reasoning += &format!("Left out, as it is not text: {path}\n"),
+        }
+    }
+    Ok(answer)
+}
+
+fn ignore_rules(checkout: &Path) -> Gitignore {
+    let file = checkout.join(".gitignore");
+    if file.is_symlink() { Gitignore::empty() } else { Gitignore::new(file).0 }
+}

@@ -1,0 +1,130 @@
+//! Finds out, by running them, which tests tell a fix from no fix.
+
+use joust_core::{ErrorKind, Limits, Result, text};
+use joust_pack::{Data, Verified};
+use joust_sandbox::{End, Sandbox};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    results::{Outcome, Run},
+    task::{PatchTask, Repeats},
+};
+
+const ON_BASE: Repeats = Repeats { fewest: 2, most: 4 };
+const ON_REFERENCE: Repeats = Repeats { fewest: 3, most: 8 };
+
+/// The tests that an answer must pass.
+#[derive(Serialize, Deserialize)]
+pub struct Criteria {
+    pub fail_to_pass: Vec<String>,
+    pub pass_to_pass: Vec<String>,
+}
+
+pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
+    let set_aside = |reason, doubtful| Verified::SetAside { reason, doubtful };
+    let reference = match task.reference() {
+        Err(error) if error.kind == ErrorKind::Input => {
+            return Ok(set_aside(format!("the reference does not apply: {error}"), false));
+        }
+        other => other?,
+    };
+    let before = task.test_base(sandbox, limits, ON_BASE)?;
+    let after = task.test(sandbox, limits, reference, ON_REFERENCE)?;
+    if let Some(why) = after.cut_short {
+        return Ok(set_aside(
+            format!("cannot be run: with the reference, {why}"),
+            !matches!(after.end, End::Over(_)),
+        ));
+    }
+    if let End::Lost(why) = before.end {
+        return Ok(set_aside(format!("cannot be run: {why}"), true));
+    }
+    // A crash or a hang can be the very bug, so the runs before the fix need not be whole.
+    Ok(match criteria(&before.runs, &after.runs) {
+        Ok(criteria) => Verified::Usable {
+            summary: format!(
+                "{} to fix, {} to keep passing",
+                text::count(criteria.fail_to_pass.len(), "test"),
+                criteria.pass_to_pass.len()
+            ),
+            criteria: Data::of(&criteria),
+        },
+        Err(why) => set_aside(why, false),
+    })
+}
+
+fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
+    let is_stray = |test: &str| is_stray_failure(test, before, after);
+    for (runs, when) in [(after, "with"), (before, "without")] {
+        if let Some(test) = unsteady(runs, is_stray) {
+            return Err(format!(
+                "flaky: `{}` gave different results in {} runs {when} the reference",
+                text::one_line(test, 200),
+                runs.len()
+            ));
+        }
+    }
+    let Some(first) = after.first() else {
+        return Err("cannot be run: the runner recorded nothing".to_owned());
+    };
+    // A test whose name changes from run to run cannot be asked for.
+    let passing = first.tests.keys().filter(|test| {
+        after.iter().all(|run| run.outcome(test) == Some(Outcome::Passed)) && !is_stray(test)
+    });
+    let (pass_to_pass, fail_to_pass): (Vec<_>, Vec<_>) = passing
+        .cloned()
+        .partition(|test| before.iter().any(|run| run.outcome(test) == Some(Outcome::Passed)));
+    if fail_to_pass.is_empty() {
+        let failing = first.tests.iter().find(|(_, (outcome, _))| *outcome == Outcome::Failed);
+        return Err(match (first.first_load_error(), failing) {
+            (Some(error), _) => {
+                format!("cannot be run: with the reference, the tests do not load: {error}")
+            }
+            (None, Some((test, _))) => {
+                format!(
+                    "the reference turns no failing test into a pass; `{}` fails even with it",
+                    text::one_line(test, 200)
+                )
+            }
+            (None, None) if pass_to_pass.is_empty() => {
+                "cannot be run: its test command runs no test".to_owned()
+            }
+            (None, None) => "needs no fix: its tests pass with no patch".to_owned(),
+        });
+    }
+    if !after.iter().all(Run::planted_failed) {
+        return Err(
+            "cannot be graded: a test planted to fail did not fail with the reference".to_owned()
+        );
+    }
+    Ok(Criteria { fail_to_pass, pass_to_pass })
+}
+
+/// A test that has nothing to do with the fix, and fails now and then. Real suites have races, so
+/// such a test is left out rather than costing the problem.
+fn is_stray_failure(test: &str, before: &[Run], after: &[Run]) -> bool {
+    let passes =
+        |runs: &[Run]| runs.iter().filter(|run| run.outcome(test) == Some(Outcome::Passed)).count();
+    let runs = before.len() + after.len();
+    let failures = runs - passes(before) - passes(after);
+    passes(before) > 0 && failures > 0 && failures * 4 <= runs
+}
+
+/// A test or module that did not do the same in every run.
+fn unsteady(runs: &[Run], is_stray: impl Fn(&str) -> bool) -> Option<&str> {
+    let pairs = || runs.iter().flat_map(|one| runs.iter().map(move |other| (one, other)));
+    let test = pairs().find_map(|(one, other)| {
+        one.tests.keys().find(|test| {
+            other.outcome(test).is_some_and(|outcome| one.outcome(test) != Some(outcome))
+                && !is_stray(test)
+        })
+    });
+    let module = || {
+        pairs().find_map(|(one, other)| {
+            one.load_errors
+                .keys()
+                .find(|module| other.finished && !other.load_errors.contains_key(*module))
+        })
+    };
+    test.or_else(module).map(String::as_str)
+}
