@@ -1,0 +1,110 @@
+//! A folder with a `joust.toml`, and its private state.
+
+use std::{
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use fs_err as fs;
+use joust_core::{Error, LaneName, Result, settings};
+use joust_ledger::Ledger;
+
+use crate::Config;
+
+const PRIVATE: &str = ".joust";
+
+pub struct Arena {
+    pub root: PathBuf,
+    pub config: Config,
+    pub ledger: Ledger,
+}
+
+impl Arena {
+    /// The arena at `folder`, or without one, at or above the working folder.
+    pub fn locate(folder: Option<&Path>) -> Result<PathBuf> {
+        let start = std::path::absolute(folder.unwrap_or(Path::new(".")))?;
+        let found = start
+            .ancestors()
+            .take(if folder.is_some() { 1 } else { usize::MAX })
+            .find(|root| root.join(Config::FILE).is_file());
+        let none = || {
+            Error::input(
+                format!("{}: no {} here", start.display(), Config::FILE),
+                "make an arena with `joust init DIR`, and name it with `-C DIR`",
+            )
+        };
+        Ok(fs::canonicalize(found.ok_or_else(none)?)?)
+    }
+
+    /// Writes a new arena's settings, and keeps its private state out of git.
+    pub fn create(root: &Path, settings: &str) -> Result<()> {
+        let (file, ignore) = (root.join(Config::FILE), root.join(".gitignore"));
+        if file.exists() {
+            return Err(Error::input(
+                format!("{} already exists", file.display()),
+                "edit it, or choose another folder",
+            ));
+        }
+        fs::create_dir_all(root)?;
+        let mut ignored = if ignore.exists() { fs::read(&ignore)? } else { Vec::new() };
+        let line = format!("/{PRIVATE}/");
+        if !String::from_utf8_lossy(&ignored).lines().any(|known| known == line) {
+            let gap = if ignored.last().is_some_and(|&last| last != b'\n') { "\n" } else { "" };
+            ignored.extend(format!("{gap}{line}\n").bytes());
+            fs::write(ignore, ignored)?;
+        }
+        Ok(fs::write(file, settings)?)
+    }
+
+    pub fn open(root: PathBuf, config: Config) -> Result<Self> {
+        let private = root.join(PRIVATE);
+        if !private.is_dir() {
+            // It holds references, hidden tests and the secret of an open round.
+            std::fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&private)
+                .map_err(|error| Error::from(error).about(private.display()))?;
+            fs::write(private.join(".gitignore"), "*\n")?;
+        }
+        Ok(Self { ledger: Ledger::open(&private.join("ledger.sqlite"))?, root, config })
+    }
+
+    /// Held while published files are written, so that the last writer has seen the latest state.
+    pub(crate) fn lock_publishing(&self) -> Result<fs::File> {
+        let file = fs::File::create(self.root.join(PRIVATE).join("publishing"))?;
+        file.file().lock()?;
+        Ok(file)
+    }
+
+    /// Held while a lane's crown may change. The system releases it if the process dies.
+    pub(crate) fn lock(&self, lane: &LaneName) -> Result<fs::File> {
+        let file = fs::File::create(self.root.join(PRIVATE).join(format!("{lane}.lock")))?;
+        match file.file().try_lock() {
+            Ok(()) => Ok(file),
+            Err(std::fs::TryLockError::Error(error)) => Err(error.into()),
+            Err(_) => Err(Error::machine(
+                format!("another joust is running a round in lane `{lane}`"),
+                "wait for it to finish",
+            )),
+        }
+    }
+}
+
+impl Config {
+    /// The lane that was asked for, or the only one.
+    pub fn choose_lane(&self, wanted: Option<&str>) -> Result<LaneName> {
+        let names = || self.lanes.keys().map(LaneName::as_str);
+        match wanted.or_else(|| names().next().filter(|_| self.lanes.len() == 1)) {
+            Some(name) if names().any(|known| known == name) => name.parse(),
+            Some(name) => Err(Error::input(
+                format!("there is no lane `{name}`"),
+                settings::suggest(name, names()),
+            )),
+            None => Err(Error::input(
+                "this arena has several lanes",
+                format!("choose one with --lane: {}", names().collect::<Vec<_>>().join(", ")),
+            )),
+        }
+    }
+}

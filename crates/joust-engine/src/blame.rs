@@ -1,0 +1,127 @@
+//! Decides whether a failure is the agent's or the machine's.
+//!
+//! A result in doubt is tried again. If the doubt lasts, the reference answer is graded as a
+//! control: when that passes, the result stands, so an agent cannot buy a void; when it fails too,
+//! the step is void, and nothing is recorded as its result.
+
+use std::{thread, time::Duration};
+
+use joust_core::{Error, Grade, Result, Score, Usage};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Engine, Ready,
+    executor::{Doubt, Executor, Ran},
+    funds::Funds,
+    step::{Counted, GradeResult, GradeStep, Solve, SolveResult},
+};
+
+const TRIES: u32 = 3;
+const PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Void {
+    pub error: Error,
+    pub usage: Usage,
+    pub retries: u32,
+}
+
+pub type Settled<T> = Result<Counted<T>, Void>;
+
+impl Engine<'_> {
+    pub(crate) fn solve(
+        &self,
+        problem: &Ready,
+        step: &Solve,
+        funds: &Funds,
+    ) -> Result<Settled<SolveResult>> {
+        self.settle(problem, step, || self.paid_solve(step, funds), |result| result.usage)
+    }
+
+    pub(crate) fn grade(&self, problem: &Ready, step: &GradeStep) -> Result<Settled<GradeResult>> {
+        // An answer can keep its own tests from even starting, so that is a doubt like any other.
+        let unstarted = |error: Error| {
+            let reason = format!("the tests could not start: {error}");
+            let grade =
+                Grade { score: Score::ZERO, metrics: [].into(), reason: Some(reason.clone()) };
+            Ok(Ran {
+                result: GradeResult { grade, evidence: None },
+                blobs: Vec::new(),
+                doubt: Some(Doubt::Possible(reason)),
+            })
+        };
+        self.settle(
+            problem,
+            step,
+            || self.executor().grade(step).or_else(unstarted),
+            |_| Usage::default(),
+        )
+    }
+
+    fn settle<T: Serialize + DeserializeOwned>(
+        &self,
+        problem: &Ready,
+        step: &impl Serialize,
+        run: impl Fn() -> Result<Ran<T>>,
+        usage: impl Fn(&T) -> Usage,
+    ) -> Result<Settled<T>> {
+        let ledger = self.lane.ledger();
+        if let Some(counted) = ledger.result(step)? {
+            return Ok(Ok(counted));
+        }
+        let mut machine_failed = false;
+        for retries in 0.. {
+            let ran = run();
+            let spent = ran.as_ref().map_or(Usage::default(), |ran| usage(&ran.result));
+            let count = |result, blobs: &[Vec<u8>]| {
+                ledger.record(step, Counted { result, retries }, blobs).map(Ok)
+            };
+            let is_last = retries + 1 == TRIES;
+            let (error, is_final) = match ran {
+                Ok(Ran { result, blobs, doubt: None }) => return count(result, &blobs),
+                // The gateway has done its own retrying.
+                Ok(Ran { doubt: Some(Doubt::Outage(error)), .. }) => (error, true),
+                Ok(Ran { doubt: Some(Doubt::Possible(why)), .. }) if retries == 0 => {
+                    (Error::machine(why, "it is tried again"), false)
+                }
+                Ok(Ran { result, blobs, doubt: Some(Doubt::Possible(_)) }) => match self
+                    .control(problem)
+                {
+                    // The machine may have recovered only just now, after the try had failed.
+                    Ok(()) if machine_failed => (
+                        Error::machine("the machine failed now and then", "run the command again"),
+                        is_last,
+                    ),
+                    Ok(()) => return count(result, &blobs),
+                    Err(error) => (error, is_last),
+                },
+                Err(error) => (error, is_last),
+            };
+            ledger.record_failed_try(step, &error.message, &spent)?;
+            if is_final {
+                return Ok(Err(Void { error, usage: spent, retries }));
+            }
+            machine_failed = retries > 0;
+            if machine_failed {
+                thread::sleep(PAUSE);
+            }
+        }
+        unreachable!("the last try is final")
+    }
+
+    /// Grades the reference afresh.
+    fn control(&self, problem: &Ready) -> Result<()> {
+        let step = self.grade_step(problem, self.store_reference(problem)?, None);
+        let grade = self.executor().grade(&step)?.result.grade;
+        if grade.score == Score::FULL {
+            return Ok(());
+        }
+        Err(Error::machine(
+            format!(
+                "the grader fails on the reference of `{}` too: {}",
+                problem.id,
+                grade.reason.unwrap_or_default()
+            ),
+            "check the machine with `joust doctor`; deleting JOUST_CACHE rebuilds the environments",
+        ))
+    }
+}

@@ -1,0 +1,135 @@
+//! `joust.toml`.
+
+use std::{collections::BTreeMap, path::Path};
+
+use fs_err as fs;
+use joust_core::{Error, LaneName, Result, settings, text};
+use joust_gateway::Model;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::LaneConfig;
+
+const MOST_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub model: Option<Model>,
+    #[serde(default)]
+    pub sandbox: joust_sandbox::Settings,
+    pub lanes: BTreeMap<LaneName, LaneConfig>,
+    /// What `--config` changed.
+    #[serde(skip)]
+    changes: Vec<String>,
+}
+
+impl Config {
+    pub const FILE: &str = "joust.toml";
+
+    /// `changes` are `KEY=VALUE` pairs that stand in for the file's own. `packs` are the known packs.
+    pub fn load(arena: &Path, changes: &[String], packs: &[&str]) -> Result<Self> {
+        let file = arena.join(Self::FILE);
+        let read = || {
+            if fs::metadata(&file)?.len() > MOST_BYTES {
+                return Err(Error::input(
+                    "over the size limit of 1 MB",
+                    "check that it is the right file",
+                ));
+            }
+            settings::parse(text::utf8(&fs::read(&file)?)?)
+        };
+        let table = read().map_err(|error| error.about(file.display()))?;
+        let origin =
+            format!("{}{}", file.display(), if changes.is_empty() { "" } else { " with --config" });
+        let config = Self::typed(changed(table, changes)?, arena, packs)
+            .map_err(|error| error.about(origin))?;
+        Ok(Self { changes: changes.to_vec(), ..config })
+    }
+
+    /// With no arena: one lane, `main`, of the first pack.
+    pub fn standalone(changes: &[String], packs: &[&str]) -> Result<Self> {
+        let table = settings::parse(&format!("lanes.main.pack = '{}'", packs[0]))?;
+        Self::typed(changed(table, changes)?, Path::new("."), packs)
+            .map_err(|error| error.about("--config"))
+    }
+
+    /// The file as it is now.
+    pub(crate) fn read_again(&self, arena: &Path) -> Result<Self> {
+        let packs: Vec<_> = self.lanes.values().map(|lane| lane.pack.as_str()).collect();
+        Self::load(arena, &self.changes, &packs)
+    }
+
+    fn typed(mut table: Table, arena: &Path, packs: &[&str]) -> Result<Self> {
+        let mut pack_settings = BTreeMap::new();
+        for (name, lane) in
+            table.get_mut("lanes").and_then(Value::as_table_mut).into_iter().flatten()
+        {
+            let Some(pack) = lane.get("pack").and_then(Value::as_str).map(str::to_owned) else {
+                continue;
+            };
+            if !packs.contains(&pack.as_str()) {
+                return Err(Error::input(
+                    format!("`lanes.{name}.pack` cannot be `{pack}`"),
+                    settings::suggest(&pack, packs.iter().copied()),
+                ));
+            }
+            match lane.as_table_mut().and_then(|lane| lane.remove(&pack)) {
+                Some(Value::Table(own)) => drop(pack_settings.insert(name.clone(), own)),
+                Some(_) => {
+                    return Err(Error::input(
+                        format!("`lanes.{name}.{pack}` is not a table"),
+                        format!("write `[lanes.{name}.{pack}]`"),
+                    ));
+                }
+                None => {}
+            }
+        }
+        let mut config: Self = settings::typed(table, "")?;
+        if config.lanes.is_empty() {
+            return Err(Error::input("there is no lane", "add `[lanes.main]`, with a `pack`"));
+        }
+        for (name, lane) in &mut config.lanes {
+            lane.pack_settings = pack_settings.remove(name.as_str()).unwrap_or_default();
+            lane.check().map_err(|error| error.about(format_args!("lane `{name}`")))?;
+        }
+        for model in
+            config.lanes.values_mut().flat_map(|lane| &mut lane.model).chain(&mut config.model)
+        {
+            model.check()?;
+            model.replay = model.replay.take().map(|recording| arena.join(recording));
+        }
+        Ok(config)
+    }
+}
+
+fn changed(mut table: Table, changes: &[String]) -> Result<Table> {
+    for change in changes {
+        merge(&mut table, parse_change(change)?);
+    }
+    Ok(table)
+}
+
+/// As cargo's `--config`, but text needs no quotes, which a shell would eat.
+fn parse_change(change: &str) -> Result<Table> {
+    let bad = || {
+        Error::input(
+            "--config takes KEY=VALUE",
+            "write it as --config lanes.main.limits.seconds=300",
+        )
+    };
+    let (key, value) = change.split_once('=').ok_or_else(bad)?;
+    change
+        .parse()
+        .or_else(|_| format!("{key}={}", Value::from(value.trim())).parse())
+        .map_err(|_| bad())
+}
+
+fn merge(table: &mut Table, change: Table) {
+    for (key, value) in change {
+        match (table.get_mut(&key), value) {
+            (Some(Value::Table(inner)), Value::Table(change)) => merge(inner, change),
+            (_, value) => drop(table.insert(key, value)),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A lane with the means to run its trials.
+
+use std::{
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
+    thread,
+};
+
+use joust_core::{Digest, Result};
+use joust_gateway::{Gateway, Pin};
+use joust_sandbox::Sandbox;
+
+use crate::{
+    Lane,
+    executor::{Executor, Local},
+};
+
+/// Hears about long work.
+pub trait Progress: Sync {
+    fn begin(&self, doing: &str, total: usize);
+    fn advance(&self);
+    fn end(&self);
+    fn warn(&self, warning: &str);
+}
+
+pub struct Engine<'a> {
+    pub lane: Lane<'a>,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) jobs: usize,
+    pub(crate) progress: &'a dyn Progress,
+    pub(crate) agents: Option<Agents>,
+    /// Whether a round warns when no problem is held out.
+    pub warns_of_practice: bool,
+}
+
+/// What solving needs and grading does not.
+pub(crate) struct Agents {
+    gateway: Gateway,
+    pub model: Pin,
+    pub environment: Digest,
+}
+
+impl<'a> Engine<'a> {
+    /// An engine that verifies and grades, and so needs no model or key.
+    pub fn new(lane: Lane<'a>, sandbox: Sandbox, jobs: usize, progress: &'a dyn Progress) -> Self {
+        Self { lane, sandbox, jobs: jobs.max(1), progress, agents: None, warns_of_practice: true }
+    }
+
+    /// Makes it able to run agents too.
+    pub fn with_agents(mut self) -> Result<Self> {
+        let model = self.lane.model()?;
+        let gateway = Gateway::new(model)?;
+        self.progress.begin("Preparing the agents' environment", 0);
+        let environment = self.lane.pack.prepare_agents(&self.sandbox);
+        self.progress.end();
+        self.agents = Some(Agents { gateway, model: model.pin(), environment: environment? });
+        Ok(self)
+    }
+
+    pub(crate) fn agents(&self) -> &Agents {
+        self.agents.as_ref().expect("`with_agents` comes before any solve")
+    }
+
+    pub(crate) fn executor(&self) -> impl Executor {
+        Local {
+            lane: self.lane,
+            sandbox: &self.sandbox,
+            gateway: self.agents.as_ref().map(|agents| &agents.gateway),
+        }
+    }
+
+    /// Works on `jobs` items at a time, and gives the results in order. An error stops new work.
+    pub(crate) fn each<T: Sync, R: Send>(
+        &self,
+        doing: &str,
+        items: &[T],
+        work: impl Fn(&T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let worker = || {
+            let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            let run = |index: usize| {
+                let result =
+                    work(&items[index]).inspect_err(|_| failed.store(true, Ordering::Relaxed));
+                self.progress.advance();
+                (index, result)
+            };
+            indexes
+                .take_while(|&index| index < items.len() && !failed.load(Ordering::Relaxed))
+                .map(run)
+                .collect::<Vec<_>>()
+        };
+        self.progress.begin(doing, items.len());
+        let mut results: Vec<_> = thread::scope(|scope| {
+            let workers: Vec<_> =
+                (0..self.jobs.min(items.len())).map(|_| scope.spawn(worker)).collect();
+            workers
+                .into_iter()
+                .flat_map(|worker| {
+                    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
+                .collect()
+        });
+        self.progress.end();
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}

@@ -1,0 +1,152 @@
+//! Runs one step, and says what it saw. Blame is decided elsewhere.
+
+use std::{net::TcpListener, sync::Arc, time::Duration};
+
+use joust_core::{Digest, Error, ErrorKind, Result};
+use joust_gateway::{Gateway, Line, Purse, Trouble};
+use joust_pack::{Attempt, Data, Solved, Task, Verified};
+use joust_sandbox::{Outside, Sandbox};
+
+use crate::{
+    Lane,
+    step::{GradeResult, GradeStep, Setting, Solve, SolveResult, Verify, VerifyResult},
+};
+
+pub trait Executor: Sync {
+    fn verify(&self, step: &Verify) -> Result<Ran<VerifyResult>>;
+    fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>>;
+    fn grade(&self, step: &GradeStep) -> Result<Ran<GradeResult>>;
+}
+
+pub struct Ran<T> {
+    pub result: T,
+    /// The content that the result names.
+    pub blobs: Vec<Vec<u8>>,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a result may not be the agent's own doing.
+pub enum Doubt {
+    Possible(String),
+    /// The provider is down, and a control has shown it, or the operator's money has run out.
+    Outage(Error),
+}
+
+/// Runs steps on this machine.
+pub struct Local<'a> {
+    pub lane: Lane<'a>,
+    pub sandbox: &'a Sandbox,
+    pub gateway: Option<&'a Gateway>,
+}
+
+impl Local<'_> {
+    fn task(&self, setting: &Setting) -> Result<Box<dyn Task + '_>> {
+        let task = self.lane.pack.prepare(&self.lane.data(&setting.problem)?)?;
+        if task.environment() != setting.environment {
+            return Err(Error::machine(
+                "the problem's environment changed while joust was running",
+                "run the command again",
+            ));
+        }
+        Ok(task)
+    }
+}
+
+/// Collects a result's blobs, and names each.
+#[derive(Default)]
+struct Blobs(Vec<Vec<u8>>);
+
+impl Blobs {
+    fn add(&mut self, bytes: Vec<u8>) -> Digest {
+        let digest = Digest::of(&bytes);
+        self.0.push(bytes);
+        digest
+    }
+}
+
+impl Executor for Local<'_> {
+    fn verify(&self, step: &Verify) -> Result<Ran<VerifyResult>> {
+        let mut blobs = Blobs::default();
+        let (result, doubt) = match self.task(&step.setting)?.verify(self.sandbox, &step.limits)? {
+            Verified::Usable { criteria, summary } => {
+                (VerifyResult::Usable { criteria: blobs.add(criteria.0), summary }, None)
+            }
+            Verified::SetAside { reason, doubtful } => (
+                VerifyResult::SetAside(reason.clone()),
+                doubtful.then_some(Doubt::Possible(reason)),
+            ),
+        };
+        Ok(Ran { result, blobs: blobs.0, doubt })
+    }
+
+    fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
+        let gateway = self.gateway.expect("an engine that solves has a gateway");
+        let (task, bundle) = (self.task(&step.setting)?, self.lane.ledger().bundle(&step.bundle)?);
+        let repair = step
+            .repair
+            .map(|(answer, evidence)| {
+                Ok::<_, Error>((self.lane.data(&answer)?, self.lane.data(&evidence)?))
+            })
+            .transpose()?;
+        let line = Metered(gateway.open_with(&step.limits, purse));
+        let solved = task.solve(
+            self.sandbox,
+            &step.limits,
+            &Attempt { bundle: &bundle, model: &step.model.name, gateway: &line, repair },
+        );
+        let transcript = line.0.close();
+        let solved = match solved {
+            Err(error) if error.kind == ErrorKind::Input => Solved {
+                answer: Err(format!("the agent cannot be started: {error}")),
+                log: Vec::new(),
+                doubtful: false,
+            },
+            other => other?,
+        };
+
+        let mut blobs = Blobs::default();
+        let fault = solved.answer.clone().err();
+        let doubt = match transcript.trouble {
+            Some(Trouble::Outage(error)) => Some(Doubt::Outage(error)),
+            Some(Trouble::Disturbed(why)) => Some(Doubt::Possible(why)),
+            None => fault.clone().filter(|_| solved.doubtful).map(Doubt::Possible),
+        };
+        let result = SolveResult {
+            answer: solved.answer.ok().map(|Data(answer)| blobs.add(answer)),
+            fault,
+            usage: transcript.usage,
+            exchanges: blobs
+                .add(joust_gateway::write_recording(&transcript.exchanges).into_bytes()),
+            log: blobs.add(solved.log),
+        };
+        Ok(Ran { result, blobs: blobs.0, doubt })
+    }
+
+    fn grade(&self, step: &GradeStep) -> Result<Ran<GradeResult>> {
+        let (criteria, answer) = (self.lane.data(&step.criteria)?, self.lane.data(&step.answer)?);
+        let graded =
+            self.task(&step.setting)?.grade(self.sandbox, &step.limits, &criteria, &answer)?;
+        let mut blobs = Blobs::default();
+        let doubt = graded.grade.reason.clone().filter(|_| graded.doubtful).map(Doubt::Possible);
+        let result =
+            GradeResult { grade: graded.grade, evidence: Some(blobs.add(graded.evidence.0)) };
+        Ok(Ran { result, blobs: blobs.0, doubt })
+    }
+}
+
+/// A line to the gateway, as the sandbox's way out.
+struct Metered(Line);
+
+impl Outside for Metered {
+    fn serve(&self, listener: TcpListener) -> Result<()> {
+        self.0.serve(listener)
+    }
+
+    fn excused(&self) -> Duration {
+        self.0.excused()
+    }
+
+    fn is_down(&self) -> bool {
+        self.0.is_down()
+    }
+}

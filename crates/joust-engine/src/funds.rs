@@ -1,0 +1,120 @@
+//! The operator's money: what may be spent, and what was.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use joust_core::{Digest, Error, Result};
+use joust_gateway::Purse;
+use joust_ledger::Spender;
+
+use crate::{
+    Engine, Lane,
+    executor::{Executor, Ran},
+    step::{Solve, SolveResult},
+};
+
+const WEEK_SECONDS: i64 = 7 * 86_400;
+/// The Unix epoch was a Thursday.
+const MONDAY_TO_EPOCH: i64 = 3 * 86_400;
+
+/// Weeks turn on Monday at 00:00 UTC.
+pub fn this_week() -> i64 {
+    (Timestamp::now().as_second() + MONDAY_TO_EPOCH) / WEEK_SECONDS
+}
+
+/// Who pays for some trials.
+#[derive(Default)]
+pub struct Funds {
+    pub round: Option<u32>,
+    /// `None` if there is no cap.
+    pub purse: Option<Arc<Purse>>,
+}
+
+impl Funds {
+    /// Whether something that costs `usd` can be begun.
+    pub fn cover(&self, usd: f64) -> bool {
+        self.purse.as_ref().is_none_or(|purse| usd <= purse.left().max(0.0) + Purse::ROUNDING)
+    }
+}
+
+/// What a round may still spend, and the key of the cap that says so.
+pub struct Allowance {
+    pub usd: f64,
+    pub key: &'static str,
+}
+
+impl Lane<'_> {
+    /// For the open round or, without a number, for the next. `None` if there is no cap.
+    pub(crate) fn allowance(&self, round: Option<u32>) -> Result<Option<Allowance>> {
+        let (ledger, budget) = (self.ledger(), self.config().budget);
+        let monday = Timestamp::from_second(this_week() * WEEK_SECONDS - MONDAY_TO_EPOCH)
+            .expect("it is in range");
+        let in_round = round.map_or(Ok(None), |round| ledger.spent_in_round(self.name, round))?;
+        let caps = [
+            ("budget.round_usd", budget.round_usd, in_round.unwrap_or(0.0)),
+            ("budget.week_usd", budget.week_usd, ledger.spent_on_rounds_since(self.name, monday)?),
+        ];
+        let left = caps
+            .into_iter()
+            .filter_map(|(key, cap, spent)| Some(Allowance { usd: (cap? - spent).max(0.0), key }));
+        Ok(left.min_by(|a, b| a.usd.total_cmp(&b.usd)))
+    }
+
+    /// Names a bundle with all that can change what its trials cost.
+    pub(crate) fn cost_key(&self, bundle: &Digest) -> Result<Digest> {
+        let model = self.model()?;
+        let prices = (model.input_price, model.output_price);
+        Ok(Digest::of_json(&(bundle, model.pin(), prices, self.config().limits)))
+    }
+
+    /// What to set aside for one of a bundle's trials: the most that one has cost.
+    pub(crate) fn reserve_for(&self, bundle: &Digest) -> Result<Option<f64>> {
+        self.ledger().dearest(&self.cost_key(bundle)?)
+    }
+
+    pub fn usual_cost(&self, bundle: &Digest) -> Result<Option<f64>> {
+        self.ledger().usual_cost(self.name, &self.cost_key(bundle)?)
+    }
+
+    /// A round that could not pay for one problem is not begun.
+    pub(crate) fn check_funds(&self, bundles: &[Digest]) -> Result<()> {
+        let Some(Allowance { usd, key }) = self.allowance(None)? else { return Ok(()) };
+        let mut needed = 0.0;
+        for bundle in bundles {
+            needed += self.reserve_for(bundle)?.unwrap_or(0.0);
+        }
+        if usd > Purse::ROUNDING && needed <= usd + Purse::ROUNDING {
+            return Ok(());
+        }
+        let wait = if key == "budget.week_usd" { "wait for Monday, or " } else { "" };
+        Err(Error::budget(
+            format!(
+                "`{key}` leaves ${usd:.4}, too little for one problem; the entries stay pending"
+            ),
+            format!("{wait}raise it; a problem has cost up to ${needed:.4}"),
+        ))
+    }
+}
+
+impl Engine<'_> {
+    /// Runs a solve, and records what it costs whether or not its result counts.
+    pub(crate) fn paid_solve(&self, step: &Solve, funds: &Funds) -> Result<Ran<SolveResult>> {
+        if self.lane.model()?.url.is_none() {
+            return self.executor().solve(step, None);
+        }
+        let (ledger, agent) = (self.lane.ledger(), self.lane.cost_key(&step.bundle)?);
+        let spender = Spender { lane: self.lane.name, round: funds.round, agent };
+        let reserve = ledger.dearest(&agent)?.filter(|&usd| usd > 0.0);
+        let reserved = reserve.map(|usd| ledger.spend(&spender, usd, false)).transpose()?;
+        let ran = self.executor().solve(step, funds.purse.clone());
+        let cost = ran.as_ref().ok().and_then(|ran| ran.result.usage.cost_usd);
+        match reserved {
+            Some(number) => ledger.settle(number, cost.unwrap_or(0.0))?,
+            None if cost.is_some() || funds.purse.is_some() => {
+                ledger.spend(&spender, cost.unwrap_or(0.0), true)?;
+            }
+            None => {}
+        }
+        ran
+    }
+}

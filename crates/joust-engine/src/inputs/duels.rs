@@ -1,0 +1,57 @@
+//! Duels whose scores are given, one on each line.
+
+use std::path::Path;
+
+use joust_core::{
+    Error, Result, Score,
+    rule::{Duel, Pair, Rule, Stakes, Summary, Verdict, verdicts},
+};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+struct Line {
+    king: Vec<f64>,
+    challenger: Vec<f64>,
+    weights: Option<Vec<f64>>,
+}
+
+/// Each line's outcome, as one entry at `rate`. Scores run from 0 to `full`.
+pub fn duels(path: &Path, rule: &Rule, rate: f64, full: f64) -> Result<Vec<(Verdict, Summary)>> {
+    let score = |score: f64| {
+        let fix = "if scores run higher, give the highest possible with --max-score";
+        Score::try_from(score / full)
+            .map_err(|_| Error::input(format!("{score} is not a score from 0 to {full}"), fix))
+    };
+    let mut outcomes = Vec::new();
+    let fight = |Line { king, challenger, weights }| {
+        let weights = weights.unwrap_or_else(|| vec![1.0; king.len()]);
+        if challenger.len() != king.len() || weights.len() != king.len() {
+            return Err(Error::input(
+                "its lists differ in length",
+                "give both sides a score for every problem",
+            ));
+        }
+        if !weights.iter().all(|weight| (1e-6..=1e6).contains(weight)) {
+            return Err(Error::input(
+                "a weight is out of range",
+                "keep weights between 0.000001 and 1000000",
+            ));
+        }
+        let weigh = |weight| if matches!(rule, Rule::Margin(_)) { weight } else { 1.0 };
+        let pair = |((own, king), weight)| {
+            Ok(Pair { weight: weigh(weight), ..Pair::of_scores(score(own)?, score(king)?) })
+        };
+        let pairs =
+            challenger.into_iter().zip(king).zip(weights).map(pair).collect::<Result<Vec<_>>>()?;
+        let heaviest = pairs.iter().map(|pair| pair.weight).fold(0.0, f64::max);
+        let mut duel =
+            Duel::new(rule, Stakes { rate, cap: rule.cap(usize::MAX).min(pairs.len()), heaviest });
+        duel.take(pairs);
+        outcomes.push((verdicts(std::slice::from_ref(&duel))[0], duel.summary()));
+        Ok(())
+    };
+    super::read(path, |text| {
+        super::json_lines(text, r#"{"king": [0, 1], "challenger": [1, 1]}"#, fight)
+    })?;
+    Ok(outcomes)
+}

@@ -1,0 +1,126 @@
+//! One competition: its rule, its king and its standings.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use joust_core::{
+    Author, Bundle, Digest, Error, LaneName, Result, Trial,
+    lifecycle::{King, State},
+    rule::Rule,
+    standings::Standings,
+    text,
+};
+use joust_gateway::Model;
+use joust_ledger::Ledger;
+use joust_pack::{Data, Pack};
+use joust_screen::Finding;
+
+use crate::{Arena, Config, LaneConfig, publish};
+
+#[derive(Clone, Copy)]
+pub struct Lane<'a> {
+    pub arena: &'a Arena,
+    pub name: &'a LaneName,
+    pub pack: &'a dyn Pack,
+}
+
+impl<'a> Lane<'a> {
+    pub fn config(&self) -> &'a LaneConfig {
+        &self.arena.config.lanes[self.name]
+    }
+
+    pub fn ledger(&self) -> &'a Ledger {
+        &self.arena.ledger
+    }
+
+    pub fn data(&self, digest: &Digest) -> Result<Data> {
+        self.ledger().blob(digest).map(Data)
+    }
+
+    pub fn model(&self) -> Result<&'a Model> {
+        let none = || {
+            Error::input(
+                format!("lane `{}` has no model", self.name),
+                format!("add `[model]` to {}, with a `url` and a `name`", Config::FILE),
+            )
+        };
+        self.config().model.as_ref().or(self.arena.config.model.as_ref()).ok_or_else(none)
+    }
+
+    /// The bundle at `path`, or everything that keeps it from being entered.
+    pub fn screen(&self, path: &Path) -> Result<Result<Bundle, Vec<Finding>>> {
+        let accepted = |bundle| {
+            self.pack
+                .accepts(&bundle)
+                .map(|()| bundle)
+                .map_err(|error| vec![Finding::new("entry-point", error)])
+        };
+        Ok(joust_screen::read(path)?.and_then(accepted))
+    }
+
+    pub fn bundle(&self, path: &Path) -> Result<Bundle> {
+        self.screen(path)?.map_err(|findings| Finding::error(findings, path))
+    }
+
+    pub fn state(&self) -> Result<State> {
+        self.ledger().state(self.name)
+    }
+
+    pub fn about(&self, error: Error) -> Error {
+        error.about(format_args!("lane `{}`", self.name))
+    }
+
+    pub fn king(&self) -> Result<King> {
+        self.state()?.crowned().cloned().map_err(|error| self.about(error))
+    }
+
+    /// The lane's rule, with what its pack supplies.
+    pub fn rule(&self) -> Result<Rule> {
+        let (config, known) = (self.config(), self.pack.metrics());
+        let rule = config.rule_named(config.rule, self.pack.ranking());
+        match rule.metrics().into_iter().find(|metric| !known.contains(metric)) {
+            None => Ok(rule),
+            Some(metric) => Err(self.about(Error::input(
+                format!(
+                    "`{}` names the metric `{}`, which the pack does not have",
+                    rule.name(),
+                    text::one_line(metric, 80)
+                ),
+                format!("choose from score, {}", known.join(", ")),
+            ))),
+        }
+    }
+
+    /// Finds the king's latest trial on a problem, if there is a king and it has met the problem.
+    pub fn kings_trials(
+        &self,
+    ) -> Result<impl Fn(&Digest) -> Result<Option<Trial>> + Sync + use<'a>> {
+        let (Self { arena, name, .. }, king) =
+            (*self, self.state()?.king().map(|king| king.bundle));
+        Ok(move |problem: &Digest| {
+            king.map_or(Ok(None), |king| arena.ledger.latest_trial(name, &king, problem))
+        })
+    }
+
+    /// Seats a king without a round, and commits to the first round's secret.
+    pub fn bootstrap(&self, bundle: &Bundle, author: &Author, replace: bool) -> Result<King> {
+        let _lock = self.arena.lock(self.name)?;
+        let bundle = self.ledger().put_bundle(bundle)?;
+        let seat = |state: &State| state.seat(bundle, author, replace, Timestamp::now());
+        self.ledger().decide(self.name, seat)?.map_err(|error| self.about(error))?;
+        publish::king(self)?;
+        self.king()
+    }
+
+    /// From the ledger or, in a copy of an arena that has none, as they were published.
+    pub fn standings(&self) -> Result<Standings> {
+        let (state, published) =
+            (self.state()?, publish::lane_file(&self.arena.root, self.name, publish::STANDINGS));
+        if state.king().is_some() || !published.exists() {
+            return Ok(Standings::of(&state));
+        }
+        serde_json::from_slice(&fs_err::read(&published)?).map_err(|error| {
+            Error::input(error.to_string(), "fetch the arena again").about(published.display())
+        })
+    }
+}

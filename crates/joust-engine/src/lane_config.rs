@@ -1,0 +1,118 @@
+//! A lane's table in `joust.toml`.
+
+use std::{path::PathBuf, str::FromStr};
+
+use joust_beacon::Beacon;
+use joust_core::{
+    Limits, Result,
+    lifecycle::Schedule,
+    rewards::Scheme,
+    rule::{Margin, NetWins, Ranked, Rule, Sequential},
+    settings::in_range,
+};
+use joust_gateway::Model;
+use serde::{Deserialize, de::IntoDeserializer};
+use toml::Table;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LaneConfig {
+    pub pack: String,
+    #[serde(default)]
+    pub rule: RuleName,
+    #[serde(default)]
+    sequential: Sequential,
+    #[serde(default)]
+    margin: Margin,
+    #[serde(default)]
+    ranked: Ranked,
+    #[serde(default)]
+    duel: NetWins,
+    #[serde(default)]
+    pub schedule: Schedule,
+    #[serde(default)]
+    pub rematch: bool,
+    #[serde(default)]
+    pub baseline: bool,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub budget: Budget,
+    #[serde(default)]
+    pub rewards: Rewards,
+    pub beacon: Option<Beacon>,
+    pub model: Option<Model>,
+    /// The table that is named after the pack. Only the pack can read it.
+    #[serde(skip)]
+    pub pack_settings: Table,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RuleName {
+    #[default]
+    Sequential,
+    Margin,
+    Ranked,
+    Duel,
+}
+
+impl FromStr for RuleName {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
+}
+
+/// Caps on what rounds spend on the model, in US dollars.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    pub round_usd: Option<f64>,
+    pub week_usd: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rewards {
+    pub scheme: Scheme,
+    pub hyperparameters: Option<PathBuf>,
+}
+
+impl LaneConfig {
+    /// A rule with this lane's settings for it. `ranking` stands in for an empty `ranked.order`.
+    pub fn rule_named(&self, name: RuleName, ranking: &[&str]) -> Rule {
+        match name {
+            RuleName::Sequential => Rule::Sequential(self.sequential),
+            RuleName::Margin => Rule::Margin(self.margin),
+            RuleName::Duel => Rule::NetWins(self.duel.clone()),
+            RuleName::Ranked if !self.ranked.order.is_empty() => Rule::Ranked(self.ranked.clone()),
+            RuleName::Ranked => {
+                let order = ranking
+                    .iter()
+                    .map(|signal| signal.parse().expect("a pack's signals are valid"));
+                Rule::Ranked(Ranked { order: order.collect(), ..self.ranked })
+            }
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.limits.check()?;
+        for name in [RuleName::Sequential, RuleName::Margin, RuleName::Ranked, RuleName::Duel] {
+            self.rule_named(name, &[]).check()?;
+        }
+        let rule = self.rule_named(RuleName::Sequential, &[]);
+        let with_cap =
+            |max_problems| Rule::Sequential(Sequential { max_problems, ..self.sequential });
+        let can_crown = |cap: &usize| with_cap(*cap).fewest_problems(rule.rate(1, 1)).is_some();
+        if !can_crown(&self.sequential.max_problems) {
+            let fewest = (1..1000).find(can_crown).unwrap_or(1000);
+            in_range("sequential.max_problems", self.sequential.max_problems, fewest..=100_000)
+                .map_err(|error| error.about("no entry could ever be crowned"))?;
+        }
+        in_range("budget.round_usd", self.budget.round_usd.unwrap_or(0.0), 0.0..=1e9)?;
+        in_range("budget.week_usd", self.budget.week_usd.unwrap_or(0.0), 0.0..=1e9)?;
+        self.beacon.as_ref().map_or(Ok(()), Beacon::check)
+    }
+}

@@ -1,0 +1,37 @@
+//! Trials and rounds. It names no particular pack.
+
+mod arena;
+mod blame;
+mod config;
+mod engine;
+mod entries;
+mod executor;
+mod funds;
+pub mod inputs;
+mod lane;
+mod lane_config;
+mod leaderboard;
+mod pool;
+mod practice;
+mod publish;
+mod recheck;
+pub mod record;
+mod round;
+mod secrets;
+mod step;
+mod trial;
+mod verify;
+
+pub use crate::{
+    arena::Arena,
+    config::Config,
+    engine::{Engine, Progress},
+    entries::Entered,
+    lane::Lane,
+    lane_config::{LaneConfig, RuleName},
+    pool::{Import, Selection},
+    practice::{Contender, Evaluation, Problems},
+    recheck::{Rechecked, Stored},
+    round::{Decided, Forecast},
+    verify::{Checked, Ready},
+};

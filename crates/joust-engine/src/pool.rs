@@ -1,0 +1,156 @@
+//! Adding problems to a lane, and choosing among them.
+
+use std::{collections::HashSet, path::Path};
+
+use globset::Glob;
+use joust_core::{Error, Result, draw, settings, text};
+use joust_ledger::{Imported, NewProblem, PoolProblem};
+use joust_pack::Problem;
+use serde::Serialize;
+
+use crate::{Lane, Progress, secrets::random};
+
+/// Problem ids, or patterns such as `pallets_click_*`. With none, it selects everything.
+#[derive(Clone, Debug, Default)]
+pub struct Selection(pub Vec<String>);
+
+impl Selection {
+    /// It is an error for an id or pattern to match nothing.
+    fn apply<T>(&self, mut items: Vec<T>, id: impl Fn(&T) -> &str) -> Result<Vec<T>> {
+        let mut wanted = vec![self.0.is_empty(); items.len()];
+        for pattern in &self.0 {
+            let glob = Glob::new(pattern)
+                .ok()
+                .filter(|_| pattern.contains(['*', '?', '[']))
+                .map(|glob| glob.compile_matcher());
+            let is_match = |index: &usize| {
+                glob.as_ref()
+                    .map_or(id(&items[*index]) == pattern, |glob| glob.is_match(id(&items[*index])))
+            };
+            if (0..items.len()).filter(is_match).map(|index| wanted[index] = true).count() == 0 {
+                let message = format!("there is no problem `{}`", text::one_line(pattern, 200));
+                return Err(Error::missing(
+                    message,
+                    settings::suggest(pattern, items.iter().map(id)),
+                ));
+            }
+        }
+        let mut wanted = wanted.into_iter();
+        items.retain(|_| wanted.next() == Some(true));
+        Ok(items)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Import {
+    #[serde(flatten)]
+    pub imported: Imported,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Serialize)]
+pub struct Skipped {
+    pub id: String,
+    pub reason: String,
+}
+
+impl Lane<'_> {
+    /// A problem that cannot be read is skipped. If none can, that is an error.
+    pub fn import(
+        &self,
+        pool: &Path,
+        selection: &Selection,
+        held_out: bool,
+        progress: &dyn Progress,
+    ) -> Result<Import> {
+        let found = selection.apply(self.pack.find(pool)?, |found| &found.name)?;
+        progress.begin("Importing", found.len());
+        let mut failures = Vec::new();
+        let problems = found.iter().filter_map(|found| {
+            progress.advance();
+            self.pack.read(found).map_err(|error| failures.push((found.name.clone(), error))).ok()
+        });
+        let imported = self.add(problems, held_out);
+        progress.end();
+        if failures.len() == found.len()
+            && let Some((_, error)) = failures.first()
+        {
+            return Err(Error::input(&error.message, &error.fix));
+        }
+        let skipped = failures
+            .into_iter()
+            .map(|(id, error)| Skipped { id, reason: error.with_fix() })
+            .collect();
+        Ok(Import { imported: imported?, skipped })
+    }
+
+    pub fn add(
+        &self,
+        problems: impl IntoIterator<Item = Problem>,
+        held_out: bool,
+    ) -> Result<Imported> {
+        let new = |Problem { id, title, fingerprint, weight, data }| NewProblem {
+            id,
+            title,
+            fingerprint,
+            weight,
+            bytes: data.0,
+        };
+        self.ledger().import(self.name, problems.into_iter().map(new), held_out)
+    }
+
+    pub fn problems(&self, selection: &Selection) -> Result<Vec<PoolProblem>> {
+        let pool = self.ledger().pool(self.name)?;
+        if pool.is_empty() {
+            return Err(Error::input(
+                format!("lane `{}` has no problems", self.name),
+                "add some with `joust pool import PATH`",
+            ));
+        }
+        selection.apply(pool, |problem| problem.id.as_str())
+    }
+
+    /// What crowns are drawn from: the held-out problems if there are any, or else all.
+    pub fn crown_problems(&self) -> Result<(bool, Vec<PoolProblem>)> {
+        let mut pool = self.problems(&Selection::default())?;
+        let any_held_out = pool.iter().any(|problem| problem.held_out);
+        pool.retain(|problem| problem.held_out == any_held_out);
+        Ok((any_held_out, pool))
+    }
+
+    /// Holds out problems at random, until `share` of the selected ones are. None is given back.
+    pub fn hold_out(&self, selection: &Selection, share: f64) -> Result<()> {
+        settings::in_range("--share", share, 0.0..=1.0)?;
+        let mut pool = self.problems(selection)?;
+        // Copies go with the problem that they repeat, and count once.
+        let ids: HashSet<_> = pool.iter().map(|problem| problem.id.clone()).collect();
+        pool.retain(|problem| problem.same_as.as_ref().is_none_or(|first| !ids.contains(first)));
+        draw::shuffle(&random()?, &mut pool, |problem| &problem.id);
+        pool.sort_by_key(|problem| !problem.held_out);
+        pool.truncate((share * pool.len() as f64 - 1e-9).ceil() as usize);
+        self.ledger().set_held_out(
+            self.name,
+            &Vec::from_iter(pool.iter().map(|problem| &problem.id)),
+            true,
+        )
+    }
+
+    /// Makes problems practice again.
+    pub fn release(&self, selection: &Selection) -> Result<()> {
+        let pool = self.problems(selection)?;
+        self.ledger().set_held_out(
+            self.name,
+            &Vec::from_iter(pool.iter().map(|problem| &problem.id)),
+            false,
+        )
+    }
+
+    pub fn problem(&self, id: &str) -> Result<PoolProblem> {
+        let several = |found: Vec<_>| {
+            Error::input(format!("`{id}` matches {} problems", found.len()), "name one")
+        };
+        let [problem] =
+            self.problems(&Selection(vec![id.to_owned()]))?.try_into().map_err(several)?;
+        Ok(problem)
+    }
+}

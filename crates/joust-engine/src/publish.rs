@@ -1,0 +1,162 @@
+//! Writes `kings/`, `lanes/`, `runs/` and the leaderboard from the ledger. A reader sees each file,
+//! and a king's folder, whole or as it was.
+
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use joust_core::{
+    Error, File, Files, LaneName, RelPath, Result, draw, lifecycle::Commitment,
+    standings::Standings,
+};
+use joust_sandbox::tree;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use serde::Serialize;
+
+use crate::{
+    Lane, leaderboard,
+    record::{Chain, Chained, FORMAT},
+};
+
+const REPORT: &str = "report.json";
+pub const STANDINGS: &str = "standings.json";
+/// Hidden files are no part of a bundle, so the folder is still the king's bundle, hash and all.
+const KING: &str = ".king.json";
+
+pub fn json(value: &impl Serialize) -> Vec<u8> {
+    let mut json = serde_json::to_vec_pretty(value).expect("joust's types serialise");
+    json.push(b'\n');
+    json
+}
+
+pub fn lane_file(arena: &Path, lane: &LaneName, name: &str) -> PathBuf {
+    arena.join("lanes").join(lane.as_str()).join(name)
+}
+
+pub fn report_path(arena: &Path, round: u32) -> PathBuf {
+    arena.join("runs").join(round.to_string()).join(REPORT)
+}
+
+/// The king, and everything that changes with it.
+pub fn king(lane: &Lane) -> Result<()> {
+    chain(lane)?;
+    let (arena, _lock) = (lane.arena, lane.arena.lock_publishing()?);
+    let king = lane.king()?;
+    let mut files = lane.ledger().bundle(&king.bundle)?.files;
+    files.insert(RelPath::known(KING), File::plain(json(&king)));
+    replace(&arena.root.join("kings"), lane.name.as_str(), &files)?;
+
+    let standings = |name| Ok((name, Standings::of(&arena.ledger.state(name)?)));
+    let lanes = arena.config.lanes.keys().map(standings).collect::<Result<Vec<_>>>()?;
+    for (name, standings) in lanes.iter().filter(|(name, _)| *name == lane.name) {
+        write(&lane_file(&arena.root, name, STANDINGS), &json(standings))?;
+    }
+    write(&arena.root.join("LEADERBOARD.md"), leaderboard::markdown(&lanes).as_bytes())
+}
+
+pub fn chain(lane: &Lane) -> Result<()> {
+    let (key, _lock) = (lane.signing_key()?, lane.arena.lock_publishing()?);
+    let mut rounds = Vec::new();
+    for round in lane.ledger().rounds(lane.name)? {
+        let (commitment, lock) = (round.commitment, round.lock_link);
+        rounds.push(Chained { round: round.number, commitment, lock, report: round.report_link });
+    }
+    let next_commitment = draw::commitment(&lane.draw_secret(rounds.len())?);
+    let chain = Chain {
+        format: FORMAT,
+        lane: lane.name.clone(),
+        public_key: key.public(),
+        next_commitment,
+        rounds,
+    };
+    write(&Chain::path(&lane.arena.root, lane.name), &key.sign(&chain).0)
+}
+
+/// A score is left out until its bundle is revealed.
+pub fn commitments(lane: &Lane) -> Result<()> {
+    #[derive(Serialize)]
+    struct Published {
+        format: u32,
+        commitments: Vec<Shown>,
+    }
+    #[derive(Serialize)]
+    struct Shown {
+        #[serde(flatten)]
+        commitment: Commitment,
+        evaluated: bool,
+    }
+    let shown = |made: Commitment| Shown {
+        evaluated: made.score.is_some(),
+        commitment: Commitment { score: made.score.filter(|_| made.revealed.is_some()), ..made },
+    };
+    let (key, _lock) = (lane.signing_key()?, lane.arena.lock_publishing()?);
+    let published = Published {
+        format: FORMAT,
+        commitments: lane.state()?.commitments.into_iter().map(shown).collect(),
+    };
+    write(&lane_file(&lane.arena.root, lane.name, "commitments.json"), &key.sign(&published).0)
+}
+
+pub fn report(lane: &Lane, round: u32, json: &[u8]) -> Result<PathBuf> {
+    let (runs, path) = (lane.arena.root.join("runs"), report_path(&lane.arena.root, round));
+    match fs::read(&path) {
+        Ok(published) if published == json => {}
+        // A clone of an arena has its reports but not its ledger, and counts rounds from 1 again.
+        Ok(_) => {
+            let message = format!(
+                "{} is the report of a round that this ledger does not hold",
+                path.display()
+            );
+            return Err(Error::input(
+                message,
+                "move it away, then run `joust round` again to publish this one",
+            ));
+        }
+        Err(_) => replace(
+            &runs,
+            &round.to_string(),
+            &[(RelPath::known(REPORT), File::plain(json))].into(),
+        )?,
+    }
+    Ok(path)
+}
+
+/// A missing report would break the chain for every later one.
+pub fn lost_reports(lane: &Lane) -> Result<()> {
+    for round in lane.ledger().rounds(lane.name)? {
+        if let Some(json) =
+            round.report.filter(|_| !report_path(&lane.arena.root, round.number).exists())
+        {
+            write(&report_path(&lane.arena.root, round.number), &lane.data(&json)?.0)?;
+        }
+    }
+    Ok(())
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = path.with_extension("draft");
+    path.parent().map(fs::create_dir_all).transpose()?;
+    fs::write(&draft, bytes)?;
+    fs::File::open(&draft)?.sync_all()?;
+    Ok(fs::rename(draft, path)?)
+}
+
+fn replace(parent: &Path, name: &str, files: &Files) -> Result<()> {
+    let (draft, target) = (parent.join(format!(".{name}.draft")), parent.join(name));
+    if draft.exists() {
+        fs::remove_dir_all(&draft)?;
+    }
+    tree::write_all(&draft, files)?;
+    files.keys().try_for_each(|path| fs::File::open(draft.join(path))?.sync_all())?;
+    if target.exists() {
+        renameat_with(CWD, &draft, CWD, &target, RenameFlags::EXCHANGE).map_err(|error| {
+            Error::machine(
+                format!("cannot swap {} into place: {error}", target.display()),
+                "keep the arena on a local disk",
+            )
+        })?;
+        fs::remove_dir_all(draft)?;
+    } else {
+        fs::rename(draft, target)?;
+    }
+    Ok(fs::File::open(parent)?.sync_all()?)
+}

@@ -1,0 +1,193 @@
+//! Repeats a report's draw and its duels, from that report alone.
+
+use joust_core::{
+    Score, Status, Trial,
+    rule::{Summary, Verdict, verdicts},
+    text,
+};
+
+use super::{
+    Conditions, Duel, Plan, Report,
+    check::{Finding, ensure},
+};
+
+/// Findings on the draw, and on the verdict.
+pub fn check(report: &Report) -> [Finding; 2] {
+    let Some(conditions) = &report.conditions else {
+        let is_empty =
+            report.entries.is_empty() && report.crowned.is_none() && report.baseline.is_none();
+        let verdict = ensure(is_empty, || "an abandoned round has a verdict".to_owned());
+        return [
+            Ok("the round was abandoned".to_owned()),
+            verdict.map(|()| "there is none".to_owned()),
+        ];
+    };
+    if let Err(why) = check_lock(report) {
+        return [Err(why.clone()), Err(why)];
+    }
+    let plan = Plan::new(&report.lock, &report.draw);
+    [check_draw(report, conditions, &plan), check_verdict(report, &plan)]
+}
+
+/// What a plan takes for granted.
+fn check_lock(Report { lock, .. }: &Report) -> Finding<()> {
+    lock.rule.check().map_err(|error| error.message)?;
+    ensure(lock.pool.is_sorted_by(|a, b| a.id < b.id), || {
+        "the pool is out of order, or lists a problem twice".to_owned()
+    })?;
+    ensure(lock.pool.iter().all(|problem| problem.weight > 0.0), || {
+        "a problem has no weight".to_owned()
+    })?;
+    for locked in &lock.entries {
+        let mut carried = locked.carried.iter().map(|carried| carried.pair.comparison);
+        let is_sound = locked.rate > 0.0
+            && locked.rate < 1.0
+            && carried.all(|comparison| comparison.abs() <= 1.0);
+        ensure(is_sound, || {
+            format!("{}'s rate or carried evidence is out of range", locked.entry.entry)
+        })?;
+    }
+    Ok(())
+}
+
+fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding {
+    let are_at = |trials: &[Trial], places: &[usize]| {
+        trials
+            .iter()
+            .map(|trial| &trial.problem)
+            .eq(places.iter().map(|&place| &plan.problem(place).id))
+    };
+    let drawn = (0..plan.places.len()).map(|place| &plan.problem(place).id);
+    let is_drawn = conditions.shard.iter().map(|problem| &problem.id).eq(drawn);
+    ensure(is_drawn, || {
+        "the shard is not the one that the secret, the pool and the entries draw".to_owned()
+    })?;
+    let Conditions { pack, model, agent_environment, limits, .. } = conditions;
+    let is_as_locked =
+        report.lock.terms == report.lock.terms_under(pack, model, agent_environment, limits);
+    ensure(is_as_locked || report.restarts > 0, || {
+        "the rule, the king or the conditions are not those that were locked".to_owned()
+    })?;
+    let kings = plan.kings_places(report.entries.iter().map(|duel| duel.trials.len()));
+    for (Duel { entry, trials, against, .. }, route) in report.entries.iter().zip(&plan.routes) {
+        let route = &route[..trials.len().min(route.len())];
+        let is_paired = against.iter().map(|&index| kings.get(index)).eq(route.iter().map(Some));
+        ensure(are_at(trials, route) && is_paired, || {
+            format!("{}'s trials are not those of the draw, in its order", entry.entry)
+        })?;
+    }
+    ensure(are_at(&report.king_trials, &kings), || {
+        "the king's trials are not those of the draw, in its order".to_owned()
+    })?;
+    Ok(format!(
+        "the shard of {} and every trial's place in it follow from the secret",
+        plan.places.len()
+    ))
+}
+
+fn check_verdict(report: &Report, plan: &Plan) -> Finding {
+    let (lock, mut duels) = (&report.lock, plan.duels());
+    let are_locked = report
+        .entries
+        .iter()
+        .map(|duel| &duel.entry)
+        .eq(lock.entries.iter().map(|locked| &locked.entry));
+    ensure(are_locked, || "the entries that fought are not the ones that were locked".to_owned())?;
+    for (published, duel) in report.entries.iter().zip(&mut duels) {
+        let (name, before) = (published.entry.entry.as_str(), duel.pairs().len());
+        let kings = published.against.iter().filter_map(|&index| report.king_trials.get(index));
+        check_comparisons(name, &published.trials, kings, &published.comparisons)?;
+        duel.take(report.evidence(published).map(|carried| carried.pair));
+        let (taken, listed) = (duel.pairs().len() - before, published.trials.len());
+        ensure(taken == listed, || {
+            format!("the rule stops {name} after {taken} of its {listed} trials")
+        })?;
+        check_summary(name, &published.summary, &duel.summary())?;
+    }
+    for (published, due) in report.entries.iter().zip(verdicts(&duels)) {
+        let due =
+            if due == Verdict::Crowned && report.held.is_some() { Verdict::Held } else { due };
+        let (name, given) = (&published.entry.entry, published.verdict);
+        ensure(due == given, || {
+            format!(
+                "by its trials {name} is {}, and the report says {}",
+                due.words(),
+                given.words()
+            )
+        })?;
+    }
+    let winner = report
+        .entries
+        .iter()
+        .find(|duel| duel.verdict == Verdict::Crowned)
+        .map(|duel| &duel.entry.entry);
+    ensure(report.crowned.as_ref() == winner, || {
+        "`crowned` is not the winner of the duels".to_owned()
+    })?;
+    ensure(report.claim == lock.rule.claim(), || {
+        "`claim` is not what the rule supports".to_owned()
+    })?;
+    if let Some(baseline) = &report.baseline {
+        check_comparisons(
+            "the baseline",
+            &baseline.trials,
+            report.king_trials.iter(),
+            &baseline.comparisons,
+        )?;
+        check_summary(
+            "the baseline",
+            &baseline.summary,
+            &baseline.summarise(lock, &report.king_trials),
+        )?;
+    }
+    let trials = report.king_trials.len()
+        + report.entries.iter().map(|duel| duel.trials.len()).sum::<usize>();
+    let outcome = winner.map_or("the king stays".to_owned(), |entry| format!("{entry} is crowned"));
+    Ok(format!(
+        "recomputed from {} under `{}`: {outcome}",
+        text::count(trials, "trial"),
+        lock.rule.name()
+    ))
+}
+
+fn check_comparisons<'a>(
+    name: &str,
+    trials: &[Trial],
+    mut kings: impl Iterator<Item = &'a Trial>,
+    comparisons: &[f64],
+) -> Finding<()> {
+    let score = |trial: &Trial| match (trial.status, trial.score) {
+        (Status::Scored, Some(score)) | (Status::AgentFault, Some(score @ Score::ZERO)) => {
+            Some(score.get())
+        }
+        _ => None,
+    };
+    ensure(trials.len() == comparisons.len(), || {
+        format!("{name} has not one comparison for each trial")
+    })?;
+    for (own, comparison) in trials.iter().zip(comparisons) {
+        let problem = &own.problem;
+        let scores = score(own).zip(kings.next().and_then(score));
+        let (own, king) = scores.ok_or_else(|| {
+            format!("on {problem}, {name} or the king has no score that fits its status")
+        })?;
+        ensure(own - king == *comparison, || {
+            format!(
+                "on {problem}, {name} scores {own} and the king {king}, yet the comparison is {comparison}"
+            )
+        })?;
+    }
+    Ok(())
+}
+
+fn check_summary(name: &str, published: &Summary, due: &Summary) -> Finding<()> {
+    let [published, due] =
+        [published, due].map(|summary| serde_json::to_value(summary).unwrap_or_default());
+    match due.as_object().into_iter().flatten().find(|(field, due)| published[field] != **due) {
+        None => Ok(()),
+        Some((field, due)) => Err(format!(
+            "by its trials {name}'s `{field}` is {due}, and the report says {}",
+            published[field]
+        )),
+    }
+}

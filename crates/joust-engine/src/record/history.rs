@@ -1,0 +1,43 @@
+//! What a lane's earlier rounds mean for an entry: its try, its error budget and its evidence.
+
+use std::borrow::Borrow;
+
+use joust_core::{
+    Digest, Result,
+    lifecycle::{Entry, Match, attempt},
+    rule::{Rule, Verdict},
+};
+
+use super::{Carried, Locked, Report};
+
+/// `report` gives a round in which an entry was cut short.
+pub fn lock_entries<R: Borrow<Report>>(
+    entries: Vec<Entry>,
+    (king, rule, terms): (&Digest, &Rule, &Digest),
+    matches: &[Match],
+    report: impl Fn(u32) -> Result<R>,
+) -> Result<Vec<Locked>> {
+    let mut locked = Vec::new();
+    for entry in entries {
+        let last = matches.iter().rfind(|fought| fought.entry.as_ref() == Some(&entry.entry));
+        let cut_short = last.filter(|fought| fought.verdict == Some(Verdict::CutShort));
+        let earlier = cut_short.map(|fought| report(fought.round)).transpose()?;
+        let (rate, carried) =
+            earlier.and_then(|report| kept(report.borrow(), &entry, terms)).unwrap_or_default();
+        locked.push(Locked { attempt: attempt(matches, king, &entry), entry, rate, carried });
+    }
+    // A duel that goes on keeps the share that its own round gave it.
+    let beginning = locked.iter().filter(|locked| locked.carried.is_empty()).count();
+    for locked in locked.iter_mut().filter(|locked| locked.carried.is_empty()) {
+        locked.rate = rule.rate(locked.attempt, beginning);
+    }
+    Ok(locked)
+}
+
+fn kept(report: &Report, entry: &Entry, terms: &Digest) -> Option<(f64, Vec<Carried>)> {
+    let mut duels = report.lock.entries.iter().zip(&report.entries);
+    let (locked, duel) = duels.find(|(locked, _)| locked.entry.entry == entry.entry)?;
+    let mut carried: Vec<_> = locked.carried.iter().cloned().chain(report.evidence(duel)).collect();
+    carried.truncate(carried.len() - carried.len() % report.lock.rule.run_length().max(1));
+    (report.lock.terms == *terms && report.restarts == 0).then_some((locked.rate, carried))
+}

@@ -1,0 +1,24 @@
+//! What a round publishes, and how anyone can check it. Nothing here needs the ledger.
+
+mod chain;
+mod check;
+mod duels;
+mod history;
+mod notes;
+mod opened;
+mod plan;
+mod report;
+mod signature;
+mod veil;
+
+pub use self::{
+    chain::{Chain, Chained},
+    check::{Check, Verification, verify},
+    opened::read_report,
+    report::{
+        Baseline, Carried, Conditions, Draw, Drawn, Duel, FORMAT, Link, Lock, Locked, Pooled,
+        Report,
+    },
+    signature::{PublicKey, fingerprint},
+};
+pub(crate) use self::{history::lock_entries, plan::Plan, signature::SigningKey, veil::Veil};

@@ -1,0 +1,50 @@
+//! What a report that holds still leaves to trust.
+
+use joust_beacon::Chain;
+use joust_core::rule::Claim;
+
+use super::Report;
+
+pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
+    let Report { lock, conditions, .. } = report;
+    let draw = match &lock.beacon {
+        None => "With no beacon, the draw trusts the operator, who knew its secret before the entries locked.".to_owned(),
+        Some(awaited) if awaited.chain == Chain::quicknet() => format!(
+            "The draw used round {} of drand's quicknet. It is fair if this lock was public before {}.",
+            awaited.round,
+            awaited.released_at()
+        ),
+        Some(awaited) => format!("The beacon is not drand's quicknet, so the draw trusts whoever holds the key of chain {}.", awaited.chain.hash),
+    };
+    let claim = lock.rule.claim();
+    let others = [
+        (
+            !has_key,
+            "The key comes from the arena's own files. To rule out a swapped copy, give one that you trust with --key.",
+        ),
+        (!lock.held_out, "The problems were public, so an agent could have been fitted to them."),
+        (
+            claim == Claim::BetterOnThisPool,
+            "Problems were repeated, so a crown claims only \"better on this pool\".",
+        ),
+        (
+            claim == Claim::AheadOnThisShard,
+            "This rule puts no bound on the chance that luck wins the crown.",
+        ),
+        (conditions.is_none(), "The operator abandoned this round."),
+        (conditions.as_ref().is_some_and(|ran| !ran.sandboxed), "The trials were not sandboxed."),
+        (
+            report.restarts > 0,
+            "The operator changed the conditions mid-round, which ran trials afresh.",
+        ),
+        (report.held.is_some(), "The winner was held, for a reason that these files cannot show."),
+        (
+            true,
+            "Each trial's score is the operator's word. `joust regrade` and `joust replay` check them, given the ledger.",
+        ),
+    ];
+    [draw]
+        .into_iter()
+        .chain(others.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()))
+        .collect()
+}

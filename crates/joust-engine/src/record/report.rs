@@ -1,0 +1,238 @@
+//! What a round locks at its start, and publishes at its end. Held-out problems are veiled in both.
+
+use jiff::Timestamp;
+use joust_beacon::{Awaited, Pulse};
+use joust_core::{
+    Digest, EntryId, LaneName, Limits, ProblemId, Trial, Usage,
+    lifecycle::{Entry, King, Match, Schedule},
+    rule::{Claim, Pair, Rule, Summary, Verdict},
+};
+use joust_gateway::Pin;
+use joust_pack::PackId;
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT: u32 = 1;
+
+/// Fixed before the draw.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Lock {
+    pub at: Timestamp,
+    pub rule: Rule,
+    pub schedule: Schedule,
+    pub king: King,
+    /// In order of commitment.
+    pub entries: Vec<Locked>,
+    /// Entries that were skipped.
+    pub stale: Vec<EntryId>,
+    /// The hash of the draw's secret.
+    pub commitment: Digest,
+    pub beacon: Option<Awaited>,
+    /// Names all that must stay the same for a duel that is cut short to go on in a later round.
+    pub terms: Digest,
+    pub held_out: bool,
+    /// The usable problems, in order of id.
+    pub pool: Vec<Pooled>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Locked {
+    #[serde(flatten)]
+    pub entry: Entry,
+    /// Which of its author's tries at this king it is.
+    #[serde(rename = "try")]
+    pub attempt: u32,
+    /// Its share of the error budget.
+    pub rate: f64,
+    /// Evidence from earlier rounds in which it was cut short.
+    pub carried: Vec<Carried>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Carried {
+    pub problem: ProblemId,
+    #[serde(flatten)]
+    pub pair: Pair,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pooled {
+    pub id: ProblemId,
+    pub hash: Digest,
+    pub weight: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Draw {
+    pub secret: Digest,
+    pub beacon: Option<Pulse>,
+}
+
+/// What the trials ran under.
+#[derive(Serialize, Deserialize)]
+pub struct Conditions {
+    pub pack: PackId,
+    pub model: Pin,
+    pub limits: Limits,
+    pub sandboxed: bool,
+    pub agent_environment: Digest,
+    /// In draw order.
+    pub shard: Vec<Drawn>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Drawn {
+    pub id: ProblemId,
+    pub environment: Digest,
+    pub criteria: Digest,
+}
+
+/// A report, by the fingerprint of what its signature covers.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub round: u32,
+    pub fingerprint: Digest,
+}
+
+/// `runs/<round>/report.json`, less its signature.
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    pub joust: String,
+    pub lane: LaneName,
+    pub round: u32,
+    pub closed_at: Timestamp,
+    pub crowned: Option<EntryId>,
+    pub claim: Claim,
+    /// Why the winner was not crowned.
+    pub held: Option<String>,
+    /// How often the operator changed the conditions mid-round, which starts its trials afresh.
+    pub restarts: u32,
+    /// The lane's round before this one.
+    pub previous: Option<Link>,
+    /// The hash of the next round's secret.
+    pub next_commitment: Digest,
+    /// Of the trials that are listed.
+    pub usage: Usage,
+    /// Everything, with retries and trials that turned out not to be needed.
+    pub spent_usd: Option<f64>,
+    pub draw: Draw,
+    pub lock: Lock,
+    /// `None` if the round was abandoned.
+    pub conditions: Option<Conditions>,
+    pub entries: Vec<Duel>,
+    /// In draw order.
+    pub king_trials: Vec<Trial>,
+    pub baseline: Option<Baseline>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Duel {
+    #[serde(flatten)]
+    pub entry: Entry,
+    pub verdict: Verdict,
+    /// With any carried evidence.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// This round's, in draw order. So are `against` and `trials`.
+    pub comparisons: Vec<f64>,
+    /// Indexes into `king_trials`.
+    pub against: Vec<usize>,
+    pub trials: Vec<Trial>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Baseline {
+    pub bundle: Digest,
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// Against the first of `king_trials`. So are `trials`.
+    pub comparisons: Vec<f64>,
+    pub trials: Vec<Trial>,
+}
+
+impl Lock {
+    /// The king's, and then the entries'.
+    pub fn bundles(&self) -> Vec<Digest> {
+        let entries = self.entries.iter().map(|locked| locked.entry.bundle);
+        [self.king.bundle].into_iter().chain(entries).collect()
+    }
+
+    /// What `terms` is when trials run under these conditions.
+    pub fn terms_under(
+        &self,
+        pack: &PackId,
+        model: &Pin,
+        agent_environment: &Digest,
+        limits: &Limits,
+    ) -> Digest {
+        let pool = joust_core::draw::is_with_replacement(&self.rule).then_some(&self.pool);
+        super::fingerprint(&(
+            &self.rule,
+            self.king.bundle,
+            self.held_out,
+            pool,
+            pack,
+            model,
+            agent_environment,
+            limits,
+        ))
+    }
+
+    pub fn heaviest(&self) -> f64 {
+        let carried = self.entries.iter().flat_map(|locked| &locked.carried).map(|c| c.pair.weight);
+        self.pool.iter().map(|problem| problem.weight).chain(carried).fold(0.0, f64::max)
+    }
+
+    /// `None` unless both are scored trials of one of the pool's problems.
+    pub fn pair(&self, comparison: f64, own: &Trial, king: &Trial) -> Option<Pair> {
+        let problem = self.pool.binary_search_by(|problem| problem.id.cmp(&own.problem)).ok()?;
+        let pair = Pair {
+            comparison,
+            weight: self.pool[problem].weight,
+            own: own.marks()?,
+            king: king.marks()?,
+        };
+        (own.problem == king.problem && (-1.0..=1.0).contains(&comparison)).then_some(pair)
+    }
+}
+
+impl Report {
+    pub fn matches(&self) -> Vec<Match> {
+        let against_the_king = |bundle, summary: &Summary| Match {
+            round: self.round,
+            king: self.lock.king.bundle,
+            bundle,
+            entry: None,
+            author: None,
+            verdict: None,
+            summary: summary.clone(),
+        };
+        let entries = self.entries.iter().map(|Duel { entry, verdict, summary, .. }| Match {
+            entry: Some(entry.entry.clone()),
+            author: Some(entry.author.clone()),
+            verdict: Some(*verdict),
+            ..against_the_king(entry.bundle, summary)
+        });
+        entries
+            .chain(self.baseline.iter().map(|own| against_the_king(own.bundle, &own.summary)))
+            .collect()
+    }
+
+    /// What the rule saw of a duel in this round, up to the first trial that does not fit.
+    pub fn evidence<'a>(&'a self, duel: &'a Duel) -> impl Iterator<Item = Carried> + 'a {
+        let rows = duel.trials.iter().zip(&duel.comparisons).zip(&duel.against);
+        rows.map_while(|((own, &comparison), &against)| {
+            let pair = self.lock.pair(comparison, own, self.king_trials.get(against)?)?;
+            Some(Carried { problem: own.problem.clone(), pair })
+        })
+    }
+}
+
+impl Baseline {
+    /// As the baseline's trials give it.
+    pub fn summarise(&self, lock: &Lock, king_trials: &[Trial]) -> Summary {
+        let rows = self.trials.iter().zip(&self.comparisons).zip(king_trials);
+        let pairs = rows.map_while(|((own, &comparison), king)| lock.pair(comparison, own, king));
+        lock.rule.summarise(pairs.collect(), lock.heaviest())
+    }
+}

@@ -1,0 +1,88 @@
+//! Turns a round's results into its signed report, and all that follows from it.
+
+use jiff::Timestamp;
+use joust_core::{Digest, Result, Usage, draw, rule::Verdict};
+use joust_ledger::{Closed, Round};
+use joust_pack::Data;
+
+use super::{Decided, results::Fought};
+use crate::{
+    Config, Lane,
+    record::{Conditions, Draw, FORMAT, Link, Lock, Report},
+};
+
+impl Lane<'_> {
+    /// Without results, the round is abandoned.
+    pub(super) fn close_round(
+        &self,
+        round: &Round,
+        lock: Lock,
+        draw: Draw,
+        results: Option<(Conditions, Fought)>,
+    ) -> Result<Decided> {
+        let (ledger, key) = (self.ledger(), self.signing_key()?);
+        let rounds = ledger.rounds(self.name)?;
+        let link =
+            |round: &Round| Some(Link { round: round.number, fingerprint: round.report_link? });
+        let (conditions, fought) = results.unzip();
+        let Fought { entries, king_trials, baseline, stored } = fought.unwrap_or_default();
+        let mut usage = Usage::default();
+        stored.iter().for_each(|stored| usage += stored.trial.usage);
+        let winner = entries.iter().position(|duel| duel.verdict == Verdict::Crowned);
+        let mut report = Report {
+            format: FORMAT,
+            joust: env!("CARGO_PKG_VERSION").to_owned(),
+            lane: self.name.clone(),
+            round: round.number,
+            closed_at: Timestamp::now(),
+            crowned: None,
+            claim: lock.rule.claim(),
+            held: winner.and_then(|winner| self.why_not_fresh(&entries[winner].entry.bundle)),
+            restarts: round.restarts,
+            previous: rounds.iter().rev().find_map(link),
+            next_commitment: draw::commitment(&self.draw_secret(rounds.len())?),
+            usage,
+            spent_usd: ledger.spent_in_round(self.name, round.number)?,
+            draw,
+            lock,
+            conditions,
+            entries,
+            king_trials,
+            baseline,
+        };
+        ledger.close_round(self.name, round.number, |state| {
+            if let Some(duel) = winner.map(|winner| &mut report.entries[winner]) {
+                let moved = state.why_not_fresh(&duel.entry.entry, &report.lock.king.bundle);
+                report.held = moved.map(str::to_owned).or(report.held.take());
+                match report.held {
+                    Some(_) => duel.verdict = Verdict::Held,
+                    None => report.crowned = Some(duel.entry.entry.clone()),
+                }
+            }
+            let event = state.close(
+                round.number,
+                report.matches(),
+                self.config().rematch,
+                report.closed_at,
+            )?;
+            let (report, report_link) = key.sign(&report);
+            Ok(Closed { event, report, report_link, trials: Data::of(&stored).0 })
+        })?;
+        self.publish_round()
+    }
+
+    /// Why a winner's bundle, or the settings that it won under, are no longer as they were scored.
+    fn why_not_fresh(&self, bundle: &Digest) -> Option<String> {
+        if self.ledger().bundle(bundle).and_then(|bundle| self.pack.accepts(&bundle)).is_err() {
+            return Some("its bundle no longer passes the screen".to_owned());
+        }
+        let scored_under = |config: &Config| {
+            let lane = config.lanes.get(self.name)?;
+            let model = lane.model.as_ref().or(config.model.as_ref())?.pin();
+            Some((lane.pack.clone(), lane.pack_settings.clone(), lane.limits, model))
+        };
+        let now = self.arena.config.read_again(&self.arena.root).ok();
+        (now.as_ref().and_then(scored_under) != scored_under(&self.arena.config))
+            .then(|| "the lane's pack, model or limits changed during the round".to_owned())
+    }
+}

@@ -1,0 +1,164 @@
+//! Runs a round's trials, within its budget.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::mpsc,
+    thread,
+};
+
+use joust_core::{Digest, Error, ErrorKind, Result, Trial, rule::Rule};
+use joust_gateway::Purse;
+
+use super::{
+    results::Fought,
+    schedule::{Finished, Schedule, Slot},
+};
+use crate::{
+    Engine, Ready,
+    funds::Funds,
+    record::{Plan, Veil},
+};
+
+pub struct Fight<'a> {
+    pub engine: &'a Engine<'a>,
+    round: u32,
+    pub plan: &'a Plan<'a>,
+    pub shard: &'a [Ready],
+    pub funds: Funds,
+    veil: Option<Veil>,
+}
+
+impl Engine<'_> {
+    /// Runs trials until every duel is decided or the money is spent. A void trial pauses the round.
+    pub(super) fn fight(&self, round: u32, plan: &Plan, shard: &[Ready]) -> Result<Fought> {
+        let purse = self.lane.allowance(Some(round))?.map(|allowance| Purse::new(allowance.usd));
+        let veil = plan.lock.held_out.then(|| self.lane.veil()).transpose()?;
+        let fight = Fight {
+            engine: self,
+            round,
+            plan,
+            shard,
+            funds: Funds { round: Some(round), purse },
+            veil,
+        };
+        let mut schedule = Schedule::new(plan, self.jobs);
+        let early = if plan.lock.rule.stops_early() { ", stopping early if it can" } else { "" };
+        self.progress.begin(&format!("Round {round}{early}"), shard.len() * schedule.bundles.len());
+        let failure = fight.duels(&mut schedule);
+        self.progress.end();
+        match failure.filter(|error| error.kind != ErrorKind::Budget && !schedule.is_decided()) {
+            None => fight.results(&schedule),
+            Some(error) => Err(Error::machine(
+                format!("round {round} is paused, and no entry is spent: {error}"),
+                format!("{}; then `joust round` goes on from here", error.fix),
+            )),
+        }
+    }
+}
+
+impl Fight<'_> {
+    /// Gives what stopped it early, if anything did.
+    fn duels(&self, schedule: &mut Schedule) -> Option<Error> {
+        let (mut queue, mut reserved) = (VecDeque::new(), HashMap::new());
+        let (mut running, mut failure) = (0, None);
+        thread::scope(|scope| {
+            let (finished, results) = mpsc::channel();
+            loop {
+                while running < self.engine.jobs && failure.is_none() {
+                    let Some(slot) = queue.pop_front() else {
+                        match self.begin_place(schedule, &mut reserved) {
+                            Ok(slots) if slots.is_empty() => break,
+                            Ok(slots) => queue.extend(slots),
+                            Err(error) => failure = Some(error),
+                        }
+                        continue;
+                    };
+                    if !schedule.needs(slot) {
+                        reserved.remove(&slot);
+                        continue;
+                    }
+                    let (finished, bundle) = (finished.clone(), schedule.bundles[slot.bundle]);
+                    let trial = AssertUnwindSafe(move || self.trial(bundle, slot.place));
+                    scope.spawn(move || finished.send((slot, catch_unwind(trial))).is_ok());
+                    running += 1;
+                }
+                let Some((slot, tried)) = (running > 0).then(|| results.recv().ok()).flatten()
+                else {
+                    return failure;
+                };
+                running -= 1;
+                reserved.remove(&slot);
+                self.engine.progress.advance();
+                match tried.unwrap_or_else(|panic| resume_unwind(panic)) {
+                    Ok(trial) => schedule.finish(slot, trial, |own, king| self.compare(own, king)),
+                    Err(error) => drop(failure.get_or_insert(error)),
+                }
+            }
+        })
+    }
+
+    /// The next place's trials, with money set aside for them. None, if that must wait.
+    fn begin_place(
+        &self,
+        schedule: &mut Schedule,
+        reserved: &mut HashMap<Slot, f64>,
+    ) -> Result<Vec<Slot>> {
+        let Some(slots) = schedule.next_place() else { return Ok(Vec::new()) };
+        let costs = slots.iter().map(|slot| self.cost(schedule.bundles[slot.bundle], slot.place));
+        let costs = costs.collect::<Result<Vec<_>>>()?;
+        if !self.funds.cover(reserved.values().chain(costs.iter().flatten()).sum()) {
+            return Ok(Vec::new());
+        }
+        // Until a bundle's cost is known, no further place begins.
+        reserved.extend(
+            slots.iter().copied().zip(costs.iter().map(|cost| cost.unwrap_or(f64::INFINITY))),
+        );
+        schedule.begin(slots[0].place);
+        Ok(slots)
+    }
+
+    /// What a trial may cost, if that is known.
+    pub fn cost(&self, bundle: Digest, place: usize) -> Result<Option<f64>> {
+        let engine = self.engine;
+        if self.funds.purse.is_none()
+            || engine.is_solved(&self.shard[place], bundle, &self.replica(bundle, place))?
+        {
+            return Ok(Some(0.0));
+        }
+        engine.lane.reserve_for(&bundle)
+    }
+
+    /// Only `ranked` keeps a king's trials from round to round, and not for a rematch.
+    fn replica(&self, bundle: Digest, place: usize) -> String {
+        let (lock, number) = (self.plan.lock, self.plan.places[place].replica);
+        let is_cached = matches!(lock.rule, Rule::Ranked(_))
+            && bundle == lock.king.bundle
+            && !lock.entries.iter().any(|locked| locked.entry.rematch);
+        if is_cached {
+            format!("king, replica {number}")
+        } else {
+            format!("round {}, replica {number}", self.round)
+        }
+    }
+
+    pub fn trial(&self, bundle: Digest, place: usize) -> Result<Finished> {
+        let tried = self.engine.trial(
+            &self.shard[place],
+            bundle,
+            &self.replica(bundle, place),
+            false,
+            &self.funds,
+        )?;
+        let real = tried.failure.map_or(Ok(tried.trial), Err)?;
+        let veiled =
+            self.veil.as_ref().map(|veil| veil.trial(&real, &self.plan.lock.rule, self.round));
+        Ok(Finished { shown: veiled.unwrap_or_else(|| real.clone()), real })
+    }
+
+    pub fn compare(&self, own: &Trial, king: &Trial) -> f64 {
+        let [own, king] =
+            [own, king].map(|trial| trial.marks().expect("only scored trials finish"));
+        self.engine.lane.pack.compare(&own, &king)
+    }
+}

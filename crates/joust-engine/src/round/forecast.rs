@@ -1,0 +1,149 @@
+//! What the next round would do, cost and be able to find. It changes nothing.
+
+use joust_core::{
+    Digest, EntryId, Result,
+    lifecycle::{EntryStatus, King},
+    rule::{Claim, Rule, Stakes},
+    simulate::{Evidence, Scenario, detectable_gain, simulate},
+};
+use serde::Serialize;
+
+use crate::{
+    Lane,
+    record::{Lock, Locked, Report},
+};
+
+const POWER: f64 = 0.8;
+/// With fewer pairs than this, a lane's history says less than typical results do.
+const ENOUGH_HISTORY: usize = 100;
+const MOST_HISTORY: usize = 10_000;
+
+#[derive(Serialize)]
+pub struct Forecast {
+    /// The round that is open, which would be finished rather than a new one begun.
+    pub open_round: Option<u32>,
+    pub rule: Rule,
+    pub claim: Claim,
+    pub king: King,
+    pub entries: Vec<Outlook>,
+    pub stale: Vec<EntryId>,
+    pub held_out: bool,
+    /// Before any are set aside.
+    pub pool: usize,
+    /// Whether the odds come from the lane's own results rather than typical ones.
+    pub from_history: bool,
+    /// The chance that the round crowns an entry if all are just as good as the king.
+    pub false_crown_rate: f64,
+    pub expected_trials: f64,
+    pub most_trials: usize,
+    /// From what trials have cost so far.
+    pub expected_cost_usd: Option<f64>,
+    pub most_cost_usd: Option<f64>,
+    /// If every trial used all of its output tokens. Input comes on top.
+    pub output_limit_cost_usd: Option<f64>,
+    pub budget_left_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Outlook {
+    pub entry: EntryId,
+    #[serde(rename = "try")]
+    pub attempt: u32,
+    pub rate: f64,
+    /// The smallest lead that would be crowned four times in five.
+    pub detectable_gain: Option<f64>,
+}
+
+impl Lane<'_> {
+    /// The scores of the lane's latest duels, if it has fought any.
+    pub fn history(&self) -> Result<Vec<[joust_core::Score; 2]>> {
+        let mut pairs = Vec::new();
+        for report in self.ledger().rounds(self.name)?.iter().rev().filter_map(|round| round.report)
+        {
+            let report: Report = self.data(&report)?.parse()?;
+            let evidence = report.entries.iter().flat_map(|duel| report.evidence(duel));
+            pairs.extend(evidence.map(|carried| [carried.pair.own.score, carried.pair.king.score]));
+            if pairs.len() >= MOST_HISTORY {
+                break;
+            }
+        }
+        Ok(pairs)
+    }
+
+    pub fn forecast(&self) -> Result<Forecast> {
+        let (state, (held_out, problems)) = (self.state()?, self.crown_problems()?);
+        let open = self.ledger().unfinished_round(self.name)?;
+        let (rule, entries, pool) = match &open {
+            Some(round) => {
+                let lock: Lock = self.data(&round.lock)?.parse()?;
+                (lock.rule, lock.entries, lock.pool.len())
+            }
+            None => {
+                let (rule, waiting) = (
+                    self.rule()?,
+                    state.line_up(self.config().schedule).map_err(|error| self.about(error))?,
+                );
+                // Whether evidence carries over is known only once the agents' environment is built.
+                let entries = self.lock_entries(&state, waiting, &rule, &Digest::of(""))?;
+                (rule, entries, problems.iter().filter(|problem| problem.same_as.is_none()).count())
+            }
+        };
+        let history = self.history()?;
+        let from_history = history.len() >= ENOUGH_HISTORY;
+        let evidence = if from_history { Evidence::Pairs(history) } else { Evidence::typical() };
+        let (king, cap) = (state.crowned()?.clone(), rule.cap(pool));
+        let scenario = Scenario {
+            gain: 0.0,
+            entries: entries.len(),
+            tries: 1,
+            pool,
+            runs: (4000 / entries.len()).max(200),
+        };
+        let equal = simulate(&rule, &evidence, scenario, 0);
+
+        let mut bundles: Vec<_> =
+            entries.iter().map(|locked| locked.entry.bundle).chain([king.bundle]).collect();
+        bundles.extend(self.config().baseline.then(|| self.pack.baseline().hash()));
+        let usual = bundles.iter().map(|bundle| self.usual_cost(bundle));
+        let per_problem: Option<f64> = usual.sum::<Result<_>>()?;
+        let kings_trials = equal.trials - equal.problems * entries.len() as f64;
+        let expected_trials =
+            equal.trials + if self.config().baseline { kings_trials } else { 0.0 };
+        let most_trials = cap * bundles.len();
+        let output_limit = self
+            .model()?
+            .output_price
+            .map(|price| price * self.config().limits.output_tokens as f64 / 1e6);
+
+        let mut gains = std::collections::HashMap::new();
+        let outlook = |Locked { entry, attempt, rate, .. }: Locked| {
+            let gain = || detectable_gain(&rule, &evidence, Stakes::even(rate, cap), POWER);
+            Outlook {
+                entry: entry.entry,
+                attempt,
+                rate,
+                detectable_gain: *gains.entry(rate.to_bits()).or_insert_with(gain),
+            }
+        };
+        Ok(Forecast {
+            open_round: open.as_ref().map(|round| round.number),
+            claim: rule.claim(),
+            king,
+            entries: entries.into_iter().map(outlook).collect(),
+            rule,
+            stale: state.with_status(EntryStatus::Stale).map(|entry| entry.entry.clone()).collect(),
+            held_out,
+            pool,
+            from_history,
+            false_crown_rate: equal.crowned,
+            expected_trials,
+            most_trials,
+            expected_cost_usd: per_problem.map(|usd| usd / bundles.len() as f64 * expected_trials),
+            most_cost_usd: per_problem.map(|usd| usd * cap as f64),
+            output_limit_cost_usd: output_limit.map(|usd| usd * most_trials as f64),
+            budget_left_usd: self
+                .allowance(open.map(|round| round.number))?
+                .map(|allowance| allowance.usd),
+        })
+    }
+}

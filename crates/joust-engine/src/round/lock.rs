@@ -1,0 +1,142 @@
+//! Fixes who fights, under what rule and over which problems, before anything is drawn.
+
+use jiff::Timestamp;
+use joust_core::{
+    Digest, Result, draw,
+    lifecycle::{Entry, EntryStatus, State},
+    rule::Rule,
+    text,
+};
+use joust_ledger::Locking;
+use joust_pack::Data;
+
+use super::Unveiled;
+use crate::{
+    Engine, Lane,
+    practice::split,
+    publish,
+    record::{Lock, Locked, Pooled, Report, fingerprint, lock_entries},
+};
+
+impl Engine<'_> {
+    pub(super) fn lock_round(&self) -> Result<()> {
+        let lane = &self.lane;
+        let (rule, schedule) = (lane.rule()?, lane.config().schedule);
+        let line_up = |state: &State| state.line_up(schedule).map_err(|error| lane.about(error));
+        let state = lane.state()?;
+        let mut bundles = Vec::from_iter(line_up(&state)?.iter().map(|entry| entry.bundle));
+        bundles.push(state.crowned()?.bundle);
+        bundles.sort();
+        bundles.dedup();
+        lane.check_funds(&bundles)?;
+        // The commitment is out before the lock, even if its file was deleted.
+        publish::chain(lane)?;
+        let (held_out, problems) = self.crown_pool(&rule)?;
+
+        // Verifying a pool can take long, so entries are taken only now.
+        let state = lane.state()?;
+        let (entries, at) = (line_up(&state)?, Timestamp::now());
+        let (pool, unveiled): (Vec<_>, Vec<_>) = problems.into_iter().unzip();
+        let mut lock = Lock {
+            at,
+            rule,
+            schedule,
+            king: state.crowned()?.clone(),
+            entries: Vec::new(),
+            stale: state.with_status(EntryStatus::Stale).map(|entry| entry.entry.clone()).collect(),
+            commitment: draw::commitment(
+                &lane.draw_secret(lane.ledger().rounds(lane.name)?.len())?,
+            ),
+            beacon: lane.config().beacon.as_ref().map(|beacon| beacon.name_round(at)),
+            terms: Digest::of(""),
+            held_out,
+            pool,
+        };
+        lock.terms = self.terms(&lock);
+        lock.entries = lane.lock_entries(&state, entries.clone(), &lock.rule, &lock.terms)?;
+        self.warn_of_the_hopeless(&lock);
+        let locking = Locking {
+            lock: Data::of(&lock).0,
+            lock_link: fingerprint(&lock),
+            commitment: lock.commitment,
+            pool: Data::of(&unveiled).0,
+        };
+        lane.ledger().lock_round(lane.name, &locking, |state, round| state.lock(round, &entries))
+    }
+
+    /// Whether the problems are held out, and the usable ones in order of their published id.
+    fn crown_pool(&self, rule: &Rule) -> Result<(bool, Vec<(Pooled, Unveiled)>)> {
+        let (held_out, problems) = self.lane.crown_problems()?;
+        if !held_out && self.warns_of_practice {
+            self.progress.warn("no problem is held out, so this round draws from public ones; see `joust pool hold-out`");
+        }
+        let (usable, set_aside) = split(self.verify(&problems, false)?)?;
+        if !set_aside.is_empty() {
+            self.progress.warn(&format!(
+                "{} set aside; `joust pool verify` says why",
+                text::count(set_aside.len(), "problem")
+            ));
+        }
+        let veil = self.lane.veil()?;
+        let listed = |ready: crate::Ready| {
+            let weight = match rule {
+                Rule::Margin(_) => {
+                    problems[problems.partition_point(|problem| problem.id < ready.id)].weight
+                }
+                _ => 1.0,
+            };
+            let (id, hash) = (ready.id, ready.setting.problem);
+            let pooled = match held_out {
+                true => Pooled { id: veil.id(&id), hash: veil.digest(&hash), weight },
+                false => Pooled { id: id.clone(), hash, weight },
+            };
+            (pooled, Unveiled { id, hash })
+        };
+        let mut pool: Vec<_> = usable.into_iter().map(listed).collect();
+        pool.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
+        Ok((held_out, pool))
+    }
+
+    /// A lock's terms, as they are on this engine.
+    pub(super) fn terms(&self, lock: &Lock) -> Digest {
+        let agents = self.agents();
+        lock.terms_under(
+            &self.lane.pack.id(),
+            &agents.model,
+            &agents.environment,
+            &self.lane.config().limits,
+        )
+    }
+
+    fn warn_of_the_hopeless(&self, lock: &Lock) {
+        for Locked { entry, rate, carried, .. } in &lock.entries {
+            let most = lock.rule.cap(lock.pool.len()) / lock.rule.run_length();
+            let needed = match lock.rule.fewest_problems(*rate) {
+                Some(fewest) if fewest <= most || !carried.is_empty() => continue,
+                Some(fewest) => format!("at least {fewest} problems"),
+                None => "more problems".to_owned(),
+            };
+            self.progress.warn(&format!(
+                "{} cannot be crowned: that takes {needed}, and this round has {most}",
+                entry.entry
+            ));
+        }
+    }
+}
+
+impl Lane<'_> {
+    pub(super) fn lock_entries(
+        &self,
+        state: &State,
+        entries: Vec<Entry>,
+        rule: &Rule,
+        terms: &Digest,
+    ) -> Result<Vec<Locked>> {
+        lock_entries::<Report>(
+            entries,
+            (&state.crowned()?.bundle, rule, terms),
+            &state.matches,
+            |round| self.data(&self.closed_round(Some(round))?.0)?.parse(),
+        )
+    }
+}

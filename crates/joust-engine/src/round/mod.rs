@@ -1,0 +1,173 @@
+//! A round: lock, draw, fight, record, publish. Each stage can be repeated after a kill.
+
+mod close;
+mod fight;
+mod forecast;
+mod lock;
+mod results;
+mod schedule;
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use joust_beacon::Pulse;
+use joust_core::{Digest, Error, ProblemId, Result};
+use joust_ledger::Round;
+use serde::{Deserialize, Serialize};
+
+pub use self::forecast::Forecast;
+use crate::{
+    Engine, Lane, Ready, publish,
+    record::{Conditions, Draw, Drawn, Lock, Plan, Report},
+};
+
+pub struct Decided {
+    pub report: Report,
+    pub path: PathBuf,
+}
+
+/// A problem of a round's pool, without its veil.
+#[derive(Serialize, Deserialize)]
+struct Unveiled {
+    id: ProblemId,
+    hash: Digest,
+}
+
+impl Engine<'_> {
+    /// Runs the lane's next round, or finishes the one that is open.
+    pub fn round(&self) -> Result<Decided> {
+        let _lock = self.lane.arena.lock(self.lane.name)?;
+        let ledger = self.lane.ledger();
+        if ledger.unfinished_round(self.lane.name)?.is_none() {
+            self.lock_round()?;
+        }
+        let mut round = self.lane.open_round()?;
+        if round.report.is_some() {
+            return self.lane.publish_round();
+        }
+        publish::chain(&self.lane)?;
+        let lock: Lock = self.lane.data(&round.lock)?.parse()?;
+        let draw = Draw { secret: self.lane.open_secret()?, beacon: self.pulse(&lock)? };
+        let plan = Plan::new(&lock, &draw);
+        let shard = self.shard(&round, &plan)?;
+        let conditions = self.conditions(&plan, &shard)?;
+        let digest = Digest::of_json(&conditions);
+        if round.conditions != Some(digest) {
+            if round.conditions.is_some() || self.terms(&lock) != lock.terms {
+                self.progress.warn(&format!(
+                    "round {}'s model, limits or environments have changed: the trials that this affects run again, and the report will say so",
+                    round.number
+                ));
+                round.conditions.get_or_insert(digest);
+            }
+            ledger.set_conditions(&mut round, digest)?;
+        }
+        let fought = self.fight(round.number, &plan, &shard)?;
+        self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)))
+    }
+
+    fn pulse(&self, lock: &Lock) -> Result<Option<Pulse>> {
+        let Some(awaited) = &lock.beacon else { return Ok(None) };
+        if let Some(pulse) = self.lane.ledger().result(awaited)? {
+            return Ok(Some(pulse));
+        }
+        let paused =
+            |error: Error| Error::machine(format!("the round is paused: {error}"), error.fix);
+        let gone = || {
+            Error::input(
+                "its lock names a beacon, and the lane has none",
+                "put `beacon` back, or `joust round --abandon`",
+            )
+        };
+        let beacon = self.lane.config().beacon.as_ref().ok_or_else(gone).map_err(paused)?;
+        self.progress
+            .begin(&format!("Waiting for the beacon, due at {}", awaited.released_at()), 0);
+        let pulse = beacon.fetch(awaited).map_err(paused);
+        self.progress.end();
+        self.lane.ledger().record(awaited, pulse?, &[]).map(Some)
+    }
+
+    /// The problem at each place. One that was usable at the lock is never dropped afterwards.
+    fn shard(&self, round: &Round, plan: &Plan) -> Result<Vec<Ready>> {
+        let pool: Vec<Unveiled> = self.lane.data(&round.pool)?.parse()?;
+        let drawn =
+            Vec::from_iter(plan.places.iter().map(|place| place.problem).collect::<BTreeSet<_>>());
+        let ready = self.each("Preparing the shard", &drawn, |&index| {
+            self.verify_one(&pool[index].id, pool[index].hash, false)?.map_err(|why| {
+                let fix = "mend that and run `joust round` again, or give the round up with `joust round --abandon`";
+                Error::machine(format!("the round is paused, as one of its problems is no longer usable: {why}"), fix)
+            })
+        })?;
+        Ok(plan
+            .places
+            .iter()
+            .map(|place| ready[drawn.partition_point(|&index| index < place.problem)].clone())
+            .collect())
+    }
+
+    fn conditions(&self, plan: &Plan, shard: &[Ready]) -> Result<Conditions> {
+        let veil = self.lane.veil()?;
+        let drawn = |(place, problem): (usize, &Ready)| {
+            let id = plan.problem(place).id.clone();
+            // With its id, so that problems from one repository do not show as a group.
+            let shown = |digest| {
+                if plan.lock.held_out {
+                    veil.digest(&Digest::of_json(&(&id, digest)))
+                } else {
+                    digest
+                }
+            };
+            Drawn {
+                environment: shown(problem.setting.environment),
+                criteria: shown(problem.criteria),
+                id,
+            }
+        };
+        Ok(Conditions {
+            pack: self.lane.pack.id(),
+            model: self.agents().model.clone(),
+            limits: self.lane.config().limits,
+            sandboxed: self.sandbox.is_confined(),
+            agent_environment: self.agents().environment,
+            shard: shard.iter().enumerate().map(drawn).collect(),
+        })
+    }
+}
+
+impl Lane<'_> {
+    /// Gives up the open round. Its entries wait for the next, and its report stays in the chain.
+    pub fn abandon_round(&self) -> Result<Decided> {
+        let _lock = self.arena.lock(self.name)?;
+        let round = self.open_round()?;
+        if round.report.is_some() {
+            return self.publish_round();
+        }
+        let lock: Lock = self.data(&round.lock)?.parse()?;
+        let beacon =
+            lock.beacon.as_ref().map_or(Ok(None), |awaited| self.ledger().result(awaited))?;
+        self.close_round(&round, lock, Draw { secret: self.open_secret()?, beacon }, None)
+    }
+
+    fn open_round(&self) -> Result<Round> {
+        let none = || {
+            Error::input(
+                format!("no round is open in lane `{}`", self.name),
+                "start one with `joust round`",
+            )
+        };
+        self.ledger().unfinished_round(self.name)?.ok_or_else(none)
+    }
+
+    fn open_secret(&self) -> Result<Digest> {
+        self.draw_secret(self.ledger().rounds(self.name)?.len() - 1)
+    }
+
+    fn publish_round(&self) -> Result<Decided> {
+        let round = self.open_round()?;
+        let json = self.data(&round.report.expect("only a closed round is published"))?;
+        let path = publish::report(self, round.number, &json.0)?;
+        publish::lost_reports(self)?;
+        publish::king(self)?;
+        self.ledger().mark_published(round.number)?;
+        Ok(Decided { report: json.parse()?, path })
+    }
+}

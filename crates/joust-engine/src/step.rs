@@ -1,0 +1,78 @@
+//! The units of work. A step names all that can change its result, so its digest is its key.
+
+use joust_core::{Digest, Grade, Limits, Usage};
+use joust_gateway::Pin;
+use joust_pack::PackId;
+use serde::{Deserialize, Serialize};
+
+/// What every step on one problem depends on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setting {
+    pub problem: Digest,
+    pub environment: Digest,
+    pub pack: PackId,
+    pub sandboxed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "step", rename = "verify")]
+pub struct Verify {
+    pub setting: Setting,
+    pub limits: Limits,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VerifyResult {
+    Usable { criteria: Digest, summary: String },
+    SetAside(String),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "step", rename = "solve")]
+pub struct Solve {
+    pub setting: Setting,
+    pub bundle: Digest,
+    pub agent_environment: Digest,
+    pub model: Pin,
+    pub limits: Limits,
+    /// Tells apart tries that must not share their luck, such as a king's in two rounds.
+    pub replica: String,
+    /// An earlier answer, and the evidence against it.
+    pub repair: Option<(Digest, Digest)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SolveResult {
+    pub answer: Option<Digest>,
+    /// Why there is no answer.
+    pub fault: Option<String>,
+    pub usage: Usage,
+    pub exchanges: Digest,
+    pub log: Digest,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "step", rename = "grade")]
+pub struct GradeStep {
+    pub setting: Setting,
+    pub criteria: Digest,
+    pub answer: Digest,
+    pub limits: Limits,
+    /// Set for practice, which always runs afresh. Rounds share the grade of an answer.
+    pub replica: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GradeResult {
+    pub grade: Grade,
+    pub evidence: Option<Digest>,
+}
+
+/// A result as the ledger keeps it.
+#[derive(Serialize, Deserialize)]
+pub struct Counted<T> {
+    #[serde(flatten)]
+    pub result: T,
+    pub retries: u32,
+}

@@ -1,0 +1,167 @@
+//! One bundle on one problem: solve, then grade.
+
+use joust_core::{Digest, Error, Result, Score, Status, Trial, Usage};
+use serde::de::IgnoredAny;
+
+use crate::{
+    Engine, Ready,
+    blame::Void,
+    funds::Funds,
+    step::{GradeStep, Solve},
+};
+
+/// A trial, and if it is void, the failure behind it.
+pub(crate) struct Tried {
+    pub trial: Trial,
+    pub failure: Option<Error>,
+}
+
+impl Tried {
+    fn void(mut trial: Trial, void: Void) -> Self {
+        trial.usage += void.usage;
+        let reason = Some(void.error.with_fix());
+        Self {
+            trial: Trial {
+                status: Status::Void,
+                reason,
+                retries: trial.retries + void.retries,
+                ..trial
+            },
+            failure: Some(void.error),
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// A trial of an answer that no agent had to find.
+    pub(crate) fn ungraded(&self, problem: &Ready, answer: Option<Digest>) -> Trial {
+        Trial {
+            problem: problem.id.clone(),
+            status: Status::Ungraded,
+            score: None,
+            metrics: [].into(),
+            reason: None,
+            usage: Usage::default(),
+            sandboxed: problem.setting.sandboxed,
+            retries: 0,
+            answer_hash: answer,
+            exchanges_hash: None,
+            log_hash: None,
+            evidence_hash: None,
+        }
+    }
+
+    fn solve_step(&self, problem: &Ready, bundle: Digest, replica: &str) -> Solve {
+        let agents = self.agents();
+        Solve {
+            setting: problem.setting.clone(),
+            bundle,
+            agent_environment: agents.environment,
+            model: agents.model.clone(),
+            limits: self.lane.config().limits,
+            replica: replica.to_owned(),
+            repair: None,
+        }
+    }
+
+    pub(crate) fn is_solved(&self, problem: &Ready, bundle: Digest, replica: &str) -> Result<bool> {
+        let result =
+            self.lane.ledger().result::<IgnoredAny>(&self.solve_step(problem, bundle, replica))?;
+        Ok(result.is_some())
+    }
+
+    pub(crate) fn solve_trial(
+        &self,
+        problem: &Ready,
+        bundle: Digest,
+        replica: &str,
+        repair: Option<(Digest, Digest)>,
+        funds: &Funds,
+    ) -> Result<Tried> {
+        let step = Solve { repair, ..self.solve_step(problem, bundle, replica) };
+        let solved = match self.solve(problem, &step, funds)? {
+            Ok(solved) => solved,
+            Err(void) => return Ok(Tried::void(self.ungraded(problem, None), void)),
+        };
+        let mut trial = Trial {
+            reason: solved.result.fault,
+            usage: solved.result.usage,
+            retries: solved.retries,
+            exchanges_hash: Some(solved.result.exchanges),
+            log_hash: Some(solved.result.log),
+            ..self.ungraded(problem, solved.result.answer)
+        };
+        if trial.answer_hash.is_none() {
+            (trial.status, trial.score) = (Status::AgentFault, Some(Score::ZERO));
+        }
+        Ok(Tried { trial, failure: None })
+    }
+
+    /// Grades the trial's answer, if it has one.
+    pub(crate) fn grade_trial(
+        &self,
+        problem: &Ready,
+        tried: Tried,
+        replica: Option<&str>,
+    ) -> Result<Tried> {
+        let Some(answer) = tried.trial.answer_hash else { return Ok(tried) };
+        let graded = match self.grade(problem, &self.grade_step(problem, answer, replica))? {
+            Ok(graded) => graded,
+            Err(void) => return Ok(Tried::void(tried.trial, void)),
+        };
+        let trial = Trial {
+            status: Status::Scored,
+            score: Some(graded.result.grade.score),
+            metrics: graded.result.grade.metrics,
+            reason: graded.result.grade.reason,
+            retries: tried.trial.retries + graded.retries,
+            evidence_hash: graded.result.evidence,
+            ..tried.trial
+        };
+        Ok(Tried { trial, failure: None })
+    }
+
+    /// Solves, grades and records. Steps that are already in the ledger are not run again.
+    pub(crate) fn trial(
+        &self,
+        problem: &Ready,
+        bundle: Digest,
+        replica: &str,
+        grade_afresh: bool,
+        funds: &Funds,
+    ) -> Result<Tried> {
+        let solved = self.solve_trial(problem, bundle, replica, None, funds)?;
+        let tried = self.grade_trial(problem, solved, grade_afresh.then_some(replica))?;
+        if tried.failure.is_none() {
+            self.lane.ledger().record_trial(
+                self.lane.name,
+                &bundle,
+                &problem.setting.problem,
+                replica,
+                &tried.trial,
+            )?;
+        }
+        Ok(tried)
+    }
+
+    pub(crate) fn grade_step(
+        &self,
+        problem: &Ready,
+        answer: Digest,
+        replica: Option<&str>,
+    ) -> GradeStep {
+        GradeStep {
+            setting: problem.setting.clone(),
+            criteria: problem.criteria,
+            answer,
+            limits: self.lane.config().limits.for_grading(),
+            replica: replica.map(str::to_owned),
+        }
+    }
+
+    pub(crate) fn store_reference(&self, problem: &Ready) -> Result<Digest> {
+        self.lane
+            .ledger()
+            .put(&self.lane.pack.reference(&self.lane.data(&problem.setting.problem)?)?.0)
+    }
+}

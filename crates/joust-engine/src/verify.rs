@@ -1,0 +1,91 @@
+//! Which problems can be used.
+
+use joust_core::{Digest, Error, ProblemId, Result};
+use joust_ledger::PoolProblem;
+
+use crate::{
+    Engine,
+    executor::Executor,
+    step::{Setting, Verify, VerifyResult},
+};
+
+/// A problem that is prepared and verified.
+#[derive(Clone)]
+pub struct Ready {
+    pub id: ProblemId,
+    /// What verifying found, for people.
+    pub summary: String,
+    pub(crate) setting: Setting,
+    pub(crate) criteria: Digest,
+}
+
+pub struct Checked {
+    pub id: ProblemId,
+    /// The problem, or why it is set aside.
+    pub ready: Result<Ready, String>,
+}
+
+impl Checked {
+    pub fn usable(self) -> Result<Ready> {
+        let fix = "choose another; `joust pool verify` lists the usable ones";
+        self.ready
+            .map_err(|why| Error::input(format!("problem `{}` is set aside: {why}", self.id), fix))
+    }
+}
+
+impl Engine<'_> {
+    /// Prepares and verifies each problem, unless that is already done. `again` does it regardless.
+    pub fn verify(&self, problems: &[PoolProblem], again: bool) -> Result<Vec<Checked>> {
+        self.each("Verifying problems", problems, |problem| {
+            let ready = match &problem.same_as {
+                Some(first) => Err(format!("the same problem as `{first}`")),
+                None => self.verify_one(&problem.id, problem.digest, again)?,
+            };
+            Ok(Checked { id: problem.id.clone(), ready })
+        })
+    }
+
+    pub fn ready(&self, problem: &PoolProblem) -> Result<Ready> {
+        self.verify(std::slice::from_ref(problem), false)?.remove(0).usable()
+    }
+
+    /// What the machine or the network may have caused is not recorded, and so is tried again next time.
+    pub(crate) fn verify_one(
+        &self,
+        id: &ProblemId,
+        problem: Digest,
+        again: bool,
+    ) -> Result<Result<Ready, String>> {
+        let environment = match self.lane.pack.prepare(&self.lane.data(&problem)?) {
+            Ok(task) => task.environment(),
+            Err(error) => return Ok(Err(format!("cannot be built: {}", error.with_fix()))),
+        };
+        let setting = Setting {
+            problem,
+            environment,
+            pack: self.lane.pack.id(),
+            sandboxed: self.sandbox.is_confined(),
+        };
+        let step = Verify { setting, limits: self.lane.config().limits.for_grading() };
+        let ledger = self.lane.ledger();
+        if again {
+            ledger.forget(&step)?;
+        }
+        let result = match ledger.result(&step)? {
+            Some(result) => result,
+            None => match self.executor().verify(&step) {
+                Ok(ran) if ran.doubt.is_none() => ledger.record(&step, ran.result, &ran.blobs)?,
+                Ok(ran) => ran.result,
+                Err(error) => {
+                    VerifyResult::SetAside(format!("cannot be run: {}", error.with_fix()))
+                }
+            },
+        };
+        Ok(match result {
+            VerifyResult::Usable { criteria, summary } => {
+                Ok(Ready { id: id.clone(), summary, setting: step.setting, criteria })
+            }
+            VerifyResult::SetAside(why) => Err(why),
+        })
+    }
+}
