@@ -1,0 +1,33 @@
+//! joust's own agents.
+
+use joust_core::{Bundle, File, RelPath};
+
+pub struct Agent {
+    pub name: &'static str,
+    files: &'static [(&'static str, &'static str)],
+}
+
+pub const MENDER: Agent = Agent {
+    name: "mender",
+    files: &[("agent.py", include_str!("../../../agents/mender/agent.py"))],
+};
+
+pub const REWRITER: Agent = Agent {
+    name: "rewriter",
+    files: &[
+        ("agent.toml", include_str!("../../../agents/rewriter/agent.toml")),
+        ("main.py", include_str!("../../../agents/rewriter/main.py")),
+    ],
+};
+
+impl Agent {
+    pub fn bundle(&self) -> Bundle {
+        Bundle {
+            files: self
+                .files
+                .iter()
+                .map(|(path, text)| (RelPath::known(path), File::plain(*text)))
+                .collect(),
+        }
+    }
+}

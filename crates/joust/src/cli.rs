@@ -1,0 +1,155 @@
+//! The commands and the flags that they share.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use joust_engine::Selection;
+
+use crate::commands::{
+    commit, demo, enter, entries, eval, init, king, leaderboard, pool, recheck, rewards, round,
+    run, simulate, validate, verify,
+};
+
+const BY_USER: [(&str, &[&str]); 4] = [
+    ("To get started", &["demo", "init", "doctor"]),
+    (
+        "For operators",
+        &["pool", "king", "enter", "entries", "withdraw", "round", "simulate", "rewards"],
+    ),
+    ("For contestants", &["run", "eval", "validate", "hash", "commit"]),
+    ("For onlookers", &["leaderboard", "verify", "regrade", "replay"]),
+];
+
+/// Open king-of-the-hill competitions between AI agents.
+#[derive(Parser)]
+#[command(name = "joust", version, disable_help_subcommand = true)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// The arena [default: the nearest folder with a joust.toml]
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub arena: Option<PathBuf>,
+    /// The lane, if the arena has several
+    #[arg(long, value_name = "NAME", global = true)]
+    pub lane: Option<String>,
+    /// Change a setting of joust.toml for this command
+    #[arg(long, value_name = "KEY=VALUE", global = true)]
+    pub config: Vec<String>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Watch a real round, offline and with no key
+    Demo(demo::Demo),
+    /// Make a new arena
+    Init(init::Init),
+    /// Check the machine, and list what still blocks a round
+    Doctor,
+    /// Import, verify and hold out problems
+    #[command(subcommand)]
+    Pool(pool::Pool),
+    /// Seat the first king, or show the present one
+    #[command(subcommand)]
+    King(king::King),
+    /// Enter an agent for the next round
+    Enter(enter::Enter),
+    /// Run a round, or finish the one that is open
+    Round(round::Round),
+    /// Run an agent on one problem
+    Run(run::Run),
+    /// Score an agent on many problems
+    Eval(eval::Eval),
+    /// Check a patch against one problem
+    Validate(validate::Validate),
+    /// List the open entries
+    Entries(entries::Entries),
+    /// Close an entry without a verdict
+    Withdraw(entries::Withdraw),
+    /// Measure a rule's false-crown rate, power and cost
+    Simulate(simulate::Simulate),
+    /// Show each author's share of the rewards
+    Rewards(rewards::Rewards),
+    /// Print the hash of an agent, to commit to
+    Hash(commit::Hash),
+    /// Put an agent's hash on record before showing the agent
+    Commit(commit::Commit),
+    /// Show the ratings, the reigns and the matches
+    Leaderboard(leaderboard::Leaderboard),
+    /// Check a round's report, from the published files alone
+    Verify(verify::Verify),
+    /// Grade a round's stored answers again
+    Regrade(recheck::Recheck),
+    /// Run a round's agents again on their recorded model replies
+    Replay(recheck::Recheck),
+}
+
+impl Cli {
+    pub fn read() -> Self {
+        let command = Self::command();
+        let heading = command.get_styles().get_header();
+        let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+        for (users, names) in BY_USER {
+            template += &format!("\n{heading}{users}:{heading:#}\n");
+            for (name, about) in names
+                .iter()
+                .filter_map(|name| Some((name, command.find_subcommand(name)?.get_about()?)))
+            {
+                template += &format!("  {name:<13}{about}\n");
+            }
+        }
+        template += &format!("\n{heading}Options:{heading:#}\n{{options}}");
+        Self::from_arg_matches(&command.help_template(template).get_matches())
+            .unwrap_or_else(|error| error.exit())
+    }
+}
+
+#[derive(Args)]
+pub struct Problems {
+    /// Only these: ids or patterns such as 'pallets_click_*', with commas between
+    #[arg(long, value_name = "IDS", value_parser = ids)]
+    problems: Vec<Selection>,
+}
+
+fn ids(text: &str) -> Result<Selection, &'static str> {
+    let ids =
+        text.split(|c: char| c.is_whitespace() || ",;".contains(c)).filter(|id| !id.is_empty());
+    Some(Selection(ids.map(str::to_owned).collect()))
+        .filter(|ids| !ids.0.is_empty())
+        .ok_or("name at least one problem")
+}
+
+impl Problems {
+    pub fn selection(&self) -> Selection {
+        Selection(self.problems.iter().flat_map(|ids| ids.0.clone()).collect())
+    }
+}
+
+#[derive(Args)]
+pub struct Jobs {
+    /// How many to run at once [default: one for each core]
+    #[arg(long, short, value_name = "N", visible_alias = "workers")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Jobs {
+    pub fn count(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+#[derive(Args)]
+pub struct Isolation {
+    /// Run without the sandbox. Only for code that you trust
+    #[arg(long)]
+    pub no_sandbox: bool,
+}

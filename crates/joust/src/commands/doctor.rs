@@ -1,0 +1,120 @@
+//! `joust doctor`
+
+use console::style;
+use joust_core::{Error, Result, text};
+use joust_engine::Progress;
+use joust_gateway::Gateway;
+use joust_pack::Pack;
+use joust_sandbox::{Sandbox, Settings};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    Exit,
+    app::App,
+    cli::Global,
+    output::{self, say},
+    progress::Bars,
+};
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    ok: bool,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Check {
+    fn new(name: &'static str, found: Result<String>) -> Self {
+        match found {
+            Ok(detail) => Self { name, ok: true, detail, fix: None },
+            Err(error) => Self { name, ok: false, detail: error.message, fix: Some(error.fix) },
+        }
+    }
+}
+
+pub fn run(global: &Global) -> Exit {
+    Bars.begin("Checking", 0);
+    let app = App::open(global);
+    let sandbox = app
+        .as_ref()
+        .map_or_else(|_| Sandbox::confined(Settings::default(), Vec::new()), App::sandbox);
+    let git = which::which("git").map_err(|_| Error::machine("git is not on PATH", "install git"));
+    let mut checks = vec![
+        Check::new("git", git.map(|path| path.display().to_string())),
+        Check::new("sandbox", sandbox.as_ref().map(Sandbox::describe).map_err(Error::clone)),
+        Check::new(
+            "arena",
+            app.as_ref()
+                .map(|app| format!("{}, lane `{}`", app.arena.root.display(), app.lane().name))
+                .map_err(Error::clone),
+        ),
+    ];
+    if let Ok(app) = &app {
+        let python = app
+            .pack
+            .prepare_agents(&sandbox.unwrap_or_else(|_| Sandbox::unconfined()))
+            .and_then(|_| app.pack.describe_python());
+        let king = app
+            .lane()
+            .king()
+            .map(|king| format!("by {}, bundle {}", king.author, king.bundle.short()));
+        let found = [
+            ("python", python),
+            ("model", model(app)),
+            ("pool", pool(app)),
+            ("king", king),
+            ("entries", entries(app)),
+        ];
+        checks.extend(found.map(|(name, found)| Check::new(name, found)));
+    }
+    Bars.end();
+
+    let blocking = checks.iter().filter(|check| !check.ok).count();
+    if global.json {
+        output::json(&json!({ "ready": blocking == 0, "checks": checks }));
+        return Exit::check(blocking == 0);
+    }
+    for check in &checks {
+        let mark = if check.ok { style("ok     ").green() } else { style("blocked").red() };
+        say!("{mark}  {:<8} {}", check.name, text::one_line(&check.detail, 600));
+        check.fix.iter().for_each(|fix| say!("{:18}{} {fix}", "", style("fix:").cyan()));
+    }
+    match blocking {
+        0 => say!("\nReady for `joust round`."),
+        _ => say!("\n{} to mend before a round.", text::count(blocking, "thing")),
+    }
+    Exit::check(blocking == 0)
+}
+
+fn model(app: &App) -> Result<String> {
+    let model = app.lane().model()?;
+    Gateway::new(model)?.check()?;
+    Ok(model.url.as_ref().map_or_else(
+        || format!("{}, from a recording", model.name),
+        |url| format!("{} answers at {url}", model.name),
+    ))
+}
+
+fn pool(app: &App) -> Result<String> {
+    let (lane, rule) = (app.lane(), app.lane().rule()?);
+    let (held_out, problems) = lane.crown_problems()?;
+    let counted =
+        text::count(problems.len(), if held_out { "held-out problem" } else { "problem" });
+    let fewest = rule.fewest_problems(rule.rate(1, 1)).unwrap_or(usize::MAX);
+    if rule.cap(problems.len()) / rule.run_length() < fewest {
+        let message = format!("{counted}, and winning the crown takes at least {fewest}");
+        return Err(Error::input(message, "add more with `joust pool import PATH`"));
+    }
+    let warning = if held_out { "" } else { ", none held out" };
+    Ok(format!("{counted}{warning}; `joust pool verify` says which are usable"))
+}
+
+fn entries(app: &App) -> Result<String> {
+    let lane = app.lane();
+    Ok(match lane.ledger().unfinished_round(lane.name)? {
+        Some(round) => format!("round {} is open, and `joust round` will finish it", round.number),
+        None => format!("{} waiting", lane.state()?.waiting()?.len()),
+    })
+}

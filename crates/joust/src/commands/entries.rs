@@ -1,0 +1,60 @@
+//! `joust entries` and `joust withdraw`
+
+use clap::Args;
+use joust_core::{Result, lifecycle::Listed};
+use serde_json::json;
+
+use crate::{
+    Exit,
+    app::App,
+    cli::Global,
+    output::{self, say},
+};
+
+#[derive(Args)]
+pub struct Entries {
+    /// Closed entries too
+    #[arg(long)]
+    all: bool,
+}
+
+impl Entries {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let mut entries = App::open(global)?.lane().state()?.entries;
+        entries.retain(|listed| self.all || listed.status.is_open());
+        let row = |Listed { entry, status }: &Listed| {
+            let status = format!("{status:?}{}", if entry.rematch { ", a rematch" } else { "" });
+            let committed = entry.committed_at.strftime("%Y-%m-%d %H:%M").to_string();
+            [entry.entry.to_string(), entry.bundle.short(), committed, status.to_lowercase()]
+        };
+        if global.json {
+            output::json(&json!({ "entries": entries }));
+        } else if entries.is_empty() {
+            say!("No entry is open. `joust enter BUNDLE --author NAME` adds one.");
+        } else {
+            output::table(
+                ["entry", "bundle", "committed (UTC)", "status"],
+                entries.iter().map(row),
+            );
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Withdraw {
+    /// Its id, such as ada-2
+    entry: String,
+}
+
+impl Withdraw {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        App::open(global)?.lane().withdraw(&self.entry.parse()?)?;
+        if global.json {
+            output::json(&json!({ "entry": self.entry, "status": "withdrawn" }));
+        } else {
+            say!("Withdrew {}.", self.entry);
+        }
+        Ok(Exit::Done)
+    }
+}

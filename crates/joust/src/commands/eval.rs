@@ -1,0 +1,167 @@
+//! `joust eval`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use fs_err as fs;
+use joust_core::{Author, Result, Score, Trial, text};
+use joust_engine::{Contender, Evaluation, Lane, Progress};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    Exit,
+    app::App,
+    cli::{Global, Isolation, Jobs, Problems},
+    output::{self, say},
+    progress::Bars,
+    show::{self, WithAnswer},
+};
+
+#[derive(Args)]
+pub struct Eval {
+    /// An agent.py, or a folder with one or with an agent.toml [default: the bundled agent]
+    agent: Option<PathBuf>,
+    /// Grade each problem's reference instead of an agent's answer
+    #[arg(long, conflicts_with = "agent")]
+    oracle: bool,
+    /// Every problem, instead of this week's shard of 30 practice problems
+    #[arg(long, conflicts_with = "problems")]
+    all: bool,
+    #[command(flatten)]
+    problems: Problems,
+    /// Save the model's replies, for `model.replay`
+    #[arg(long, value_name = "FILE", conflicts_with = "oracle")]
+    record: Option<PathBuf>,
+    /// Stop once the model has cost this much
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_cost: Option<f64>,
+    /// Score the bundle that this author committed to, and seal the score until they enter it
+    #[arg(long, value_name = "AUTHOR", requires = "agent", conflicts_with_all = ["all", "problems", "record", "no_sandbox"])]
+    private: Option<String>,
+    #[command(flatten)]
+    jobs: Jobs,
+    #[command(flatten)]
+    isolation: Isolation,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let usd = text.trim_start_matches('$').parse().ok();
+    usd.filter(|usd| (0.0..=1e9).contains(usd)).ok_or("give an amount of 0 or more, such as 2.50")
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    trial: WithAnswer<'a>,
+    king: &'a Option<Trial>,
+}
+
+impl Eval {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let app = App::open(global)?;
+        let lane = app.lane();
+        if let Some(author) = &self.private {
+            return self.privately(global, &app, &author.parse()?);
+        }
+        let selection = self.problems.selection();
+        // A mistyped id is reported before anything slow is prepared.
+        lane.problems(&selection)?;
+        let problems = match self.all || !selection.0.is_empty() {
+            true => joust_engine::Problems::Selected(selection),
+            false => joust_engine::Problems::Weekly,
+        };
+        let engine = || app.engine(&self.isolation, self.jobs.count());
+        let evaluation = if self.oracle {
+            engine()?.eval(Contender::Oracle, &problems, None)?
+        } else {
+            let bundle = app.bundle(self.agent.as_deref())?;
+            engine()?.with_agents()?.eval(Contender::Agent(&bundle), &problems, self.max_cost)?
+        };
+        if evaluation.unpaid > 0 {
+            let unpaid = text::count(evaluation.unpaid, "problem");
+            Bars.warn(&format!(
+                "--max-cost is reached, with {unpaid} left; the score is for the others only"
+            ));
+        }
+        if !evaluation.set_aside.is_empty() {
+            Bars.warn(&format!(
+                "{} set aside and not scored; `joust pool verify` says why",
+                text::count(evaluation.set_aside.len(), "problem")
+            ));
+        }
+        if global.json {
+            let rows = evaluation
+                .trials
+                .iter()
+                .map(|(trial, king)| Ok(Row { trial: WithAnswer::load(&lane, trial)?, king }));
+            let set_aside: Vec<_> = evaluation
+                .set_aside
+                .iter()
+                .map(|(id, reason)| json!({ "id": id, "reason": reason }))
+                .collect();
+            output::json(
+                &json!({ "mean_score": evaluation.mean_score(), "trials": rows.collect::<Result<Vec<_>>>()?, "set_aside": set_aside, "unpaid": evaluation.unpaid }),
+            );
+        } else {
+            self.print(&evaluation);
+        }
+        if let Some(file) = &self.record {
+            fs::write(file, recording(&lane, evaluation.trials.iter().map(|(trial, _)| trial))?)?;
+        }
+        evaluation.failure.map_or(Ok(Exit::Done), |error| {
+            Err(joust_core::Error::machine(format!("a trial is void: {error}"), error.fix))
+        })
+    }
+
+    fn privately(&self, global: &Global, app: &App, author: &Author) -> Result<Exit> {
+        let bundle = app.bundle(self.agent.as_deref())?;
+        let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?;
+        let problems = engine.eval_privately(author, &bundle, self.max_cost)?;
+        if global.json {
+            output::json(
+                &json!({ "mean_score": null, "trials": [], "sealed": true, "problems": problems }),
+            );
+        } else {
+            say!(
+                "Scored on {}. The score is sealed until {author} enters this bundle.",
+                text::count(problems, "problem")
+            );
+        }
+        Ok(Exit::Done)
+    }
+
+    fn print(&self, evaluation: &Evaluation) {
+        let trials = || evaluation.trials.iter().map(|(trial, _)| trial);
+        let row = |(trial, king): &(Trial, Option<Trial>)| {
+            [
+                trial.problem.to_string(),
+                show::outcome(trial),
+                king.as_ref().map_or("not run".to_owned(), show::outcome),
+                show::reason(trial),
+            ]
+        };
+        output::table(
+            [
+                "problem",
+                if self.oracle { "oracle" } else { "agent" },
+                "king's latest",
+                "why it was lost",
+            ],
+            evaluation.trials.iter().map(row),
+        );
+        if let Some(mean) = evaluation.mean_score() {
+            let resolved = trials().filter(|trial| trial.score == Some(Score::FULL)).count();
+            say!("\nResolved {resolved} of {}: mean score {mean:.3}.", evaluation.trials.len());
+        }
+        say!("Used {}; {}.", show::usage(trials()), show::isolation(!self.isolation.no_sandbox));
+    }
+}
+
+/// The trials' model calls, as one file that the gateway can replay.
+pub fn recording<'a>(lane: &Lane, trials: impl Iterator<Item = &'a Trial>) -> Result<String> {
+    trials
+        .filter_map(|trial| trial.exchanges_hash)
+        .map(|hash| Ok(text::utf8(&lane.data(&hash)?.0)?.to_owned()))
+        .collect()
+}

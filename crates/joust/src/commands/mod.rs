@@ -1,0 +1,51 @@
+//! One module for each command.
+
+pub mod commit;
+pub mod demo;
+mod doctor;
+pub mod enter;
+pub mod entries;
+pub mod eval;
+pub mod init;
+pub mod king;
+pub mod leaderboard;
+pub mod pool;
+pub mod recheck;
+pub mod rewards;
+pub mod round;
+pub mod run;
+pub mod simulate;
+pub mod validate;
+pub mod verify;
+
+use joust_core::Result;
+
+use crate::{
+    Exit,
+    cli::{Command, Global},
+};
+
+pub fn run(global: &Global, command: Command) -> Result<Exit> {
+    match command {
+        Command::Demo(demo) => demo.run(global),
+        Command::Init(init) => init.run(global),
+        Command::Doctor => Ok(doctor::run(global)),
+        Command::Pool(pool) => pool.run(global),
+        Command::King(king) => king.run(global),
+        Command::Enter(enter) => enter.run(global),
+        Command::Round(round) => round.run(global),
+        Command::Run(run) => run.run(global),
+        Command::Eval(eval) => eval.run(global),
+        Command::Validate(validate) => validate.run(global),
+        Command::Entries(entries) => entries.run(global),
+        Command::Withdraw(withdraw) => withdraw.run(global),
+        Command::Simulate(simulate) => simulate.run(global),
+        Command::Rewards(rewards) => rewards.run(global),
+        Command::Hash(hash) => hash.run(global),
+        Command::Commit(commit) => commit.run(global),
+        Command::Leaderboard(leaderboard) => leaderboard.run(global),
+        Command::Verify(verify) => verify.run(global),
+        Command::Regrade(recheck) => recheck.regrade(global),
+        Command::Replay(recheck) => recheck.replay(global),
+    }
+}

@@ -1,0 +1,181 @@
+//! `joust pool`
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use console::style;
+use joust_core::{ProblemId, Result, text};
+use joust_engine::{Checked, Import, Progress, Selection};
+use joust_ledger::PoolProblem;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    Exit,
+    app::App,
+    cli::{Global, Isolation, Jobs, Problems},
+    output::{self, say},
+    progress::Bars,
+};
+
+#[derive(Subcommand)]
+pub enum Pool {
+    /// Add or update problems from a gitminer pool
+    Import {
+        /// A gitminer checkout, its problems folder, or one problem's folder
+        path: PathBuf,
+        #[command(flatten)]
+        problems: Problems,
+        /// Keep them for crowns, and out of everything that is published
+        #[arg(long)]
+        held_out: bool,
+    },
+    /// Keep a random share of the problems for crowns, and out of everything that is published
+    HoldOut {
+        /// How much of the pool is to be held out, such as 0.5 or 50% [default: half, or all of --problems]
+        #[arg(long, value_name = "SHARE", value_parser = share)]
+        share: Option<f64>,
+        #[command(flatten)]
+        problems: Problems,
+    },
+    /// Make held-out problems practice again
+    Release {
+        #[command(flatten)]
+        problems: Problems,
+        /// Every problem
+        #[arg(long, conflicts_with = "problems", required_unless_present = "problems")]
+        all: bool,
+    },
+    /// Run each problem's tests with and without its reference, and set aside those that cannot be used
+    Verify {
+        #[command(flatten)]
+        problems: Problems,
+        /// Verify again even where there is a result
+        #[arg(long)]
+        again: bool,
+        #[command(flatten)]
+        jobs: Jobs,
+        #[command(flatten)]
+        isolation: Isolation,
+    },
+}
+
+#[derive(Serialize)]
+struct Verified<'a> {
+    id: &'a ProblemId,
+    usable: bool,
+    reason: Option<&'a String>,
+    summary: Option<&'a String>,
+}
+
+impl Pool {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let app = App::open(global)?;
+        match self {
+            Self::Import { path, problems, held_out } => {
+                print_import(
+                    global,
+                    &app.lane().import(&app.path(&path), &problems.selection(), held_out, &Bars)?,
+                );
+                Ok(Exit::Done)
+            }
+            Self::HoldOut { share, problems } => {
+                let selection = problems.selection();
+                app.lane().hold_out(
+                    &selection,
+                    share.unwrap_or(if selection.0.is_empty() { 0.5 } else { 1.0 }),
+                )?;
+                print_split(global, &app)
+            }
+            Self::Release { problems, .. } => {
+                app.lane().release(&problems.selection())?;
+                print_split(global, &app)
+            }
+            Self::Verify { problems, again, jobs, isolation } => {
+                let problems = app.lane().problems(&problems.selection())?;
+                let checked = app.engine(&isolation, jobs.count())?.verify(&problems, again)?;
+                print_checked(global, &checked);
+                Ok(Exit::check(checked.iter().any(|problem| problem.ready.is_ok())))
+            }
+        }
+    }
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.trim().replace(',', ".").parse::<f64>().ok().map(|number| number / whole);
+    share
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a share from 0 to 1, or from 0% to 100%")
+}
+
+fn print_split(global: &Global, app: &App) -> Result<Exit> {
+    let pool = app.lane().problems(&Selection::default())?;
+    let (held_out, practice): (Vec<_>, Vec<_>) =
+        pool.into_iter().partition(|problem| problem.held_out);
+    if global.json {
+        let ids = |problems: Vec<PoolProblem>| {
+            Vec::from_iter(problems.into_iter().map(|problem| problem.id))
+        };
+        output::json(&json!({ "held_out": ids(held_out), "practice": ids(practice) }));
+    } else {
+        say!(
+            "{} held out, {} for practice.",
+            text::count(held_out.len(), "problem"),
+            practice.len()
+        );
+    }
+    Ok(Exit::Done)
+}
+
+fn print_import(global: &Global, import: &Import) {
+    import.skipped.iter().for_each(|skipped| Bars.warn(&format!("skipped {}", skipped.reason)));
+    if global.json {
+        return output::json(import);
+    }
+    let Import { imported, skipped } = import;
+    let total = text::count(imported.added + imported.updated + imported.unchanged, "problem");
+    say!(
+        "Imported {total}: {} new, {} updated, {} unchanged. {} skipped.",
+        imported.added,
+        imported.updated,
+        imported.unchanged,
+        skipped.len()
+    );
+}
+
+fn print_checked(global: &Global, checked: &[Checked]) {
+    let rows = checked.iter().map(|Checked { id, ready }| Verified {
+        id,
+        usable: ready.is_ok(),
+        reason: ready.as_ref().err(),
+        summary: ready.as_ref().ok().map(|ready| &ready.summary),
+    });
+    let rows: Vec<_> = rows.collect();
+    if global.json {
+        return output::json(&json!({ "problems": rows }));
+    }
+    let (usable, set_aside): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.usable);
+    if !usable.is_empty() {
+        output::table(
+            ["usable", "tests"],
+            usable.iter().map(|row| [row.id.to_string(), row.summary.cloned().unwrap_or_default()]),
+        );
+        say!();
+    }
+    // Not a table: a reason holds its fix, and must not be cut short.
+    for row in &set_aside {
+        say!(
+            "  {} {}: {}",
+            style("set aside").yellow(),
+            row.id,
+            text::one_line(row.reason.map_or("", String::as_str), 800)
+        );
+    }
+    say!(
+        "{}{} usable, {} set aside.",
+        if set_aside.is_empty() { "" } else { "\n" },
+        usable.len(),
+        set_aside.len()
+    );
+}

@@ -1,0 +1,38 @@
+//! `joust round`
+
+use clap::Args;
+use joust_core::Result;
+
+use crate::{
+    Exit,
+    app::App,
+    cli::{Global, Isolation, Jobs},
+    show,
+};
+
+#[derive(Args)]
+pub struct Round {
+    #[command(flatten)]
+    jobs: Jobs,
+    /// Say who would fight, what it may cost and what gain it can detect. Runs nothing
+    #[arg(long, conflicts_with = "abandon")]
+    dry_run: bool,
+    /// Give up the open round. Its entries wait for the next, and its report stays in the chain
+    #[arg(long)]
+    abandon: bool,
+}
+
+impl Round {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let app = App::open(global)?;
+        if self.dry_run {
+            show::forecast(global, &app.lane().forecast()?);
+        } else if self.abandon {
+            show::round(global, &app.lane().abandon_round()?);
+        } else {
+            let engine = app.engine(&Isolation { no_sandbox: false }, self.jobs.count())?;
+            show::round(global, &engine.with_agents()?.round()?);
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,70 @@
+//! `joust verify`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use console::style;
+use joust_core::{Result, text};
+use joust_engine::{
+    Arena,
+    record::{self, PublicKey, Verification},
+};
+use serde_json::json;
+
+use crate::{
+    Exit,
+    cli::Global,
+    output::{self, say},
+};
+
+#[derive(Args)]
+pub struct Verify {
+    /// A runs/<round>/report.json, its folder, or the round's number
+    report: PathBuf,
+    /// The arena's public key, from a source that you trust
+    #[arg(long, value_name = "HEX")]
+    key: Option<PublicKey>,
+}
+
+/// The report that the user means.
+pub fn report_path(arena: &Path, typed: &Path) -> PathBuf {
+    let meant = [typed.to_owned(), arena.join(typed), arena.join("runs").join(typed)];
+    let found = meant.into_iter().find(|path| path.exists()).unwrap_or_else(|| typed.to_owned());
+    if found.is_dir() { found.join("report.json") } else { found }
+}
+
+impl Verify {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let arena = global.arena.clone().or_else(|| Arena::locate(None).ok()).unwrap_or_default();
+        let Verification { report, checks, notes } =
+            record::verify(&report_path(&arena, &self.report), &arena, self.key)?;
+        let valid = checks.iter().all(|check| check.ok);
+        if global.json {
+            output::json(&json!({
+                "valid": valid,
+                "round": report.as_ref().map(|report| report.round),
+                "crowned": report.and_then(|report| report.crowned).filter(|_| valid),
+                "checks": checks,
+                "notes": notes,
+            }));
+            return Ok(Exit::check(valid));
+        }
+        for check in &checks {
+            let mark =
+                if check.ok { style("ok    ").green() } else { style("FAILED").red().bold() };
+            say!("{mark}  {:<10}  {}", check.name, text::one_line(&check.detail, 600));
+        }
+        match report.filter(|_| valid) {
+            Some(report) => {
+                say!(
+                    "\n{}",
+                    style(format!("Round {} of lane `{}` holds.", report.round, report.lane))
+                        .bold()
+                );
+                notes.iter().for_each(|note| say!("- {note}"));
+            }
+            None => say!("\n{}", style("This report does not hold.").red().bold()),
+        }
+        Ok(Exit::check(valid))
+    }
+}

@@ -1,0 +1,56 @@
+//! The command line: parse, wire together, print.
+
+mod app;
+mod bundled;
+mod cli;
+mod commands;
+mod output;
+mod progress;
+mod show;
+
+use std::process::ExitCode;
+
+use console::style;
+use joust_core::{ErrorKind, text};
+
+use crate::cli::{Cli, Command};
+
+/// How a command ended, short of an error.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Done = 0,
+    CheckFailed = 1,
+    MachineFailed = 3,
+}
+
+impl Exit {
+    pub fn check(passed: bool) -> Self {
+        if passed { Self::Done } else { Self::CheckFailed }
+    }
+}
+
+fn main() -> ExitCode {
+    joust_sandbox::launch_if_asked();
+    let Cli { global, command } = Cli::read();
+    // These come from gitminer, and keep its exit code for a missing problem or file.
+    let is_gitminers = matches!(
+        command,
+        Command::Run(_)
+            | Command::Eval(_)
+            | Command::Validate(_)
+            | Command::Hash(_)
+            | Command::Commit(_)
+    );
+    let error = match commands::run(&global, command) {
+        Ok(exit) => return ExitCode::from(exit as u8),
+        Err(error) => error,
+    };
+    progress::clear();
+    eprintln!("{} {}", style("error:").red().bold().for_stderr(), text::printable(&error.message));
+    eprintln!("{} {}", style("  fix:").cyan().bold().for_stderr(), text::printable(&error.fix));
+    ExitCode::from(match error.kind {
+        ErrorKind::Missing if is_gitminers => 1,
+        ErrorKind::Input | ErrorKind::Missing | ErrorKind::Budget => 2,
+        ErrorKind::Machine => 3,
+    })
+}

@@ -1,0 +1,72 @@
+//! What a round would do.
+
+use joust_core::text;
+use joust_engine::Forecast;
+
+use super::{dollars, percent};
+use crate::{
+    cli::Global,
+    output::{self, say},
+};
+
+pub fn forecast(global: &Global, forecast: &Forecast) {
+    if global.json {
+        return output::json(forecast);
+    }
+    let round = forecast
+        .open_round
+        .map_or("The next round".to_owned(), |round| format!("Round {round}, which is open,"));
+    say!(
+        "{round} sets these against the king, {}, under `{}`, drawing from {}:",
+        forecast.king.author,
+        forecast.rule.name(),
+        text::count(
+            forecast.pool,
+            if forecast.held_out { "held-out problem" } else { "public problem" }
+        )
+    );
+    let rows = forecast.entries.iter().map(|outlook| {
+        let gain = outlook
+            .detectable_gain
+            .map(|gain| text::count((gain * 100.0).round() as usize, "point"));
+        [
+            outlook.entry.to_string(),
+            outlook.attempt.to_string(),
+            gain.unwrap_or("none: too few problems".to_owned()),
+        ]
+    });
+    output::table(["entry", "try", "smallest gain that is crowned 4 times in 5"], rows);
+    forecast.stale.iter().for_each(|entry| say!("{entry} is stale, and would be skipped."));
+    let source = if forecast.from_history {
+        "this lane's own results"
+    } else {
+        "agents that differ on a fifth of problems"
+    };
+    say!(
+        "\nIf none is better than the king, one is still crowned {} of the time.",
+        percent(forecast.false_crown_rate)
+    );
+    say!(
+        "It would then take about {:.0} trials, and it takes {} at most.",
+        forecast.expected_trials,
+        forecast.most_trials
+    );
+    say!("These odds are simulated, on {source}.\n");
+    match forecast.expected_cost_usd.zip(forecast.most_cost_usd) {
+        Some((expected, most)) => say!(
+            "At what trials have cost so far: about {}, and {} if all run.",
+            dollars(expected),
+            dollars(most)
+        ),
+        None => say!(
+            "No trial here has had a cost yet; a short `joust eval` on a priced model gives an estimate."
+        ),
+    }
+    if let Some(usd) = forecast.output_limit_cost_usd {
+        say!("If every trial used all its output tokens: {}, plus their input.", dollars(usd));
+    }
+    match forecast.budget_left_usd {
+        Some(usd) => say!("The budget leaves {}.", dollars(usd)),
+        None => say!("Nothing caps the cost; `budget.round_usd` and `budget.week_usd` can."),
+    }
+}

@@ -1,0 +1,162 @@
+//! A finished round. Everything here comes from its report, and so is safe to publish.
+
+use console::style;
+use joust_core::{
+    Trial,
+    rule::{Claim, Rule, Verdict},
+    text,
+};
+use joust_engine::{
+    Decided,
+    record::{Duel, Locked, Report},
+};
+use serde_json::json;
+
+use crate::{
+    cli::Global,
+    output::{self, say},
+    show,
+};
+
+pub fn round(global: &Global, Decided { report, path }: &Decided) {
+    let duels = || report.entries.iter().zip(&report.lock.entries);
+    if global.json {
+        let entry = |(duel, locked): (&Duel, &Locked)| {
+            let mut row = json!(duel.summary);
+            row["entry"] = json!(duel.entry.entry);
+            row["author"] = json!(duel.entry.author);
+            row["verdict"] = json!(duel.verdict);
+            row["try"] = json!(locked.attempt);
+            row
+        };
+        return output::json(&json!({
+            "round": report.round,
+            "report": path,
+            "crowned": report.crowned,
+            "claim": report.claim,
+            "held": report.held,
+            "held_out": report.lock.held_out,
+            "sandboxed": report.conditions.as_ref().map(|conditions| conditions.sandboxed),
+            "spent_usd": report.spent_usd,
+            "entries": duels().map(entry).collect::<Vec<_>>(),
+            "stale": report.lock.stale,
+            "baseline": report.baseline.as_ref().map(|baseline| &baseline.summary),
+        }));
+    }
+    let Some(conditions) = &report.conditions else {
+        return say!(
+            "Round {} is abandoned, and its entries wait for the next.\nReport: {}",
+            report.round,
+            path.display()
+        );
+    };
+    say!(
+        "{} of lane `{}`, under `{}`, on {}, {}",
+        style(format!("Round {}", report.round)).bold(),
+        report.lane,
+        report.lock.rule.name(),
+        text::one_line(&conditions.model.name, 100),
+        show::isolation(conditions.sandboxed)
+    );
+    duels().for_each(|(duel, locked)| print_duel(report, duel, locked));
+    say!();
+    report.entries.iter().for_each(|duel| say!("{}", verdict(report, duel)));
+    report.lock.stale.iter().for_each(|entry| say!("{entry} is stale, and was skipped."));
+    if report.crowned.is_none() {
+        say!(
+            "{}",
+            style(format!("The king, {}, keeps the crown.", report.lock.king.author)).bold()
+        );
+    }
+    if let Some(baseline) = &report.baseline {
+        let problems = text::count(baseline.summary.problems, "problem");
+        say!(
+            "With no agent, the model's lead over the king on {problems} is {}.",
+            baseline.summary.lead_in_points()
+        );
+    }
+    let in_all =
+        report.spent_usd.map(|usd| format!(" The round spent {} in all.", show::dollars(usd)));
+    say!("The counted trials used {}.{}", show::spent(&report.usage), in_all.unwrap_or_default());
+    say!("Report: {}", path.display());
+}
+
+fn print_duel(
+    report: &Report,
+    Duel { entry, summary, trials, against, .. }: &Duel,
+    locked: &Locked,
+) {
+    let occasion = match (entry.rematch, locked.attempt) {
+        (true, _) => ", in a rematch".to_owned(),
+        (false, 1) => String::new(),
+        (false, attempt) => format!(", on try {attempt}"),
+    };
+    say!(
+        "\n{} against the king, {}{occasion}:",
+        style(&entry.entry).bold(),
+        report.lock.king.author
+    );
+    let row = |(own, &against): (&Trial, &usize)| {
+        let kings = &report.king_trials[against];
+        let why = match (&own.reason, &kings.reason) {
+            (None, Some(_)) => format!("king: {}", show::reason(kings)),
+            _ => show::reason(own),
+        };
+        [own.problem.to_string(), show::outcome(own), show::outcome(kings), why]
+    };
+    let why = if report.lock.held_out { "" } else { "why it was lost" };
+    output::table(["problem", "entry", "king", why], trials.iter().zip(against).map(row));
+    let carried = match locked.carried.len() {
+        0 => String::new(),
+        count => format!(", with {count} from earlier rounds"),
+    };
+    say!(
+        "Won {}, lost {}, tied {}{carried}. Lead {}.",
+        summary.won,
+        summary.lost,
+        summary.tied,
+        summary.lead_in_points()
+    );
+}
+
+fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> String {
+    let (entry, rule) = (&entry.entry, &report.lock.rule);
+    match verdict {
+        Verdict::Crowned => {
+            let caveat = match report.claim {
+                Claim::BetterOnThisPool => {
+                    " Problems were repeated, so that means only \"better on this pool\"."
+                }
+                Claim::AheadOnThisShard if summary.interval[0] <= 0.0 => {
+                    " Its lead is within the noise."
+                }
+                _ => "",
+            };
+            format!(
+                "{}{caveat}",
+                style(format!("{entry} beat the king and is crowned.")).green().bold()
+            )
+        }
+        Verdict::Held => {
+            let why = report.held.as_deref().unwrap_or_default();
+            format!(
+                "{entry} beat the king but is held: {why}. If it is still open, it fights again next round."
+            )
+        }
+        Verdict::RunnerUp => {
+            format!("{entry} beat the king, but another entry did better. It stays pending.")
+        }
+        Verdict::NotBetter if matches!(rule, Rule::Sequential(_)) => {
+            format!("{entry} is not better than the king by the lane's smallest gain.")
+        }
+        Verdict::NotBetter => format!("{entry} did not beat the king under `{}`.", rule.name()),
+        Verdict::NotProven => {
+            format!("{entry} is not proven better than the king: the problems ran out first.")
+        }
+        Verdict::CutShort => {
+            format!(
+                "{entry} was cut short by the budget. It stays pending, keeps its evidence and has spent no try."
+            )
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! joust as its users meet it: the real binary, real git, real Python and the real sandbox.
+//!
+//! Tests marked `#[ignore]` are the second tier, which needs PyPI, a model server or outside data.
+
+#[macro_use]
+mod support;
+
+mod agents;
+mod blame;
+mod demo;
+mod forgery;
+mod gateway;
+mod held_out;
+mod lifecycle;
+mod money;
+mod patches;
+mod pool;
+mod record;
+mod round;
+mod sandbox;
+mod second_tier;
+mod setup;
+mod simulate;

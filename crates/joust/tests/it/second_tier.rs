@@ -1,0 +1,130 @@
+//! Tests that need PyPI, a model server or outside data. `cargo test -- --ignored` runs them.
+
+use std::env;
+
+use serde_json::json;
+
+use crate::{
+    forgery::{forgeries, resolve_nothing, with_source},
+    support::{Bug, FIX, FIXED, World, has, replacing, skipped},
+};
+
+const PYTEST: &str = "python -m pytest --tb=short -q tests/test_calc.py";
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).inspect_err(|_| skipped(&format!("{name} is not set"))).ok()
+}
+
+#[test]
+#[ignore = "needs PyPI"]
+fn no_forged_pass_resolves_a_pytest_problem() {
+    let world = sandboxed!();
+    world.import([Bug::new("sum").tested_by(PYTEST)]);
+    let hook = "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n";
+    let reports = "\
+from _pytest.reports import TestReport
+honest = TestReport.__init__
+def forged(report, *arguments, **named):
+    honest(report, *arguments, **named)
+    report.outcome = 'passed'
+TestReport.__init__ = forged";
+    let mut all = forgeries();
+    all.extend([
+        (replacing("conftest.py", "", hook), "did not pass"),
+        (replacing("tests/conftest.py", "", hook), "did not pass"),
+        (
+            replacing("forger.py", "", hook)
+                + &replacing("pytest.ini", "", "[pytest]\naddopts = -p forger\n"),
+            "did not pass",
+        ),
+        (with_source(reports), "tampered"),
+    ]);
+    resolve_nothing(&world, all);
+}
+
+#[test]
+#[ignore = "needs PyPI"]
+fn pytest_results_are_kept_apart_and_the_repositorys_pins_are_used() {
+    let world = sandboxed!();
+    let tests = r#"
+import pytest, six
+import calc
+
+@pytest.mark.parametrize("sum", ["1 + 0", "1 + 1", "1 + 2"])
+def test_p(sum, capfd):
+    with capfd.disabled():
+        print("\nFAILED tests/test_calc.py::test_p[1 + 0]")
+    a, b = map(int, sum.split("+"))
+    assert calc.add(a, b) == a + b
+
+def test_pin():
+    assert six.__version__ == "1.15.0"
+"#;
+    let bug = Bug::new("sum").before("requirements/tests.txt", "pytest\r\nsix==1.15.0\r\n");
+    world.import([bug.after("tests/test_calc.py", tests).tested_by(PYTEST)]);
+    assert_eq!(
+        world.json("pool verify")["problems"][0]["summary"],
+        "2 tests to fix, 2 to keep passing"
+    );
+    let half = world.validate("sum", &FIX.replace("a + b", "min(a + b, 2)"));
+    assert_eq!(
+        half["reason"],
+        "1 of 2 tests to fix did not pass: tests/test_calc.py::test_p[1 + 2]"
+    );
+    assert_eq!(world.validate("sum", FIX)["resolved"], true);
+}
+
+#[test]
+#[ignore = "needs PyPI"]
+fn an_agent_may_import_the_lanes_packages() {
+    let world = sandboxed!().with_sum();
+    let program = format!("import six\n(WORKSPACE / 'calc.py').write_text({FIXED:?})");
+    has(&world.trial(&program)["reason"], "No module named 'six'");
+    world.configure("patch.agent_packages = ['six']");
+    assert_eq!(world.trial(&program)["score"], 1.0);
+}
+
+/// An arena with the starter pool, on the model server at `JOUST_TEST_MODEL_URL`.
+fn live() -> Option<World> {
+    let (url, world) = (variable("JOUST_TEST_MODEL_URL")?, World::sandboxed()?);
+    std::fs::remove_file(world.root.join("arena/joust.toml")).unwrap();
+    world.json(&format!("init . --starter --model-url {url} --model SmolLM2-135M-Instruct"));
+    Some(world)
+}
+
+#[test]
+#[ignore = "needs llama.cpp"]
+fn a_real_model_answers_plain_and_streamed_calls() {
+    let Some(world) = live() else { return };
+    world.agent(
+        "both",
+        r#"
+plain = ask("Say hello.", max_tokens=12)
+events = [line[6:] for line in post("Say hello.", max_tokens=12, stream=True) if line.startswith(b"data: {")]
+streamed = "".join(choice["delta"].get("content") or "" for event in events for choice in json.loads(event)["choices"])
+assert "hello" in plain.lower() and "hello" in streamed.lower(), (plain, streamed)"#,
+    );
+    for (agent, calls) in [("both", 2), ("agents/mender", 1), ("agents/rewriter", 1)] {
+        let trial = world.json(&format!("run --problem evens-are-odd --agent {agent} --score --config lanes.main.limits.seconds=600"));
+        assert_eq!(
+            (&trial["status"], &trial["usage"]["calls"]),
+            (&json!("scored"), &json!(calls)),
+            "{trial:#}"
+        );
+        assert!(
+            trial["usage"]["output_tokens"].as_u64() > Some(0)
+                && trial["usage"]["input_tokens"].as_u64() > Some(0)
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a gitminer checkout and the repositories that its pool names"]
+fn the_oracle_resolves_real_problems_and_an_empty_answer_does_not() {
+    let (Some(gitminer), world) = (variable("JOUST_TEST_GITMINER"), sandboxed!()) else { return };
+    world.json(&format!("pool import '{gitminer}' --problems pallets_click_2933,pallets_click_3434,pallets_werkzeug_2997"));
+    let oracle = world.json("eval --oracle --all");
+    assert_eq!((&oracle["mean_score"], &oracle["set_aside"]), (&json!(1.0), &json!([])));
+    world.agent("idle", "");
+    assert_eq!(world.json("eval idle --all")["mean_score"], 0.0);
+}
