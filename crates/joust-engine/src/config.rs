@@ -18,6 +18,7 @@ pub struct Config {
     pub model: Option<Model>,
     #[serde(default)]
     pub sandbox: joust_sandbox::Settings,
+    pub forge: Option<joust_forge::Settings>,
     pub lanes: BTreeMap<LaneName, LaneConfig>,
     /// What `--config` changed.
     #[serde(skip)]

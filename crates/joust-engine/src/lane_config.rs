@@ -18,6 +18,10 @@ use toml::Table;
 #[serde(deny_unknown_fields)]
 pub struct LaneConfig {
     pub pack: String,
+    /// Which of its scores the pack gives, if not its usual one.
+    pub score: Option<String>,
+    #[serde(default)]
+    pub shard: crate::shard::Settings,
     #[serde(default)]
     pub rule: RuleName,
     #[serde(default)]

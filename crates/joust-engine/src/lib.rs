@@ -2,7 +2,10 @@
 
 mod arena;
 mod blame;
+pub mod borrow;
+pub mod catalog;
 mod config;
+pub mod curation;
 mod engine;
 mod entries;
 mod executor;
@@ -18,7 +21,9 @@ mod recheck;
 pub mod record;
 mod round;
 mod secrets;
+pub mod shard;
 mod step;
+pub mod stored;
 mod trial;
 mod verify;
 

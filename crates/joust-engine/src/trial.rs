@@ -109,11 +109,13 @@ impl Engine<'_> {
             Ok(graded) => graded,
             Err(void) => return Ok(Tried::void(tried.trial, void)),
         };
+        let limits = &self.lane.config().limits;
+        let grade = self.lane.pack.charge(graded.result.grade, &tried.trial.usage, limits);
         let trial = Trial {
             status: Status::Scored,
-            score: Some(graded.result.grade.score),
-            metrics: graded.result.grade.metrics,
-            reason: graded.result.grade.reason,
+            score: Some(grade.score),
+            metrics: grade.metrics,
+            reason: grade.reason,
             retries: tried.trial.retries + graded.retries,
             evidence_hash: graded.result.evidence,
             ..tried.trial

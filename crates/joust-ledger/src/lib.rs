@@ -1,13 +1,15 @@
 //! The record of everything, in one SQLite file. It decides nothing.
 
 mod blobs;
+pub mod candidates;
 mod columns;
 mod events;
-mod pool;
+pub mod pool;
 mod rounds;
 mod secrets;
 mod spending;
 mod steps;
+pub mod trials;
 
 use std::{
     path::{Path, PathBuf},

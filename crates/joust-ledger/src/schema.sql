@@ -17,6 +17,23 @@ CREATE TABLE problems (
 ) STRICT;
 CREATE INDEX problems_by_fingerprint ON problems (lane, fingerprint, id);
 
+-- A change that `pool build` has judged. `dropped` says why it is no problem, and is null if it is one.
+CREATE TABLE candidates (
+    lane TEXT NOT NULL,
+    source TEXT NOT NULL,
+    id TEXT NOT NULL,
+    dropped TEXT,
+    PRIMARY KEY (lane, source, id)
+) STRICT;
+
+-- What screening keeps of a bundle, to find its copies. It can be worked out again from the bundle.
+CREATE TABLE sketches (
+    bundle TEXT NOT NULL REFERENCES blobs,
+    version INTEGER NOT NULL,
+    sketch BLOB NOT NULL,
+    PRIMARY KEY (bundle, version)
+) STRICT;
+
 -- A verify, solve or grade that ran its course. `key` is the digest of the JSON in `step`.
 CREATE TABLE steps (
     key TEXT PRIMARY KEY,

@@ -2,36 +2,22 @@
 
 mod cache;
 mod data;
+mod found;
+mod problem;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use joust_core::{Bundle, Digest, Grade, Limits, Marks, ProblemId, Result};
+use joust_core::{Bundle, Digest, Grade, Limits, Marks, Result, Usage};
 use joust_sandbox::{Outside, Sandbox};
 use serde::{Deserialize, Serialize};
 
-pub use crate::{cache::Cache, data::Data};
+pub use crate::{cache::Cache, data::Data, found::*, problem::*};
 
 /// A pack's version changes whenever the same answer could get another grade.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PackId {
     pub name: String,
     pub version: u32,
-}
-
-/// A problem found in a pool, not yet read.
-pub struct Found {
-    pub name: String,
-    pub path: PathBuf,
-}
-
-pub struct Problem {
-    pub id: ProblemId,
-    pub title: String,
-    /// Equal for problems that are the same task under different ids.
-    pub fingerprint: Digest,
-    /// How much it counts under a rule that weighs by difficulty.
-    pub weight: f64,
-    pub data: Data,
 }
 
 pub trait Pack: Send + Sync {
@@ -61,6 +47,11 @@ pub trait Pack: Send + Sync {
 
     /// What the model does with no agent around it: one call with the problem as it is.
     fn baseline(&self) -> Bundle;
+
+    /// Adjusts a grade for what the answer cost to find. A grade itself depends on the answer alone.
+    fn charge(&self, grade: Grade, _usage: &Usage, _limits: &Limits) -> Grade {
+        grade
+    }
 
     /// The challenger's advantage over the king on one problem, from -1 to 1.
     fn compare(&self, challenger: &Marks, king: &Marks) -> f64 {

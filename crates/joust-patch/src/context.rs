@@ -12,6 +12,16 @@ use walkdir::WalkDir;
 
 use crate::protect::is_test;
 
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Choice {
+    /// Those that best match the words.
+    #[default]
+    Ranked,
+    /// Those that the pool lists.
+    Pool,
+}
+
 const MOST_FILES: usize = 8;
 const MOST_FILE_BYTES: u64 = 256 << 10;
 const MOST_BYTES: usize = 400 << 10;

@@ -89,7 +89,12 @@ pub fn read(found: &Found) -> Result<Problem> {
         issue_body: meta.issue_body.unwrap_or_default(),
         test_cmd: meta.test_cmd.0,
         reference,
-        origin: Origin { pr_number: meta.pr_number, issue_number: meta.issue_number, merged_at },
+        origin: Origin {
+            pr_number: meta.pr_number,
+            issue_number: meta.issue_number,
+            merged_at,
+            ..Origin::default()
+        },
     }
     .into())
 }

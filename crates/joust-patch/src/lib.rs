@@ -2,15 +2,20 @@
 
 mod answer;
 mod context;
+pub mod curate;
 mod diff;
+pub mod facets;
+pub mod formats;
 mod grade;
 mod import;
+pub mod own_work;
 mod problem;
 mod process;
 mod protect;
 mod python;
 mod repo;
 mod results;
+pub mod score;
 mod settings;
 mod solve;
 mod starter;
@@ -19,7 +24,7 @@ mod verify;
 
 use std::path::Path;
 
-use joust_core::{Bundle, Digest, Error, ErrorKind, File, RelPath, Result};
+use joust_core::{Bundle, Digest, Error, ErrorKind, File, Grade, Limits, RelPath, Result, Usage};
 use joust_pack::{Cache, Data, Found, Pack, PackId, Problem, Task};
 use joust_sandbox::Sandbox;
 
@@ -35,13 +40,24 @@ const VERSION: u32 = 1;
 
 pub struct PatchPack {
     settings: Settings,
+    scorer: score::Scorer,
     cache: Cache,
 }
 
+/// What the pack needs from outside its own table of settings.
+pub struct Surroundings<'a> {
+    pub arena: &'a Path,
+    /// The lane's `score`.
+    pub score: Option<&'a str>,
+    pub sandbox: &'a joust_sandbox::Settings,
+    pub cache: Cache,
+}
+
 impl PatchPack {
-    pub fn new(settings: Settings, cache: Cache) -> Result<Self> {
+    pub fn new(settings: Settings, around: Surroundings) -> Result<Self> {
         settings.check()?;
-        Ok(Self { settings, cache })
+        let scorer = score::Scorer::new(around.score, &settings.quality, around.arena)?;
+        Ok(Self { settings, scorer, cache: around.cache })
     }
 
     /// Why an answer does not apply to its problem's repository, if it does not. Runs nothing.
@@ -84,11 +100,11 @@ impl Pack for PatchPack {
     }
 
     fn find(&self, pool: &Path) -> Result<Vec<Found>> {
-        import::find(pool)
+        formats::find(pool)
     }
 
     fn read(&self, found: &Found) -> Result<Problem> {
-        import::read(found)
+        formats::read(found)
     }
 
     fn accepts(&self, bundle: &Bundle) -> Result<()> {
@@ -113,7 +129,11 @@ impl Pack for PatchPack {
     }
 
     fn metrics(&self) -> &[&str] {
-        &grade::METRICS
+        self.scorer.metrics()
+    }
+
+    fn charge(&self, grade: Grade, usage: &Usage, limits: &Limits) -> Grade {
+        self.scorer.charge(grade, usage, limits)
     }
 
     fn ranking(&self) -> &[&str] {

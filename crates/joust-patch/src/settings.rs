@@ -13,6 +13,9 @@ pub struct Settings {
     /// pip requirements. Agents can import these and the standard library, nothing else.
     pub agent_packages: Vec<String>,
     pub agent_python: Option<String>,
+    /// Which files an agent is handed as `context_files`.
+    pub context: crate::context::Choice,
+    pub quality: crate::score::Settings,
     /// By `owner/name`, in any letter case.
     pub repos: BTreeMap<String, Overrides>,
 }

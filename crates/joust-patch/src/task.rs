@@ -248,7 +248,7 @@ impl<'a> PatchTask<'a> {
 
 impl Task for PatchTask<'_> {
     fn environment(&self) -> Digest {
-        Digest::of_json(&(self.environment.digest, &self.overrides))
+        Digest::of_json(&(self.environment.digest, &self.overrides, self.pack.scorer.digest()))
     }
 
     fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
@@ -266,6 +266,8 @@ impl Task for PatchTask<'_> {
         criteria: &Data,
         answer: &Data,
     ) -> Result<Graded> {
-        grade::grade(self, sandbox, limits, &criteria.parse()?, &answer.parse()?)
+        let answer = answer.parse()?;
+        let tested = grade::grade(self, sandbox, limits, &criteria.parse()?, &answer)?;
+        self.pack.scorer.score(self, &answer, tested)
     }
 }

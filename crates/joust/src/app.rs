@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use joust_core::{Bundle, Error, LaneName, Result, settings};
 use joust_engine::{Arena, Config, Engine, Lane};
 use joust_pack::Cache;
-use joust_patch::PatchPack;
+use joust_patch::{PatchPack, Surroundings};
 use joust_sandbox::Sandbox;
 
 use crate::{
@@ -34,7 +34,13 @@ impl App {
             config.lanes[&lane].pack_settings.clone(),
             &format!("lanes.{lane}.{}", joust_patch::NAME),
         )
-        .and_then(|settings| PatchPack::new(settings, cache))
+        .and_then(|settings| {
+            let score = config.lanes[&lane].score.as_deref();
+            PatchPack::new(
+                settings,
+                Surroundings { arena: &root, score, sandbox: &config.sandbox, cache },
+            )
+        })
         .map_err(|error| error.about(root.join(Config::FILE).display()))?;
         let app = Self { arena: Arena::open(root, config)?, pack, lane, cache: cache_root };
         app.lane()

@@ -6,18 +6,28 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use joust_engine::Selection;
 
 use crate::commands::{
-    commit, demo, enter, entries, eval, init, king, leaderboard, pool, recheck, rewards, round,
-    run, simulate, validate, verify,
+    cache, commit, demo, doctor, enter, entries, eval, export, info, init, king, leaderboard, mine,
+    parity, pool, problems, recheck, rewards, round, run, shard, simulate, solve, submit, validate,
+    verify,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
     ("To get started", &["demo", "init", "doctor"]),
     (
         "For operators",
-        &["pool", "king", "enter", "entries", "withdraw", "round", "simulate", "rewards"],
+        &[
+            "pool", "king", "enter", "entries", "withdraw", "round", "simulate", "rewards",
+            "export", "parity", "cache",
+        ],
     ),
-    ("For contestants", &["run", "eval", "validate", "hash", "commit"]),
-    ("For onlookers", &["leaderboard", "verify", "regrade", "replay"]),
+    (
+        "For contestants",
+        &[
+            "problems", "info", "shard", "run", "eval", "validate", "hash", "commit", "submit",
+            "mine",
+        ],
+    ),
+    ("For onlookers", &["leaderboard", "verify", "regrade", "replay", "solve"]),
 ];
 
 /// Open king-of-the-hill competitions between AI agents.
@@ -54,7 +64,7 @@ pub enum Command {
     /// Make a new arena
     Init(init::Init),
     /// Check the machine, and list what still blocks a round
-    Doctor,
+    Doctor(doctor::Doctor),
     /// Import, verify and hold out problems
     #[command(subcommand)]
     Pool(pool::Pool),
@@ -85,6 +95,24 @@ pub enum Command {
     Commit(commit::Commit),
     /// Show the ratings, the reigns and the matches
     Leaderboard(leaderboard::Leaderboard),
+    /// Compare the references' quality with Gittensor's recorded scores
+    Parity(parity::Parity),
+    /// Write trials in another tool's format
+    Export(export::Export),
+    /// List this week's practice problems
+    Shard(shard::Shard),
+    /// Search the practice problems
+    Problems(problems::Problems),
+    /// Show one practice problem
+    Info(info::Info),
+    /// Fetch the pool's repositories ahead of time
+    Cache(cache::Cache),
+    /// Put an agent in a pull request
+    Submit(submit::Submit),
+    /// Evaluate an agent each week, and submit it when it beats the king
+    Mine(mine::Mine),
+    /// Run an arena's king on your own issue
+    Solve(solve::Solve),
     /// Check a round's report, from the published files alone
     Verify(verify::Verify),
     /// Grade a round's stored answers again

@@ -40,6 +40,9 @@ fn main() -> ExitCode {
             | Command::Validate(_)
             | Command::Hash(_)
             | Command::Commit(_)
+            | Command::Info(_)
+            | Command::Submit(_)
+            | Command::Mine(_)
     );
     let error = match commands::run(&global, command) {
         Ok(exit) => return ExitCode::from(exit as u8),

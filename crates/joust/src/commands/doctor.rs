@@ -34,58 +34,64 @@ impl Check {
     }
 }
 
-pub fn run(global: &Global) -> Exit {
-    Bars.begin("Checking", 0);
-    let app = App::open(global);
-    let sandbox = app
-        .as_ref()
-        .map_or_else(|_| Sandbox::confined(Settings::default(), Vec::new()), App::sandbox);
-    let git = which::which("git").map_err(|_| Error::machine("git is not on PATH", "install git"));
-    let mut checks = vec![
-        Check::new("git", git.map(|path| path.display().to_string())),
-        Check::new("sandbox", sandbox.as_ref().map(Sandbox::describe).map_err(Error::clone)),
-        Check::new(
-            "arena",
-            app.as_ref()
-                .map(|app| format!("{}, lane `{}`", app.arena.root.display(), app.lane().name))
-                .map_err(Error::clone),
-        ),
-    ];
-    if let Ok(app) = &app {
-        let python = app
-            .pack
-            .prepare_agents(&sandbox.unwrap_or_else(|_| Sandbox::unconfined()))
-            .and_then(|_| app.pack.describe_python());
-        let king = app
-            .lane()
-            .king()
-            .map(|king| format!("by {}, bundle {}", king.author, king.bundle.short()));
-        let found = [
-            ("python", python),
-            ("model", model(app)),
-            ("pool", pool(app)),
-            ("king", king),
-            ("entries", entries(app)),
-        ];
-        checks.extend(found.map(|(name, found)| Check::new(name, found)));
-    }
-    Bars.end();
+#[derive(clap::Args)]
+pub struct Doctor {}
 
-    let blocking = checks.iter().filter(|check| !check.ok).count();
-    if global.json {
-        output::json(&json!({ "ready": blocking == 0, "checks": checks }));
-        return Exit::check(blocking == 0);
+impl Doctor {
+    pub fn run(self, global: &Global) -> Exit {
+        Bars.begin("Checking", 0);
+        let app = App::open(global);
+        let sandbox = app
+            .as_ref()
+            .map_or_else(|_| Sandbox::confined(Settings::default(), Vec::new()), App::sandbox);
+        let git =
+            which::which("git").map_err(|_| Error::machine("git is not on PATH", "install git"));
+        let mut checks = vec![
+            Check::new("git", git.map(|path| path.display().to_string())),
+            Check::new("sandbox", sandbox.as_ref().map(Sandbox::describe).map_err(Error::clone)),
+            Check::new(
+                "arena",
+                app.as_ref()
+                    .map(|app| format!("{}, lane `{}`", app.arena.root.display(), app.lane().name))
+                    .map_err(Error::clone),
+            ),
+        ];
+        if let Ok(app) = &app {
+            let python = app
+                .pack
+                .prepare_agents(&sandbox.unwrap_or_else(|_| Sandbox::unconfined()))
+                .and_then(|_| app.pack.describe_python());
+            let king = app
+                .lane()
+                .king()
+                .map(|king| format!("by {}, bundle {}", king.author, king.bundle.short()));
+            let found = [
+                ("python", python),
+                ("model", model(app)),
+                ("pool", pool(app)),
+                ("king", king),
+                ("entries", entries(app)),
+            ];
+            checks.extend(found.map(|(name, found)| Check::new(name, found)));
+        }
+        Bars.end();
+
+        let blocking = checks.iter().filter(|check| !check.ok).count();
+        if global.json {
+            output::json(&json!({ "ready": blocking == 0, "checks": checks }));
+            return Exit::check(blocking == 0);
+        }
+        for check in &checks {
+            let mark = if check.ok { style("ok     ").green() } else { style("blocked").red() };
+            say!("{mark}  {:<8} {}", check.name, text::one_line(&check.detail, 600));
+            check.fix.iter().for_each(|fix| say!("{:18}{} {fix}", "", style("fix:").cyan()));
+        }
+        match blocking {
+            0 => say!("\nReady for `joust round`."),
+            _ => say!("\n{} to mend before a round.", text::count(blocking, "thing")),
+        }
+        Exit::check(blocking == 0)
     }
-    for check in &checks {
-        let mark = if check.ok { style("ok     ").green() } else { style("blocked").red() };
-        say!("{mark}  {:<8} {}", check.name, text::one_line(&check.detail, 600));
-        check.fix.iter().for_each(|fix| say!("{:18}{} {fix}", "", style("fix:").cyan()));
-    }
-    match blocking {
-        0 => say!("\nReady for `joust round`."),
-        _ => say!("\n{} to mend before a round.", text::count(blocking, "thing")),
-    }
-    Exit::check(blocking == 0)
 }
 
 fn model(app: &App) -> Result<String> {

@@ -1,20 +1,29 @@
 //! One module for each command.
 
+pub mod cache;
 pub mod commit;
 pub mod demo;
-mod doctor;
+pub mod doctor;
 pub mod enter;
 pub mod entries;
 pub mod eval;
+pub mod export;
+pub mod info;
 pub mod init;
 pub mod king;
 pub mod leaderboard;
+pub mod mine;
+pub mod parity;
 pub mod pool;
+pub mod problems;
 pub mod recheck;
 pub mod rewards;
 pub mod round;
 pub mod run;
+pub mod shard;
 pub mod simulate;
+pub mod solve;
+pub mod submit;
 pub mod validate;
 pub mod verify;
 
@@ -29,7 +38,7 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
     match command {
         Command::Demo(demo) => demo.run(global),
         Command::Init(init) => init.run(global),
-        Command::Doctor => Ok(doctor::run(global)),
+        Command::Doctor(doctor) => Ok(doctor.run(global)),
         Command::Pool(pool) => pool.run(global),
         Command::King(king) => king.run(global),
         Command::Enter(enter) => enter.run(global),
@@ -44,6 +53,15 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::Hash(hash) => hash.run(global),
         Command::Commit(commit) => commit.run(global),
         Command::Leaderboard(leaderboard) => leaderboard.run(global),
+        Command::Parity(parity) => parity.run(global),
+        Command::Export(export) => export.run(global),
+        Command::Shard(shard) => shard.run(global),
+        Command::Problems(problems) => problems.run(global),
+        Command::Info(info) => info.run(global),
+        Command::Cache(cache) => cache.run(global),
+        Command::Submit(submit) => submit.run(global),
+        Command::Mine(mine) => mine.run(global),
+        Command::Solve(solve) => solve.run(global),
         Command::Verify(verify) => verify.run(global),
         Command::Regrade(recheck) => recheck.regrade(global),
         Command::Replay(recheck) => recheck.replay(global),

@@ -1,0 +1,1 @@
+//! Runs an arena's king on someone's own work.

@@ -1,0 +1,1 @@
+//! Verifies candidates, and keeps those that make problems.

@@ -1,0 +1,1 @@
+//! Stored trials, gathered for export.

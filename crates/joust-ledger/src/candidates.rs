@@ -1,0 +1,1 @@
+//! What became of each change that `pool build` looked at.

@@ -1,0 +1,1 @@
+//! Reading stored trials in bulk.

@@ -1,0 +1,15 @@
+//! A problem, as far as the engine may know it.
+
+use joust_core::{Digest, ProblemId};
+
+use crate::Data;
+
+pub struct Problem {
+    pub id: ProblemId,
+    pub title: String,
+    /// Equal for problems that are the same task under different ids.
+    pub fingerprint: Digest,
+    /// How much it counts under a rule that weighs by difficulty.
+    pub weight: f64,
+    pub data: Data,
+}

@@ -1,0 +1,15 @@
+//! `joust cache`
+
+use clap::Args;
+use joust_core::{Error, Result};
+
+use crate::{Exit, cli::Global};
+
+#[derive(Args)]
+pub struct Cache {}
+
+impl Cache {
+    pub fn run(self, _global: &Global) -> Result<Exit> {
+        Err(Error::input("`joust cache` is not built yet", "see `joust --help` for what is"))
+    }
+}

@@ -1,0 +1,15 @@
+//! `joust export`
+
+use clap::Args;
+use joust_core::{Error, Result};
+
+use crate::{Exit, cli::Global};
+
+#[derive(Args)]
+pub struct Export {}
+
+impl Export {
+    pub fn run(self, _global: &Global) -> Result<Exit> {
+        Err(Error::input("`joust export` is not built yet", "see `joust --help` for what is"))
+    }
+}

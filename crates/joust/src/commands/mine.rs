@@ -1,0 +1,15 @@
+//! `joust mine`
+
+use clap::Args;
+use joust_core::{Error, Result};
+
+use crate::{Exit, cli::Global};
+
+#[derive(Args)]
+pub struct Mine {}
+
+impl Mine {
+    pub fn run(self, _global: &Global) -> Result<Exit> {
+        Err(Error::input("`joust mine` is not built yet", "see `joust --help` for what is"))
+    }
+}

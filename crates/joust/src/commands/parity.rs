@@ -1,0 +1,15 @@
+//! `joust parity`
+
+use clap::Args;
+use joust_core::{Error, Result};
+
+use crate::{Exit, cli::Global};
+
+#[derive(Args)]
+pub struct Parity {}
+
+impl Parity {
+    pub fn run(self, _global: &Global) -> Result<Exit> {
+        Err(Error::input("`joust parity` is not built yet", "see `joust --help` for what is"))
+    }
+}

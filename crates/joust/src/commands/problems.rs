@@ -1,0 +1,15 @@
+//! `joust problems`
+
+use clap::Args;
+use joust_core::{Error, Result};
+
+use crate::{Exit, cli::Global};
+
+#[derive(Args)]
+pub struct Problems {}
+
+impl Problems {
+    pub fn run(self, _global: &Global) -> Result<Exit> {
+        Err(Error::input("`joust problems` is not built yet", "see `joust --help` for what is"))
+    }
+}

@@ -1,0 +1,15 @@
+//! `joust shard`
+
+use clap::Args;
+use joust_core::{Error, Result};
+
+use crate::{Exit, cli::Global};
+
+#[derive(Args)]
+pub struct Shard {}
+
+impl Shard {
+    pub fn run(self, _global: &Global) -> Result<Exit> {
+        Err(Error::input("`joust shard` is not built yet", "see `joust --help` for what is"))
+    }
+}

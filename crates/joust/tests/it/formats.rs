@@ -1,0 +1,1 @@
+//! Importing and exporting the formats of other tools.

@@ -1,0 +1,1 @@
+//! gitminer's commands and its preset.

@@ -1,0 +1,1 @@
+//! Problems from history and pull requests.

@@ -1,0 +1,1 @@
+//! The quality and benchmark scores.

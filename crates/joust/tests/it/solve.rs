@@ -1,0 +1,1 @@
+//! Running a king on one's own work.
