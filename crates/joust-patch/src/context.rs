@@ -6,7 +6,7 @@ use std::{
 };
 
 use fs_err as fs;
-use joust_core::Result;
+use joust_core::{RelPath, Result};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -22,13 +22,37 @@ pub enum Choice {
     Pool,
 }
 
+/// Changes whenever the same problem could get other files.
+pub const VERSION: u32 = 2;
 const MOST_FILES: usize = 8;
+/// gitminer's pool lists up to 20 files, and some are very long.
+const MOST_LISTED_FILES: usize = 40;
+const MOST_LISTED_BYTES: u64 = 8 << 20;
 const MOST_FILE_BYTES: u64 = 256 << 10;
 const MOST_BYTES: usize = 400 << 10;
 /// gitminer's agents put the whole list in their prompts, and expect no more than this.
 const MOST_PATHS: usize = 500;
 /// A file must be at least this relevant, beside the best one.
 const LEAST_SHARE: f64 = 0.35;
+const CODE: [&str; 18] = [
+    "py", "pyi", "pyx", "rs", "ts", "tsx", "mts", "js", "jsx", "mjs", "cjs", "vue", "go", "java",
+    "kt", "scala", "groovy", "rb",
+];
+/// Words that come before the name of what they define.
+const DEFINERS: [&str; 12] = [
+    "def",
+    "class",
+    "fn",
+    "struct",
+    "enum",
+    "trait",
+    "func",
+    "function",
+    "fun",
+    "interface",
+    "module",
+    "type",
+];
 
 #[derive(Serialize, Deserialize)]
 pub struct Context {
@@ -51,46 +75,80 @@ struct Mentions<'a> {
     length: usize,
 }
 
+impl ContextFile {
+    fn new(path: &str, content: String) -> Self {
+        let language = Path::new(path).extension().unwrap_or_default().to_string_lossy();
+        Self { path: path.to_owned(), content, language: language.into_owned() }
+    }
+}
+
+impl Context {
+    fn new(mut context_files: Vec<ContextFile>, mut file_tree: Vec<String>) -> Self {
+        context_files.sort_by(|a, b| a.path.cmp(&b.path));
+        let is_shown = |path: &String| context_files.iter().any(|file| file.path == *path);
+        file_tree.sort_by_cached_key(|path| {
+            (!is_shown(path), !is_code(path), path.matches('/').count())
+        });
+        file_tree.truncate(MOST_PATHS);
+        file_tree.sort();
+        Self { context_files, file_tree }
+    }
+}
+
+/// The `listed` files that are text at the base commit.
+pub fn read(checkout: &Path, listed: &[RelPath]) -> Result<Context> {
+    let paths = regular_files(checkout)?;
+    let listed: BTreeSet<_> = listed.iter().map(RelPath::as_str).collect();
+    let (mut files, mut bytes) = (Vec::new(), 0);
+    for path in paths.iter().filter(|path| listed.contains(path.as_str())).take(MOST_LISTED_FILES) {
+        let size = fs::metadata(checkout.join(path))?.len();
+        if bytes + size <= MOST_LISTED_BYTES
+            && let Ok(content) = String::from_utf8(fs::read(checkout.join(path))?)
+        {
+            bytes += size;
+            files.push(ContextFile::new(path, content));
+        }
+    }
+    Ok(Context::new(files, paths))
+}
+
+/// The files that best match the issue's words.
 pub fn choose(checkout: &Path, title: &str, body: &str) -> Result<Context> {
     let issue = format!("{title}\n{body}");
     let issue_words: BTreeSet<&str> = words(&issue).filter(|word| word.len() > 2).collect();
     let mut files = Vec::new();
-    for entry in WalkDir::new(checkout)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(|entry| entry.file_name() != ".git")
-    {
-        let entry = entry.map_err(std::io::Error::from)?;
-        let path = entry.path().strip_prefix(checkout).ok().and_then(Path::to_str);
-        let Some(path) = path.filter(|_| entry.file_type().is_file()) else { continue };
-        let is_wanted = (is_code(path) || issue.contains(path))
-            && fs::metadata(entry.path())?.len() <= MOST_FILE_BYTES;
-        let text = if is_wanted { fs::read_to_string(entry.path()).ok() } else { None };
-        files.push((path.to_owned(), text.map(|text| mentions(&text, &issue_words))));
+    for path in regular_files(checkout)? {
+        let file = checkout.join(&path);
+        let is_wanted = (is_code(&path) || issue.contains(&path))
+            && fs::metadata(&file)?.len() <= MOST_FILE_BYTES;
+        let text = if is_wanted { fs::read_to_string(file).ok() } else { None };
+        files.push((path, text.map(|text| mentions(&text, &issue_words))));
     }
 
     let mut ranked = rank(&files, title, &issue);
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let least = ranked.first().map_or(0.0, |best| best.0 * LEAST_SHARE);
-    let (mut context_files, mut bytes) = (Vec::new(), 0);
+    let (mut chosen, mut bytes) = (Vec::new(), 0);
     for (_, path) in ranked.into_iter().filter(|(score, _)| *score > least).take(MOST_FILES) {
         let content = fs::read_to_string(checkout.join(path))?;
         if bytes + content.len() <= MOST_BYTES {
             bytes += content.len();
-            let language =
-                Path::new(path).extension().unwrap_or_default().to_string_lossy().into_owned();
-            context_files.push(ContextFile { path: path.to_owned(), content, language });
+            chosen.push(ContextFile::new(path, content));
         }
     }
-    context_files.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(Context::new(chosen, files.into_iter().map(|(path, _)| path).collect()))
+}
 
-    let mut file_tree: Vec<_> = files.into_iter().map(|(path, _)| path).collect();
-    let is_shown = |path: &String| context_files.iter().any(|file| file.path == *path);
-    file_tree
-        .sort_by_cached_key(|path| (!is_shown(path), !is_code(path), path.matches('/').count()));
-    file_tree.truncate(MOST_PATHS);
-    file_tree.sort();
-    Ok(Context { context_files, file_tree })
+/// No link is followed or listed, so nothing outside the checkout is ever read.
+pub fn regular_files(checkout: &Path) -> Result<Vec<String>> {
+    let mut paths = Vec::new();
+    let walk = WalkDir::new(checkout).sort_by_file_name().into_iter();
+    for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
+        let entry = entry.map_err(std::io::Error::from)?;
+        let path = entry.path().strip_prefix(checkout).ok().and_then(Path::to_str);
+        paths.extend(path.filter(|_| entry.file_type().is_file()).map(str::to_owned));
+    }
+    Ok(paths)
 }
 
 /// Rare words count most, and a word counts more where it is defined or names the file.
@@ -141,7 +199,7 @@ fn mentions<'a>(text: &str, issue_words: &BTreeSet<&'a str>) -> Mentions<'a> {
     for word in words(text) {
         if let Some(word) = issue_words.get(word) {
             mentions.uses.insert(word);
-            if ["def", "class"].contains(&previous) {
+            if DEFINERS.contains(&previous) {
                 mentions.defines.insert(word);
             }
         }
@@ -155,5 +213,5 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_code(path: &str) -> bool {
-    [".py", ".pyi", ".pyx"].iter().any(|extension| path.ends_with(extension))
+    path.rsplit_once('.').is_some_and(|(_, extension)| CODE.contains(&extension))
 }

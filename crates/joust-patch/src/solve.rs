@@ -1,18 +1,22 @@
 //! Poses a problem to an agent, and takes its answer.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use ignore::gitignore::Gitignore;
-use joust_core::{Changes, File, Limits, ProblemId, RelPath, Result, text};
+use joust_core::{Changes, File, Files, Limits, ProblemId, RelPath, Result, text};
 use joust_pack::{Attempt, Data, Solved};
 use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, tree};
 use serde::Serialize;
 
 use crate::{
-    Answer, Evidence,
-    context::{self, Context},
-    diff, repo,
-    task::PatchTask,
+    Answer, Evidence, PatchPack,
+    context::{self, Choice, Context},
+    diff,
+    problem::PatchProblem,
+    repo,
 };
 
 const PROBLEM_FILE: &str = "problem.json";
@@ -33,10 +37,8 @@ struct Posed<'a> {
     base_commit: String,
     #[serde(flatten)]
     context: Context,
-    /// Without the problem's own arguments, which name the test files that the reference changes.
-    test_cmd: [&'a str; 3],
-    test_python: PathBuf,
-    test_paths: Vec<PathBuf>,
+    #[serde(flatten)]
+    tests: &'a HowToTest,
     workspace: &'a Path,
     seconds: u32,
     /// Unix time.
@@ -53,8 +55,39 @@ struct Repair {
     test_output: String,
 }
 
+/// How an agent runs the repository's present tests.
+#[derive(Default, Serialize)]
+pub struct HowToTest {
+    /// Without the problem's own arguments, which name the test files that the reference changes.
+    pub test_cmd: Vec<String>,
+    /// Variables to add to the agent's own for `test_cmd`.
+    pub test_env: BTreeMap<String, String>,
+    pub test_python: Option<PathBuf>,
+    pub test_paths: Vec<PathBuf>,
+}
+
+/// What an agent's sandbox holds so that it can run tests. By default, nothing.
+#[derive(Default)]
+pub struct Kit {
+    pub how: HowToTest,
+    pub inputs: Files,
+    /// Laid over the checkout.
+    pub layers: Vec<PathBuf>,
+    pub tools: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+}
+
+/// A problem as far as an agent may know it. Its reference and test command are not read.
+pub struct Question<'a> {
+    pub pack: &'a PatchPack,
+    pub problem: &'a PatchProblem,
+    /// As `repo::checkout` makes one.
+    pub checkout: &'a Path,
+}
+
 pub fn solve(
-    task: &PatchTask,
+    task: &Question,
+    kit: impl FnOnce(&Paths) -> Result<Kit>,
     sandbox: &Sandbox,
     limits: &Limits,
     attempt: &Attempt,
@@ -63,11 +96,14 @@ pub fn solve(
     let paths = &site.paths;
     let environment = task.pack.agent_environment()?;
 
-    let mut inputs = task.recipe.metadata();
+    let Kit { how, mut inputs, layers, tools, hidden } = kit(paths)?;
     for (path, file) in &attempt.bundle.files {
         inputs.insert(format!("{BUNDLE_FOLDER}/{path}").parse()?, file.clone());
     }
-    inputs.insert(RelPath::known(PROBLEM_FILE), File::plain(pose(task, paths, limits, attempt)?.0));
+    inputs.insert(
+        RelPath::known(PROBLEM_FILE),
+        File::plain(pose(task, &how, paths, limits, attempt)?.0),
+    );
 
     let mut env = environment.variables();
     let shown = |path: &Path| path.display().to_string();
@@ -89,9 +125,9 @@ pub fn solve(
         env,
         dir: paths.inputs.join(BUNDLE_FOLDER),
         inputs,
-        layers: vec![task.checkout.clone()],
-        tools: [environment.tools(), task.environment.tools()].concat(),
-        hidden: [environment.hidden(), task.environment.hidden()].concat(),
+        layers: [vec![task.checkout.to_owned()], layers].concat(),
+        tools: [environment.tools(), tools].concat(),
+        hidden: [environment.hidden(), hidden].concat(),
         limits: *limits,
         result_bytes: diff::MOST_BYTES,
         harvest: Some(Harvest {
@@ -108,9 +144,28 @@ pub fn solve(
     Ok(Solved { answer, doubtful: matches!(outcome.end, End::Lost(_)), log: outcome.log })
 }
 
-fn pose(task: &PatchTask, paths: &Paths, limits: &Limits, attempt: &Attempt) -> Result<Data> {
-    let problem = &task.problem;
-    let choose = || context::choose(&task.checkout, &problem.issue_title, &problem.issue_body);
+fn pose(
+    task: &Question,
+    tests: &HowToTest,
+    paths: &Paths,
+    limits: &Limits,
+    attempt: &Attempt,
+) -> Result<Data> {
+    let Question { pack, problem, checkout } = *task;
+    let (title, body) = (&problem.issue_title, &problem.issue_body);
+    let listed =
+        matches!(pack.settings.context, Choice::Pool).then_some(&problem.origin.context_files);
+    let base_commit = repo::head(checkout)?;
+    let key = (context::VERSION, checkout, &base_commit, title, body, listed);
+    let context = pack.cache.value(
+        "contexts",
+        &key,
+        |_| true,
+        || match listed {
+            Some(listed) => context::read(checkout, listed),
+            None => context::choose(checkout, title, body),
+        },
+    )?;
     let repair = |(answer, evidence): &(Data, Data)| -> Result<Repair> {
         Ok(Repair {
             answer: answer.parse()?,
@@ -123,16 +178,9 @@ fn pose(task: &PatchTask, paths: &Paths, limits: &Limits, attempt: &Attempt) -> 
         issue_title: &problem.issue_title,
         issue_body: &problem.issue_body,
         repo_name: &problem.repo_name,
-        base_commit: repo::head(&task.checkout)?,
-        context: task.pack.cache.value(
-            "contexts",
-            &(crate::VERSION, task.digest),
-            |_| true,
-            choose,
-        )?,
-        test_cmd: ["python", "-m", task.runner.module()],
-        test_python: task.environment.python(),
-        test_paths: task.recipe.import_paths(paths),
+        base_commit,
+        context,
+        tests,
         workspace: &paths.workspace,
         seconds: limits.seconds,
         deadline: jiff::Timestamp::now().as_second() + i64::from(limits.seconds),
@@ -144,7 +192,7 @@ fn pose(task: &PatchTask, paths: &Paths, limits: &Limits, attempt: &Attempt) -> 
 
 /// The answer file or, without one, the agent's edits to its checkout.
 fn take_answer(
-    task: &PatchTask,
+    task: &Question,
     outcome: &Outcome,
     limits: &Limits,
 ) -> Result<Result<Answer, String>> {
@@ -155,7 +203,7 @@ fn take_answer(
                 text::one_line(&error.to_string(), 200)
             )
         }),
-        (End::Exited(0), None) => Some(diff_of(&task.checkout, &outcome.changes)?)
+        (End::Exited(0), None) => Some(diff_of(task.checkout, &outcome.changes)?)
             .filter(|answer| answer.diff.len() as u64 <= diff::MOST_BYTES)
             .ok_or_else(|| End::Over(Limit::Answer(diff::MOST_BYTES)).describe(limits)),
         (end @ End::Exited(_), _) if !outcome.log.trim_ascii().is_empty() => Err(format!(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, Error, Limits, Result, text};
 use joust_pack::{Attempt, Data, Graded, Solved, Task, Verified};
-use joust_sandbox::{End, Harvest, Job, Sandbox, hand_over, tree};
+use joust_sandbox::{End, Harvest, Job, Paths, Sandbox, hand_over, tree};
 use serde::Serialize;
 
 use crate::{
@@ -15,7 +15,8 @@ use crate::{
     repo,
     results::{self, Run},
     settings::Overrides,
-    solve, verify,
+    solve::{self, HowToTest, Kit, Question},
+    verify,
 };
 
 const MOST_RESULT_BYTES: u64 = 64 << 20;
@@ -248,7 +249,13 @@ impl<'a> PatchTask<'a> {
 
 impl Task for PatchTask<'_> {
     fn environment(&self) -> Digest {
-        Digest::of_json(&(self.environment.digest, &self.overrides, self.pack.scorer.digest()))
+        let pack = self.pack;
+        Digest::of_json(&(
+            self.environment.digest,
+            &self.overrides,
+            pack.scorer.digest(),
+            pack.settings.context,
+        ))
     }
 
     fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
@@ -256,7 +263,23 @@ impl Task for PatchTask<'_> {
     }
 
     fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
-        solve::solve(self, sandbox, limits, attempt)
+        let question =
+            Question { pack: self.pack, problem: &self.problem, checkout: &self.checkout };
+        let kit = |paths: &Paths| {
+            Ok(Kit {
+                how: HowToTest {
+                    test_cmd: ["python", "-m", self.runner.module()].map(str::to_owned).into(),
+                    test_python: Some(self.environment.python()),
+                    test_paths: self.recipe.import_paths(paths),
+                    ..HowToTest::default()
+                },
+                inputs: self.recipe.metadata(),
+                tools: self.environment.tools(),
+                hidden: self.environment.hidden(),
+                ..Kit::default()
+            })
+        };
+        solve::solve(&question, kit, sandbox, limits, attempt)
     }
 
     fn grade(
