@@ -1,9 +1,44 @@
-//! What a pool holds, before it is read.
+//! Where problems come from: a pool before it is read, and a project's past changes.
 
 use std::path::PathBuf;
+
+use joust_core::{Digest, ProblemId, Result};
+
+use crate::Problem;
 
 /// A problem found in a pool, not yet read.
 pub struct Found {
     pub name: String,
     pub path: PathBuf,
+}
+
+impl Found {
+    /// A problem in a folder of its own, which names it.
+    pub fn folder(path: PathBuf) -> Self {
+        Self { name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(), path }
+    }
+}
+
+/// A change that might make a problem.
+pub struct Candidate {
+    pub id: ProblemId,
+    pub title: String,
+    /// The problem, not yet verified, or why there is none.
+    pub posed: Result<Problem, String>,
+}
+
+/// One project's changes, newest first.
+pub trait Candidates {
+    /// The same from one build to the next.
+    fn source(&self) -> &str;
+
+    /// The next one that `is_known` does not pass over.
+    fn next(&mut self, is_known: &dyn Fn(&ProblemId) -> bool) -> Result<Option<Candidate>>;
+}
+
+/// Something that no two problems in a pool should share, such as their `issue`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Likeness {
+    pub what: &'static str,
+    pub digest: Digest,
 }

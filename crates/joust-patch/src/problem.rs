@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use joust_core::{ProblemId, RelPath};
 use serde::{Deserialize, Serialize};
 
-use crate::score::Recorded;
+use crate::{formats::Given, score::Recorded};
 
 #[derive(Serialize, Deserialize)]
 pub struct PatchProblem {
@@ -35,6 +35,9 @@ pub struct Origin {
     pub context_files: Vec<RelPath>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recorded: Option<Recorded>,
+    /// What another benchmark says of how the problem is judged.
+    #[serde(default, skip_serializing_if = "Given::is_empty")]
+    pub given: Given,
 }
 
 /// The repository before the fix.

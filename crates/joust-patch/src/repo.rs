@@ -6,55 +6,67 @@ use std::{
 };
 
 use fs_err as fs;
-use joust_core::{File, Result};
+use joust_core::{File, RelPath, Result};
 use joust_pack::Cache;
 use joust_sandbox::{hand_over, tree};
 
 use crate::{problem::Source, process};
 
-const CLONE_FIX: &str = "check the address and your access to it; git's `url.<mirror>.insteadOf` can point it at a mirror";
+pub const CLONE_FIX: &str = "check the address and your access to it; git's `url.<mirror>.insteadOf` can point it at a mirror";
 
 /// A repository that holds the base commit and no other, so that no object in it has the fix.
 pub fn checkout(cache: &Cache, source: &Source) -> Result<PathBuf> {
     cache.folder("checkouts", source, |folder| {
-        let git = |arguments: &[&str]| process::run(own_git(folder).args(arguments), "make a checkout", "delete JOUST_CACHE and try again");
-        git(&["init", "--quiet", "--template=", "--initial-branch=main"])?;
-        // An overlay changes inode numbers and times of change, which git would take for edits.
-        let config = fs::read_to_string(folder.join(".git/config"))?
-            + "[core]\ncheckStat = minimal\ntrustctime = false\nlogAllRefUpdates = false\n[user]\nname = agent\nemail = agent@localhost\n";
-        fs::write(folder.join(".git/config"), config)?;
-        // Diffs are against the stored bytes, so nothing may convert them on the way out.
-        fs::create_dir_all(folder.join(".git/info"))?;
-        fs::write(folder.join(".git/info/attributes"), "* -text -filter -ident -working-tree-encoding\n")?;
+        init(folder)?;
         match source {
             Source::Git { url, commit } => {
                 let clone = clone_with(cache, url, commit)?.display().to_string();
-                git(&["fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", &clone, commit])?;
-                git(&["checkout", "--quiet", "-B", "main", commit])?;
+                let quietly = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"];
+                git(folder, &[&["fetch", "--depth=1"], &quietly[..], &[&clone, commit]].concat())?;
+                git(folder, &["checkout", "--quiet", "-B", "main", commit])?;
             }
             Source::Files(files) => {
-                tree::write_all(folder, &files.iter().map(|(path, text)| (path.clone(), File::plain(text.as_str()))).collect())?;
-                git(&["add", "--all"])?;
-                git(&["commit", "--quiet", "--message=Base"])?;
+                let plain =
+                    |(path, text): (&RelPath, &String)| (path.clone(), File::plain(&**text));
+                tree::write_all(folder, &files.iter().map(plain).collect())?;
+                commit_all(folder)?;
             }
         }
         hand_over(folder)
     })
 }
 
+pub fn init(folder: &Path) -> Result<()> {
+    git(folder, &["init", "--quiet", "--template=", "--initial-branch=main"])?;
+    // An overlay changes inode numbers and times of change, which git would take for edits.
+    let config = fs::read_to_string(folder.join(".git/config"))?
+        + "[core]\ncheckStat = minimal\ntrustctime = false\nlogAllRefUpdates = false\n\
+           [user]\nname = agent\nemail = agent@localhost\n";
+    fs::write(folder.join(".git/config"), config)?;
+    // Diffs are against the stored bytes, so nothing may convert them on the way out.
+    fs::create_dir_all(folder.join(".git/info"))?;
+    let as_stored = "* -text -filter -ident -working-tree-encoding\n";
+    Ok(fs::write(folder.join(".git/info/attributes"), as_stored)?)
+}
+
+pub fn commit_all(folder: &Path) -> Result<()> {
+    git(folder, &["add", "--all"])?;
+    git(folder, &["commit", "--quiet", "--allow-empty", "--message=Base"]).map(drop)
+}
+
+/// Runs git in a folder of the cache.
+pub fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
+    let fix = "delete JOUST_CACHE and try again";
+    process::run(own_git(folder).args(arguments), "make a checkout", fix)
+}
+
 pub fn head(checkout: &Path) -> Result<String> {
     Ok(fs::read_to_string(checkout.join(".git/refs/heads/main"))?.trim().to_owned())
 }
 
-fn clone_with(cache: &Cache, url: &str, commit: &str) -> Result<PathBuf> {
-    let clone = cache.folder("clones", &url, |folder| {
-        process::run(
-            users_git(folder).args(["clone", "--bare", "--quiet", "--", url, "."]),
-            &format!("clone {url}"),
-            CLONE_FIX,
-        )
-        .map(drop)
-    })?;
+/// The cache's bare clone, made sure to hold the commit.
+pub fn clone_with(cache: &Cache, url: &str, commit: &str) -> Result<PathBuf> {
+    let clone = clone(cache, url, &|_| ())?;
     let _lock = Cache::lock(&clone)?;
     let git = |arguments: &[&str], doing: &str| {
         process::run(users_git(&clone).arg("--git-dir=.").args(arguments), doing, CLONE_FIX)
@@ -70,8 +82,18 @@ fn clone_with(cache: &Cache, url: &str, commit: &str) -> Result<PathBuf> {
     Ok(clone)
 }
 
+/// The cache's bare clone. `log_in` may give git a way in to a private repository.
+pub fn clone(cache: &Cache, url: &str, log_in: &dyn Fn(&mut Command)) -> Result<PathBuf> {
+    cache.folder("clones", &url, |folder| {
+        let mut git = users_git(folder);
+        log_in(&mut git);
+        git.args(["clone", "--bare", "--quiet", "--", url, "."]);
+        process::run(&mut git, &format!("clone {url}"), CLONE_FIX).map(drop)
+    })
+}
+
 /// With the user's configuration, so that mirrors and credentials work.
-fn users_git(folder: &Path) -> Command {
+pub fn users_git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
     // Set when joust runs from a git hook.
@@ -82,7 +104,7 @@ fn users_git(folder: &Path) -> Command {
 }
 
 /// With none of it, so that a checkout is the same on every machine.
-fn own_git(folder: &Path) -> Command {
+pub fn own_git(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder)
         .env_clear()
