@@ -1,23 +1,27 @@
 //! Reads gitminer's pool: a folder for each problem, with `meta.json` and `reference.diff`.
 //!
-//! Its `context/` and `file_tree` are left behind. The first was chosen from the reference, and so
-//! gives the fix away; the second is cut short.
+//! Of its `context/` only the paths are kept, since it holds the finished text of the files that
+//! the reference creates. Its `file_tree` is cut short, and is left behind.
 
 use std::path::Path;
 
 use fs_err as fs;
-use joust_core::{Error, Result, settings::CommandLine, text};
+use joust_core::{Error, RelPath, Result, settings::CommandLine, text};
 use joust_pack::{Found, Problem};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
+use walkdir::WalkDir;
 
 use crate::{
     Answer, diff,
     problem::{Origin, PatchProblem, Source},
+    score::{self, Recorded},
 };
 
 const META: &str = "meta.json";
 const REFERENCE: &str = "reference.diff";
 const MOST_META_BYTES: u64 = 1 << 20;
+const META_FIX: &str =
+    "it must be a JSON object with repo_name, base_commit, issue_title, issue_body and test_cmd";
 
 #[derive(Deserialize)]
 struct Meta {
@@ -57,6 +61,8 @@ pub fn find(pool: &Path) -> Result<Vec<Found>> {
         return Err(Error::input(format!("{}: no problems in it", pool.display()), fix));
     }
     paths.sort();
+    // One error for a broken file, rather than one for each problem.
+    score::baselines(&paths[0])?;
     Ok(paths
         .into_iter()
         .map(|path| Found {
@@ -70,7 +76,9 @@ pub fn read(found: &Found) -> Result<Problem> {
     let id = found.name.parse().map_err(|error: Error| error.about(found.path.display()))?;
     let (meta_path, reference_path) = (found.path.join(META), found.path.join(REFERENCE));
     let in_meta = |error: Error| error.about(meta_path.display());
-    let meta = read_meta(&meta_path).map_err(in_meta)?;
+    let (meta, recorded) = read_meta(&meta_path).map_err(in_meta)?;
+    let baseline = score::baselines(&found.path)?.get(&found.name).copied();
+    let recorded = Recorded { baseline, ..recorded };
     let source = source(&meta, &found.path).map_err(in_meta)?;
     let merged_at = meta
         .merged_at
@@ -93,27 +101,50 @@ pub fn read(found: &Found) -> Result<Problem> {
             pr_number: meta.pr_number,
             issue_number: meta.issue_number,
             merged_at,
-            ..Origin::default()
+            context_files: context_files(&found.path.join("context"))?,
+            recorded: (recorded != Recorded::default()).then_some(recorded),
         },
     }
     .into())
 }
 
-fn read_meta(path: &Path) -> Result<Meta> {
-    let fix = "it must be a JSON object with repo_name, base_commit, issue_title, issue_body and test_cmd";
+fn read_meta(path: &Path) -> Result<(Meta, Recorded)> {
     match fs::metadata(path) {
-        Err(_) => return Err(Error::input("no such file", fix)),
+        Err(_) => return Err(Error::input("no such file", META_FIX)),
         Ok(meta) if meta.len() > MOST_META_BYTES => {
             return Err(Error::input("over the size limit of 1 MB", "shorten the issue's text"));
         }
         Ok(_) => {}
     }
     let bytes = fs::read(path)?;
-    let mut json = serde_json::Deserializer::from_str(text::utf8(&bytes)?);
-    let meta = serde_path_to_error::deserialize(&mut json)
+    let text = text::utf8(&bytes)?;
+    // Twice over, since `flatten` would cost an error the name of its key.
+    Ok((parse(text, META_FIX)?, parse(text, "correct that value, or remove it")?))
+}
+
+fn parse<T: DeserializeOwned>(text: &str, fix: &str) -> Result<T> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    let parsed = serde_path_to_error::deserialize(&mut json)
         .map_err(|error| Error::input(error.to_string(), fix))?;
     json.end().map_err(|error| Error::input(error.to_string(), fix))?;
-    Ok(meta)
+    Ok(parsed)
+}
+
+fn context_files(folder: &Path) -> Result<Vec<RelPath>> {
+    let mut paths = Vec::new();
+    if folder.is_dir() {
+        for entry in WalkDir::new(folder) {
+            let entry = entry.map_err(std::io::Error::from)?;
+            if let (true, Ok(path)) =
+                (entry.file_type().is_file(), entry.path().strip_prefix(folder))
+            {
+                let path = path.to_string_lossy().parse();
+                paths.push(path.map_err(|error: Error| error.about(folder.display()))?);
+            }
+        }
+    }
+    paths.sort();
+    Ok(paths)
 }
 
 fn source(meta: &Meta, folder: &Path) -> Result<Source> {

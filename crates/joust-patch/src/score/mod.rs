@@ -1,21 +1,21 @@
 //! What a graded answer scores.
 
+mod recorded;
+
 use std::path::Path;
 
 use joust_core::{Digest, Grade, Limits, Result, Usage};
 use joust_pack::Graded;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+pub(crate) use self::recorded::baselines;
+pub use self::recorded::{Recorded, oracle};
 use crate::{Answer, grade, task::PatchTask};
 
 /// A lane's `[patch.quality]` table.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {}
-
-/// The scores that a pool came with.
-#[derive(Serialize, Deserialize)]
-pub struct Recorded {}
 
 pub struct Scorer;
 
@@ -32,6 +32,11 @@ impl Scorer {
 
     pub fn metrics(&self) -> &[&str] {
         &grade::METRICS
+    }
+
+    /// Why no answer to this problem could be scored, if none could.
+    pub fn refuses(&self, _: &PatchTask) -> Result<Option<String>> {
+        Ok(None)
     }
 
     pub(crate) fn score(&self, _: &PatchTask, _: &Answer, tested: Graded) -> Result<Graded> {
