@@ -8,7 +8,7 @@ use joust_core::{Changes, RelPath};
 use crate::{End, Harvest, Job, Limit, Outcome, Paths, tree};
 
 /// What each changed file costs against the limit, so that empty files are bounded too.
-const BYTES_A_PATH: u64 = 1024;
+pub const BYTES_A_PATH: u64 = 1024;
 
 /// The workspace's two sides.
 pub struct Views<'a> {

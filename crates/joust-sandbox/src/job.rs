@@ -7,10 +7,11 @@ use std::{
     process::ExitStatus,
 };
 
-use joust_core::{Changes, Files, Limits};
+use joust_core::{Changes, Files, Limits, text};
 use serde::{Deserialize, Serialize};
 
 /// Where a job finds things.
+#[derive(Serialize)]
 pub struct Paths {
     /// A private, writable view of the job's layers.
     pub workspace: PathBuf,
@@ -18,6 +19,8 @@ pub struct Paths {
     /// The one file that is handed back.
     pub result: PathBuf,
     pub tmp: PathBuf,
+    /// More empty folders to write in, which only an image can ask for.
+    pub scratch: Vec<PathBuf>,
     /// The loopback port that leads outside.
     pub port: u16,
 }
@@ -34,6 +37,7 @@ impl Paths {
             inputs: root.join("in"),
             result: root.join("out/result"),
             tmp,
+            scratch: Vec::new(),
             port,
         }
     }
@@ -52,13 +56,26 @@ pub struct Job {
     pub layers: Vec<PathBuf>,
     /// Made to the workspace before the job starts.
     pub edits: Changes,
-    /// Host folders to show read-only at their own paths, besides the system's programs.
+    /// Host folders to show read-only at their own paths, besides the system's programs. In an
+    /// image, those outside the cache are taken to be the image's own.
     pub tools: Vec<PathBuf>,
-    /// Host folders to show empty.
+    /// Folders of the system's to show empty.
     pub hidden: Vec<PathBuf>,
     pub limits: Limits,
     pub result_bytes: u64,
     pub harvest: Option<Harvest>,
+}
+
+impl Job {
+    /// Proves that a sandbox works.
+    pub(crate) fn trivial() -> Self {
+        Self {
+            command: vec!["true".to_owned()],
+            env: [("PATH".to_owned(), "/usr/bin:/bin".to_owned())].into(),
+            dir: "/".into(),
+            ..Self::default()
+        }
+    }
 }
 
 /// Asks for the workspace's differences from its base, if the job leaves no result file.
@@ -85,6 +102,13 @@ pub struct Outcome {
 impl Outcome {
     pub(crate) fn empty(end: End, log: Vec<u8>) -> Self {
         Self { end, log, result: None, changes: Changes::new() }
+    }
+
+    /// What went wrong with the trivial job, if anything.
+    pub(crate) fn why_not_trivial(&self) -> Option<String> {
+        let log = text::last_line(&String::from_utf8_lossy(&self.log));
+        (self.end != End::Exited(0))
+            .then(|| format!("`true` {}: {log}", self.end.describe(&Limits::default())))
     }
 }
 

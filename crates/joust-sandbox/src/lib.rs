@@ -1,9 +1,13 @@
 //! Runs one process tree in isolation, and reports how it ended. It knows nothing of agents.
 
+mod container;
 mod harvest;
 mod job;
 #[cfg(target_os = "linux")]
 mod linux;
+mod settings;
+mod syscalls;
+mod system;
 pub mod tree;
 mod unconfined;
 #[cfg(not(target_os = "linux"))]
@@ -11,79 +15,108 @@ mod unsupported;
 
 use std::{
     net::TcpListener,
+    os::unix::net::UnixStream,
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use joust_core::{Error, Limits, Result};
-use serde::{Deserialize, Serialize};
 
-pub use crate::job::{End, Harvest, Job, Limit, Outcome, Paths};
+use crate::container::Image;
 #[cfg(target_os = "linux")]
 use crate::linux as confined;
 #[cfg(not(target_os = "linux"))]
 use crate::unsupported as confined;
+pub use crate::{
+    job::{End, Harvest, Job, Limit, Outcome, Paths},
+    settings::{Backend, EngineName, Settings, Workspace},
+    system::{System, Systems},
+};
 pub use confined::launch_if_asked;
-
-/// The `[sandbox]` table.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    pub workspace: Workspace,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Workspace {
-    /// Copy on write: its cost does not depend on the tree's size.
-    #[default]
-    Overlay,
-    /// A plain copy, in which an ordinary user can also rename the tree's folders.
-    Copy,
-}
 
 /// What a job can reach outside, and what governs its clock.
 pub trait Outside: Sync {
     /// Takes the one socket that the job can connect to.
     fn serve(&self, listener: TcpListener) -> Result<()>;
+    /// Takes one connection that the job has made, where its socket cannot be handed over.
+    fn answer(&self, _connection: UnixStream) -> Result<()> {
+        Err(Error::machine("the gateway takes no relayed connection", "use the built-in sandbox"))
+    }
     /// Time that does not count against the job.
     fn excused(&self) -> Duration;
     /// Whether there is no point in going on.
     fn is_down(&self) -> bool;
 }
 
-pub struct Sandbox(Option<confined::Host>);
+pub struct Sandbox(Walls);
+
+enum Walls {
+    Builtin(confined::Host),
+    Container(Arc<Image>),
+    None,
+}
 
 impl Sandbox {
-    /// Isolation, proven by running a trivial job. No job sees anything under `private`, even
-    /// where it lies inside a system folder.
+    /// The backend that the settings choose, proven by running a trivial job. No job sees anything
+    /// in the cache or under `private` but its own tools, even inside a system folder.
+    pub fn chosen(settings: &Settings, cache: &Path, mut private: Vec<PathBuf>) -> Result<Self> {
+        let Some(image) = Systems::new(settings, cache).get(None)?.image else {
+            private.push(cache.to_owned());
+            return Self::confined(settings.clone(), private);
+        };
+        if let Some(why) = image.run(&Paths::confined(), &Job::trivial(), None)?.why_not_trivial() {
+            return Err(image.cannot_start(&why));
+        }
+        Ok(Self(Walls::Container(image)))
+    }
+
+    /// The built-in backend, whichever the settings choose.
     pub fn confined(settings: Settings, private: Vec<PathBuf>) -> Result<Self> {
-        confined::Host::probe(settings, private).map(|host| Self(Some(host)))
+        confined::Host::probe(settings, private).map(|host| Self(Walls::Builtin(host)))
     }
 
     /// No isolation: a copy of the tree, a cleared environment, and limits on time and output.
     pub fn unconfined() -> Self {
-        Self(None)
+        Self(Walls::None)
     }
 
     pub fn is_confined(&self) -> bool {
-        self.0.is_some()
+        !matches!(self.0, Walls::None)
+    }
+
+    /// Under the container backend, the id of its image.
+    pub fn image(&self) -> Option<&str> {
+        if let Walls::Container(image) = &self.0 { Some(&image.id) } else { None }
     }
 
     /// How this host enforces the limits, for people.
     pub fn describe(&self) -> String {
-        self.0.as_ref().map_or_else(|| "not sandboxed".to_owned(), confined::Host::describe)
+        match &self.0 {
+            Walls::Builtin(host) => host.describe(),
+            Walls::Container(image) => image.describe(),
+            Walls::None => "not sandboxed".to_owned(),
+        }
     }
 
     /// A place for one job. The job's command and environment can name its paths.
     pub fn site(&self) -> Result<Site<'_>> {
-        Ok(match &self.0 {
-            Some(host) => Site { paths: Paths::confined(), place: Place::Confined(host) },
-            None => {
-                let (folder, paths) = unconfined::Folder::new()?;
-                Site { paths, place: Place::Unconfined(folder) }
+        self.site_on(&System::default())
+    }
+
+    /// A place for a job whose programs come from `system`. An image's run only in a container.
+    pub fn site_on(&self, system: &System) -> Result<Site<'_>> {
+        let (paths, place) = match (&system.image, &self.0) {
+            (Some(image), _) | (None, Walls::Container(image)) => {
+                (system.paths(), Place::Container(image.clone()))
             }
-        })
+            (None, Walls::Builtin(host)) => (Paths::confined(), Place::Confined(host)),
+            (None, Walls::None) => {
+                let (folder, paths) = unconfined::Folder::new()?;
+                (paths, Place::Unconfined(folder))
+            }
+        };
+        Ok(Site { paths, place })
     }
 }
 
@@ -94,6 +127,7 @@ pub struct Site<'a> {
 
 enum Place<'a> {
     Confined(&'a confined::Host),
+    Container(Arc<Image>),
     Unconfined(unconfined::Folder),
 }
 
@@ -105,6 +139,7 @@ impl Site<'_> {
         }
         match self.place {
             Place::Confined(host) => host.run(job, outside),
+            Place::Container(image) => image.run(&self.paths, &job, outside),
             Place::Unconfined(folder) => folder.run(&self.paths, &job, outside),
         }
     }

@@ -40,7 +40,7 @@ pub fn write_all(root: &Path, files: &Files) -> io::Result<()> {
 }
 
 /// Deletes first, so that a file can take the place of a folder.
-pub(crate) fn edit(root: &Path, changes: &Changes) -> io::Result<()> {
+pub fn edit(root: &Path, changes: &Changes) -> io::Result<()> {
     for (path, _) in changes.iter().filter(|(_, file)| file.is_none()) {
         refuse_links(root, path)?;
         if stat(&root.join(path))?.is_some() {
@@ -54,7 +54,8 @@ pub(crate) fn edit(root: &Path, changes: &Changes) -> io::Result<()> {
         let Some(file) = file else { continue };
         write(root, path, file)?;
         if let File::Regular { bytes, .. } = file {
-            std::fs::File::open(root.join(path))?.set_modified(stamp(bytes))?;
+            std::fs::File::open(root.join(path))?
+                .set_modified(SystemTime::UNIX_EPOCH + stamp(bytes))?;
         }
     }
     Ok(())
@@ -62,10 +63,9 @@ pub(crate) fn edit(root: &Path, changes: &Changes) -> io::Result<()> {
 
 /// A time in the past that follows from the content. Bytecode is checked by size and time, so a
 /// cached copy is used for the same text and never for an edit of the same length.
-fn stamp(bytes: &[u8]) -> SystemTime {
+pub(crate) fn stamp(bytes: &[u8]) -> Duration {
     let [a, b, c, d, ..] = Digest::of(bytes).0;
-    SystemTime::UNIX_EPOCH
-        + Duration::from_secs(1_000_000_000 + u64::from(u32::from_be_bytes([a, b, c, d]) >> 3))
+    Duration::from_secs(1_000_000_000 + u64::from(u32::from_be_bytes([a, b, c, d]) >> 3))
 }
 
 fn refuse_links(root: &Path, path: &RelPath) -> io::Result<()> {
@@ -93,7 +93,7 @@ fn write(root: &Path, path: &RelPath, file: &File) -> io::Result<()> {
 }
 
 /// Copies a tree over another, with its files' times.
-pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     for entry in walkdir::WalkDir::new(from) {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);

@@ -11,8 +11,9 @@ pub enum Host {}
 impl Host {
     pub fn probe(_: Settings, _: Vec<PathBuf>) -> Result<Self> {
         Err(Error::machine(
-            "the sandbox needs Linux",
-            "run joust in a Linux virtual machine, or pass --no-sandbox to try your own agent",
+            "the built-in sandbox needs Linux",
+            "install podman or docker and pass `--config sandbox.backend=container` (or set it in \
+             joust.toml), or pass --no-sandbox to try your own agent",
         ))
     }
 

@@ -54,10 +54,7 @@ impl App {
     }
 
     pub fn sandbox(&self) -> Result<Sandbox> {
-        Sandbox::confined(
-            self.arena.config.sandbox,
-            vec![self.arena.root.clone(), self.cache.clone()],
-        )
+        Sandbox::chosen(&self.arena.config.sandbox, &self.cache, vec![self.arena.root.clone()])
     }
 
     pub fn engine(&self, isolation: &Isolation, jobs: usize) -> Result<Engine<'_>> {

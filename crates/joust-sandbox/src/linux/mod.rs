@@ -72,29 +72,16 @@ impl Host {
             // After the cgroups are found, which under version 2 needs the engine to be alone.
             spawner: Spawner::start().map_err(|error| cannot_start(&error.to_string()))?,
         };
-        let job = Job {
-            command: vec!["true".to_owned()],
-            env: [("PATH".to_owned(), "/usr/bin:/bin".to_owned())].into(),
-            dir: "/".into(),
-            ..Job::default()
-        };
-        let (outcome, workspace) = host.launch(job, None)?;
-        if outcome.end != End::Exited(0) {
-            let log = joust_core::text::last_line(&String::from_utf8_lossy(&outcome.log));
-            return Err(cannot_start(&format!(
-                "`true` {}: {log}",
-                outcome.end.describe(&Default::default())
-            )));
+        let (outcome, workspace) = host.launch(Job::trivial(), None)?;
+        if let Some(why) = outcome.why_not_trivial() {
+            return Err(cannot_start(&why));
         }
         host.workspace = workspace;
         Ok(host)
     }
 
     pub fn describe(&self) -> String {
-        let workspace = match self.workspace {
-            Workspace::Overlay => "copy-on-write workspace",
-            Workspace::Copy => "copied workspace",
-        };
+        let workspace = self.workspace.describe();
         let limits = match self.cgroups {
             Some(_) => "memory and processes held by a cgroup",
             None => "memory sampled, as no cgroup is writable",
@@ -198,7 +185,10 @@ fn cannot_start(why: &str) -> Error {
          started with --privileged"
             .to_owned()
     };
-    Error::machine(format!("the sandbox cannot start: {why}"), fix)
+    Error::machine(
+        format!("the sandbox cannot start: {why}"),
+        format!("{fix}; or, with podman or docker, set `sandbox.backend = \"container\"`"),
+    )
 }
 
 /// Says which step of the set-up failed, which an error number alone does not.

@@ -1,0 +1,59 @@
+//! The `[sandbox]` table.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub backend: Backend,
+    /// By default podman or, where that is not installed, docker.
+    pub engine: Option<EngineName>,
+    /// Under the container backend, for jobs whose repository names none.
+    pub image: Option<String>,
+    pub workspace: Workspace,
+}
+
+impl Settings {
+    /// It has Python, git and a C compiler.
+    pub(crate) const USUAL_IMAGE: &str = "docker.io/library/python:3.12-bookworm";
+
+    pub(crate) fn default_image(&self) -> Option<&str> {
+        (self.backend == Backend::Container)
+            .then(|| self.image.as_deref().unwrap_or(Self::USUAL_IMAGE))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Backend {
+    /// joust's own namespaces around the host's programs. A job that names an image still gets it.
+    #[default]
+    Builtin,
+    Container,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EngineName {
+    Podman,
+    Docker,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Workspace {
+    /// Copy on write: its cost does not depend on the tree's size.
+    #[default]
+    Overlay,
+    /// A plain copy, in which an ordinary user can also rename the tree's folders.
+    Copy,
+}
+
+impl Workspace {
+    pub(crate) fn describe(self) -> &'static str {
+        match self {
+            Self::Overlay => "copy-on-write workspace",
+            Self::Copy => "copied workspace",
+        }
+    }
+}
