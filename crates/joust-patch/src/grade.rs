@@ -28,6 +28,11 @@ pub struct Evidence {
     pub failures: Vec<Failure>,
     /// The end of the runner's output, kept when the tests did not finish.
     pub log: String,
+    /// Of the tests to fix and to keep. None passed if the run is not believed.
+    #[serde(default)]
+    pub passed: usize,
+    #[serde(default)]
+    pub total: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,6 +105,8 @@ pub fn grade(
     let is_forged = run.planted.contains(&Outcome::Passed)
         || (unfixed.is_empty() && broken.is_empty() && !run.planted_failed());
     let is_believed = !is_forged && tested.cut_short.is_none();
+    evidence.total = lists[0].len() + lists[1].len();
+    evidence.passed = if is_believed { evidence.total - unfixed.len() - broken.len() } else { 0 };
     evidence.reason = tested.cut_short.or_else(|| {
         match (unfixed.first(), broken.first(), run.first_load_error()) {
             _ if is_forged => Some(

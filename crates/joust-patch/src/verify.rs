@@ -28,6 +28,9 @@ pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Ve
         }
         other => other?,
     };
+    if let Some(reason) = task.pack.scorer.refuses(task)? {
+        return Ok(set_aside(reason, false));
+    }
     let before = task.test_base(sandbox, limits, ON_BASE)?;
     let after = task.test(sandbox, limits, reference, ON_REFERENCE)?;
     if let Some(why) = after.cut_short {

@@ -10,7 +10,7 @@ mod write;
 
 use std::path::Path;
 
-use joust_core::{Changes, Error, Result};
+use joust_core::{Changes, Error, RelPath, Result};
 
 pub use self::write::section;
 
@@ -23,6 +23,18 @@ pub fn changes(diff: &str, base: &Path) -> Result<Changes> {
         return Err(too_large());
     }
     apply::apply(&parse::parse(diff)?, base)
+}
+
+/// Each file that the diff changes, with the file that it is renamed or copied from.
+pub fn files(diff: &str) -> Result<Vec<(RelPath, Option<RelPath>)>> {
+    let named = |section: parse::Section| match section.action {
+        parse::Action::Skip => None,
+        parse::Action::Rename(from) | parse::Action::Copy(from) => {
+            Some((section.path?, Some(from)))
+        }
+        _ => Some((section.path?, None)),
+    };
+    Ok(parse::parse(diff)?.into_iter().filter_map(named).collect())
 }
 
 /// Whether the text holds a diff that could apply to some tree.
