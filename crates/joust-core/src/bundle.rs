@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Error, File, Files, RelPath, Result, settings};
+use crate::{Digest, Error, File, Files, RelPath, Result, settings, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bundle {
@@ -25,10 +25,20 @@ pub struct Listed {
 #[serde(deny_unknown_fields)]
 struct AgentToml {
     command: settings::CommandLine,
+    model: Option<String>,
+}
+
+/// What gitminer's `meta.json` says of a bundle.
+#[derive(Default, Deserialize)]
+pub struct Meta {
+    pub handle: Option<String>,
+    pub model: Option<String>,
+    pub sha256: Option<String>,
 }
 
 impl Bundle {
     pub const AGENT_TOML: &str = "agent.toml";
+    pub const META: &str = "meta.json";
 
     pub fn manifest(&self) -> Manifest {
         let list = |file: &File| Listed {
@@ -42,9 +52,11 @@ impl Bundle {
         Digest::of_json(&self.manifest())
     }
 
-    /// What a contestant commits to. For a lone `agent.py` it is the file's own SHA-256, as in gitminer.
+    /// What a contestant commits to. For an `agent.py` with at most a `meta.json` beside it, that is
+    /// the file's own SHA-256, as in gitminer.
     pub fn commitment(&self) -> Digest {
-        let lone = self.file("agent.py").filter(|_| self.files.len() == 1);
+        let others = self.files.len() - usize::from(self.file(Self::META).is_some());
+        let lone = self.file("agent.py").filter(|_| others == 1);
         lone.map_or_else(|| self.hash(), |file| Digest::of(file.bytes()))
     }
 
@@ -54,11 +66,27 @@ impl Bundle {
 
     /// The program that `agent.toml` names, if the bundle has that file.
     pub fn command(&self) -> Result<Option<Vec<String>>> {
-        let Some(file) = self.file(Self::AGENT_TOML) else { return Ok(None) };
-        let read =
-            || settings::typed::<AgentToml>(settings::parse(crate::text::utf8(file.bytes())?)?, "");
-        read()
-            .map(|agent| Some(agent.command.0))
-            .map_err(|error: Error| error.about(Self::AGENT_TOML))
+        Ok(self.agent_toml()?.map(|agent| agent.command.0))
+    }
+
+    /// The model that it asks for. Only a lane with `allowed_models` listens.
+    pub fn model(&self) -> Result<Option<String>> {
+        let asked = self.agent_toml()?.and_then(|agent| agent.model).or(self.meta()?.model);
+        Ok(asked.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()))
+    }
+
+    pub fn meta(&self) -> Result<Meta> {
+        let Some(file) = self.file(Self::META) else { return Ok(Meta::default()) };
+        let fix = "make it a JSON object, in which `handle`, `model` and `sha256` are text";
+        text::utf8(file.bytes())
+            .and_then(|json| {
+                serde_json::from_str(json).map_err(|error| Error::input(error.to_string(), fix))
+            })
+            .map_err(|error| error.about(Self::META))
+    }
+
+    fn agent_toml(&self) -> Result<Option<AgentToml>> {
+        let read = |file: &File| settings::typed(settings::parse(text::utf8(file.bytes())?)?, "");
+        self.file(Self::AGENT_TOML).map(read).transpose().map_err(|e| e.about(Self::AGENT_TOML))
     }
 }

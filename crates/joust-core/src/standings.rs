@@ -106,12 +106,17 @@ impl Standings {
         for king in state.reigns.iter().filter(|king| king.entry.is_none()) {
             table.player(king.bundle, king.author.as_str(), Some(king.bundle));
         }
+        let duel = |fought: &Match| (fought.entry.clone(), fought.king);
+        let latest: HashMap<_, _> =
+            state.matches.iter().map(|fought| (duel(fought), fought.round)).collect();
         for fought in &state.matches {
             let name = fought.entry.as_ref().map_or("(baseline)", |entry| entry.as_str());
             let players =
                 [fought.bundle, fought.king].map(|bundle| table.player(bundle, name, Some(bundle)));
-            // A match that was cut short is counted when it ends.
-            if fought.verdict != Some(Verdict::CutShort) {
+            // Evidence that is carried into a later match is counted there.
+            let goes_on = fought.verdict.is_some_and(Verdict::is_carried)
+                && latest[&duel(fought)] != fought.round;
+            if !goes_on && fought.verdict != Some(Verdict::CutShort) {
                 let (won, lost, tied) =
                     (fought.summary.won, fought.summary.lost, fought.summary.tied);
                 table.add(Results { players, won, lost, tied });

@@ -112,7 +112,7 @@ impl Engine<'_> {
     fn control(&self, problem: &Ready) -> Result<()> {
         let step = self.grade_step(problem, self.store_reference(problem)?, None);
         let grade = self.executor().grade(&step)?.result.grade;
-        if grade.score == Score::FULL {
+        if grade.reason.is_none() {
             return Ok(());
         }
         Err(Error::machine(

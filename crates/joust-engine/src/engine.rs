@@ -46,13 +46,22 @@ impl<'a> Engine<'a> {
     }
 
     /// Makes it able to run agents too.
-    pub fn with_agents(mut self) -> Result<Self> {
+    pub fn with_agents(self) -> Result<Self> {
         let model = self.lane.model()?;
-        let gateway = Gateway::new(model)?;
+        self.with_gateway(Gateway::new(model)?, model.pin())
+    }
+
+    /// Makes it able to run agents on a model that gives only empty replies, and needs no key.
+    pub fn with_silent_model(self) -> Result<Self> {
+        let model = self.lane.model()?;
+        self.with_gateway(Gateway::silent(model)?, model.pin().silenced())
+    }
+
+    fn with_gateway(mut self, gateway: Gateway, model: Pin) -> Result<Self> {
         self.progress.begin("Preparing the agents' environment", 0);
         let environment = self.lane.pack.prepare_agents(&self.sandbox);
         self.progress.end();
-        self.agents = Some(Agents { gateway, model: model.pin(), environment: environment? });
+        self.agents = Some(Agents { gateway, model, environment: environment? });
         Ok(self)
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use joust_core::{
     Author, Bundle, Digest, EntryId, Error, Result,
-    lifecycle::{self, Commitment, EntryStatus, Listed, Refusal, Submission},
+    lifecycle::{self, Commitment, EntryStatus, Listed, Submission},
 };
 use joust_screen::Finding;
 
@@ -24,19 +24,21 @@ impl Lane<'_> {
         author: &Author,
         bundle: &Bundle,
         replace: bool,
-    ) -> Result<Result<Entered, Finding>> {
+    ) -> Result<Result<Entered, Vec<Finding>>> {
         let submission = Submission {
             author: author.clone(),
             bundle: self.ledger().put_bundle(bundle)?,
             sha256: bundle.commitment(),
             replace,
+            fork_of: None,
+            findings: Vec::new(),
+            overtaken: Vec::new(),
         };
-        let state = match self
-            .ledger()
-            .decide(self.name, |state| state.enter(&submission, Timestamp::now()))?
-        {
+        let state = match self.ledger().decide(self.name, |state| {
+            state.enter(submission, self.config().screen.rates(), Timestamp::now())
+        })? {
             Ok(state) => state,
-            Err(Refusal { rule, error }) => return Ok(Err(Finding::new(rule, error))),
+            Err(findings) => return Ok(Err(findings)),
         };
         let listed = state.open_entry(author).expect("it has just been entered").clone();
         let is_revealed = |made: &&Commitment| made.revealed.as_ref() == Some(&listed.entry.entry);
@@ -53,7 +55,7 @@ impl Lane<'_> {
                 .king()
                 .map_or(1, |king| lifecycle::attempt(&state.matches, &king.bundle, &listed.entry)),
             findings: (listed.status == EntryStatus::Stale)
-                .then(|| Finding::new("stale", stale))
+                .then(|| joust_core::Check::Stale.because(stale))
                 .into_iter()
                 .collect(),
             listed,
@@ -63,7 +65,7 @@ impl Lane<'_> {
 
     pub fn commit(&self, author: &Author, sha256: Digest) -> Result<Commitment> {
         let decide = |state: &lifecycle::State| {
-            Ok::<_, Error>(state.commit(author, sha256, Timestamp::now()))
+            state.commit(author, sha256, self.config().screen.rates(), Timestamp::now())
         };
         let state = self.ledger().decide(self.name, decide)??;
         publish::commitments(self)?;

@@ -88,7 +88,7 @@ impl Executor for Local<'_> {
                 Ok::<_, Error>((self.lane.data(&answer)?, self.lane.data(&evidence)?))
             })
             .transpose()?;
-        let line = Metered(gateway.open_with(&step.limits, purse));
+        let line = Metered(gateway.pinned(&step.model).open_with(&step.limits, purse));
         let solved = task.solve(
             self.sandbox,
             &step.limits,
@@ -135,7 +135,7 @@ impl Executor for Local<'_> {
 }
 
 /// A line to the gateway, as the sandbox's way out.
-struct Metered(Line);
+pub(crate) struct Metered(pub Line);
 
 impl Outside for Metered {
     fn serve(&self, listener: TcpListener) -> Result<()> {

@@ -99,7 +99,7 @@ impl Lane<'_> {
 impl Engine<'_> {
     /// Runs a solve, and records what it costs whether or not its result counts.
     pub(crate) fn paid_solve(&self, step: &Solve, funds: &Funds) -> Result<Ran<SolveResult>> {
-        if self.lane.model()?.url.is_none() {
+        if step.model.is_silent() || self.lane.model()?.url.is_none() {
             return self.executor().solve(step, None);
         }
         let (ledger, agent) = (self.lane.ledger(), self.lane.cost_key(&step.bundle)?);

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use joust_core::{
-    Author, Bundle, Digest, Error, LaneName, Result, Trial,
+    Author, Bundle, Check, Digest, Error, LaneName, Result, Trial,
     lifecycle::{King, State},
     rule::Rule,
     standings::Standings,
     text,
 };
-use joust_gateway::Model;
+use joust_gateway::{Model, Pin};
 use joust_ledger::Ledger;
 use joust_pack::{Data, Pack};
 use joust_screen::Finding;
@@ -47,13 +47,39 @@ impl<'a> Lane<'a> {
         self.config().model.as_ref().or(self.arena.config.model.as_ref()).ok_or_else(none)
     }
 
+    /// The model that a bundle has picked from the lane's `allowed_models`, if it has.
+    pub fn picked_model(&self, bundle: &Bundle) -> Result<Option<String>> {
+        let allowed = &self.config().allowed_models;
+        if allowed.is_empty() {
+            return Ok(None);
+        }
+        let Some(asked) = bundle.model()? else { return Ok(None) };
+        let found = allowed.iter().find(|name| name.eq_ignore_ascii_case(&asked));
+        found.cloned().map(Some).ok_or_else(|| {
+            Error::input(
+                format!("the lane does not allow the model `{}`", text::one_line(&asked, 100)),
+                format!("choose from {}", allowed.join(", ")),
+            )
+        })
+    }
+
+    /// `pin`, for the model that a stored bundle has picked.
+    pub(crate) fn pin_for(&self, pin: &Pin, bundle: &Digest) -> Result<Pin> {
+        if self.config().allowed_models.is_empty() {
+            return Ok(pin.clone());
+        }
+        // A king outlasts a change to the list, on the lane's own model.
+        let picked = self.picked_model(&self.ledger().bundle(bundle)?).unwrap_or_default();
+        Ok(Pin { name: picked.unwrap_or_else(|| pin.name.clone()), ..pin.clone() })
+    }
+
     /// The bundle at `path`, or everything that keeps it from being entered.
     pub fn screen(&self, path: &Path) -> Result<Result<Bundle, Vec<Finding>>> {
         let accepted = |bundle| {
             self.pack
                 .accepts(&bundle)
                 .map(|()| bundle)
-                .map_err(|error| vec![Finding::new("entry-point", error)])
+                .map_err(|error| vec![Check::EntryPoint.because(error)])
         };
         Ok(joust_screen::read(path)?.and_then(accepted))
     }

@@ -4,13 +4,14 @@ use std::{path::PathBuf, str::FromStr};
 
 use joust_beacon::Beacon;
 use joust_core::{
-    Limits, Result,
+    Error, Limits, RelPath, Result,
     lifecycle::Schedule,
     rewards::Scheme,
     rule::{Margin, NetWins, Ranked, Rule, Sequential},
     settings::in_range,
 };
 use joust_gateway::Model;
+use joust_screen::Layout;
 use serde::{Deserialize, de::IntoDeserializer};
 use toml::Table;
 
@@ -44,11 +45,29 @@ pub struct LaneConfig {
     pub budget: Budget,
     #[serde(default)]
     pub rewards: Rewards,
+    #[serde(default)]
+    pub screen: joust_screen::Settings,
+    /// Models of the lane's provider, from which a bundle may pick one.
+    #[serde(default)]
+    pub allowed_models: Vec<String>,
+    /// Repositories that no model can have seen. `model.cutoff` spares them, and none is published.
+    #[serde(default)]
+    pub never_public: Vec<String>,
+    #[serde(default)]
+    pub submissions: Layout,
+    /// A folder that also gets the king's files.
+    pub champion: Option<RelPath>,
+    #[serde(default = "yes")]
+    pub publish_practice: bool,
     pub beacon: Option<Beacon>,
     pub model: Option<Model>,
     /// The table that is named after the pack. Only the pack can read it.
     #[serde(skip)]
     pub pack_settings: Table,
+}
+
+fn yes() -> bool {
+    true
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -103,6 +122,20 @@ impl LaneConfig {
 
     pub(crate) fn check(&self) -> Result<()> {
         self.limits.check()?;
+        self.screen.check()?;
+        // The folder is replaced whole, so it must not be one that holds other things.
+        let is_taken = |folder: &&RelPath| {
+            let top = folder.as_str().split('/').next().unwrap_or_default();
+            top.starts_with('.')
+                || ["kings", "lanes", "runs", crate::Config::FILE].contains(&top)
+                || self.submissions.lies_in(folder)
+        };
+        if let Some(folder) = self.champion.as_ref().filter(is_taken) {
+            return Err(Error::input(
+                format!("`champion` cannot be `{folder}`, which holds other files"),
+                "name a folder of its own, such as agent/champion",
+            ));
+        }
         for name in [RuleName::Sequential, RuleName::Margin, RuleName::Ranked, RuleName::Duel] {
             self.rule_named(name, &[]).check()?;
         }

@@ -44,6 +44,10 @@ pub fn king(lane: &Lane) -> Result<()> {
     let mut files = lane.ledger().bundle(&king.bundle)?.files;
     files.insert(RelPath::known(KING), File::plain(json(&king)));
     replace(&arena.root.join("kings"), lane.name.as_str(), &files)?;
+    if let Some(folder) = &lane.config().champion {
+        let parent = folder.folders().last().map_or(arena.root.clone(), |up| arena.root.join(up));
+        replace(&parent, folder.file_name(), &files)?;
+    }
 
     let standings = |name| Ok((name, Standings::of(&arena.ledger.state(name)?)));
     let lanes = arena.config.lanes.keys().map(standings).collect::<Result<Vec<_>>>()?;

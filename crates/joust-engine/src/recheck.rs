@@ -129,11 +129,14 @@ impl Engine<'_> {
                 .exchanges_hash
                 .map_or(Ok(Vec::new()), |hash| self.lane.ledger().blob(&hash))?;
             let gateway = Gateway::replaying(conditions.model.model(), &recording)?;
+            let mut model = conditions.model.clone();
+            model.name =
+                conditions.picked_models.get(&stored.bundle).cloned().unwrap_or(model.name);
             let step = Solve {
                 setting: problem.setting.clone(),
                 bundle: stored.bundle,
                 agent_environment,
-                model: conditions.model.clone(),
+                model,
                 limits: conditions.limits,
                 replica: replica.clone(),
                 repair: None,

@@ -51,22 +51,27 @@ impl Engine<'_> {
         }
     }
 
-    fn solve_step(&self, problem: &Ready, bundle: Digest, replica: &str) -> Solve {
+    pub(crate) fn solve_step(
+        &self,
+        problem: &Ready,
+        bundle: Digest,
+        replica: &str,
+    ) -> Result<Solve> {
         let agents = self.agents();
-        Solve {
+        Ok(Solve {
             setting: problem.setting.clone(),
             bundle,
             agent_environment: agents.environment,
-            model: agents.model.clone(),
+            model: self.lane.pin_for(&agents.model, &bundle)?,
             limits: self.lane.config().limits,
             replica: replica.to_owned(),
             repair: None,
-        }
+        })
     }
 
     pub(crate) fn is_solved(&self, problem: &Ready, bundle: Digest, replica: &str) -> Result<bool> {
         let result =
-            self.lane.ledger().result::<IgnoredAny>(&self.solve_step(problem, bundle, replica))?;
+            self.lane.ledger().result::<IgnoredAny>(&self.solve_step(problem, bundle, replica)?)?;
         Ok(result.is_some())
     }
 
@@ -78,8 +83,12 @@ impl Engine<'_> {
         repair: Option<(Digest, Digest)>,
         funds: &Funds,
     ) -> Result<Tried> {
-        let step = Solve { repair, ..self.solve_step(problem, bundle, replica) };
-        let solved = match self.solve(problem, &step, funds)? {
+        let step = Solve { repair, ..self.solve_step(problem, bundle, replica)? };
+        self.solved(problem, &step, funds)
+    }
+
+    pub(crate) fn solved(&self, problem: &Ready, step: &Solve, funds: &Funds) -> Result<Tried> {
+        let solved = match self.solve(problem, step, funds)? {
             Ok(solved) => solved,
             Err(void) => return Ok(Tried::void(self.ungraded(problem, None), void)),
         };

@@ -47,6 +47,14 @@ impl Caller {
         }
     }
 
+    /// Sends a reply that is already whole.
+    pub fn repeat(mut self, reply: &Reply) {
+        if let Reply::Events(events) | Reply::Unfinished(events) = reply {
+            events.iter().for_each(|event| self.forward(event));
+        }
+        self.finish(reply.into());
+    }
+
     /// Completes the response. A stream's events have been forwarded already.
     pub fn finish(mut self, ending: Ending) {
         match ending {

@@ -17,6 +17,11 @@ pub struct Reported {
 }
 
 impl Completion {
+    /// One that the gateway wrote itself.
+    pub fn own(reply: Value) -> Self {
+        Self(reply)
+    }
+
     pub fn whole(bytes: &[u8], key: &Key) -> Result<Self, Fault> {
         let Self(reply) = Self::event(bytes, key)?;
         if !reply["choices"][0]["message"].is_object() {

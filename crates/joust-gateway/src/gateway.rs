@@ -5,7 +5,7 @@ use std::sync::Arc;
 use joust_core::{Error, Limits, Result};
 
 use crate::{
-    Line, Model, Purse,
+    Line, Model, Pin, Purse,
     account::Account,
     control::Control,
     provider::Provider,
@@ -21,9 +21,11 @@ pub struct Gateway {
     runtime: Arc<Runtime>,
 }
 
+#[derive(Clone)]
 enum Source {
     Live(Arc<Provider>),
     Replay(Arc<Recording>),
+    Silent,
 }
 
 impl Gateway {
@@ -50,13 +52,34 @@ impl Gateway {
         Ok(Self { model: model.into(), source, runtime: Runtime::start()?.into() })
     }
 
+    /// Gives valid, empty replies in the model's name, and needs no provider or key.
+    pub fn silent(model: &Model) -> Result<Self> {
+        Ok(Self {
+            model: model.clone().into(),
+            source: Source::Silent,
+            runtime: Runtime::start()?.into(),
+        })
+    }
+
+    /// This gateway as a step has pinned it: to another of its provider's models, or to silence.
+    #[must_use]
+    pub fn pinned(&self, pin: &Pin) -> Self {
+        let model = Arc::new(Model { name: pin.name.clone(), ..(*self.model).clone() });
+        let source = match &self.source {
+            _ if pin.is_silent() => Source::Silent,
+            Source::Live(provider) => Source::Live(provider.serving(model.clone()).into()),
+            other => other.clone(),
+        };
+        Self { model, source, runtime: self.runtime.clone() }
+    }
+
     /// Sends the control, to learn whether the provider serves this model with this key.
     pub fn check(&self) -> Result<()> {
         match &self.source {
             Source::Live(provider) => {
                 self.runtime.get().block_on(Control::new(provider.clone()).run())
             }
-            Source::Replay(_) => Ok(()),
+            Source::Replay(_) | Source::Silent => Ok(()),
         }
     }
 
@@ -70,6 +93,7 @@ impl Gateway {
         let backend = match &self.source {
             Source::Live(provider) => Backend::Live(Control::new(provider.clone()).into()),
             Source::Replay(recording) => Backend::Replay(Player::new(recording.clone())),
+            Source::Silent => Backend::Silent,
         };
         let account = Account::new(limits, purse).into();
         Line::new(Routes { model: self.model.clone(), account, backend }, self.runtime.clone())

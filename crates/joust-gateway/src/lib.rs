@@ -28,6 +28,7 @@ mod request;
 mod routes;
 mod server;
 mod shape;
+mod silence;
 mod tasks;
 mod transcript;
 
@@ -35,4 +36,4 @@ pub use gateway::Gateway;
 pub use line::Line;
 pub use model::{Model, Pin};
 pub use purse::Purse;
-pub use transcript::{Exchange, Reply, Transcript, Trouble, write_recording};
+pub use transcript::{Exchange, Reply, Transcript, Trouble, replies, write_recording};

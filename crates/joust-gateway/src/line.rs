@@ -1,6 +1,6 @@
 //! One trial's connection to the model.
 
-use std::{net::TcpListener, sync::Arc, time::Duration};
+use std::{net::TcpListener, os::unix::net::UnixStream, sync::Arc, time::Duration};
 
 use joust_core::{Error, Result};
 
@@ -36,6 +36,15 @@ impl Line {
             })?;
         let scope = self.tasks.scope();
         scope.spawn(self.server.clone().accept(listener, scope.clone()));
+        Ok(())
+    }
+
+    /// Starts answering on one connection, and returns.
+    pub fn answer(&self, stream: UnixStream) -> Result<()> {
+        let _entered = self.tasks.runtime.get().enter();
+        stream.set_nonblocking(true)?;
+        let (stream, scope) = (tokio::net::UnixStream::from_std(stream)?, self.tasks.scope());
+        scope.spawn(self.server.clone().answer(stream, scope.clone()));
         Ok(())
     }
 

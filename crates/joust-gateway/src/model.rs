@@ -48,7 +48,7 @@ pub struct Model {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Pin {
-    /// The provider's base URL, or `replay`.
+    /// The provider's base URL, `replay` or `silent`.
     pub provider: String,
     pub name: String,
     pub temperature: f64,
@@ -76,6 +76,18 @@ const OWN_FIELDS: [&str; 10] = [
 ];
 
 impl Pin {
+    const SILENT: &str = "silent";
+
+    /// The same model, giving only empty replies.
+    #[must_use]
+    pub fn silenced(self) -> Self {
+        Self { provider: Self::SILENT.to_owned(), ..self }
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.provider == Self::SILENT
+    }
+
     /// A model that rebuilds requests as this pin did, with no provider.
     pub fn model(&self) -> Model {
         let Self { name, temperature, top_p, seed, max_tokens, extra, .. } = self.clone();

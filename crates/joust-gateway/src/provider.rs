@@ -43,6 +43,12 @@ impl Provider {
         Ok(Self { client: client(&endpoint, &key)?, model, endpoint, key })
     }
 
+    /// The same provider and key, for another of its models.
+    pub fn serving(&self, model: Arc<Model>) -> Self {
+        let (client, endpoint) = (self.client.clone(), self.endpoint.clone());
+        Self { model, client, endpoint, key: self.key.clone() }
+    }
+
     pub fn patience(&self) -> Duration {
         Duration::from_secs(self.model.timeout_seconds.into())
     }

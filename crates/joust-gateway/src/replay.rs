@@ -10,7 +10,7 @@ use joust_core::{Digest, Error, Result};
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    Exchange, Reply, account::Account, budget::Reservation, caller::Caller, refusal::Refusal,
+    Exchange, account::Account, budget::Reservation, caller::Caller, refusal::Refusal,
     request::Request,
 };
 
@@ -68,7 +68,7 @@ impl Player {
     pub fn answer(
         &self,
         account: &Account,
-        mut caller: Caller,
+        caller: Caller,
         reservation: Reservation,
         request: &Request,
     ) {
@@ -84,10 +84,7 @@ impl Player {
         };
         let (reply, usage) = (recorded.reply.clone(), recorded.usage);
         account.settle(reservation, Some(Exchange { request, reply, usage, retries: 0 }));
-        if let Reply::Events(events) | Reply::Unfinished(events) = &recorded.reply {
-            events.iter().for_each(|event| caller.forward(event));
-        }
-        caller.finish((&recorded.reply).into());
+        caller.repeat(&recorded.reply);
     }
 
     /// A repeated request gets the recorded replies in turn, and then the last one again.

@@ -22,6 +22,7 @@ use crate::{
     replay::Player,
     request::Request,
     shape::Misfit,
+    silence,
     tasks::Scope,
 };
 
@@ -35,6 +36,7 @@ pub struct Routes {
 pub enum Backend {
     Live(Arc<Control>),
     Replay(Player),
+    Silent,
 }
 
 impl Routes {
@@ -70,6 +72,7 @@ impl Routes {
                 tokio::spawn(call.run(scope.clone()));
             }
             Backend::Replay(player) => player.answer(&self.account, caller, reservation, &request),
+            Backend::Silent => silence::answer(&self.account, caller, reservation, &request),
         }
         drop(request);
         response.await.map_err(|_| Refusal::unfinished())

@@ -9,7 +9,8 @@ use hyper::{
 };
 use hyper_util::rt::TokioIo;
 use tokio::{
-    net::{TcpListener, TcpStream},
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, UnixStream},
     sync::{OwnedSemaphorePermit, Semaphore},
 };
 
@@ -29,16 +30,26 @@ impl Server {
     pub async fn accept(self: Arc<Self>, listener: TcpListener, scope: Scope) {
         while let Ok(place) = self.places.clone().acquire_owned().await {
             match listener.accept().await {
-                Ok((stream, _)) => scope.spawn(self.clone().converse(stream, place, scope.clone())),
+                Ok((stream, _)) => {
+                    let _ = stream.set_nodelay(true);
+                    scope.spawn(self.clone().converse(stream, place, scope.clone()));
+                }
                 // Out of file descriptors, most likely. Trying again at once would spin.
                 Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
             }
         }
     }
 
+    /// One connection that was accepted elsewhere.
+    pub async fn answer(self: Arc<Self>, stream: UnixStream, scope: Scope) {
+        if let Ok(place) = self.places.clone().acquire_owned().await {
+            self.converse(stream, place, scope).await;
+        }
+    }
+
     async fn converse(
         self: Arc<Self>,
-        stream: TcpStream,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         _place: OwnedSemaphorePermit,
         scope: Scope,
     ) {
@@ -51,7 +62,6 @@ impl Server {
             Ok::<_, Infallible>(response)
         });
         // A connection that breaks is the agent's affair; its calls are settled elsewhere.
-        let _ = stream.set_nodelay(true);
         let _ = http1::Builder::new()
             .max_header_size(bounds::HEAD_BYTES)
             .serve_connection(TokioIo::new(stream), service)

@@ -2,7 +2,7 @@
 
 use joust_core::{Error, Usage};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 #[derive(Clone, Debug, Default)]
 pub struct Transcript {
@@ -61,4 +61,30 @@ impl Reply {
 pub fn write_recording(exchanges: &[Exchange]) -> String {
     let line = |exchange| serde_json::to_string(exchange).expect("an exchange serialises") + "\n";
     exchanges.iter().map(line).collect()
+}
+
+/// All that the model said in each of a recording's calls: its text, reasoning and tool arguments.
+pub fn replies(recording: &[u8]) -> Vec<String> {
+    let said = |exchange: Exchange| {
+        let parts = match exchange.reply {
+            Reply::Body(body) => vec![body],
+            Reply::Events(events) | Reply::Unfinished(events) => events,
+            Reply::Error { .. } => Vec::new(),
+        };
+        let (mut text, mut arguments) = (String::new(), String::new());
+        for part in parts.iter().filter_map(|part| serde_json::from_str::<Value>(part.get()).ok()) {
+            let choice = &part["choices"][0];
+            let message = choice.get("message").unwrap_or(&choice["delta"]);
+            let fields = ["reasoning", "reasoning_content", "content"];
+            text.extend(fields.iter().filter_map(|field| message[field].as_str()));
+            let calls = message["tool_calls"].as_array().into_iter().flatten();
+            arguments.extend(calls.filter_map(|call| call["function"]["arguments"].as_str()));
+        }
+        text + "\n" + &arguments
+    };
+    serde_json::Deserializer::from_slice(recording)
+        .into_iter()
+        .map_while(Result::ok)
+        .map(said)
+        .collect()
 }

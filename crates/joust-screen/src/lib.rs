@@ -3,34 +3,18 @@
 use std::{os::unix::fs::MetadataExt, path::Path};
 
 use fs_err as fs;
-use joust_core::{Bundle, Error, File, Files, RelPath, Result};
-use serde::Serialize;
+pub use joust_core::Finding;
+use joust_core::{Bundle, Check, Error, File, Files, RelPath, Result};
 use walkdir::{DirEntry, WalkDir};
+
+mod layout;
+mod settings;
+
+pub use layout::{Layout, Placed};
+pub use settings::Settings;
 
 const MOST_FILES: usize = 1000;
 const MOST_BYTES: u64 = 16 << 20;
-
-/// One reason why a bundle cannot be entered.
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    /// Stable, for scripts.
-    pub rule: &'static str,
-    pub message: String,
-    pub fix: String,
-}
-
-impl Finding {
-    pub fn new(rule: &'static str, error: Error) -> Self {
-        Self { rule, message: error.message, fix: error.fix }
-    }
-
-    /// The first few findings on the bundle at `path`, for a command that cannot go on without it.
-    pub fn error(findings: Vec<Self>, path: &Path) -> Error {
-        let (messages, fixes): (Vec<_>, Vec<_>) =
-            findings.into_iter().take(5).map(|finding| (finding.message, finding.fix)).unzip();
-        Error::input(messages.join("; "), fixes.join("; ")).about(path.display())
-    }
-}
 
 /// Reads a folder, an `agent.toml` with its folder, or a lone Python file as `agent.py`.
 pub fn read(path: &Path) -> Result<Result<Bundle, Vec<Finding>>> {
@@ -48,14 +32,14 @@ pub fn read(path: &Path) -> Result<Result<Bundle, Vec<Finding>>> {
         reader.file(RelPath::known("agent.py"), &path)?;
     } else {
         reader.find(
-            "shape",
+            Check::Shape,
             "this file is not an agent".to_owned(),
             "give a Python file, or a folder with an `agent.toml`",
         );
     }
     let Reader { files, mut findings, .. } = reader;
     let bundle = Bundle { files };
-    findings.extend(bundle.command().err().map(|error| Finding::new("manifest", error)));
+    findings.extend(bundle.command().err().map(|error| Check::Manifest.because(error)));
     Ok(if findings.is_empty() { Ok(bundle) } else { Err(findings) })
 }
 
@@ -81,7 +65,7 @@ impl Reader {
             let entry = entry.map_err(std::io::Error::from)?;
             if count == MOST_FILES {
                 self.find(
-                    "file-count",
+                    Check::FileCount,
                     format!("more than {MOST_FILES} files"),
                     "keep only what the agent needs to run",
                 );
@@ -92,10 +76,12 @@ impl Reader {
             let name = entry.path().strip_prefix(root).unwrap_or(entry.path());
             match name.to_str().map(str::parse) {
                 Some(Ok(name)) => self.file(name, entry.path())?,
-                Some(Err(error)) => self.findings.push(Finding::new("path", error)),
-                None => {
-                    self.find("path", format!("the name {name:?} is not UTF-8"), "rename the file")
-                }
+                Some(Err(error)) => self.findings.push(Check::Path.because(error)),
+                None => self.find(
+                    Check::Path,
+                    format!("the name {name:?} is not UTF-8"),
+                    "rename the file",
+                ),
             }
         }
         Ok(())
@@ -106,15 +92,15 @@ impl Reader {
         self.bytes = self.bytes.saturating_add(meta.len());
         if meta.is_symlink() {
             self.find(
-                "symlink",
+                Check::Symlink,
                 format!("`{name}` is a symbolic link"),
                 "put a copy of the file in its place",
             );
         } else if !meta.is_file() {
-            self.find("shape", format!("`{name}` is not an ordinary file"), "remove it");
+            self.find(Check::Shape, format!("`{name}` is not an ordinary file"), "remove it");
         } else if self.bytes > MOST_BYTES {
             let message = format!("`{name}` takes the bundle past {} MB", MOST_BYTES >> 20);
-            self.find("size", message, "keep only what the agent needs to run");
+            self.find(Check::Size, message, "keep only what the agent needs to run");
         } else {
             self.files.insert(
                 name,
@@ -124,7 +110,7 @@ impl Reader {
         Ok(())
     }
 
-    fn find(&mut self, rule: &'static str, message: String, fix: &str) {
-        self.findings.push(Finding { rule, message, fix: fix.to_owned() });
+    fn find(&mut self, rule: Check, message: String, fix: &str) {
+        self.findings.push(rule.finds(message, fix));
     }
 }

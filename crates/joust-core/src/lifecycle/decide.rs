@@ -1,10 +1,10 @@
-//! What may happen next in a lane.
+//! Who is king, who fights next, and how a round may end.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Closing, Entry, EntryStatus, Event, King, Match, PrivateScore, State};
-use crate::{Author, Digest, EntryId, Error, Result, rule::Verdict, settings};
+use super::{Closing, Entry, EntryStatus, Event, King, Match, State};
+use crate::{Author, Digest, EntryId, Error, Finding, Result, rule::Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -14,23 +14,6 @@ pub enum Schedule {
     Batch,
     /// Only the oldest does.
     OneAtATime,
-}
-
-pub struct Submission {
-    pub author: Author,
-    pub bundle: Digest,
-    /// The hash that a commitment to it would hold.
-    pub sha256: Digest,
-    /// Whether it may take the place of its author's open entry.
-    pub replace: bool,
-}
-
-/// Why a submission is not entered.
-#[derive(Debug)]
-pub struct Refusal {
-    /// Stable, for scripts.
-    pub rule: &'static str,
-    pub error: Error,
 }
 
 impl State {
@@ -61,80 +44,6 @@ impl State {
         Err(Error::input(format!("the lane already has a king, by {}", king.author), fix))
     }
 
-    /// Committing to the same hash again keeps the first time.
-    pub fn commit(&self, author: &Author, sha256: Digest, at: Timestamp) -> Option<Event> {
-        let is_new = self.open_commitment(author).is_none_or(|made| made.sha256 != sha256);
-        is_new.then(|| Event::Committed { author: author.clone(), sha256, at })
-    }
-
-    /// A commitment is evaluated once, so that nobody can pick the best of several scores.
-    pub fn may_evaluate(&self, author: &Author, sha256: &Digest) -> Result<()> {
-        let fix = format!("commit first, with `joust commit BUNDLE --author {author}`");
-        let Some(made) = self.open_commitment(author) else {
-            return Err(Error::input(format!("{author} has no open commitment"), fix));
-        };
-        self.matches_commitment(author, sha256)?;
-        let mut same = self.commitments.iter().filter(|other| other.sha256 == made.sha256);
-        if same.any(|other| other.author.is(author) && other.score.is_some()) {
-            let message = format!("{author}'s commitment to this bundle has been evaluated");
-            return Err(Error::input(message, "`joust enter` reveals it, and publishes the score"));
-        }
-        Ok(())
-    }
-
-    pub fn evaluate(&self, author: &Author, sha256: &Digest, score: PrivateScore) -> Result<Event> {
-        self.may_evaluate(author, sha256)?;
-        Ok(Event::Evaluated { author: author.clone(), score })
-    }
-
-    fn matches_commitment(&self, author: &Author, sha256: &Digest) -> Result<()> {
-        match self.open_commitment(author) {
-            Some(made) if made.sha256 != *sha256 => Err(Error::input(
-                format!("{author} committed to {}, and this bundle is {sha256}", made.sha256),
-                "give the bundle that was committed to, or `joust commit` to this one",
-            )),
-            _ => Ok(()),
-        }
-    }
-
-    /// `None` if the same bundle is already waiting.
-    pub fn enter(&self, submission: &Submission, at: Timestamp) -> Result<Option<Event>, Refusal> {
-        let Submission { author, bundle, sha256, replace } = submission;
-        match self.open_entry(author) {
-            Some(open) if open.entry.bundle == *bundle => return Ok(None),
-            Some(open) if !replace && open.status != EntryStatus::Stale => {
-                let message = format!("{author} already has an open entry, {}", open.entry.entry);
-                let fix = "wait for its verdict, or pass --replace to put this one in its place";
-                return Err(Refusal { rule: "one-open-entry", error: Error::input(message, fix) });
-            }
-            _ => {}
-        }
-        self.matches_commitment(author, sha256)
-            .map_err(|error| Refusal { rule: "commitment", error })?;
-        let committed_at = self.open_commitment(author).map_or(at, |made| made.at);
-        Ok(Some(Event::Entered { entry: self.next_entry(author, *bundle, committed_at), at }))
-    }
-
-    fn next_entry(&self, author: &Author, bundle: Digest, committed_at: Timestamp) -> Entry {
-        let earlier = self.entries.iter().filter(|listed| listed.entry.author.is(author)).count();
-        let entry = format!("{author}-{}", earlier + 1).parse().expect("a name and a count fit");
-        Entry { entry, author: author.clone(), bundle, committed_at, rematch: false }
-    }
-
-    pub fn withdraw(&self, id: &EntryId) -> Result<Event> {
-        let open = || self.entries.iter().filter(|listed| listed.status.is_open());
-        if open().any(|listed| listed.entry.entry == *id) {
-            return Ok(Event::Withdrawn { entry: id.clone() });
-        }
-        let ids: Vec<_> = open().map(|listed| listed.entry.entry.as_str()).collect();
-        let fix = if ids.is_empty() {
-            "see `joust entries`".to_owned()
-        } else {
-            settings::suggest(id.as_str(), ids)
-        };
-        Err(Error::missing(format!("there is no open entry `{id}`"), fix))
-    }
-
     pub fn with_status(&self, status: EntryStatus) -> impl Iterator<Item = &Entry> {
         self.entries
             .iter()
@@ -163,6 +72,12 @@ impl State {
     }
 
     fn nobody_waits(&self) -> Error {
+        if let Some(Entry { entry, .. }) = self.with_status(EntryStatus::Review).next() {
+            return Error::input(
+                format!("no entry is waiting: {entry} is in review"),
+                "see why with `joust review`, then approve or close it",
+            );
+        }
         match self.with_status(EntryStatus::Stale).next() {
             Some(Entry { entry, .. }) => Error::input(
                 format!(
@@ -179,8 +94,11 @@ impl State {
 
     /// Refused if the line-up has changed since `entries` was taken from it.
     pub fn lock(&self, round: u32, entries: &[Entry]) -> Result<Event> {
-        let is_open = |entry: &Entry| self.entry(&entry.entry).is_some_and(|e| e.status.is_open());
-        if self.open_round.is_some() || !entries.iter().all(is_open) {
+        let may_fight = |entry: &Entry| {
+            let status = self.entry(&entry.entry).map(|listed| listed.status);
+            status.is_some_and(|status| status.is_open() && status != EntryStatus::Review)
+        };
+        if self.open_round.is_some() || !entries.iter().all(may_fight) {
             return Err(Error::machine(
                 "an entry changed while the round was being prepared",
                 "run `joust round` again",
@@ -195,17 +113,19 @@ impl State {
     /// Why a match that was won cannot be crowned after all, as far as the lane's history shows.
     pub fn why_not_fresh(&self, entry: &EntryId, king: &Digest) -> Option<&'static str> {
         if self.entry(entry).is_none_or(|listed| listed.status != EntryStatus::Executing) {
-            Some("the entry was replaced or withdrawn during the round")
+            Some("the entry was replaced or withdrawn during the round, or sent to review")
         } else {
             self.king().is_none_or(|now| now.bundle != *king).then_some("the king has changed")
         }
     }
 
     /// Ends the open round. With `rematch`, a king that falls gets one, unless it fell in one.
+    /// `findings` are why its winner goes to review.
     pub fn close(
         &self,
         round: u32,
         matches: Vec<Match>,
+        findings: Vec<Finding>,
         rematch: bool,
         at: Timestamp,
     ) -> Result<Event> {
@@ -230,6 +150,6 @@ impl State {
         let rematch = winner
             .filter(|(id, _)| rematch && self.entry(id).is_some_and(|won| !won.entry.rematch))
             .map(|_| Entry { rematch: true, ..self.next_entry(&fallen.author, fallen.bundle, at) });
-        Ok(Event::Closed(Closing { round, at, matches, rematch }))
+        Ok(Event::Closed(Closing { round, at, matches, rematch, findings }))
     }
 }

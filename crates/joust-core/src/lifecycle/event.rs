@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Entry;
 use crate::{
-    Author, Digest, EntryId,
+    Author, Digest, EntryId, Finding,
     rule::{Summary, Verdict},
 };
 
@@ -32,6 +32,23 @@ pub enum Event {
     Entered {
         entry: Entry,
         at: Timestamp,
+        /// With any of these it waits for review.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        findings: Vec<Finding>,
+        /// Entries that are too like it, and were committed to after it.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        overtaken: Vec<Flag>,
+    },
+    /// The operator lets an entry out of review.
+    Approved {
+        entry: EntryId,
+        at: Timestamp,
+    },
+    /// The operator closes an entry in review.
+    Rejected {
+        entry: EntryId,
+        reason: Option<String>,
+        at: Timestamp,
     },
     Withdrawn {
         entry: EntryId,
@@ -51,6 +68,16 @@ pub struct Closing {
     pub matches: Vec<Match>,
     /// The entry that gives a dethroned king its rematch.
     pub rematch: Option<Entry>,
+    /// Why the winner goes to review.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+}
+
+/// Sends an entry to review.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Flag {
+    pub entry: EntryId,
+    pub finding: Finding,
 }
 
 /// One bundle against a king, in one round.

@@ -6,11 +6,13 @@
 
 mod decide;
 mod event;
+mod intake;
 mod state;
 
 pub use self::{
-    decide::{Refusal, Schedule, Submission},
-    event::{Closing, Event, Match, PrivateScore},
+    decide::Schedule,
+    event::{Closing, Event, Flag, Match, PrivateScore},
+    intake::{Rates, Submission},
     state::{Commitment, Entry, EntryStatus, King, Listed, State, attempt},
 };
 

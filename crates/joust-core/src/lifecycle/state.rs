@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Closing, Event, Match, PrivateScore};
-use crate::{Author, Digest, EntryId, rule::Verdict};
+use super::{Closing, Event, Flag, Match, PrivateScore};
+use crate::{Author, Check, Digest, EntryId, Finding, rule::Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -17,6 +17,9 @@ pub struct Entry {
     pub committed_at: Timestamp,
     /// A dethroned king's second chance.
     pub rematch: bool,
+    /// The king's bundle that it was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork_of: Option<Digest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,12 +32,17 @@ pub struct King {
     pub entry: Option<EntryId>,
     pub round: Option<u32>,
     pub since: Timestamp,
+    /// The king's bundle that it was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fork_of: Option<Digest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryStatus {
     Pending,
+    /// Rounds skip it until the operator approves it.
+    Review,
     /// Locked in the open round.
     Executing,
     /// Its author has already lost to this king with this bundle, so it waits for either to change.
@@ -44,11 +52,13 @@ pub enum EntryStatus {
     Crowned,
     Lost,
     Withdrawn,
+    /// The operator closed it in review.
+    Invalid,
 }
 
 impl EntryStatus {
     pub fn is_open(self) -> bool {
-        !matches!(self, Self::Crowned | Self::Lost | Self::Withdrawn)
+        !matches!(self, Self::Crowned | Self::Lost | Self::Withdrawn | Self::Invalid)
     }
 }
 
@@ -57,6 +67,16 @@ pub struct Listed {
     #[serde(flatten)]
     pub entry: Entry,
     pub status: EntryStatus,
+    pub entered_at: Timestamp,
+    /// Why it is in review, or was closed there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// The checks whose findings the operator has approved.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approved: Vec<Check>,
+    /// What the operator said on closing it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -133,6 +153,7 @@ impl State {
                     entry: None,
                     round: None,
                     since: at,
+                    fork_of: None,
                 });
                 self.mark_all_stale();
             }
@@ -151,14 +172,32 @@ impl State {
                     self.commitments[position].score = Some(score);
                 }
             }
-            Event::Entered { entry, .. } => {
+            Event::Entered { entry, at, findings, overtaken } => {
                 if let Some(position) = self.open_commitment_at(&entry.author) {
                     self.commitments[position].revealed = Some(entry.entry.clone());
                 }
                 if let Some(replaced) = self.latest.insert(entry.author.key(), self.entries.len()) {
                     self.set_at(replaced, EntryStatus::Withdrawn);
                 }
-                self.add(entry);
+                let id = entry.entry.clone();
+                self.add(entry, at);
+                findings.into_iter().for_each(|finding| self.flag(&id, finding));
+                overtaken
+                    .into_iter()
+                    .for_each(|Flag { entry, finding }| self.flag(&entry, finding));
+            }
+            Event::Approved { entry, .. } => {
+                let Some(&position) = self.positions.get(&entry) else { return };
+                let listed = &mut self.entries[position];
+                listed.approved.extend(listed.findings.drain(..).map(|finding| finding.rule));
+                listed.approved.dedup();
+                self.set_at(position, EntryStatus::Pending);
+                self.mark_stale(position);
+            }
+            Event::Rejected { entry, reason, .. } => {
+                let Some(&position) = self.positions.get(&entry) else { return };
+                self.entries[position].reason = reason;
+                self.set_at(position, EntryStatus::Invalid);
             }
             Event::Withdrawn { entry } => self.set(&entry, EntryStatus::Withdrawn),
             Event::Locked { round, entries } => {
@@ -169,9 +208,11 @@ impl State {
         }
     }
 
-    fn end_round(&mut self, Closing { round, at, matches, rematch }: Closing) {
+    fn end_round(&mut self, Closing { round, at, matches, rematch, findings }: Closing) {
         self.open_round = None;
-        std::mem::take(&mut self.locked).iter().for_each(|id| self.set(id, EntryStatus::Pending));
+        std::mem::take(&mut self.locked)
+            .iter()
+            .for_each(|id| self.release(id, EntryStatus::Pending));
         let verdicts = || matches.iter().filter_map(|fought| fought.verdict);
         let is_defended = verdicts().any(Verdict::is_loss)
             && verdicts().all(|verdict| verdict.is_loss() || verdict == Verdict::CutShort);
@@ -188,9 +229,13 @@ impl State {
                         entry: Some(id.clone()),
                         round: Some(round),
                         since: at,
+                        fork_of: self.entry(id).and_then(|listed| listed.entry.fork_of),
                     });
                 }
-                Some(Verdict::Held) => self.set(id, EntryStatus::Held),
+                Some(Verdict::Held) => self.release(id, EntryStatus::Held),
+                Some(Verdict::Review) => {
+                    findings.iter().for_each(|found| self.flag(id, found.clone()))
+                }
                 Some(verdict) if verdict.is_loss() => {
                     self.set(id, EntryStatus::Lost);
                     self.losses.entry((author.key(), fought.bundle)).or_default().push(fought.king);
@@ -201,14 +246,36 @@ impl State {
         self.matches.extend(matches);
         self.mark_all_stale();
         if let Some(entry) = rematch {
-            self.add(entry);
+            self.add(entry, at);
         }
     }
 
-    fn add(&mut self, entry: Entry) {
+    /// An entry that went to review during its round stays there.
+    fn release(&mut self, id: &EntryId, status: EntryStatus) {
+        if self.entry(id).is_some_and(|listed| listed.status != EntryStatus::Review) {
+            self.set(id, status);
+        }
+    }
+
+    fn flag(&mut self, id: &EntryId, finding: Finding) {
+        let listed = self.positions.get(id).map(|&position| &mut self.entries[position]);
+        if let Some(listed) = listed.filter(|listed| listed.status.is_open()) {
+            listed.status = EntryStatus::Review;
+            listed.findings.push(finding);
+        }
+    }
+
+    fn add(&mut self, entry: Entry, entered_at: Timestamp) {
         self.positions.insert(entry.entry.clone(), self.entries.len());
         self.waiting.push(self.entries.len());
-        self.entries.push(Listed { entry, status: EntryStatus::Pending });
+        self.entries.push(Listed {
+            entry,
+            status: EntryStatus::Pending,
+            entered_at,
+            findings: Vec::new(),
+            approved: Vec::new(),
+            reason: None,
+        });
         self.mark_stale(self.entries.len() - 1);
     }
 
@@ -231,7 +298,7 @@ impl State {
     }
 
     fn mark_stale(&mut self, position: usize) {
-        let Listed { entry, status } = &mut self.entries[position];
+        let Listed { entry, status, .. } = &mut self.entries[position];
         if matches!(status, EntryStatus::Pending | EntryStatus::Stale) && !entry.rematch {
             let lost_to =
                 self.losses.get(&(entry.author.key(), entry.bundle)).zip(self.reigns.last());

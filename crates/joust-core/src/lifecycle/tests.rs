@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::{
-    Author, Digest,
+    Author, Check, Digest,
     rule::{Summary, Verdict},
 };
 
@@ -46,10 +46,22 @@ impl Lane {
         }
     }
 
-    fn enter(&mut self, name: &str, bundle: &str, replace: bool) -> Result<(), &'static str> {
+    fn enter(&mut self, name: &str, bundle: &str, replace: bool) -> Result<(), Check> {
         let (author, bundle) = (author(name), Digest::of(bundle));
-        let submission = Submission { author, bundle, sha256: bundle, replace };
-        self.apply(self.state.enter(&submission, self.now()).map_err(|refusal| refusal.rule)?);
+        let submission = Submission {
+            author,
+            bundle,
+            sha256: bundle,
+            replace,
+            fork_of: None,
+            findings: Vec::new(),
+            overtaken: Vec::new(),
+        };
+        self.apply(
+            self.state
+                .enter(submission, Rates::default(), self.now())
+                .map_err(|found| found[0].rule)?,
+        );
         Ok(())
     }
 
@@ -73,7 +85,7 @@ impl Lane {
             summary: Summary { problems: 1, ..Summary::default() },
         };
         let matches = self.locked.iter().zip(verdicts).map(fought).collect();
-        self.apply(self.state.close(round, matches, self.rematch, self.now())?);
+        self.apply(self.state.close(round, matches, Vec::new(), self.rematch, self.now())?);
         Ok(())
     }
 
@@ -99,7 +111,7 @@ use Verdict::*;
 fn an_author_has_one_open_entry_however_they_spell_their_name() {
     let mut lane = Lane::new(Schedule::Batch, false);
     assert_eq!([lane.enter("ada", "a", false), lane.enter("ada", "a", false)], [Ok(()); 2]);
-    assert_eq!(lane.enter("ADA", "b", false), Err("one-open-entry"));
+    assert_eq!(lane.enter("ADA", "b", false), Err(Check::OneOpenEntry));
     assert_eq!(lane.enter("ADA", "b", true), Ok(()));
     assert_eq!((lane.status("ada-1"), lane.lock()), (EntryStatus::Withdrawn, vec!["ADA-2".into()]));
 }
@@ -140,9 +152,11 @@ fn one_at_a_time_goes_oldest_first_with_one_rematch_ahead_of_the_queue() {
 #[test]
 fn a_commitment_binds_its_author_and_comes_first_in_a_tie() {
     let mut lane = Lane::new(Schedule::Batch, false);
-    lane.apply(lane.state.commit(&author("bo"), Digest::of("b"), lane.now()));
+    lane.apply(
+        lane.state.commit(&author("bo"), Digest::of("b"), Rates::default(), lane.now()).unwrap(),
+    );
     lane.enter("ada", "a", false).unwrap();
-    assert_eq!(lane.enter("bo", "other", false), Err("commitment"));
+    assert_eq!(lane.enter("bo", "other", false), Err(Check::Commitment));
     lane.enter("bo", "b", false).unwrap();
     assert_eq!(lane.lock(), ["bo-1", "ada-1"]);
 }
@@ -196,7 +210,7 @@ fn assert_sound(state: &State) {
         assert!(is_seated || won(&pair[1], &pair[0]), "no crown without a recorded win");
     }
     let mut authors = BTreeSet::new();
-    for Listed { entry, status } in &state.entries {
+    for Listed { entry, status, .. } in &state.entries {
         let own =
             || state.matches.iter().filter(|fought| fought.entry.as_ref() == Some(&entry.entry));
         let verdicts = || own().filter_map(|fought| fought.verdict);

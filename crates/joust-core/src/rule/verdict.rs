@@ -10,6 +10,8 @@ pub enum Verdict {
     Crowned,
     /// Won the round, but something that it was scored on changed before it could be crowned.
     Held,
+    /// Won the round, but its behaviour is in question, and the operator must decide.
+    Review,
     /// Beat the king, but another entry did better.
     RunnerUp,
     NotBetter,
@@ -23,10 +25,16 @@ impl Verdict {
         matches!(self, Self::NotBetter | Self::NotProven)
     }
 
+    /// Whether the entry keeps its evidence, should it meet the same king on the same terms again.
+    pub fn is_carried(self) -> bool {
+        matches!(self, Self::CutShort | Self::Review | Self::RunnerUp)
+    }
+
     pub fn words(self) -> &'static str {
         match self {
             Self::Crowned => "crowned",
             Self::Held => "held",
+            Self::Review => "in review",
             Self::RunnerUp => "runner-up",
             Self::NotBetter => "not better",
             Self::NotProven => "not proven",

@@ -147,11 +147,10 @@ impl Checker<'_> {
                 format!("round {round} does not follow from the round before it")
             })?;
             link = Some(super::Link { round, fingerprint: opened.fingerprint });
-            let is_cut = |report: &Report| {
-                report.entries.iter().any(|duel| duel.verdict == Verdict::CutShort)
-            };
+            let is_carried =
+                |report: &Report| report.entries.iter().any(|duel| duel.verdict.is_carried());
             if let Some(last) =
-                earlier.last.replace(round).filter(|last| !is_cut(&earlier.reports[last]))
+                earlier.last.replace(round).filter(|last| !is_carried(&earlier.reports[last]))
             {
                 earlier.reports.remove(&last);
             }

@@ -62,9 +62,9 @@ fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding 
     ensure(is_drawn, || {
         "the shard is not the one that the secret, the pool and the entries draw".to_owned()
     })?;
-    let Conditions { pack, model, agent_environment, limits, .. } = conditions;
-    let is_as_locked =
-        report.lock.terms == report.lock.terms_under(pack, model, agent_environment, limits);
+    let Conditions { pack, score, model, agent_environment, limits, .. } = conditions;
+    let is_as_locked = report.lock.terms
+        == report.lock.terms_under((pack, score.as_ref()), model, agent_environment, limits);
     ensure(is_as_locked || report.restarts > 0, || {
         "the rule, the king or the conditions are not those that were locked".to_owned()
     })?;
@@ -105,8 +105,7 @@ fn check_verdict(report: &Report, plan: &Plan) -> Finding {
         check_summary(name, &published.summary, &duel.summary())?;
     }
     for (published, due) in report.entries.iter().zip(verdicts(&duels)) {
-        let due =
-            if due == Verdict::Crowned && report.held.is_some() { Verdict::Held } else { due };
+        let due = if due == Verdict::Crowned { report.winners_verdict() } else { due };
         let (name, given) = (&published.entry.entry, published.verdict);
         ensure(due == given, || {
             format!(

@@ -10,7 +10,7 @@ use joust_core::{
 
 use super::{Carried, Locked, Report};
 
-/// `report` gives a round in which an entry was cut short.
+/// `report` gives a round from which an entry may carry evidence.
 pub fn lock_entries<R: Borrow<Report>>(
     entries: Vec<Entry>,
     (king, rule, terms): (&Digest, &Rule, &Digest),
@@ -20,8 +20,8 @@ pub fn lock_entries<R: Borrow<Report>>(
     let mut locked = Vec::new();
     for entry in entries {
         let last = matches.iter().rfind(|fought| fought.entry.as_ref() == Some(&entry.entry));
-        let cut_short = last.filter(|fought| fought.verdict == Some(Verdict::CutShort));
-        let earlier = cut_short.map(|fought| report(fought.round)).transpose()?;
+        let unfinished = last.filter(|fought| fought.verdict.is_some_and(Verdict::is_carried));
+        let earlier = unfinished.map(|fought| report(fought.round)).transpose()?;
         let (rate, carried) =
             earlier.and_then(|report| kept(report.borrow(), &entry, terms)).unwrap_or_default();
         locked.push(Locked { attempt: attempt(matches, king, &entry), entry, rate, carried });

@@ -16,8 +16,8 @@ pub use self::{
     check::{Check, Verification, verify},
     opened::read_report,
     report::{
-        Baseline, Carried, Conditions, Draw, Drawn, Duel, FORMAT, Link, Lock, Locked, Pooled,
-        Report,
+        Baseline, Behaviour, Carried, Conditions, Draw, Drawn, Duel, FORMAT, Link, Lock, Locked,
+        Pooled, Report,
     },
     signature::{PublicKey, fingerprint},
 };

@@ -1,9 +1,11 @@
 //! What a round locks at its start, and publishes at its end. Held-out problems are veiled in both.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use joust_beacon::{Awaited, Pulse};
 use joust_core::{
-    Digest, EntryId, LaneName, Limits, ProblemId, Trial, Usage,
+    Check, Digest, EntryId, LaneName, Limits, ProblemId, Trial, Usage,
     lifecycle::{Entry, King, Match, Schedule},
     rule::{Claim, Pair, Rule, Summary, Verdict},
 };
@@ -71,7 +73,13 @@ pub struct Draw {
 #[derive(Serialize, Deserialize)]
 pub struct Conditions {
     pub pack: PackId,
+    /// The lane's `score`, if it is not the pack's usual one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<String>,
     pub model: Pin,
+    /// The models that bundles picked in place of the lane's.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub picked_models: BTreeMap<Digest, String>,
     pub limits: Limits,
     pub sandboxed: bool,
     pub agent_environment: Digest,
@@ -105,6 +113,9 @@ pub struct Report {
     pub claim: Claim,
     /// Why the winner was not crowned.
     pub held: Option<String>,
+    /// What the checks before a crown found in the winner. The evidence stays with the operator.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Behaviour>,
     /// How often the operator changed the conditions mid-round, which starts its trials afresh.
     pub restarts: u32,
     /// The lane's round before this one.
@@ -123,6 +134,25 @@ pub struct Report {
     /// In draw order.
     pub king_trials: Vec<Trial>,
     pub baseline: Option<Baseline>,
+}
+
+/// A count is absent if the lane does not make that check, or the operator has approved what it found.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Behaviour {
+    /// Problems on which it ran with a silent model.
+    pub silent_problems: Option<usize>,
+    /// Of those, how many it scored on.
+    pub silent_scored: Option<usize>,
+    /// Answers that match another, though its model did not write them.
+    pub matched_answers: Option<usize>,
+    /// The checks whose findings on it the operator has approved.
+    pub approved: Vec<Check>,
+}
+
+impl Behaviour {
+    pub fn needs_review(&self) -> bool {
+        self.silent_scored.max(self.matched_answers) > Some(0)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -160,13 +190,13 @@ impl Lock {
     /// What `terms` is when trials run under these conditions.
     pub fn terms_under(
         &self,
-        pack: &PackId,
+        (pack, score): (&PackId, Option<&String>),
         model: &Pin,
         agent_environment: &Digest,
         limits: &Limits,
     ) -> Digest {
         let pool = joust_core::draw::is_with_replacement(&self.rule).then_some(&self.pool);
-        super::fingerprint(&(
+        let terms = super::fingerprint(&(
             &self.rule,
             self.king.bundle,
             self.held_out,
@@ -175,7 +205,8 @@ impl Lock {
             model,
             agent_environment,
             limits,
-        ))
+        ));
+        score.map_or(terms, |score| super::fingerprint(&(terms, score)))
     }
 
     pub fn heaviest(&self) -> f64 {
@@ -197,6 +228,15 @@ impl Lock {
 }
 
 impl Report {
+    /// What becomes of the entry that the rule puts first.
+    pub fn winners_verdict(&self) -> Verdict {
+        match &self.behaviour {
+            Some(behaviour) if behaviour.needs_review() => Verdict::Review,
+            _ if self.held.is_some() => Verdict::Held,
+            _ => Verdict::Crowned,
+        }
+    }
+
     pub fn matches(&self) -> Vec<Match> {
         let against_the_king = |bundle, summary: &Summary| Match {
             round: self.round,

@@ -38,6 +38,7 @@ impl Lane<'_> {
             crowned: None,
             claim: lock.rule.claim(),
             held: winner.and_then(|winner| self.why_not_fresh(&entries[winner].entry.bundle)),
+            behaviour: None,
             restarts: round.restarts,
             previous: rounds.iter().rev().find_map(link),
             next_commitment: draw::commitment(&self.draw_secret(rounds.len())?),
@@ -62,6 +63,7 @@ impl Lane<'_> {
             let event = state.close(
                 round.number,
                 report.matches(),
+                Vec::new(),
                 self.config().rematch,
                 report.closed_at,
             )?;
@@ -79,7 +81,8 @@ impl Lane<'_> {
         let scored_under = |config: &Config| {
             let lane = config.lanes.get(self.name)?;
             let model = lane.model.as_ref().or(config.model.as_ref())?.pin();
-            Some((lane.pack.clone(), lane.pack_settings.clone(), lane.limits, model))
+            let pack = (lane.pack.clone(), lane.score.clone(), lane.pack_settings.clone());
+            Some((pack, lane.limits, model, lane.allowed_models.clone()))
         };
         let now = self.arena.config.read_again(&self.arena.root).ok();
         (now.as_ref().and_then(scored_under) != scored_under(&self.arena.config))

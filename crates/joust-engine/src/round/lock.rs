@@ -101,7 +101,7 @@ impl Engine<'_> {
     pub(super) fn terms(&self, lock: &Lock) -> Digest {
         let agents = self.agents();
         lock.terms_under(
-            &self.lane.pack.id(),
+            (&self.lane.pack.id(), self.lane.config().score.as_ref()),
             &agents.model,
             &agents.environment,
             &self.lane.config().limits,

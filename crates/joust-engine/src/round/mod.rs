@@ -7,7 +7,10 @@ mod lock;
 mod results;
 mod schedule;
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use joust_beacon::Pulse;
 use joust_core::{Digest, Error, ProblemId, Result};
@@ -122,9 +125,16 @@ impl Engine<'_> {
                 id,
             }
         };
+        let (model, mut picked_models) = (self.agents().model.clone(), BTreeMap::new());
+        for bundle in plan.lock.bundles() {
+            let picked = self.lane.pin_for(&model, &bundle)?.name;
+            picked_models.extend((picked != model.name).then_some((bundle, picked)));
+        }
         Ok(Conditions {
             pack: self.lane.pack.id(),
-            model: self.agents().model.clone(),
+            score: self.lane.config().score.clone(),
+            model,
+            picked_models,
             limits: self.lane.config().limits,
             sandboxed: self.sandbox.is_confined(),
             agent_environment: self.agents().environment,

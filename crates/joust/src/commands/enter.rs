@@ -33,9 +33,7 @@ impl Enter {
         let app = App::open(global)?;
         let (lane, path) = (app.lane(), app.path(&self.bundle));
         let entered = match lane.screen(&path)? {
-            Ok(bundle) => {
-                lane.enter(&author, &bundle, self.replace)?.map_err(|finding| vec![finding])
-            }
+            Ok(bundle) => lane.enter(&author, &bundle, self.replace)?,
             Err(findings) => Err(findings),
         };
         match &entered {

@@ -22,7 +22,7 @@ impl Entries {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let mut entries = App::open(global)?.lane().state()?.entries;
         entries.retain(|listed| self.all || listed.status.is_open());
-        let row = |Listed { entry, status }: &Listed| {
+        let row = |Listed { entry, status, .. }: &Listed| {
             let status = format!("{status:?}{}", if entry.rematch { ", a rematch" } else { "" });
             let committed = entry.committed_at.strftime("%Y-%m-%d %H:%M").to_string();
             [entry.entry.to_string(), entry.bundle.short(), committed, status.to_lowercase()]

@@ -143,6 +143,9 @@ fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> Stri
                 "{entry} beat the king but is held: {why}. If it is still open, it fights again next round."
             )
         }
+        Verdict::Review => format!(
+            "{entry} beat the king, but its behaviour is in question, so it is not crowned. `joust review` has the evidence."
+        ),
         Verdict::RunnerUp => {
             format!("{entry} beat the king, but another entry did better. It stays pending.")
         }

@@ -1,0 +1,61 @@
+//! A lane's `[screen]` table.
+
+use joust_core::{Check, Error, Result, lifecycle::Rates, settings::in_range};
+use serde::Deserialize;
+
+const MOST_FILES: usize = 1000;
+const MOST_KB: u64 = 16 << 10;
+/// The rest guard the machine, the keys or the fairness of the queue.
+const ALLOWABLE: [Check; 5] =
+    [Check::AnswerKey, Check::Copy, Check::NearCopy, Check::NoModel, Check::MatchedAnswer];
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Checks that this lane does not make.
+    pub allow: Vec<Check>,
+    pub max_files: usize,
+    pub max_kb: u64,
+    pub entries_per_day: Option<usize>,
+    pub entries_per_week: Option<usize>,
+    /// The letters and digits that two answers must share before that means anything.
+    pub answer_chars: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            allow: Vec::new(),
+            max_files: MOST_FILES,
+            max_kb: MOST_KB,
+            entries_per_day: None,
+            entries_per_week: None,
+            answer_chars: 80,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<()> {
+        in_range("screen.max_files", self.max_files, 1..=MOST_FILES)?;
+        in_range("screen.max_kb", self.max_kb, 1..=MOST_KB)?;
+        in_range("screen.entries_per_day", self.entries_per_day.unwrap_or(1), 1..=100_000)?;
+        in_range("screen.entries_per_week", self.entries_per_week.unwrap_or(1), 1..=100_000)?;
+        in_range("screen.answer_chars", self.answer_chars, 1..=1_000_000)?;
+        match self.allow.iter().find(|check| !ALLOWABLE.contains(check)) {
+            None => Ok(()),
+            Some(check) => Err(Error::input(
+                format!("`screen.allow` cannot hold `{check}`"),
+                format!("choose from {}", ALLOWABLE.map(|check| check.to_string()).join(", ")),
+            )),
+        }
+    }
+
+    pub fn makes(&self, check: Check) -> bool {
+        !self.allow.contains(&check)
+    }
+
+    pub fn rates(&self) -> Rates {
+        Rates { per_day: self.entries_per_day, per_week: self.entries_per_week }
+    }
+}
