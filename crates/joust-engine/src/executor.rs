@@ -1,6 +1,6 @@
 //! Runs one step, and says what it saw. Blame is decided elsewhere.
 
-use std::{net::TcpListener, sync::Arc, time::Duration};
+use std::{net::TcpListener, os::unix::net::UnixStream, sync::Arc, time::Duration};
 
 use joust_core::{Digest, Error, ErrorKind, Result};
 use joust_gateway::{Gateway, Line, Purse, Trouble};
@@ -140,6 +140,10 @@ pub(crate) struct Metered(pub Line);
 impl Outside for Metered {
     fn serve(&self, listener: TcpListener) -> Result<()> {
         self.0.serve(listener)
+    }
+
+    fn answer(&self, connection: UnixStream) -> Result<()> {
+        self.0.answer(connection)
     }
 
     fn excused(&self) -> Duration {

@@ -59,7 +59,7 @@ impl Lane<'_> {
     }
 
     /// A round's report, and the trials of all its agents or of one: an entry, `king` or `baseline`.
-    fn stored(
+    pub(crate) fn stored(
         &self,
         round: Option<u32>,
         only: Option<&str>,

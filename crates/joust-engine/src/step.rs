@@ -12,6 +12,9 @@ pub struct Setting {
     pub environment: Digest,
     pub pack: PackId,
     pub sandboxed: bool,
+    /// The id of the image that jobs run in, under the container backend.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

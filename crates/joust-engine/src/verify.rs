@@ -65,6 +65,7 @@ impl Engine<'_> {
             environment,
             pack: self.lane.pack.id(),
             sandboxed: self.sandbox.is_confined(),
+            image: self.sandbox.image().map(str::to_owned),
         };
         let step = Verify { setting, limits: self.lane.config().limits.for_grading() };
         let ledger = self.lane.ledger();

@@ -30,6 +30,10 @@ pub fn read(path: &Path) -> Result<Result<Bundle, Vec<Finding>>> {
         reader.folder(path.parent().unwrap_or(&path))?;
     } else if path.extension().is_some_and(|extension| extension == "py") {
         reader.file(RelPath::known("agent.py"), &path)?;
+        let meta = path.with_file_name(Bundle::META);
+        if path.ends_with("agent.py") && meta.exists() {
+            reader.file(RelPath::known(Bundle::META), &meta)?;
+        }
     } else {
         reader.find(
             Check::Shape,

@@ -65,7 +65,7 @@ pub enum Command {
     Init(init::Init),
     /// Check the machine, and list what still blocks a round
     Doctor(doctor::Doctor),
-    /// Import, verify and hold out problems
+    /// Build, import, verify and hold out problems
     #[command(subcommand)]
     Pool(pool::Pool),
     /// Seat the first king, or show the present one

@@ -31,6 +31,7 @@ impl Exit {
 
 fn main() -> ExitCode {
     joust_sandbox::launch_if_asked();
+    joust_quality::serve_if_asked();
     let Cli { global, command } = Cli::read();
     // These come from gitminer, and keep its exit code for a missing problem or file.
     let is_gitminers = matches!(
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
             | Command::Hash(_)
             | Command::Commit(_)
             | Command::Info(_)
+            | Command::Shard(_)
             | Command::Submit(_)
             | Command::Mine(_)
     );

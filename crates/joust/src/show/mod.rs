@@ -4,11 +4,7 @@ mod forecast;
 mod round;
 mod trial;
 
-pub use self::{
-    forecast::forecast,
-    round::round,
-    trial::{WithAnswer, evidence, isolation, outcome, reason, spent, usage},
-};
+pub use self::{forecast::forecast, round::round, trial::*};
 
 /// With one decimal place only where it matters.
 pub fn percent(share: f64) -> String {

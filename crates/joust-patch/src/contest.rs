@@ -1,0 +1,1 @@
+//! What contestants and screening need to know of the pack.
