@@ -1,6 +1,7 @@
 //! GitHub and Gitea, behind one interface. It scores nothing.
 
 mod address;
+pub mod board;
 mod das;
 mod http;
 mod model;

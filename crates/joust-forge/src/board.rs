@@ -1,0 +1,1 @@
+//! A gitminer board, which takes commitments.
