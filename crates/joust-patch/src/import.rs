@@ -63,13 +63,7 @@ pub fn find(pool: &Path) -> Result<Vec<Found>> {
     paths.sort();
     // One error for a broken file, rather than one for each problem.
     score::baselines(&paths[0])?;
-    Ok(paths
-        .into_iter()
-        .map(|path| Found {
-            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            path,
-        })
-        .collect())
+    Ok(paths.into_iter().map(Found::folder).collect())
 }
 
 pub fn read(found: &Found) -> Result<Problem> {
@@ -103,6 +97,7 @@ pub fn read(found: &Found) -> Result<Problem> {
             merged_at,
             context_files: context_files(&found.path.join("context"))?,
             recorded: (recorded != Recorded::default()).then_some(recorded),
+            ..Origin::default()
         },
     }
     .into())
@@ -148,16 +143,29 @@ fn context_files(folder: &Path) -> Result<Vec<RelPath>> {
 }
 
 fn source(meta: &Meta, folder: &Path) -> Result<Source> {
-    let commit = meta.base_commit.trim().to_ascii_lowercase();
+    let commit = commit(&meta.base_commit)?;
+    let url = match meta.repo_url.as_deref().map(str::trim) {
+        None | Some("") => url(&format!("https://github.com/{}", meta.repo_name.trim()), folder)?,
+        Some(written) => url(written, folder)?,
+    };
+    Ok(Source::Git { url, commit })
+}
+
+pub fn commit(written: &str) -> Result<String> {
+    let commit = written.trim().to_ascii_lowercase();
     if commit.len() != 40 || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         let message =
             format!("base_commit `{}` is not a full commit id", text::one_line(&commit, 50));
         return Err(Error::input(message, "give all 40 digits, as `git rev-parse` prints them"));
     }
-    let url = match meta.repo_url.as_deref().map(str::trim) {
-        None | Some("") => format!("https://github.com/{}", meta.repo_name.trim()),
-        Some(url) if url.contains(':') => url.to_owned(),
-        Some(path) => folder.join(path).display().to_string(),
+    Ok(commit)
+}
+
+/// A relative path is taken from `folder`.
+pub fn url(written: &str, folder: &Path) -> Result<String> {
+    let url = match written.trim() {
+        url if url.contains(':') => url.to_owned(),
+        path => folder.join(path).display().to_string(),
     };
     // The ledger and error messages repeat the address.
     if url
@@ -170,11 +178,11 @@ fn source(meta: &Meta, folder: &Path) -> Result<Source> {
             "remove it, and let a git credential helper supply it",
         ));
     }
-    Ok(Source::Git { url, commit })
+    Ok(url)
 }
 
 /// A time with no zone, or a bare date, is taken as UTC.
-fn time(text: &str) -> Result<jiff::Timestamp> {
+pub fn time(text: &str) -> Result<jiff::Timestamp> {
     let text = text.trim();
     let in_utc = |_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
     text.parse().or_else(in_utc).map_err(|_: jiff::Error| {
