@@ -1,6 +1,9 @@
 //! Adding problems to a lane, and choosing among them.
 
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 use globset::Glob;
 use joust_core::{Error, Result, draw, settings, text};
@@ -89,29 +92,46 @@ impl Lane<'_> {
         problems: impl IntoIterator<Item = Problem>,
         held_out: bool,
     ) -> Result<Imported> {
-        let new = |Problem { id, title, fingerprint, weight, data }| NewProblem {
+        let new = |Problem { id, title, fingerprint, weight, facets, data }| NewProblem {
             id,
             title,
             fingerprint,
             weight,
+            facets,
             bytes: data.0,
         };
         self.ledger().import(self.name, problems.into_iter().map(new), held_out)
     }
 
     pub fn problems(&self, selection: &Selection) -> Result<Vec<PoolProblem>> {
-        let pool = self.ledger().pool(self.name)?;
+        let mut pool = self.ledger().pool(self.name)?;
         if pool.is_empty() {
-            return Err(Error::input(
-                format!("lane `{}` has no problems", self.name),
-                "add some with `joust pool import PATH`",
-            ));
+            return Err(self.no_problems());
         }
+        pool.iter_mut().for_each(|problem| self.config().shard.categorise(&mut problem.facets));
         selection.apply(pool, |problem| problem.id.as_str())
     }
 
-    /// What crowns are drawn from: the held-out problems if there are any, or else all.
+    pub(crate) fn no_problems(&self) -> Error {
+        Error::input(
+            format!("lane `{}` has no problems", self.name),
+            "add some with `joust pool import PATH`",
+        )
+    }
+
+    /// What crowns are drawn from: the held-out problems if there are any, or else all, less those
+    /// that are older than the model's cutoff.
     pub fn crown_problems(&self) -> Result<(bool, Vec<PoolProblem>)> {
+        let (held_out, pool) = self.crown_side()?;
+        Ok((held_out, self.within_cutoff(pool)?.0))
+    }
+
+    /// How many problems the cutoff keeps out of `crown_problems`.
+    pub fn too_old_for_crowns(&self) -> Result<usize> {
+        Ok(self.within_cutoff(self.crown_side()?.1)?.1)
+    }
+
+    pub(crate) fn crown_side(&self) -> Result<(bool, Vec<PoolProblem>)> {
         let mut pool = self.problems(&Selection::default())?;
         let any_held_out = pool.iter().any(|problem| problem.held_out);
         pool.retain(|problem| problem.held_out == any_held_out);
@@ -151,6 +171,16 @@ impl Lane<'_> {
         };
         let [problem] =
             self.problems(&Selection(vec![id.to_owned()]))?.try_into().map_err(several)?;
-        Ok(problem)
+        Ok(PoolProblem { same_as: None, ..problem })
+    }
+}
+
+/// A copy is set aside only beside the problem that it repeats. Without that, it takes its place.
+pub(crate) fn unlink_lone_copies(problems: &mut [PoolProblem]) {
+    let mut firsts = HashMap::new();
+    for problem in problems {
+        let original = problem.same_as.take().unwrap_or_else(|| problem.id.clone());
+        let first = firsts.entry(original).or_insert_with(|| problem.id.clone());
+        problem.same_as = (*first != problem.id).then(|| first.clone());
     }
 }

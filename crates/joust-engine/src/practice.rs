@@ -15,10 +15,9 @@ use crate::{
     funds::{Funds, this_week},
     publish,
     secrets::random,
+    shard::When,
     trial::Tried,
 };
-
-const SHARD: usize = 30;
 
 #[derive(Clone, Copy)]
 pub enum Contender<'a> {
@@ -43,6 +42,8 @@ pub struct Evaluation {
     pub failure: Option<Error>,
     /// Problems that the cap on spending left without a trial.
     pub unpaid: usize,
+    /// Problems that the model's cutoff left out.
+    pub too_old: usize,
 }
 
 impl Evaluation {
@@ -65,11 +66,7 @@ impl Engine<'_> {
         problems: &Problems,
         max_cost: Option<f64>,
     ) -> Result<Evaluation> {
-        let checked = match problems {
-            Problems::Selected(selection) => self.verify(&self.lane.problems(selection)?, false)?,
-            Problems::Weekly => self.weekly_shard(self.practice_problems()?)?,
-            Problems::Private => self.weekly_shard(self.lane.crown_problems()?.1)?,
-        };
+        let (checked, too_old) = self.check(problems)?;
         let (problems, set_aside) = split(checked)?;
         let (replica, kings_trial) = (replica()?, self.lane.kings_trials()?);
         let funds = Funds { round: None, purse: max_cost.map(Purse::new) };
@@ -98,7 +95,25 @@ impl Engine<'_> {
         let trials: Vec<_> = trials.into_iter().flatten().collect();
         let failure = failure.into_inner().filter(|error| error.kind != ErrorKind::Budget);
         let unpaid = if failure.is_none() { problems.len() - trials.len() } else { 0 };
-        Ok(Evaluation { trials, set_aside, failure, unpaid })
+        Ok(Evaluation { trials, set_aside, failure, unpaid, too_old })
+    }
+
+    /// Verifies the problems that the cutoff keeps, and says how many it does not.
+    pub(crate) fn check(&self, problems: &Problems) -> Result<(Vec<Checked>, usize)> {
+        let lane = &self.lane;
+        let (pool, too_old) = match problems {
+            Problems::Selected(selection) => lane.within_cutoff(lane.problems(selection)?)?,
+            Problems::Private => lane.within_cutoff(lane.crown_side()?.1)?,
+            Problems::Weekly => {
+                lane.shard(When::default()).map(|shard| (shard.problems, shard.too_old))?
+            }
+        };
+        lane.too_old_note(too_old).inspect(|note| self.progress.warn(note));
+        let checked = match problems {
+            Problems::Private => self.private_shard(pool)?,
+            _ => self.verify(&pool, false)?,
+        };
+        Ok((checked, too_old))
     }
 
     /// Scores the bundle that an author has committed to, and seals the score until they enter it.
@@ -132,18 +147,6 @@ impl Engine<'_> {
         Ok(evaluation.trials.len())
     }
 
-    fn practice_problems(&self) -> Result<Vec<PoolProblem>> {
-        let mut pool = self.lane.problems(&Selection::default())?;
-        pool.retain(|problem| !problem.held_out);
-        let none = || {
-            Error::input(
-                "every problem is held out, so there is no practice shard",
-                "choose with --problems or --all",
-            )
-        };
-        Some(pool).filter(|pool| !pool.is_empty()).ok_or_else(none)
-    }
-
     /// One trial. While it falls short, the agent sees why and tries again, up to `repairs` times.
     /// Gives every try.
     pub fn run(
@@ -164,10 +167,8 @@ impl Engine<'_> {
         let mut tries = vec![first.trial];
         for repair in 1..=repairs {
             let last = &tries[tries.len() - 1];
-            let Some(failed) = last
-                .answer_hash
-                .zip(last.evidence_hash)
-                .filter(|_| last.score != Some(Score::FULL))
+            let Some(failed) =
+                last.answer_hash.zip(last.evidence_hash).filter(|_| last.reason.is_some())
             else {
                 break;
             };
@@ -200,13 +201,14 @@ impl Engine<'_> {
     }
 
     /// The first usable problems in an order that changes each Monday. Verifies no more than it needs.
-    fn weekly_shard(&self, mut pool: Vec<PoolProblem>) -> Result<Vec<Checked>> {
+    fn private_shard(&self, mut pool: Vec<PoolProblem>) -> Result<Vec<Checked>> {
         draw::shuffle(&Digest::of(format!("week {}", this_week())), &mut pool, |problem| {
             &problem.id
         });
         let mut checked: Vec<Checked> = Vec::new();
         loop {
-            let wanted = SHARD - checked.iter().filter(|problem| problem.ready.is_ok()).count();
+            let usable = checked.iter().filter(|problem| problem.ready.is_ok()).count();
+            let wanted = self.lane.config().shard.size - usable;
             let next = &pool[checked.len()..pool.len().min(checked.len() + wanted)];
             if next.is_empty() {
                 checked.sort_by(|a, b| a.id.cmp(&b.id));

@@ -1,11 +1,15 @@
 //! Each lane's problems.
 
-use joust_core::{Digest, LaneName, ProblemId, Result};
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+use joust_core::{Digest, Facets, LaneName, ProblemId, Result};
+use rusqlite::{Row, params, types::FromSqlError};
 use serde::Serialize;
 
 use crate::{
     Ledger, blobs,
-    columns::{Text, all, one, run, text},
+    columns::{Text, all, one, run, text, to_json},
 };
 
 pub struct NewProblem {
@@ -13,6 +17,7 @@ pub struct NewProblem {
     pub title: String,
     pub fingerprint: Digest,
     pub weight: f64,
+    pub facets: Facets,
     pub bytes: Vec<u8>,
 }
 
@@ -22,10 +27,26 @@ pub struct PoolProblem {
     pub title: String,
     pub digest: Digest,
     pub weight: f64,
+    pub facets: Facets,
     /// Also if the same problem is held out under another id.
     pub held_out: bool,
     /// The first id with the same fingerprint, if that is another problem.
     pub same_as: Option<ProblemId>,
+}
+
+/// A practice problem, as a list shows it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Listed {
+    pub id: ProblemId,
+    pub title: String,
+    #[serde(flatten)]
+    pub facets: Facets,
+}
+
+impl From<PoolProblem> for Listed {
+    fn from(PoolProblem { id, title, facets, .. }: PoolProblem) -> Self {
+        Self { id, title, facets }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -34,6 +55,10 @@ pub struct Imported {
     pub updated: usize,
     pub unchanged: usize,
 }
+
+const SET_HELD_OUT: &str = "UPDATE problems INDEXED BY problems_by_fingerprint SET held_out = ?3
+    WHERE lane = ?1 AND fingerprint = (SELECT fingerprint FROM problems WHERE lane = ?1 AND id = ?2)
+    AND held_out != ?3";
 
 impl Ledger {
     /// A problem that is held out stays so.
@@ -44,21 +69,44 @@ impl Ledger {
         held_out: bool,
     ) -> Result<Imported> {
         self.write(|db| {
-            let mut imported = Imported::default();
-            for NewProblem { id, title, fingerprint, weight, bytes } in problems {
-                let digest = blobs::put(db, &bytes)?;
-                let sql = "SELECT digest FROM problems WHERE lane = ? AND id = ?";
-                *match one(db, sql, (Text(lane), Text(&id)), |row| text::<Digest>(row, "digest"))? {
+            let (mut imported, lane) = (Imported::default(), lane.as_str());
+            for NewProblem { id, title, fingerprint, weight, facets, bytes } in problems {
+                let (id, digest) = (id.as_str(), blobs::put(db, &bytes)?);
+                let sql = "SELECT digest, held_out FROM problems WHERE lane = ? AND id = ?";
+                let old = one(db, sql, (lane, id), |row| {
+                    Ok((text::<Digest>(row, "digest")?, row.get::<_, bool>("held_out")?))
+                })?;
+                *match old {
                     None => &mut imported.added,
-                    Some(old) if old == digest => &mut imported.unchanged,
+                    Some((old, _)) if old == digest => &mut imported.unchanged,
                     Some(_) => &mut imported.updated,
                 } += 1;
+                let sql = "SELECT held_out FROM problems INDEXED BY problems_by_fingerprint
+                    WHERE lane = ? AND fingerprint = ? LIMIT 1";
+                let copies = one(db, sql, (lane, Text(fingerprint)), |row| row.get::<_, bool>(0))?;
+                let held_out = held_out || old.is_some_and(|old| old.1) || copies == Some(true);
                 run(
                     db,
-                    "INSERT INTO problems VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE
-                        SET title = ?3, fingerprint = ?4, digest = ?5, weight = ?6, held_out = held_out OR ?7",
-                    (Text(lane), Text(id), title, Text(fingerprint), Text(digest), weight, held_out),
+                    "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    params![
+                        lane,
+                        id,
+                        title,
+                        Text(fingerprint),
+                        Text(digest),
+                        weight,
+                        held_out,
+                        facets.category,
+                        facets.difficulty.name(),
+                        facets.repo,
+                        facets.date.map(Timestamp::as_second),
+                        facets.baseline,
+                        format!("{id}\n{title}").to_lowercase(),
+                    ],
                 )?;
+                if held_out && copies == Some(false) {
+                    run(db, SET_HELD_OUT, (lane, id, true))?;
+                }
             }
             Ok(imported)
         })
@@ -66,30 +114,72 @@ impl Ledger {
 
     /// Applies to each problem under all of its ids.
     pub fn set_held_out(&self, lane: &LaneName, ids: &[&ProblemId], held_out: bool) -> Result<()> {
-        let sql = "UPDATE problems SET held_out = ?3 WHERE lane = ?1
-            AND fingerprint = (SELECT fingerprint FROM problems WHERE lane = ?1 AND id = ?2)";
         self.write(|db| {
-            ids.iter().try_for_each(|id| run(db, sql, (Text(lane), Text(id), held_out)))
+            ids.iter().try_for_each(|id| run(db, SET_HELD_OUT, (Text(lane), Text(id), held_out)))
         })
+    }
+
+    /// Takes every other problem out of the lane. Their trials stay on record.
+    pub fn keep_only(&self, lane: &LaneName, ids: &HashSet<ProblemId>) -> Result<()> {
+        let sql =
+            "DELETE FROM problems WHERE lane = ? AND id NOT IN (SELECT value FROM json_each(?))";
+        self.write(|db| run(db, sql, (Text(lane), to_json(ids)?)))
     }
 
     /// In order of id.
     pub fn pool(&self, lane: &LaneName) -> Result<Vec<PoolProblem>> {
-        let sql = "SELECT id, title, digest, weight,
-                (SELECT max(held_out) FROM problems INDEXED BY problems_by_fingerprint WHERE lane = p.lane AND fingerprint = p.fingerprint) AS held_out,
-                (SELECT min(id) FROM problems WHERE lane = p.lane AND fingerprint = p.fingerprint AND id < p.id) AS same_as
+        let sql = "SELECT id, title, category, difficulty, repo, date, baseline, digest, weight, held_out,
+                (SELECT min(id) FROM problems INDEXED BY problems_by_fingerprint
+                    WHERE lane = p.lane AND fingerprint = p.fingerprint AND id < p.id) AS same_as
             FROM problems p WHERE lane = ? ORDER BY id";
         self.read(|db| {
             all(db, sql, [Text(lane)], |row| {
+                let Listed { id, title, facets } = listed(row)?;
                 Ok(PoolProblem {
-                    id: text(row, "id")?,
-                    title: row.get("title")?,
+                    id,
+                    title,
                     digest: text(row, "digest")?,
                     weight: row.get("weight")?,
+                    facets,
                     held_out: row.get("held_out")?,
                     same_as: text(row, "same_as")?,
                 })
             })
         })
     }
+
+    pub fn has_problems(&self, lane: &LaneName) -> Result<bool> {
+        let sql = "SELECT 1 FROM problems WHERE lane = ? LIMIT 1";
+        self.read(|db| one(db, sql, [Text(lane)], |_| Ok(()))).map(|found| found.is_some())
+    }
+
+    /// Of the practice problems.
+    pub fn categories(&self, lane: &LaneName) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT category FROM problems WHERE lane = ? AND NOT held_out";
+        self.read(|db| all(db, sql, [Text(lane)], |row| row.get(0)))
+    }
+
+    /// The practice problems with `words` in their id or title, in any letter case. In order of id.
+    pub fn search(&self, lane: &LaneName, words: &str) -> Result<Vec<Listed>> {
+        let sql = "SELECT id, title, category, difficulty, repo, date, baseline FROM problems
+            WHERE lane = ? AND NOT held_out AND instr(words, ?) ORDER BY id";
+        self.read(|db| all(db, sql, (Text(lane), words.to_lowercase()), listed))
+    }
+}
+
+/// Reads by position, since looking names up would take most of a large search's time.
+fn listed(row: &Row) -> rusqlite::Result<Listed> {
+    let date = row.get::<_, Option<i64>>(5)?.map(Timestamp::from_second);
+    let difficulty = row.get_ref(3)?.as_str()?.parse();
+    Ok(Listed {
+        id: row.get_ref(0)?.as_str()?.parse().map_err(FromSqlError::other)?,
+        title: row.get(1)?,
+        facets: Facets {
+            category: row.get(2)?,
+            difficulty: difficulty.map_err(|_| FromSqlError::InvalidType)?,
+            repo: row.get(4)?,
+            date: date.transpose().map_err(FromSqlError::other)?,
+            baseline: row.get(6)?,
+        },
+    })
 }

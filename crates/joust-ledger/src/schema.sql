@@ -5,6 +5,8 @@ CREATE TABLE blobs (
     bytes BLOB NOT NULL
 ) STRICT;
 
+-- Problems with one fingerprint are held out together. `date` is Unix time, and `words` is the id and
+-- the title in lower case, for searching.
 CREATE TABLE problems (
     lane TEXT NOT NULL,
     id TEXT NOT NULL,
@@ -13,8 +15,14 @@ CREATE TABLE problems (
     digest TEXT NOT NULL REFERENCES blobs,
     weight REAL NOT NULL,
     held_out INTEGER NOT NULL,
+    category TEXT NOT NULL,
+    difficulty TEXT NOT NULL,
+    repo TEXT NOT NULL,
+    date INTEGER,
+    baseline REAL,
+    words TEXT NOT NULL,
     PRIMARY KEY (lane, id)
-) STRICT;
+) STRICT, WITHOUT ROWID;
 CREATE INDEX problems_by_fingerprint ON problems (lane, fingerprint, id);
 
 -- A change that `pool build` has judged. `dropped` says why it is no problem, and is null if it is one.
@@ -27,12 +35,12 @@ CREATE TABLE candidates (
 ) STRICT;
 
 -- What screening keeps of a bundle, to find its copies. It can be worked out again from the bundle.
-CREATE TABLE sketches (
-    bundle TEXT NOT NULL REFERENCES blobs,
-    version INTEGER NOT NULL,
-    sketch BLOB NOT NULL,
-    PRIMARY KEY (bundle, version)
-) STRICT;
+CREATE TABLE fingerprints (
+    form TEXT NOT NULL,
+    bundle TEXT NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (form, bundle)
+) STRICT, WITHOUT ROWID;
 
 -- A verify, solve or grade that ran its course. `key` is the digest of the JSON in `step`.
 CREATE TABLE steps (

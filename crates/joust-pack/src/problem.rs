@@ -1,6 +1,6 @@
 //! A problem, as far as the engine may know it.
 
-use joust_core::{Digest, ProblemId};
+use joust_core::{Digest, Facets, ProblemId};
 
 use crate::Data;
 
@@ -11,5 +11,6 @@ pub struct Problem {
     pub fingerprint: Digest,
     /// How much it counts under a rule that weighs by difficulty.
     pub weight: f64,
+    pub facets: Facets,
     pub data: Data,
 }

@@ -1,15 +1,109 @@
 //! `joust cache`
 
-use clap::Args;
-use joust_core::{Error, Result};
+use std::collections::BTreeMap;
 
-use crate::{Exit, cli::Global};
+use clap::Args;
+use console::style;
+use joust_core::{Result, text};
+use joust_engine::Progress;
+use joust_ledger::PoolProblem;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    Exit,
+    app::App,
+    cli::Global,
+    output::{self, say},
+    progress::Bars,
+};
 
 #[derive(Args)]
-pub struct Cache {}
+pub struct Cache {
+    /// Only repositories with this in their name
+    #[arg(long, value_name = "TEXT")]
+    repo: Option<String>,
+    /// Only what this week's shard needs
+    #[arg(long)]
+    shard: bool,
+}
+
+#[derive(Serialize)]
+struct Fetched<'a> {
+    repo: &'a str,
+    problems: usize,
+    cached: usize,
+    /// Of the first problem that could not be fetched.
+    error: Option<String>,
+}
 
 impl Cache {
-    pub fn run(self, _global: &Global) -> Result<Exit> {
-        Err(Error::input("`joust cache` is not built yet", "see `joust --help` for what is"))
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let app = App::open(global)?;
+        let lane = app.lane();
+        let (problems, too_old) = match self.shard {
+            true => lane.shard(Default::default()).map(|shard| (shard.problems, shard.too_old))?,
+            false => lane.practice_problems()?,
+        };
+        lane.too_old_note(too_old).inspect(|note| Bars.warn(note));
+        let wanted = self.repo.unwrap_or_default().to_lowercase();
+        let mut repos = BTreeMap::<&str, Vec<_>>::new();
+        for problem in &problems {
+            repos.entry(&problem.facets.repo).or_default().push(problem);
+        }
+        repos.retain(|repo, _| repo.to_lowercase().contains(&wanted));
+        if repos.is_empty() {
+            return Err(joust_core::Error::input(
+                format!("no repository has `{}` in its name", text::one_line(&wanted, 80)),
+                "`joust problems` lists them",
+            ));
+        }
+
+        let mut all = Vec::new();
+        for (repo, problems) in repos {
+            let fetched = fetch(&app, repo, &problems)?;
+            if !global.json {
+                fetched.print();
+            }
+            all.push(fetched);
+        }
+        let (folder, ready) =
+            (app.pack.cache_folder(), all.iter().filter(|repo| repo.error.is_none()).count());
+        if global.json {
+            output::json(&json!({ "cache": folder, "repos": all }));
+        } else {
+            say!("\nRepositories in {}: {ready} of {}.", folder.display(), all.len());
+        }
+        Ok(if ready == all.len() { Exit::Done } else { Exit::MachineFailed })
+    }
+}
+
+fn fetch<'a>(app: &App, repo: &'a str, problems: &[&PoolProblem]) -> Result<Fetched<'a>> {
+    let mut fetched = Fetched { repo, problems: problems.len(), cached: 0, error: None };
+    Bars.begin(&format!("Fetching {}", text::one_line(repo, 80)), problems.len());
+    for problem in problems {
+        match app.pack.fetch(&app.lane().data(&problem.digest)?) {
+            Ok(()) => fetched.cached += 1,
+            Err(error) => drop(fetched.error.get_or_insert(error.with_fix())),
+        }
+        Bars.advance();
+    }
+    Bars.end();
+    Ok(fetched)
+}
+
+impl Fetched<'_> {
+    fn print(&self) {
+        let (repo, problems) =
+            (text::one_line(self.repo, 80), text::count(self.problems, "problem"));
+        match &self.error {
+            None => say!("  {}  {repo}, for {problems}", style("cached").green()),
+            Some(error) => say!(
+                "  {}  {repo}, for {} of {problems}: {}",
+                style("failed").red(),
+                self.problems - self.cached,
+                text::one_line(error, 800)
+            ),
+        }
     }
 }

@@ -1,15 +1,107 @@
 //! `joust info`
 
 use clap::Args;
-use joust_core::{Error, Result};
+use console::style;
+use joust_core::{Result, text};
+use joust_engine::Progress;
+use joust_ledger::pool::Listed;
+use joust_patch::facets::Details;
+use serde::Serialize;
 
-use crate::{Exit, cli::Global};
+use crate::{
+    Exit,
+    app::App,
+    cli::Global,
+    output::{self, say},
+    progress::Bars,
+};
 
 #[derive(Args)]
-pub struct Info {}
+pub struct Info {
+    /// The problem, as `joust problems` lists it
+    id: String,
+}
+
+#[derive(Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    listed: Listed,
+    weight: f64,
+    too_old: bool,
+    #[serde(flatten)]
+    details: Details,
+}
 
 impl Info {
-    pub fn run(self, _global: &Global) -> Result<Exit> {
-        Err(Error::input("`joust info` is not built yet", "see `joust --help` for what is"))
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let app = App::open(global)?;
+        let lane = app.lane();
+        let problem = lane.practice_problem(self.id.trim())?;
+        let cutoff = lane.cutoff()?.filter(|cutoff| cutoff.leaves_out(&problem.facets));
+        if let Some(cutoff) = &cutoff {
+            Bars.warn(&format!(
+                "this is older than the model's cutoff, {}, so shards and rounds leave it out",
+                cutoff.date
+            ));
+        }
+        let shown = Shown {
+            details: app.pack.details(&lane.data(&problem.digest)?)?,
+            weight: problem.weight,
+            too_old: cutoff.is_some(),
+            listed: problem.into(),
+        };
+        if global.json {
+            output::json(&shown);
+            return Ok(Exit::Done);
+        }
+        shown.print();
+        let run = format!("run --problem {}", shown.listed.id);
+        output::suggestions(
+            &app.arena.root,
+            &[
+                ("see the reference", &format!("{run} --show-ref")),
+                ("try your agent", &format!("{run} --agent AGENT --score")),
+            ],
+        );
+        Ok(Exit::Done)
+    }
+}
+
+impl Shown {
+    fn print(&self) {
+        let Self { listed: Listed { id, title, facets }, weight, details, .. } = self;
+        let stats = &details.diff_stats;
+        let site = details.repo_url.as_deref().filter(|url| url.starts_with("https://github.com/"));
+        let link = |kind: &str, number: u64| match site {
+            Some(site) => format!("{}/{kind}/{number}", site.trim_end_matches(".git")),
+            None => format!("#{number}"),
+        };
+        let facts = [
+            ("id", Some(id.to_string())),
+            ("repository", Some(facets.repo.clone())),
+            ("base commit", details.base_commit.clone()),
+            ("issue", details.issue_number.map(|number| link("issues", number))),
+            ("pull request", details.pr_number.map(|number| link("pull", number))),
+            ("merged", facets.date.map(|date| date.strftime("%Y-%m-%d").to_string())),
+            ("category", Some(facets.category.clone())),
+            ("difficulty", Some(format!("{}, weight {weight}", facets.difficulty))),
+            ("test command", shlex::try_join(details.test_cmd.iter().map(String::as_str)).ok()),
+            ("reference", Some(format!("+{} -{} lines", stats.add, stats.remove))),
+            ("baseline", facets.baseline.map(|baseline| format!("{baseline:.2} of 30"))),
+            ("DAS score", details.das_score.map(|score| format!("{score:.4}"))),
+        ];
+        say!("{}\n", style(text::one_line(title, 300)).bold());
+        for (name, fact) in facts {
+            fact.inspect(|fact| say!("  {:<13} {}", style(name).dim(), text::one_line(fact, 1000)));
+        }
+        say!("\n{}", style("Issue").bold());
+        text::printable(details.issue_body.trim()).lines().for_each(|line| say!("  {line}"));
+        if !details.context_files.is_empty() {
+            say!("\n{}", style("Context files").bold());
+            for path in &details.context_files {
+                say!("  {}", text::one_line(path.as_str(), 300));
+            }
+        }
+        say!();
     }
 }
