@@ -1,6 +1,6 @@
 //! Trials that decide nothing: `run`, `eval` and `validate`. They always run afresh.
 
-use std::sync::OnceLock;
+use std::{collections::BTreeMap, sync::OnceLock, time::Instant};
 
 use joust_core::{
     Author, Bundle, Digest, Error, ErrorKind, ProblemId, Result, Score, Trial, draw,
@@ -44,6 +44,8 @@ pub struct Evaluation {
     pub unpaid: usize,
     /// Problems that the model's cutoff left out.
     pub too_old: usize,
+    /// How long each trial took.
+    pub seconds: BTreeMap<ProblemId, f64>,
 }
 
 impl Evaluation {
@@ -66,7 +68,7 @@ impl Engine<'_> {
         problems: &Problems,
         max_cost: Option<f64>,
     ) -> Result<Evaluation> {
-        let (checked, too_old) = self.check(problems)?;
+        let (checked, too_old) = self.checked(problems)?;
         let (problems, set_aside) = split(checked)?;
         let (replica, kings_trial) = (replica()?, self.lane.kings_trials()?);
         let funds = Funds { round: None, purse: max_cost.map(Purse::new) };
@@ -83,6 +85,7 @@ impl Engine<'_> {
                 return Ok(None);
             }
             let kings = kings_trial(&problem.setting.problem)?;
+            let started = Instant::now();
             let tried = match bundle {
                 Some(bundle) => self.trial(problem, bundle, &replica, true, &funds)?,
                 None => self.grade_given(problem, self.store_reference(problem)?, &replica)?,
@@ -90,16 +93,19 @@ impl Engine<'_> {
             let is_unpaid =
                 tried.failure.as_ref().is_some_and(|error| error.kind == ErrorKind::Budget);
             tried.failure.into_iter().for_each(|error| drop(failure.set(error)));
-            Ok((!is_unpaid).then_some((tried.trial, kings)))
+            Ok((!is_unpaid).then_some((tried.trial, kings, started.elapsed().as_secs_f64())))
         })?;
-        let trials: Vec<_> = trials.into_iter().flatten().collect();
+        let timed = |(trial, kings, seconds): (Trial, _, _)| {
+            ((trial.problem.clone(), seconds), (trial, kings))
+        };
+        let (seconds, trials): (_, Vec<_>) = trials.into_iter().flatten().map(timed).unzip();
         let failure = failure.into_inner().filter(|error| error.kind != ErrorKind::Budget);
         let unpaid = if failure.is_none() { problems.len() - trials.len() } else { 0 };
-        Ok(Evaluation { trials, set_aside, failure, unpaid, too_old })
+        Ok(Evaluation { trials, set_aside, failure, unpaid, too_old, seconds })
     }
 
     /// Verifies the problems that the cutoff keeps, and says how many it does not.
-    pub(crate) fn check(&self, problems: &Problems) -> Result<(Vec<Checked>, usize)> {
+    pub(crate) fn checked(&self, problems: &Problems) -> Result<(Vec<Checked>, usize)> {
         let lane = &self.lane;
         let (pool, too_old) = match problems {
             Problems::Selected(selection) => lane.within_cutoff(lane.problems(selection)?)?,
