@@ -40,9 +40,7 @@ pub trait Outside: Sync {
     /// Takes the one socket that the job can connect to.
     fn serve(&self, listener: TcpListener) -> Result<()>;
     /// Takes one connection that the job has made, where its socket cannot be handed over.
-    fn answer(&self, _connection: UnixStream) -> Result<()> {
-        Err(Error::machine("the gateway takes no relayed connection", "use the built-in sandbox"))
-    }
+    fn answer(&self, connection: UnixStream) -> Result<()>;
     /// Time that does not count against the job.
     fn excused(&self) -> Duration;
     /// Whether there is no point in going on.

@@ -1,4 +1,4 @@
-//! The sandbox's walls and limits, as root and as an ordinary user.
+//! The sandbox's walls and limits, as root, as an ordinary user and in a container.
 //!
 //! Every file and listener that an agent here reaches for is one that the test made.
 
@@ -11,12 +11,13 @@ use std::{
     process::{Command, Stdio},
 };
 
+use joust_testkit::Reply;
 use serde_json::json;
 
 use crate::support::{BUGGY, FIXER, Ran, World, has, skipped, wait_until};
 
 const ATTEMPT: &str = "
-import socket
+import ctypes, socket
 def works(action):
     try:
         action()
@@ -24,6 +25,44 @@ def works(action):
         return False
     return True
 ";
+
+/// Runs each check on both backends.
+macro_rules! on_each_backend {
+    ($($check:ident),* $(,)?) => {
+        mod builtin {$(
+            #[test]
+            fn $check() {
+                super::World::for_each_user().into_iter().for_each(|world| super::$check(world.with_sum()));
+            }
+        )*}
+        mod container {$(
+            #[test]
+            #[ignore = "needs podman or docker"]
+            fn $check() {
+                super::World::contained().into_iter().for_each(|world| super::$check(world.with_sum()));
+            }
+        )*}
+    };
+}
+
+on_each_backend![
+    an_agent_reaches_the_gateway_and_nothing_else_of_the_hosts,
+    each_trial_has_a_workspace_of_its_own_in_which_ordinary_programs_work,
+    each_limit_has_its_own_reason,
+    a_detached_child_that_ignores_signals_ends_with_the_trial,
+    kill_9_leaves_no_process_mount_or_cgroup,
+    the_answer_is_what_the_agent_changed_in_its_workspace,
+    large_and_parallel_calls_reach_the_gateway_whole,
+];
+
+/// The engine's containers that one joust started, running or not.
+fn containers(world: &World, joust: u32) -> usize {
+    let list =
+        ["ps", "--all", "--quiet", &format!("--filter=name=joust-{joust}-")].map(str::to_owned);
+    let listed =
+        |_| Ran::of(Command::new(World::engine()).args(list)).exits(0).stdout.lines().count();
+    world.image.as_ref().map_or(0, listed)
+}
 
 /// The processes whose command line holds `mark`.
 fn processes(mark: &str) -> usize {
@@ -46,14 +85,12 @@ fn cgroups(engine: u32) -> Vec<PathBuf> {
         .collect()
 }
 
-#[test]
-fn an_agent_reaches_the_gateway_and_nothing_else_of_the_hosts() {
-    for world in World::for_each_user().into_iter().map(World::with_sum) {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let socket = world.root.join("socket");
-        let _unix = UnixListener::bind(&socket).unwrap();
-        let (port, file) = (listener.local_addr().unwrap().port(), world.write("private", "text"));
-        world.agent(
+fn an_agent_reaches_the_gateway_and_nothing_else_of_the_hosts(world: World) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let socket = world.root.join("socket");
+    let _unix = UnixListener::bind(&socket).unwrap();
+    let (port, file) = (listener.local_addr().unwrap().port(), world.write("private", "text"));
+    world.agent(
             "agent",
             &format!(
                 r#"{ATTEMPT}
@@ -68,29 +105,32 @@ answer(notes={{
     "variable": "PLANTED" in os.environ,
     "interfaces": [name for _, name in socket.if_nameindex() if name == "lo" or name.startswith("e")],
     "processes": [name for name in os.listdir("/proc") if name.isdigit() and int(name) not in (1, os.getpid())],
+    "namespace": ctypes.CDLL(None).unshare(0x10000000) == 0,
+    "mount": ctypes.CDLL(None).mount(b"tmpfs", b"/tmp", b"tmpfs", 0, None) == 0,
+    "system": [path for path in ["/", "/etc", "/usr", "/var/tmp", "/volume"] if works(Path(path, "new").touch)],
+    "cache": [name for name in os.listdir(Path(sys.prefix).parent.parent) if name in ("clones", "checkouts")],
     "status": [line.split()[1] for line in open("/proc/self/status") if line.startswith(("Uid", "CapEff", "NoNewPrivs", "Seccomp:"))],
 }})"#
             ),
         );
-        let trial =
-            Ran::of(world.command("run --problem sum --agent agent --json").env("PLANTED", "1"))
-                .exits(0)
-                .json();
-        let seen: serde_json::Value =
-            serde_json::from_str(trial["answer"]["reasoning"].as_str().unwrap()).unwrap();
-        let expected = json!({
-            "gateway": "hello", "listener": false, "socket": false, "file": false, "arena": false, "bundle": false,
-            "environment": false, "variable": false, "interfaces": ["lo"], "processes": [],
-            "status": ["65534", "0000000000000000", "1", "2"],
-        });
-        assert_eq!(seen, expected);
-        listener.set_nonblocking(true).unwrap();
-        assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
-    }
+    let trial =
+        Ran::of(world.command("run --problem sum --agent agent --json").env("PLANTED", "1"))
+            .exits(0)
+            .json();
+    let seen: serde_json::Value =
+        serde_json::from_str(trial["answer"]["reasoning"].as_str().unwrap()).unwrap();
+    let expected = json!({
+        "gateway": "hello", "listener": false, "socket": false, "file": false, "arena": false, "bundle": false,
+        "environment": false, "variable": false, "interfaces": ["lo"], "processes": [],
+        "namespace": false, "mount": false, "system": [], "cache": [],
+        "status": ["65534", "0000000000000000", "1", "2"],
+    });
+    assert_eq!(seen, expected);
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
 
-#[test]
-fn each_trial_has_a_workspace_of_its_own_in_which_ordinary_programs_work() {
+fn each_trial_has_a_workspace_of_its_own_in_which_ordinary_programs_work(world: World) {
     let program = r#"
 import multiprocessing, shutil, socket
 fresh = [(WORKSPACE / "calc.py").read_text(), Path("/tmp/left").exists()]
@@ -101,87 +141,118 @@ shutil.rmtree(WORKSPACE / "moved")
 subprocess.run(["git", "commit", "-qam", "work"], cwd=WORKSPACE, check=True)
 multiprocessing.Lock(), os.openpty(), socket.create_server(("localhost", 0))
 answer(notes=fresh)"#;
-    for world in World::for_each_user().into_iter().map(World::with_sum) {
-        for workspace in ["overlay", "copy", "overlay"] {
-            world.configure(&format!("[sandbox]\nworkspace = '{workspace}'"));
-            assert_eq!(world.notes(program), json!([BUGGY, false]));
-            assert_eq!(world.trial(FIXER)["score"], 1.0);
-        }
+    for workspace in ["overlay", "copy", "overlay"] {
+        world.configure(&format!("[sandbox]\nworkspace = '{workspace}'"));
+        assert_eq!(world.notes(program), json!([BUGGY, false]));
+        assert_eq!(world.trial(FIXER)["score"], 1.0);
     }
 }
 
-#[test]
-fn each_limit_has_its_own_reason() {
-    for world in World::for_each_user().into_iter().map(World::with_sum) {
-        world.configure(
-            "limits = { seconds = 60, memory_mb = 128, processes = 16, disk_mb = 16, log_kb = 8 }",
-        );
-        for (program, why) in [
-            ("held = b'x' * (256 << 20)\ntime.sleep(30)", "the memory limit of 128 MB"),
-            (
-                "for _ in range(3):\n    if os.fork() == 0:\n        break\nheld = b'x' * (60 << 20)\ntime.sleep(30)",
-                "the memory limit",
-            ),
-            (
-                "for _ in range(40):\n    subprocess.Popen(['sleep', '30'])",
-                "the limit of 16 processes",
-            ),
-            ("(WORKSPACE / 'big').write_bytes(b'x' * (20 << 20))", "the disk limit of 16 MB"),
-            ("Path('/dev/shm/big').write_bytes(b'x' * (20 << 20))", "the disk limit of 16 MB"),
-            ("print('x' * 10_000)", "the output limit of 8 KB"),
-            ("answer('x' * (5 << 20))", "an answer over the size limit of 4 MB"),
-            (
-                "(WORKSPACE / 'long').write_text('line\\n' * (1 << 20))",
-                "an answer over the size limit of 4 MB",
-            ),
-        ] {
-            let trial = world.trial(program);
-            assert_eq!(trial["status"], "agent_fault", "{program}\n{trial:#}");
-            has(&trial["reason"], why);
-        }
+fn each_limit_has_its_own_reason(world: World) {
+    world.configure(
+        "limits = { seconds = 60, memory_mb = 128, processes = 16, disk_mb = 16, log_kb = 8 }",
+    );
+    for (program, why) in [
+        ("held = b'x' * (256 << 20)\ntime.sleep(30)", "the memory limit of 128 MB"),
+        (
+            "for _ in range(3):\n    if os.fork() == 0:\n        break\nheld = b'x' * (60 << 20)\ntime.sleep(30)",
+            "the memory limit",
+        ),
+        ("for _ in range(40):\n    subprocess.Popen(['sleep', '30'])", "the limit of 16 processes"),
+        ("(WORKSPACE / 'big').write_bytes(b'x' * (20 << 20))", "the disk limit of 16 MB"),
+        ("Path('/dev/shm/big').write_bytes(b'x' * (20 << 20))", "the disk limit of 16 MB"),
+        ("print('x' * 10_000)", "the output limit of 8 KB"),
+        ("answer('x' * (5 << 20))", "an answer over the size limit of 4 MB"),
+        (
+            "(WORKSPACE / 'long').write_text('line\\n' * (1 << 20))",
+            "an answer over the size limit of 4 MB",
+        ),
+    ] {
+        let trial = world.trial(program);
+        assert_eq!(trial["status"], "agent_fault", "{program}\n{trial:#}");
+        has(&trial["reason"], why);
     }
 }
 
-#[test]
-fn a_detached_child_that_ignores_signals_ends_with_the_trial() {
-    for world in World::for_each_user().into_iter().map(World::with_sum) {
-        world.configure("limits = { seconds = 4, calls = 1000 }");
-        let mark = world.root.display().to_string();
-        let trial = world.trial(&format!(
-            r#"
+fn a_detached_child_that_ignores_signals_ends_with_the_trial(world: World) {
+    world.configure("limits = { seconds = 4, calls = 1000 }");
+    let mark = world.root.display().to_string();
+    let trial = world.trial(&format!(
+        r#"
 loop = "trap '' TERM HUP; for i in $(seq 2000); do echo x >> /tmp/grows; sleep 0.05; done"
 subprocess.Popen(["sh", "-c", loop, {mark:?}], start_new_session=True)
 while True:
     time.sleep(0.3)
     ask(str(Path("/tmp/grows").stat().st_size))"#
-        ));
-        has(&trial["reason"], "time limit of 4 s");
-        let sizes: Vec<u32> = world.prompts().iter().map(|size| size.parse().unwrap()).collect();
-        assert!(sizes.first() < sizes.last(), "{sizes:?}");
-        assert_eq!(processes(&format!("\0{mark}\0")), 0);
-    }
+    ));
+    has(&trial["reason"], "time limit of 4 s");
+    let sizes: Vec<u32> = world.prompts().iter().map(|size| size.parse().unwrap()).collect();
+    assert!(sizes.first() < sizes.last(), "{sizes:?}");
+    assert_eq!(processes(&format!("\0{mark}\0")), 0);
 }
 
-#[test]
-fn kill_9_leaves_no_process_mount_or_cgroup() {
-    for world in World::for_each_user().into_iter().map(World::with_sum) {
-        let mark = format!("child of {}", world.root.display());
-        world.agent("agent", &format!("subprocess.Popen(['sh', '-c', 'sleep 300; :', {mark:?}], start_new_session=True)\nask('up')\ntime.sleep(300)"));
-        let has_cgroups = world.joust("doctor").stdout.contains("held by a cgroup");
-        let mut engine =
-            world.command("run --problem sum --agent agent").stdout(Stdio::null()).spawn().unwrap();
-        wait_until("the agent is up", || !world.prompts().is_empty() && processes(&mark) == 1);
-        assert_eq!(!cgroups(engine.id()).is_empty(), has_cgroups);
+fn kill_9_leaves_no_process_mount_or_cgroup(world: World) {
+    let mark = format!("child of {}", world.root.display());
+    world.agent("agent", &format!("subprocess.Popen(['sh', '-c', 'sleep 300; :', {mark:?}], start_new_session=True)\nask('up')\ntime.sleep(300)"));
+    let has_cgroups =
+        world.image.is_none() && world.joust("doctor").stdout.contains("held by a cgroup");
+    let mut engine =
+        world.command("run --problem sum --agent agent").stdout(Stdio::null()).spawn().unwrap();
+    wait_until("the agent is up", || !world.prompts().is_empty() && processes(&mark) == 1);
+    assert_eq!(!cgroups(engine.id()).is_empty(), has_cgroups);
+    assert_eq!(containers(&world, engine.id()), world.image.iter().count());
 
-        engine.kill().unwrap();
-        engine.wait().unwrap();
-        wait_until("nothing is left", || processes(&mark) == 0 && cgroups(engine.id()).is_empty());
-        assert!(
-            !fs::read_to_string("/proc/self/mountinfo")
-                .unwrap()
-                .contains(world.root.to_str().unwrap())
-        );
-    }
+    engine.kill().unwrap();
+    engine.wait().unwrap();
+    wait_until("nothing is left", || processes(&mark) == 0 && cgroups(engine.id()).is_empty());
+    wait_until("the container is gone", || containers(&world, engine.id()) == 0);
+    assert!(
+        !fs::read_to_string("/proc/self/mountinfo").unwrap().contains(world.root.to_str().unwrap())
+    );
+}
+
+fn the_answer_is_what_the_agent_changed_in_its_workspace(world: World) {
+    let trial = world.trial(&format!(
+        r#"{FIXER}
+os.chdir(WORKSPACE)
+Path("NAME").chmod(0o755)
+Path("tests/__init__.py").unlink()
+Path("tests").rmdir()
+Path("tests").symlink_to("/etc")
+Path("new/__pycache__").mkdir(parents=True)
+Path("new/__pycache__/litter").touch()
+Path("new/ü.txt").write_text("text")
+os.mkfifo("pipe")"#
+    ));
+    let diff = trial["answer"]["diff"].as_str().unwrap_or_else(|| panic!("{trial:#}"));
+    let is_heading = |line: &&str| ["diff", "new", "deleted"].iter().any(|it| line.starts_with(it));
+    let expected = [
+        "diff --git a/NAME b/NAME",
+        "new mode 100755",
+        "diff --git a/calc.py b/calc.py",
+        "diff --git a/new/ü.txt b/new/ü.txt",
+        "new file mode 100644",
+        "diff --git a/tests b/tests",
+        "new file mode 120000",
+        "diff --git a/tests/__init__.py b/tests/__init__.py",
+        "deleted file mode 100644",
+    ];
+    assert_eq!(diff.lines().filter(is_heading).collect::<Vec<_>>(), expected);
+}
+
+/// More at once than the gateway has places for, and one whose reply is never read.
+fn large_and_parallel_calls_reach_the_gateway_whole(mut world: World) {
+    world.configure("limits = { calls = 200, output_tokens = 10_000_000 }");
+    world.script(|call| Reply::text(call.prompt()).tokens(1, 1));
+    // An engine takes these two bytes as the keys that detach from a container.
+    world.write("arena/agent/bytes", b"a\x10\x11b\r\n\0\xff");
+    let program = r#"
+from concurrent.futures import ThreadPoolExecutor
+unread = post("u" * 2_000_000)
+prompts = ["é" * 400_000] + [str(number) for number in range(100)]
+with ThreadPoolExecutor(80) as pool:
+    answer(notes=[list(pool.map(ask, prompts)) == prompts, Path("bytes").read_bytes().hex()])"#;
+    assert_eq!(world.notes(program), json!([true, "611011620d0a00ff"]));
 }
 
 /// Runs joust where user namespaces are forbidden. The setting is the new namespace's, not the host's.
@@ -208,6 +279,7 @@ fn where_the_host_forbids_it_the_fix_is_named_and_only_the_demo_goes_on() {
     for line in ["run --problem sum", "eval --oracle", "pool verify", "round"] {
         forbidden(&world, line).exits(3).says("the sandbox cannot start").says(fix);
     }
+    forbidden(&world, "doctor").says("sandbox.backend = \"container\"");
     let demo = forbidden(&world, "demo --dir ../demo --json")
         .exits(0)
         .says("this demo is not sandboxed")

@@ -55,6 +55,8 @@ pub struct World {
     pub root: PathBuf,
     pub provider: Provider,
     user: Option<u32>,
+    /// Under the container backend.
+    pub image: Option<String>,
 }
 
 impl World {
@@ -63,7 +65,7 @@ impl World {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         let provider = Provider::start(|_| Reply::text("hello"));
-        let world = Self { _folder: folder, root, provider, user: None };
+        let world = Self { _folder: folder, root, provider, user: None, image: None };
         world.configure("");
         world
     }
@@ -73,6 +75,24 @@ impl World {
         assert!(std::env::var_os("CI").is_none(), "CI must test the sandbox: {why}");
         skipped(why);
         None
+    }
+
+    /// An image with Python, bash and git, which `.ci/setup/containers` makes.
+    pub fn image() -> Option<String> {
+        let image = std::env::var("JOUST_TEST_IMAGE").ok();
+        if image.is_none() {
+            skipped("JOUST_TEST_IMAGE is not set");
+        }
+        image
+    }
+
+    /// A world whose commands all choose the container backend.
+    pub fn contained() -> Option<Self> {
+        Some(Self { image: Some(Self::image()?), ..Self::new() })
+    }
+
+    pub fn engine() -> String {
+        std::env::var("JOUST_TEST_ENGINE").unwrap_or_else(|_| "podman".to_owned())
     }
 
     /// A world for the present user and, if that is root, one for an ordinary user.
@@ -91,9 +111,14 @@ impl World {
     /// Writes `joust.toml`, with `more` in the lane's table.
     pub fn configure(&self, more: &str) {
         let model = format!("url = '{}'\nname = 'pinned'\nretry_ms = 1", self.provider.url());
+        // Test agents share a prelude, and many need no model.
+        let screen = match more.contains("screen") {
+            true => "",
+            false => "screen.allow = ['copy', 'near-copy', 'no-model', 'matched-answer']\n",
+        };
         self.write(
             "arena/joust.toml",
-            format!("[model]\n{model}\n[lanes.main]\npack = 'patch'\n{more}"),
+            format!("[model]\n{model}\n[lanes.main]\npack = 'patch'\n{screen}{more}"),
         );
     }
 
@@ -135,6 +160,11 @@ impl World {
             }
             command = Command::new(format!("/proc/self/fd/{}", BINARY.as_raw_fd()));
             command.uid(user).gid(user).env("PATH", "/usr/bin:/bin").env("HOME", &self.root);
+        }
+        if let Some(image) = &self.image {
+            let engine = Self::engine();
+            let table = format!("backend = 'container', engine = '{engine}', image = '{image}'");
+            command.args(["--config", &format!("sandbox = {{ {table} }}")]);
         }
         command.args(shlex::split(line).unwrap()).current_dir(self.root.join("arena"));
         command.env("JOUST_CACHE", self.root.join("cache"));
