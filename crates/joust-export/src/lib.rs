@@ -1,1 +1,24 @@
-//! Trials in the formats of other tools.
+//! Trials in the formats of other tools. It knows no pack, and reads and writes no file.
+
+mod atif;
+mod junit;
+mod predictions;
+mod table;
+
+use joust_core::{Digest, Trial};
+
+pub use crate::{
+    atif::trajectory,
+    junit::junit,
+    predictions::{Prediction, predictions},
+    table::csv,
+};
+
+/// A trial, with what other tools want to know beside it.
+pub struct Row {
+    pub agent: String,
+    pub bundle: Digest,
+    /// The problem's.
+    pub title: String,
+    pub trial: Trial,
+}

@@ -1,15 +1,153 @@
 //! `joust export`
 
-use clap::Args;
-use joust_core::{Error, Result};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
-use crate::{Exit, cli::Global};
+use clap::{Args, ValueEnum};
+use fs_err as fs;
+use joust_core::{Error, Result, text};
+use joust_engine::{
+    Lane, Progress,
+    stored::{Gathered, Named, Of},
+};
+use joust_export::Row;
+use joust_patch::Answer;
+use serde_json::json;
+
+use crate::{
+    Exit,
+    app::App,
+    cli::Global,
+    output::{self, say},
+    progress::Bars,
+};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// SWE-bench predictions: JSON Lines, or an array if --output ends in .json
+    #[value(alias = "swebench", alias = "predictions")]
+    SweBench,
+    /// An ATIF trajectory for each trial, in the folder --output
+    Atif,
+    /// JUnit XML, for CI
+    Junit,
+    /// A row for each trial
+    Csv,
+}
 
 #[derive(Args)]
-pub struct Export {}
+pub struct Export {
+    #[arg(ignore_case = true, required_unless_present = "flagged")]
+    format: Option<Format>,
+    #[arg(long = "format", hide = true, ignore_case = true, conflicts_with = "format")]
+    flagged: Option<Format>,
+    /// The round's number [default: the latest]
+    #[arg(long, value_name = "N")]
+    round: Option<u32>,
+    /// Only this entry's trials, or those of `king` or `baseline`
+    #[arg(long, value_name = "ID")]
+    entry: Option<String>,
+    /// In place of a round: this agent's latest trial on each problem, as `eval` leaves them
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["round", "entry"])]
+    agent: Option<PathBuf>,
+    /// Include trials on held-out problems, which gives those problems away
+    #[arg(long)]
+    held_out: bool,
+    /// Write here [default: standard output]
+    #[arg(long, short, value_name = "PATH")]
+    output: Option<PathBuf>,
+}
 
 impl Export {
-    pub fn run(self, _global: &Global) -> Result<Exit> {
-        Err(Error::input("`joust export` is not built yet", "see `joust --help` for what is"))
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        let app = App::open(global)?;
+        let lane = &app.lane();
+        let Gathered { name, trials, withheld } = self.gather(&app)?;
+        let row = |Named { agent, bundle, title, trial }| Row { agent, bundle, title, trial };
+        let rows: Vec<_> = trials.into_iter().map(row).collect();
+        let mut count = rows.len();
+        let text = match self.format.or(self.flagged).expect("clap asks for one") {
+            Format::Csv => Some(joust_export::csv(&rows)),
+            Format::Junit => Some(joust_export::junit(&format!("{} {name}", lane.name), &rows)),
+            Format::SweBench => {
+                let patch = |row: &Row| Ok(patch(lane, row)?.unwrap_or_default());
+                let all = joust_export::predictions(&rows, patch)?;
+                count = all.len();
+                let ending = self.output.as_deref().and_then(Path::extension);
+                Some(match ending.is_some_and(|ending| ending == "json") {
+                    true => format!("{:#}\n", json!(all)),
+                    false => all.iter().map(|one| format!("{}\n", json!(one))).collect(),
+                })
+            }
+            Format::Atif => {
+                let fix = "name a folder for them with --output";
+                let none = || Error::input("each trajectory is a file of its own", fix);
+                write_trajectories(lane, &rows, self.output.as_ref().ok_or_else(none)?)?;
+                None
+            }
+        };
+        if let Some((path, text)) = self.output.as_ref().zip(text.as_ref()) {
+            fs::create_dir_all(path.parent().unwrap_or(path))?;
+            fs::write(path, text)?;
+        }
+        if withheld > 0 {
+            let trials = text::count(withheld, "trial");
+            Bars.warn(&format!("left out {trials} on held-out problems; --held-out includes them"));
+        }
+        let path = self.output.as_deref().map(Path::to_string_lossy);
+        match (global.json, &path) {
+            (true, _) => output::json(&json!({
+                "trials": count,
+                "withheld": withheld,
+                "output": path,
+                "text": text.filter(|_| path.is_none()),
+            })),
+            (false, Some(path)) => {
+                say!("Wrote {} of {name} to {path}.", text::count(count, "trial"))
+            }
+            (false, None) => say!("{}", text.unwrap_or_default().trim_end_matches('\n')),
+        }
+        Ok(Exit::Done)
     }
+
+    fn gather(&self, app: &App) -> Result<Gathered> {
+        let Some(path) = &self.agent else {
+            let round = Of::Round { number: self.round, entry: self.entry.as_deref() };
+            return app.lane().gather(&round, self.held_out).map_err(|mut error| {
+                if self.round.is_none() && error.message.contains("no finished round") {
+                    error.fix = "run one, or export an agent's trials with --agent".to_owned();
+                }
+                error
+            });
+        };
+        let bundle = app.bundle(Some(path))?;
+        let mut folder = std::path::absolute(app.path(path))?;
+        if folder.is_file() && folder.ends_with("agent.py") {
+            folder.pop();
+        }
+        let name = folder.file_name().map_or("agent".into(), |name| name.to_string_lossy());
+        app.lane().gather(&Of::Agent { name: &name, bundle: &bundle }, self.held_out)
+    }
+}
+
+fn patch(lane: &Lane, row: &Row) -> Result<Option<String>> {
+    row.trial.answer_hash.map(|hash| Ok(lane.data(&hash)?.parse::<Answer>()?.diff)).transpose()
+}
+
+/// `<agent>/<problem>/trajectory.json`. A second trial on a problem is in `<problem>+2`.
+fn write_trajectories(lane: &Lane, rows: &[Row], folder: &Path) -> Result<()> {
+    let mut met = HashMap::new();
+    for row in rows {
+        let times: &mut u32 = met.entry((&row.agent, &row.trial.problem)).or_default();
+        *times += 1;
+        let again = if *times > 1 { format!("+{times}") } else { String::new() };
+        let own = folder.join(&row.agent).join(format!("{}{again}", row.trial.problem));
+        let (exchanges, patch) = (lane.exchanges(&row.trial)?, patch(lane, row)?);
+        let trajectory = joust_export::trajectory(row, &exchanges, patch.as_deref());
+        fs::create_dir_all(&own)?;
+        fs::write(own.join("trajectory.json"), format!("{trajectory:#}\n"))?;
+    }
+    Ok(())
 }
