@@ -1,6 +1,14 @@
 //! JSON over HTTP with one host: pages, rate limits and bounded replies.
 
-use std::{env, error::Error as _, io::Read, iter, thread, time::Duration};
+use std::{
+    env,
+    error::Error as _,
+    io::Read,
+    iter,
+    sync::{Mutex, PoisonError},
+    thread,
+    time::{Duration, Instant},
+};
 
 use jiff::Timestamp;
 use joust_core::{Error, Result, text};
@@ -42,6 +50,8 @@ pub struct Http {
     client: Client,
     base: Url,
     token: Option<Token>,
+    /// When a rate limit ends. GitHub bans a client that goes on asking before then.
+    limit: Mutex<Option<(Instant, Error)>>,
 }
 
 struct Reply {
@@ -85,7 +95,7 @@ impl Http {
         let client = client.build().map_err(|error| {
             Error::machine(cause(error), "install the system's CA certificates")
         })?;
-        Ok(Self { client, base, token })
+        Ok(Self { client, base, token, limit: Mutex::default() })
     }
 
     /// `None` if it is not there.
@@ -164,6 +174,10 @@ impl Http {
     }
 
     fn send(&self, method: Method, url: &Url, body: Option<Vec<u8>>) -> Result<Option<Reply>> {
+        let mut limit = self.limit.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, error)) = limit.as_ref().filter(|(until, _)| Instant::now() < *until) {
+            return Err(error.clone());
+        }
         let mut tried = 0;
         loop {
             tried += 1;
@@ -192,7 +206,12 @@ impl Http {
                     thread::sleep(Duration::from_secs(seconds.unsigned_abs()).max(back_off));
                 }
                 (500.., None) if may_repeat => thread::sleep(back_off),
-                _ => return Err(self.refusal(url, &reply)),
+                (_, seconds) => {
+                    let error = self.refusal(url, &reply);
+                    let wait = seconds.map(|it| Duration::from_secs(it.min(3600).unsigned_abs()));
+                    *limit = wait.map(|wait| (Instant::now() + wait, error.clone()));
+                    return Err(error);
+                }
             }
         }
     }

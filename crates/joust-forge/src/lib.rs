@@ -65,7 +65,7 @@ impl Forge {
     }
 
     /// Closed pull requests, merged or not, last updated first. Pages are read as they are needed.
-    pub fn closed_pulls(&self, repo: &Repo) -> impl Iterator<Item = Result<Pull>> {
+    pub fn closed_pulls(&self, repo: &Repo) -> impl Iterator<Item = Result<Pull>> + use<'_> {
         let order = match self.settings.kind {
             Kind::Github => "sort=updated&direction=desc&per_page=100",
             Kind::Gitea => "sort=recentupdate&limit=50",
@@ -98,8 +98,11 @@ impl Forge {
     }
 
     /// Where git finds a repository of this forge.
-    pub fn clone_url(&self, repo: &Repo) -> String {
-        format!("{}{repo}", self.settings.web_url())
+    pub fn clone_url(&self, repository: &Repository) -> String {
+        let usual = format!("{}{}", self.settings.web_url(), repository.full_name);
+        // Without `.git`, as pools write it, so that one clone serves both.
+        let given = repository.clone_url.clone();
+        given.filter(|given| given.strip_suffix(".git") != Some(&usual)).unwrap_or(usual)
     }
 
     /// A forge answers 404 for a private repository too.

@@ -3,10 +3,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
 
+use crate::Repo;
+
 #[derive(Debug, Deserialize)]
 pub struct Repository {
-    pub full_name: String,
+    pub full_name: Repo,
     pub private: bool,
+    pub(crate) clone_url: Option<String>,
     pub default_branch: String,
 }
 

@@ -72,13 +72,20 @@ impl Settings {
         if let Some(configured) = configured.filter(|configured| configured.serves(address)) {
             return Self { repo, ..configured.clone() };
         }
-        let (kind, api_url) = match &address.site {
-            Some(site) if site.host_str() != Some("github.com") => {
-                (Kind::Gitea, join(site, "api/v1/"))
+        match address.site.as_ref().filter(|site| site.host_str() != Some("github.com")) {
+            Some(site) => {
+                Self { kind: Kind::Gitea, api_url: join(site, "api/v1/"), repo, token_env: None }
             }
-            _ => (Kind::Github, Url::parse(GITHUB_API).expect("it is a URL")),
-        };
-        Self { kind, api_url, repo, token_env: None }.with_usual_token()
+            None => Self { repo, ..Self::github(None) },
+        }
+    }
+
+    /// The configured forge if it is a GitHub, or else github.com.
+    pub fn github(configured: Option<&Self>) -> Self {
+        let api_url = Url::parse(GITHUB_API).expect("it is a URL");
+        let public = Self { kind: Kind::Github, api_url, repo: None, token_env: None };
+        let configured = configured.filter(|configured| configured.kind == Kind::Github);
+        configured.cloned().unwrap_or_else(|| public.with_usual_token())
     }
 
     /// Takes the token from this variable.
@@ -102,6 +109,14 @@ impl Settings {
         let usual = GITHUB_TOKENS.into_iter().find(is_set);
         let usual = usual.filter(|_| self.api_url.as_str() == GITHUB_API);
         Self { token_env: usual.map(str::to_owned), ..self }
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.token_env.is_some()
+    }
+
+    pub fn is_same_forge(&self, other: &Self) -> bool {
+        self.api_url == other.api_url
     }
 
     fn serves(&self, address: &Address) -> bool {

@@ -104,7 +104,7 @@ fn a_redirect_is_followed_on_the_same_host_alone() {
 
 #[test]
 fn a_short_rate_limit_is_waited_out_and_a_long_one_says_when_to_return() {
-    let (_server, forge) = serve(|call| match call.index {
+    let (server, forge) = serve(|call| match call.index {
         0 => Reply::status(403, "{}").header("retry-after", "0"),
         1 => Reply::status(502, ""),
         2 => ok(issue()),
@@ -120,6 +120,8 @@ fn a_short_rate_limit_is_waited_out_and_a_long_one_says_when_to_return() {
         (error.kind, error.fix.as_str()),
         (ErrorKind::Machine, "run this again in 30 minutes")
     );
+    assert!(forge.issue(&repo(), 8).is_err());
+    assert_eq!(server.calls().len(), 4);
 }
 
 #[test]

@@ -10,12 +10,18 @@ use crate::Problem;
 pub struct Found {
     pub name: String,
     pub path: PathBuf,
+    /// Its own part, if it shares a file with others.
+    pub text: Option<String>,
 }
 
 impl Found {
     /// A problem in a folder of its own, which names it.
     pub fn folder(path: PathBuf) -> Self {
-        Self { name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(), path }
+        Self {
+            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            path,
+            text: None,
+        }
     }
 }
 
@@ -33,7 +39,7 @@ pub trait Candidates {
     fn source(&self) -> &str;
 
     /// The next one that `is_known` does not pass over.
-    fn next(&mut self, is_known: &dyn Fn(&ProblemId) -> bool) -> Result<Option<Candidate>>;
+    fn next(&mut self, is_known: &mut dyn FnMut(&ProblemId) -> bool) -> Result<Option<Candidate>>;
 }
 
 /// Something that no two problems in a pool should share, such as their `issue`.

@@ -1,1 +1,122 @@
-//! Turns a repository's history into problems.
+//! Finds, among a project's past changes, those that can be posed as problems.
+
+mod git;
+mod history;
+mod merges;
+pub(crate) mod outline;
+mod pulls;
+mod rules;
+mod statement;
+
+use std::path::Path;
+
+use fs_err as fs;
+use joust_core::{Digest, ErrorKind, ProblemId, Result};
+use joust_pack::{Data, Likeness, Problem};
+use serde_json::json;
+
+pub(crate) use self::git::Git;
+pub use self::{
+    history::History,
+    pulls::{Pulls, Which},
+};
+use crate::{
+    PatchPack, diff, formats,
+    problem::{Origin, PatchProblem, Source},
+    repo,
+};
+
+/// A change that has passed the rules.
+struct Draft {
+    id: ProblemId,
+    repo_name: String,
+    source: Source,
+    title: String,
+    body: String,
+    reference: String,
+    origin: Origin,
+}
+
+impl Draft {
+    /// The problem with its test command, or why it has none.
+    fn pose(self, pack: &PatchPack) -> Result<Problem, String> {
+        let Self { id, repo_name, source, title, body, reference, mut origin } = self;
+        let checkout = repo::checkout(&pack.cache, &source).map_err(not_built)?;
+        let changes = diff::changes(&reference, &checkout).map_err(|error| match error.kind {
+            ErrorKind::Input => format!("its diff does not apply: {error}"),
+            _ => not_built(error),
+        })?;
+        let test_cmd = match pack.settings.overrides(&repo_name).test_cmd {
+            Some(command) => command.0,
+            None => formats::guess_test_cmd(&checkout, &changes)
+                .ok_or("cannot be run: it changes no test that joust knows how to run")?,
+        };
+        origin.context_files = changes.into_keys().take(rules::MOST_CONTEXT_FILES).collect();
+        let (issue_title, issue_body) = (title, body);
+        let problem = PatchProblem {
+            id,
+            repo_name,
+            source,
+            issue_title,
+            issue_body,
+            test_cmd,
+            reference,
+            origin,
+        };
+        Ok(problem.into())
+    }
+}
+
+fn not_built(error: joust_core::Error) -> String {
+    format!("cannot be built: {}", error.with_fix())
+}
+
+/// `owner_name_7`, as in gitminer's pool.
+fn problem_id(repo_name: &str, change: &str) -> Result<ProblemId> {
+    let safe = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' };
+    let name: String = repo_name.to_lowercase().chars().map(safe).take(140).collect();
+    format!("{}_{change}", name.trim_start_matches(['-', '.'])).parse()
+}
+
+/// What makes a problem a repeat of another. A backport has another base, but the same fix.
+pub fn likenesses(problem: &Data) -> Result<Vec<Likeness>> {
+    let PatchProblem { repo_name, reference, origin, .. } = problem.parse()?;
+    let numbered = |number| Digest::of_json(&(repo_name.to_lowercase(), number));
+    let files = outline::files(&reference);
+    let fix = files.iter().filter(|file| file.role == outline::Role::Source);
+    let fix: Vec<_> = fix.map(|file| (file.path, &file.removed, &file.added)).collect();
+    let all = [
+        ("pull request", origin.pr_number.map(numbered)),
+        ("fix", (!fix.is_empty()).then(|| Digest::of_json(&fix))),
+        ("issue", origin.issue_number.map(numbered)),
+    ];
+    let known = |(what, digest): (_, Option<_>)| Some(Likeness { what, digest: digest? });
+    Ok(all.into_iter().filter_map(known).collect())
+}
+
+/// Writes a built problem in gitminer's layout, which `pool import` reads.
+pub fn write(problem: &Data, pool: &Path) -> Result<()> {
+    let problem: PatchProblem = problem.parse()?;
+    let Source::Git { url, commit } = &problem.source else {
+        unreachable!("a built problem comes from a git repository")
+    };
+    let mut meta = json!({
+        "id": problem.id,
+        "repo_name": problem.repo_name,
+        "repo_url": url,
+        "base_commit": commit,
+        "pr_number": problem.origin.pr_number,
+        "issue_number": problem.origin.issue_number,
+        "issue_title": problem.issue_title,
+        "issue_body": problem.issue_body,
+        "merged_at": problem.origin.merged_at,
+        "test_cmd": problem.test_cmd,
+    });
+    for (name, figure) in json!(problem.origin.recorded).as_object().into_iter().flatten() {
+        meta[name] = figure.clone();
+    }
+    let folder = pool.join(problem.id.as_str());
+    fs::create_dir_all(&folder)?;
+    fs::write(folder.join("reference.diff"), &problem.reference)?;
+    Ok(fs::write(folder.join("meta.json"), format!("{meta:#}\n"))?)
+}

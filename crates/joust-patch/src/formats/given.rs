@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use joust_core::{RelPath, text};
 use serde::{Deserialize, Serialize};
 
+use super::{harbor, swe_bench};
 use crate::verify::Criteria;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -14,11 +15,21 @@ pub struct Given {
     pub pass_to_pass: Vec<String>,
     /// The reference's files that are tests, whatever their names.
     pub test_files: Vec<RelPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
+}
+
+/// A benchmark's own way to run its tests, in an image.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Script {
+    Harbor(Box<harbor::Task>),
+    SweBench(swe_bench::Harness),
 }
 
 impl Given {
     pub fn is_empty(&self) -> bool {
-        self.fail_to_pass.is_empty() && self.test_files.is_empty()
+        self.fail_to_pass.is_empty() && self.test_files.is_empty() && self.script.is_none()
     }
 
     /// Patterns for `Overrides::protect`.

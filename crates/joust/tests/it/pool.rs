@@ -108,7 +108,10 @@ fn one_bad_problem_does_not_stop_an_import() {
 fn a_problem_reads_the_same_however_its_files_were_saved() {
     let world = World::new();
     Bug::new("0930").write(&world);
-    edit_meta(&world, "0930", |meta| meta["merged_at"] = json!("2026-06-03T00:00:00Z"));
+    edit_meta(&world, "0930", |meta| {
+        meta["merged_at"] = json!("2026-06-03T00:00:00Z");
+        meta["das_score"] = json!(12.5);
+    });
     world.import([]);
     edit_meta(&world, "0930", |meta| {
         meta["base_commit"] = json!(meta["base_commit"].as_str().unwrap().to_uppercase());

@@ -1,6 +1,8 @@
 //! `joust pool`
 
-use std::path::PathBuf;
+mod build;
+
+use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use console::style;
@@ -20,9 +22,16 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Pool {
-    /// Add or update problems from a gitminer pool
+    /// Make problems from a repository's merged pull requests, or from its history
+    Build(Box<build::Build>),
+    /// Start a problem to write by hand
+    New {
+        /// Its folder, whose name is its id
+        folder: PathBuf,
+    },
+    /// Add or update problems: gitminer's, SWE-bench's, Harbor's or your own
     Import {
-        /// A gitminer checkout, its problems folder, or one problem's folder
+        /// A gitminer checkout, a file of SWE-bench instances, or a folder of problems or of one
         path: PathBuf,
         #[command(flatten)]
         problems: Problems,
@@ -72,12 +81,15 @@ impl Pool {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
         match self {
+            Self::Build(build) => build.run(global, &app),
+            Self::New { folder } => {
+                joust_patch::formats::write_example(&folder)?;
+                print_new(global, &app, &folder)
+            }
             Self::Import { path, problems, held_out } => {
-                print_import(
-                    global,
-                    &app.lane().import(&app.path(&path), &problems.selection(), held_out, &Bars)?,
-                );
-                Ok(Exit::Done)
+                let selection = problems.selection();
+                let import = app.lane().import(&app.path(&path), &selection, held_out, &Bars)?;
+                print_import(global, &app, &import)
             }
             Self::HoldOut { share, problems } => {
                 let selection = problems.selection();
@@ -128,10 +140,34 @@ fn print_split(global: &Global, app: &App) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn print_import(global: &Global, import: &Import) {
-    import.skipped.iter().for_each(|skipped| Bars.warn(&format!("skipped {}", skipped.reason)));
+fn print_new(global: &Global, app: &App, folder: &Path) -> Result<Exit> {
+    let folder = std::path::absolute(folder)?;
+    let id = folder.file_name().unwrap_or_default().to_string_lossy();
     if global.json {
-        return output::json(import);
+        output::json(&json!({ "id": id, "path": folder.to_string_lossy() }));
+        return Ok(Exit::Done);
+    }
+    say!("Wrote a working example to {}. Make it yours:\n", folder.display());
+    say!("  issue.md  what the agent is told");
+    say!("  before/   the files that it gets");
+    say!("  after/    the files that the fix changes, and the hidden tests\n");
+    let path = folder.to_string_lossy();
+    let import = format!("pool import {}", shlex::try_quote(&path).unwrap_or_default());
+    let verify = format!("pool verify --problems {id}");
+    output::suggestions(&app.arena.root, &[("add it", &import), ("run its tests", &verify)]);
+    Ok(Exit::Done)
+}
+
+fn print_import(global: &Global, app: &App, import: &Import) -> Result<Exit> {
+    import.skipped.iter().for_each(|skipped| Bars.warn(&format!("skipped {}", skipped.reason)));
+    let pool = app.lane().problems(&Selection::default())?;
+    let baselines = pool.iter().filter_map(|it| Some((it.facets.baseline?, it.weight)));
+    let oracle = joust_patch::score::oracle(baselines);
+    if global.json {
+        let mut report = json!(import);
+        report["oracle"] = json!(oracle);
+        output::json(&report);
+        return Ok(Exit::Done);
     }
     let Import { imported, skipped } = import;
     let total = text::count(imported.added + imported.updated + imported.unchanged, "problem");
@@ -142,6 +178,13 @@ fn print_import(global: &Global, import: &Import) {
         imported.unchanged,
         skipped.len()
     );
+    if let Some(oracle) = oracle {
+        say!(
+            "The oracle's quality is {oracle:.2} of 30: the references' recorded baselines, weighted \
+             by difficulty."
+        );
+    }
+    Ok(Exit::Done)
 }
 
 fn print_checked(global: &Global, checked: &[Checked]) {
