@@ -7,6 +7,13 @@ pub struct Agent {
     files: &'static [(&'static str, &'static str)],
 }
 
+/// The one to fork.
+#[allow(dead_code)]
+pub const REFERENCE: Agent = Agent {
+    name: "reference",
+    files: &[("agent.py", include_str!("../../../agents/reference/agent.py"))],
+};
+
 pub const MENDER: Agent = Agent {
     name: "mender",
     files: &[("agent.py", include_str!("../../../agents/mender/agent.py"))],
