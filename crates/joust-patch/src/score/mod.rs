@@ -1,49 +1,153 @@
-//! What a graded answer scores.
+//! What a graded answer scores: whether it resolves, its quality, or gitminer's product of both.
 
+mod assertions;
+mod assess;
+mod factors;
+mod parity;
 mod recorded;
+pub mod results;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use joust_core::{Digest, Grade, Limits, Result, Usage};
+use joust_core::{
+    Digest, Error, ErrorKind, Grade, Limits, Metric, Result, Score, Usage, settings, text,
+};
 use joust_pack::Graded;
+use joust_quality::{Rules, SATURATION, Variant, Weights, rounded};
 use serde::Deserialize;
 
 pub(crate) use self::recorded::baselines;
-pub use self::recorded::{Recorded, oracle};
+pub use self::{
+    assess::Assessment,
+    parity::{Compared, Rescorer},
+    recorded::{Recorded, oracle, weighted_mean},
+};
 use crate::{Answer, grade, task::PatchTask};
+
+/// Changes whenever the same qualities and tests could give another score.
+const VERSION: u32 = 1;
+const METRICS: [&str; 2] = ["quality", "reference_quality"];
 
 /// A lane's `[patch.quality]` table.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {}
+pub struct Settings {
+    variant: Variant,
+    /// Upstream's files, from the arena's folder, in place of joust's table.
+    token_weights: Option<PathBuf>,
+    programming_languages: Option<PathBuf>,
+    saturation: Option<f64>,
+    seconds: Option<u32>,
+}
 
-pub struct Scorer;
+/// A lane's `score`.
+#[derive(Clone, Copy, PartialEq)]
+enum Formula {
+    Resolved,
+    Quality,
+    Benchmark,
+}
+
+pub struct Scorer {
+    formula: Formula,
+    rules: Rules,
+    saturation: f64,
+    /// Names the rules.
+    key: Digest,
+    metrics: Vec<&'static str>,
+}
 
 impl Scorer {
     /// `name` is the lane's `score`.
-    pub fn new(_name: Option<&str>, _settings: &Settings, _arena: &Path) -> Result<Self> {
-        Ok(Self)
+    pub fn new(name: Option<&str>, settings: &Settings, arena: &Path) -> Result<Self> {
+        let formula = match name.unwrap_or("resolved") {
+            "resolved" => Formula::Resolved,
+            "quality" => Formula::Quality,
+            "benchmark" => Formula::Benchmark,
+            other => {
+                return Err(Error::input(
+                    format!("`score` cannot be `{}`", text::one_line(other, 50)),
+                    "choose from resolved, quality, benchmark",
+                ));
+            }
+        };
+        let mut weights = Weights::default();
+        if let Some(file) = &settings.token_weights {
+            weights.read_nodes(&arena.join(file))?;
+        }
+        if let Some(file) = &settings.programming_languages {
+            weights.read_files(&arena.join(file))?;
+        }
+        let (variant, saturation) = (settings.variant, settings.saturation.unwrap_or(SATURATION));
+        let seconds = settings.seconds.unwrap_or(variant.seconds());
+        settings::in_range("patch.quality.saturation", saturation, 1.0..=10_000.0)?;
+        settings::in_range("patch.quality.seconds", seconds, 1..=60)?;
+        let rules = Rules { variant, weights, seconds };
+        let key = Digest::of_json(&(VERSION, joust_quality::VERSION, &rules, saturation));
+        let mut metrics = grade::METRICS.to_vec();
+        if formula != Formula::Resolved {
+            metrics.extend(METRICS);
+        }
+        Ok(Self { formula, rules, saturation, key, metrics })
+    }
+
+    /// Whether the tests alone decide the score.
+    pub fn is_resolved_only(&self) -> bool {
+        self.formula == Formula::Resolved
     }
 
     /// Names everything here that can change a grade.
     pub fn digest(&self) -> Option<Digest> {
-        None
+        (!self.is_resolved_only()).then(|| Digest::of_json(&(self.key, self.formula as u8)))
     }
 
     pub fn metrics(&self) -> &[&str] {
-        &grade::METRICS
+        &self.metrics
     }
 
     /// Why no answer to this problem could be scored, if none could.
-    pub fn refuses(&self, _: &PatchTask) -> Result<Option<String>> {
-        Ok(None)
+    pub(crate) fn refuses(&self, task: &PatchTask) -> Result<Option<String>> {
+        if self.is_resolved_only() {
+            return Ok(None);
+        }
+        match task.pack.measure_reference(&task.problem, &task.checkout) {
+            Err(error) if error.kind == ErrorKind::Input => Ok(Some(error.with_fix())),
+            other => other.map(|_| None),
+        }
     }
 
-    pub(crate) fn score(&self, _: &PatchTask, _: &Answer, tested: Graded) -> Result<Graded> {
-        Ok(tested)
+    /// A resolved answer keeps its lack of a reason, whatever it scores.
+    pub(crate) fn score(
+        &self,
+        task: &PatchTask,
+        answer: &Answer,
+        tested: Graded,
+    ) -> Result<Graded> {
+        if self.is_resolved_only() {
+            return Ok(tested);
+        }
+        let Graded { mut grade, evidence, doubtful } = tested;
+        let Some(assessment) = task.pack.assess_in(&task.problem, &task.checkout, answer)? else {
+            return Ok(Graded { grade, evidence, doubtful });
+        };
+        let is_resolved = grade.reason.is_none();
+        let score = match self.formula {
+            Formula::Benchmark => factors::product(&grade.metrics, &assessment),
+            _ if is_resolved => assessment.relative(),
+            _ => 0.0,
+        };
+        grade.score = Score::try_from(score).expect("every factor is from 0 to 1");
+        let qualities = [assessment.earned(is_resolved), assessment.reference.quality.score];
+        let qualities = qualities.map(|quality| Metric::try_from(quality).expect("it is 0 to 30"));
+        grade.metrics.extend(METRICS.map(str::to_owned).into_iter().zip(qualities));
+        Ok(Graded { grade, evidence: assessment.added_to(&evidence)?, doubtful })
     }
 
-    pub fn charge(&self, grade: Grade, _usage: &Usage, _limits: &Limits) -> Grade {
+    pub fn charge(&self, mut grade: Grade, usage: &Usage, limits: &Limits) -> Grade {
+        if self.formula == Formula::Benchmark {
+            let charged = rounded(grade.score.get() * factors::efficiency(usage, limits), 4);
+            grade.score = Score::try_from(charged).expect("every factor is from 0 to 1");
+        }
         grade
     }
 }

@@ -82,6 +82,7 @@ impl Run {
         let tries = engine.run(&engine.ready(&problem)?, &bundle, grade, self.repair)?;
         let (last, earlier) = tries.split_last().expect("there is always a first try");
         let shown = WithAnswer::load(&lane, last)?;
+        show::warn_of_unscored(&lane, last)?;
         if global.json {
             output::json(&Ran {
                 trial: &shown,
@@ -137,6 +138,10 @@ impl Run {
             }
         }
         say!("\nResult: {}", sentence(trial));
+        show::requirements(trial).inspect(|sentence| say!("{sentence}"));
+        if let Some(assessment) = show::assessment(lane, trial)? {
+            say!("{}", show::quality(&assessment));
+        }
         Ok(())
     }
 }

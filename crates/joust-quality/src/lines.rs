@@ -1,0 +1,99 @@
+//! Counts the changed lines of a file that is not code.
+
+use std::{collections::HashMap, ops::Range};
+
+use similar::{Algorithm, DiffTag};
+
+use crate::Variant;
+
+/// Lines added, and lines removed.
+pub fn changed(variant: Variant, old: &str, new: &str) -> usize {
+    match variant {
+        Variant::Gitminer => unmatched(&python_lines(old), &python_lines(new)),
+        Variant::Validator => {
+            let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+            let steps = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+            let edits = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
+            edits.map(|step| step.old_range().len() + step.new_range().len()).sum()
+        }
+    }
+}
+
+fn python_lines(text: &str) -> Vec<&str> {
+    let ends =
+        ['\n', '\u{b}', '\u{c}', '\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2028}', '\u{2029}'];
+    text.split_terminator(ends).collect()
+}
+
+/// The lines that Python's `difflib` leaves unmatched, which can be many more than a shortest diff
+/// has: it takes the longest common run, then does the same on each side of it.
+fn unmatched(old: &[&str], new: &[&str]) -> usize {
+    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
+    new.iter().enumerate().for_each(|(at, line)| places.entry(line).or_default().push(at));
+    // In a long file, a common line may lengthen a run at its ends, but is no part of the search.
+    if new.len() >= 200 {
+        places.retain(|_, places| places.len() <= new.len() / 100 + 1);
+    }
+    let places: Vec<&[usize]> =
+        old.iter().map(|line| places.get(line).map_or(&[][..], Vec::as_slice)).collect();
+
+    let (mut matched, mut gaps) = (0, vec![(0..old.len(), 0..new.len())]);
+    while let Some((left, right)) = gaps.pop() {
+        let (mut i, mut j, mut length) = longest_run(&places, &left, &right);
+        while i > left.start && j > right.start && old[i - 1] == new[j - 1] {
+            (i, j, length) = (i - 1, j - 1, length + 1);
+        }
+        let onward = old[i + length..left.end].iter().zip(&new[j + length..right.end]);
+        length += onward.take_while(|(old, new)| old == new).count();
+        if length > 0 {
+            matched += length;
+            gaps.push((left.start..i, right.start..j));
+            gaps.push((i + length..left.end, j + length..right.end));
+        }
+    }
+    old.len() + new.len() - 2 * matched
+}
+
+/// Its start on each side, and its length. Of equal runs, the first wins.
+fn longest_run(
+    places: &[&[usize]],
+    left: &Range<usize>,
+    right: &Range<usize>,
+) -> (usize, usize, usize) {
+    let mut best = (left.start, right.start, 0);
+    // The runs that end on the line before, and on this one: where on the right, and how long.
+    let (mut before, mut here) = (Vec::<(usize, usize)>::new(), Vec::new());
+    for i in left.clone() {
+        for &j in places[i].iter().filter(|j| right.contains(j)) {
+            let continued = before.binary_search_by_key(&j, |(end, _)| end + 1);
+            let length = continued.map_or(1, |run| before[run].1 + 1);
+            here.push((j, length));
+            if length > best.2 {
+                best = (i + 1 - length, j + 1 - length, length);
+            }
+        }
+        std::mem::swap(&mut before, &mut here);
+        here.clear();
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gitminer_counts_as_difflib_does_and_the_validator_as_git_does() {
+        let both = |old: &str, new: &str| {
+            [Variant::Gitminer, Variant::Validator].map(|variant| changed(variant, old, new))
+        };
+        assert_eq!(both("", "a\nb\n"), [2, 2]);
+        assert_eq!(both("a\nb", "a\nb\n"), [0, 2]);
+        assert_eq!(both("", "a\u{c}b\n"), [2, 1]);
+        // The longest run is not part of the shortest diff.
+        assert_eq!(both("x\ny\na\n1\nb\n2\nc\n", "a\nb\nc\nx\ny\n"), [8, 6]);
+        // A common line matches nothing by itself.
+        let blank = "\n".repeat(250);
+        assert_eq!(both(&format!("a\n{blank}"), &format!("b\n{blank}")), [502, 2]);
+    }
+}
