@@ -1,1 +1,42 @@
 //! A gitminer board, which takes commitments.
+
+use jiff::Timestamp;
+use joust_core::{Author, Digest, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{base_url, http::Http};
+
+pub struct Board(Http);
+
+#[derive(Serialize)]
+struct Commitment<'a> {
+    handle: &'a Author,
+    agent_hash: &'a Digest,
+}
+
+#[derive(Deserialize)]
+struct Receipt {
+    agent_hash: Digest,
+    timestamp: Timestamp,
+}
+
+impl Board {
+    pub fn new(url: &str) -> Result<Self> {
+        let url = base_url(url).map_err(|why| {
+            Error::input(format!("--api is refused: {why}"), "write it as https://host:8083")
+        })?;
+        Ok(Self(Http::new(url, None, &[])?))
+    }
+
+    /// Gives the time that the board has put on record.
+    pub fn commit(&self, handle: &Author, agent_hash: &Digest) -> Result<Timestamp> {
+        let receipt = self.0.post::<Receipt>("api/commit", &Commitment { handle, agent_hash })?;
+        let recorded = receipt.filter(|receipt| receipt.agent_hash == *agent_hash);
+        recorded.map(|receipt| receipt.timestamp).ok_or_else(|| {
+            Error::input(
+                "the server at --api did not record the commitment",
+                "give the board's address, without `/api`",
+            )
+        })
+    }
+}

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use joust_core::{Author, Bundle, Digest, Result};
+use jiff::Timestamp;
+use joust_core::{Author, Bundle, Digest, Error, Result};
+use joust_forge::board::Board;
 use joust_screen::Finding;
 use serde_json::json;
 
@@ -22,8 +24,7 @@ pub struct Hash {
 
 impl Hash {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let inside = global.arena.as_ref().map(|arena| arena.join(&self.bundle));
-        let bundle = read(&inside.filter(|_| !self.bundle.exists()).unwrap_or(self.bundle))?;
+        let bundle = read(global, &self.bundle)?;
         if global.json {
             output::json(&json!({ "sha256": bundle.commitment(), "bundle": bundle.hash() }));
         } else {
@@ -33,7 +34,10 @@ impl Hash {
     }
 }
 
-fn read(path: &Path) -> Result<Bundle> {
+/// Needs no arena.
+fn read(global: &Global, path: &Path) -> Result<Bundle> {
+    let inside = global.arena.as_ref().map(|arena| arena.join(path));
+    let path = inside.as_deref().filter(|_| !path.exists()).unwrap_or(path);
     joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))
 }
 
@@ -45,29 +49,65 @@ pub struct Commit {
     /// What `joust hash` printed, in place of the bundle
     #[arg(long, value_name = "SHA256", conflicts_with = "bundle")]
     hash: Option<Digest>,
-    /// Who wrote it
+    /// Who wrote it [default: the `handle` in its meta.json]
     #[arg(long, value_name = "NAME", visible_alias = "handle")]
-    author: String,
+    author: Option<String>,
+    #[command(flatten)]
+    api: Api,
+}
+
+#[derive(Args)]
+pub struct Api {
+    /// Commit at the board with this address, and not in this arena's ledger
+    #[arg(long = "api", value_name = "URL")]
+    url: Option<String>,
+}
+
+impl Api {
+    pub fn board(&self) -> Result<Option<Board>> {
+        self.url.as_deref().map(Board::new).transpose()
+    }
 }
 
 impl Commit {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let author: Author = self.author.parse()?;
-        let app = App::open(global)?;
-        let of_bundle = || app.bundle(self.bundle.as_deref()).map(|bundle| bundle.commitment());
-        let made = app.lane().commit(&author, self.hash.map_or_else(of_bundle, Ok)?)?;
+        let board = self.api.board()?;
+        let app = board.is_none().then(|| App::open(global)).transpose()?;
+        let bundle = self.bundle.as_deref().map(|path| match &app {
+            Some(app) => app.bundle(Some(path)),
+            None => read(global, path),
+        });
+        let bundle = bundle.transpose()?;
+        let meta = bundle.as_ref().map(Bundle::meta).transpose()?.unwrap_or_default();
+        let nobody = || Error::missing("no meta.json names the author", "give --author NAME");
+        let author: Author = self.author.or(meta.handle).ok_or_else(nobody)?.parse()?;
+        let sha256 = self.hash.or(bundle.map(|bundle| bundle.commitment()));
+        let sha256 = sha256.expect("a bundle or a hash is required");
+        let at = match (&app, board) {
+            (Some(app), _) => app.lane().commit(&author, sha256)?.at,
+            (None, board) => {
+                board.expect("it is one or the other").commit(&author, &sha256).map_err(exits_1)?
+            }
+        };
         if global.json {
-            output::json(&json!({ "author": made.author, "sha256": made.sha256, "at": made.at }));
-        } else {
-            say!(
-                "{author} is committed to {} as of {}.",
-                made.sha256,
-                made.at.strftime("%Y-%m-%d %H:%M:%S UTC")
-            );
+            output::json(&json!({ "author": author, "sha256": sha256, "at": at }));
+            return Ok(Exit::Done);
+        }
+        say!("{}", committed(&author, &sha256, at));
+        if app.is_some() {
             say!(
                 "`joust eval BUNDLE --private {author}` seals a score, and `joust enter` reveals both."
             );
         }
         Ok(Exit::Done)
     }
+}
+
+pub fn committed(author: &Author, sha256: &Digest, at: Timestamp) -> String {
+    format!("{author} is committed to {sha256} as of {}.", at.strftime("%Y-%m-%d %H:%M:%S UTC"))
+}
+
+/// For a failure that gitminer's command ends with 1, as it does a missing file.
+pub fn exits_1(error: Error) -> Error {
+    Error::missing(error.message, error.fix)
 }

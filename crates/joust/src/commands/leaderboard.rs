@@ -31,9 +31,14 @@ pub struct Leaderboard {
 
 impl Leaderboard {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let standings = match &self.matches {
-            Some(log) => Standings { ratings: inputs::match_log(log)?, ..Standings::default() },
-            None => App::open(global)?.lane().standings()?,
+        let (standings, oracle) = match &self.matches {
+            Some(log) => {
+                (Standings { ratings: inputs::match_log(log)?, ..Standings::default() }, None)
+            }
+            None => {
+                let app = App::open(global)?;
+                (app.lane().standings()?, app.lane().oracle()?)
+            }
         };
         if global.json {
             output::json(&standings);
@@ -63,6 +68,8 @@ impl Leaderboard {
                 matches.iter().rev().map(fought),
             );
         }
+        oracle
+            .inspect(|oracle| say!("\nThe pool's references score {oracle:.2} of 30 for quality."));
         Ok(Exit::Done)
     }
 }

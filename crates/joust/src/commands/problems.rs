@@ -86,7 +86,7 @@ impl Problems {
             output::json(&Page { problems: shown, total, too_old });
             return Ok(Exit::Done);
         }
-        shard.inspect(|shard| say!("{}\n", shard::heading(shard)));
+        shard.inspect(|shard| say!("The shard: {}.\n", shard::summary(shard)));
         if shown.is_empty() {
             say!("No practice problem matches.");
         } else {

@@ -72,19 +72,19 @@ impl Shard {
             }));
             return Ok(Exit::Done);
         }
-        say!("{}\n{}\n", heading(&shard), tally(&listed));
+        say!("The shard: {}.\n{}\n", summary(&shard), tally(&listed));
         problems::table(&listed);
         Ok(Exit::Done)
     }
 }
 
-pub fn heading(shard: &shard::Shard) -> String {
+pub fn summary(shard: &shard::Shard) -> String {
     let week =
-        shard.week.map(|week| format!(" of week {}, until {}", week.0, week.next_rotation()));
+        shard.week.map(|week| format!(" for week {}, until {}", week.0, week.next_rotation()));
     format!(
-        "The shard{}: {}{}.",
-        week.unwrap_or_default(),
+        "{}{}{}",
         text::count(shard.problems.len(), "problem"),
+        week.unwrap_or_default(),
         if shard.secret { ", drawn with SHARD_SECRET" } else { "" }
     )
 }

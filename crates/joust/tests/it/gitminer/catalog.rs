@@ -35,7 +35,7 @@ fn the_shard_is_the_one_that_gitminer_draws() {
     world
         .joust("shard --date 2026-06-03")
         .exits(0)
-        .says("week 126, until 2026-06-08")
+        .says("30 problems for week 126, until 2026-06-08")
         .says("go 3, jvm 2, python 11, ruby 2, rust 7, typescript 5");
     world.joust("shard --date 03/06/2026").exits(2).says("year first");
 
