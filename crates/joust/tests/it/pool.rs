@@ -26,7 +26,7 @@ fn verify_sets_aside_each_unusable_problem_and_says_why() {
         Bug::new("mended").before("calc.py", FIXED),
         Bug::new("unmended").after("calc.py", "def add(a, b):\n    return a\n"),
         Bug::new("needy").after("tests/test_calc.py", "import absent_package\n"),
-        Bug::new("rust").tested_by("cargo test"),
+        Bug::new("make").tested_by("make test"),
         Bug::new("lost"),
         Bug::new("stale"),
     ] {
@@ -52,7 +52,7 @@ fn verify_sets_aside_each_unusable_problem_and_says_why() {
         ("mended", "needs no fix"),
         ("unmended", "fails even with it"),
         ("needy", "absent_package"),
-        ("rust", "only pytest and unittest"),
+        ("make", "its tests run with `make test`"),
         ("lost", "cannot be built: cannot fetch commit"),
         ("stale", "the reference does not apply"),
         ("twin", "the same problem as `good`"),
