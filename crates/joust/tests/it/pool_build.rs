@@ -1,1 +1,0 @@
-//! Problems from history and pull requests.
