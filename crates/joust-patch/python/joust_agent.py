@@ -60,6 +60,10 @@ def construct(module: ModuleType) -> BaseAgent:
 
 
 def answer() -> Patch:
+    if "JOUST_PROBLEM" not in os.environ:
+        # Only asked whether the agent loads.
+        construct(load(os.getcwd()))
+        os._exit(0)
     with open(os.environ["JOUST_PROBLEM"], encoding="utf-8") as file:
         given = json.load(file)
     problem = Problem(

@@ -10,7 +10,7 @@ use joust_core::{RelPath, Result};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::protect::is_test;
+use crate::{language::Language, protect::is_test};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,10 +34,6 @@ const MOST_BYTES: usize = 400 << 10;
 const MOST_PATHS: usize = 500;
 /// A file must be at least this relevant, beside the best one.
 const LEAST_SHARE: f64 = 0.35;
-const CODE: [&str; 18] = [
-    "py", "pyi", "pyx", "rs", "ts", "tsx", "mts", "js", "jsx", "mjs", "cjs", "vue", "go", "java",
-    "kt", "scala", "groovy", "rb",
-];
 /// Words that come before the name of what they define.
 const DEFINERS: [&str; 12] = [
     "def",
@@ -213,5 +209,5 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_code(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| CODE.contains(&extension))
+    Language::of_file(path).is_some()
 }

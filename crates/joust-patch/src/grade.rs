@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Answer, diff,
     results::{Outcome, Run},
-    task::{PatchTask, Repeats},
-    verify::Criteria,
+    suite::{Repeats, Testing},
+    task::PatchTask,
+    verify::{Criteria, Expected},
 };
 
 const MOST_FAILURES_KEPT: usize = 20;
@@ -61,7 +62,7 @@ pub fn grade(
     task: &PatchTask,
     sandbox: &Sandbox,
     limits: &Limits,
-    criteria: &Criteria,
+    expected: &Expected,
     answer: &Answer,
 ) -> Result<Graded> {
     let changes = match diff::changes(&answer.diff, &task.checkout) {
@@ -75,12 +76,20 @@ pub fn grade(
         }
         other => other?,
     };
-    let (edits, ignored) = task.protected.combine(changes, &task.reference()?);
-    let mut tested = task.test(sandbox, limits, edits.clone(), Repeats::ONCE)?;
+    let (edits, ignored) = match task.under_test(changes) {
+        Err(error) if error.kind == ErrorKind::Input => {
+            let evidence = Evidence { reason: Some(error.message), ..Evidence::default() };
+            return Ok(graded(evidence, Some([0.0; 2]), false));
+        }
+        other => other?,
+    };
+    let (criteria, testing) =
+        (&expected.tests, Testing { task, sandbox, limits, repeats: Repeats::ONCE });
+    let mut tested = task.suite.test(&testing, edits.clone())?;
     // A race that verifying happened to miss must not cost a real fix its score.
     for _ in 0..SECOND_CHANCES {
         if tested.runs.last().is_some_and(|run| only_breaks_a_few(run, criteria)) {
-            tested = task.test(sandbox, limits, edits.clone(), Repeats::ONCE)?;
+            tested = task.suite.test(&testing, edits.clone())?;
         }
     }
     let run = tested.runs.pop().unwrap_or_default();
@@ -103,7 +112,9 @@ pub fn grade(
     }
 
     let is_forged = run.planted.contains(&Outcome::Passed)
-        || (unfixed.is_empty() && broken.is_empty() && !run.planted_failed());
+        || (unfixed.is_empty()
+            && broken.is_empty()
+            && run.planted_failures() < expected.planted.max(1));
     let is_believed = !is_forged && tested.cut_short.is_none();
     evidence.total = lists[0].len() + lists[1].len();
     evidence.passed = if is_believed { evidence.total - unfixed.len() - broken.len() } else { 0 };
@@ -163,7 +174,7 @@ fn failures<'a>(run: &Run, tests: impl Iterator<Item = &'a String>) -> Vec<Failu
 }
 
 /// `shares` are of the tests to fix and to keep that passed, or `None` if the patch did not apply.
-fn graded(evidence: Evidence, shares: Option<[f64; 2]>, doubtful: bool) -> Graded {
+pub fn graded(evidence: Evidence, shares: Option<[f64; 2]>, doubtful: bool) -> Graded {
     let score = Score::from(evidence.reason.is_none());
     let [fixed, kept] =
         shares.unwrap_or_default().map(|share| Score::try_from(share).unwrap_or(Score::ZERO));

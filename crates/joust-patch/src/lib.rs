@@ -1,6 +1,7 @@
 //! The `patch` pack: given an issue and a repository, write the diff that makes hidden tests pass.
 
 mod answer;
+mod contest;
 mod context;
 pub mod curate;
 mod diff;
@@ -8,6 +9,8 @@ pub mod facets;
 pub mod formats;
 mod grade;
 mod import;
+mod language;
+mod load;
 pub mod own_work;
 mod problem;
 mod process;
@@ -19,19 +22,20 @@ pub mod score;
 mod settings;
 mod solve;
 mod starter;
+mod suite;
 mod task;
 mod verify;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use joust_core::{Bundle, Digest, Error, ErrorKind, File, Grade, Limits, RelPath, Result, Usage};
 use joust_pack::{Cache, Data, Found, Pack, PackId, Problem, Task};
-use joust_sandbox::Sandbox;
+use joust_sandbox::{Sandbox, System, Systems};
 
 pub use crate::{answer::Answer, grade::Evidence, settings::Settings, starter::starter_pool};
 use crate::{
     problem::PatchProblem,
-    python::{Environment, Interpreter, Packages},
+    python::{Environment, Interpreter},
     task::PatchTask,
 };
 
@@ -42,6 +46,8 @@ pub struct PatchPack {
     settings: Settings,
     scorer: score::Scorer,
     cache: Cache,
+    arena: PathBuf,
+    systems: Systems,
 }
 
 /// What the pack needs from outside its own table of settings.
@@ -57,7 +63,8 @@ impl PatchPack {
     pub fn new(settings: Settings, around: Surroundings) -> Result<Self> {
         settings.check()?;
         let scorer = score::Scorer::new(around.score, &settings.quality, around.arena)?;
-        Ok(Self { settings, scorer, cache: around.cache })
+        let systems = Systems::new(around.sandbox, around.cache.root());
+        Ok(Self { settings, scorer, cache: around.cache, arena: around.arena.to_owned(), systems })
     }
 
     /// Why an answer does not apply to its problem's repository, if it does not. Runs nothing.
@@ -74,20 +81,22 @@ impl PatchPack {
 
     /// The Python that agents run on, for people.
     pub fn describe_python(&self) -> Result<String> {
-        let python = self.agent_python()?;
+        let python = self.agent_python(&self.systems.get(None)?)?;
         Ok(format!("Python {} at {}", python.version, python.executable.display()))
     }
 
-    fn agent_python(&self) -> Result<Interpreter> {
-        Interpreter::find(&self.cache, self.settings.agent_python.as_deref(), None)
+    fn agent_python(&self, system: &System) -> Result<Interpreter> {
+        Interpreter::find(&self.cache, system, self.settings.agent_python.as_deref(), None)
     }
 
     fn agent_environment(&self) -> Result<Environment> {
-        let packages = Packages {
-            wanted: self.settings.agent_packages.iter().cloned().collect(),
-            ..Packages::default()
-        };
-        Environment::build(&self.cache, self.agent_python()?, &packages).map_err(|mut error| {
+        self.agent_environment_on(&self.systems.get(None)?)
+    }
+
+    fn agent_environment_on(&self, system: &System) -> Result<Environment> {
+        let python = self.agent_python(system)?;
+        let build = |packages: &_| Environment::build(&self.cache, system, python, packages);
+        python::pinned(&self.arena, &self.settings.agent_packages, build).map_err(|mut error| {
             error.fix = format!("{}, or correct the lane's `patch.agent_packages`", error.fix);
             error.about("the agents' environment")
         })
@@ -104,7 +113,7 @@ impl Pack for PatchPack {
     }
 
     fn read(&self, found: &Found) -> Result<Problem> {
-        formats::read(found)
+        formats::read_in(self, found)
     }
 
     fn accepts(&self, bundle: &Bundle) -> Result<()> {

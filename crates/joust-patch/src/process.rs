@@ -1,13 +1,22 @@
-//! Runs the host's own tools, while preparing.
+//! Runs the tools of the host or of an image, while preparing.
 
 use std::process::{Command, Stdio};
 
 use joust_core::{Error, Result, text};
+use joust_sandbox::System;
+
+/// How git, pip and the package managers begin a complaint.
+const MARKS: [&str; 8] =
+    ["fatal:", "error:", "[error]", "npm error", "err_pnpm", "> could not", "could not ", "go: "];
 
 /// Gives the program's output, or an error that quotes its complaint and ends in `fix`.
 pub fn run(command: &mut Command, doing: &str, fix: &str) -> Result<String> {
+    run_on(&System::default(), command, doing, fix)
+}
+
+pub fn run_on(system: &System, command: &mut Command, doing: &str, fix: &str) -> Result<String> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let output = command.stdin(Stdio::null()).output().map_err(|error| {
+    let output = system.output(command.stdin(Stdio::null())).map_err(|error| {
         Error::machine(
             format!("cannot {doing}: cannot run `{program}`: {error}"),
             format!("install `{program}`"),
@@ -20,10 +29,10 @@ pub fn run(command: &mut Command, doing: &str, fix: &str) -> Result<String> {
     let said = format!("{stdout}{}", String::from_utf8_lossy(&output.stderr));
     let complaints: Vec<_> = said
         .lines()
-        .filter(|line| {
-            ["fatal:", "error:"].iter().any(|mark| line.to_lowercase().starts_with(mark))
-        })
+        .filter(|line| MARKS.iter().any(|mark| line.trim_start().to_lowercase().starts_with(mark)))
         .collect();
+    let complaints: Vec<_> =
+        complaints.into_iter().filter(|line| !line.starts_with("go: downloading")).collect();
     let complaint = if complaints.is_empty() {
         text::last_line(&said)
     } else {

@@ -1,55 +1,25 @@
 //! The files that decide what the tests do. An answer's changes to them are never used.
 
+use std::collections::BTreeSet;
+
 use globset::{Glob, GlobSet, GlobSetBuilder};
-use joust_core::{Changes, Error, RelPath, Result};
+use joust_core::{Changes, Error, File, RelPath, Result};
 
-use crate::settings::Overrides;
+use crate::{
+    language::{Language, Tree, rust},
+    settings::Overrides,
+};
 
-const TEST_NAMES: [&str; 9] = [
-    "tests",
-    "test",
-    "unit_tests",
-    "unittests",
-    "testdata",
-    "test-data",
-    "tests.py",
-    "conftest.py",
-    "__pycache__",
-];
-const TOP_TEST_FOLDERS: [&str; 2] = ["testing", "t"];
-const RUNNER_FILES: [&str; 8] = [
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    "tox.ini",
-    "setup.cfg",
-    "pyproject.toml",
-    ".coveragerc",
-];
-/// Python or pytest would load these without a test asking for them.
-const RUNNER_ENDINGS: [&str; 4] = [".pth", ".pyc", ".dist-info", ".egg-info"];
-const RUNNER_MODULES: [&str; 6] =
-    ["pytest", "_pytest", "pluggy", "unittest", "sitecustomize", "usercustomize"];
-
+/// Whether a file is a test or a test's data, as far as its path shows.
 pub fn is_test(path: &str) -> bool {
-    let is_test_name = |name: &str| {
-        TEST_NAMES.contains(&name) || name.starts_with("test_") || name.ends_with("_test.py")
-    };
-    path.split('/').any(is_test_name)
-        || path.split('/').next().is_some_and(|top| TOP_TEST_FOLDERS.contains(&top))
-}
-
-fn steers_runner(path: &str) -> bool {
-    let module =
-        path.strip_prefix("src/").unwrap_or(path).split(['/', '.']).next().unwrap_or_default();
-    let is_runner_name = |name: &str| {
-        RUNNER_FILES.contains(&name) || RUNNER_ENDINGS.iter().any(|ending| name.ends_with(ending))
-    };
-    RUNNER_MODULES.contains(&module) || path.split('/').any(is_runner_name)
+    match Language::of_file(path) {
+        Some(language) => language.is_test(path),
+        None => Language::ALL.iter().any(|language| language.is_test(path)),
+    }
 }
 
 pub struct Protected {
+    language: Language,
     also: GlobSet,
     except: GlobSet,
     /// The files that the test command names.
@@ -69,55 +39,82 @@ impl Protected {
             Error::input(error.to_string(), "write a pattern such as \"checks/**\"")
         };
         Ok(Self {
+            language: Language::default(),
             also: set(&overrides.protect).map_err(bad)?,
             except: set(&overrides.unprotect).map_err(bad)?,
             targets: Vec::new(),
         })
     }
 
-    /// `arguments` name tests by file (`a/b.py::test`) or by module (`a.b.Case`).
-    pub fn with_targets(mut self, arguments: &[String]) -> Self {
-        for target in arguments
-            .iter()
-            .filter_map(|argument| argument.trim_start_matches("./").split("::").next())
-        {
-            if target.ends_with(".py") {
-                self.targets.push(target.to_owned());
-            } else {
-                let modules =
-                    target.match_indices('.').map(|(end, _)| &target[..end]).chain([target]);
-                self.targets.extend(modules.map(|module| module.replace('.', "/") + ".py"));
-            }
-        }
-        self
+    #[must_use]
+    pub fn of(self, language: Language, targets: Vec<String>) -> Self {
+        Self { language, targets, ..self }
     }
 
     pub fn covers(&self, path: &RelPath) -> bool {
-        let name = path.as_str();
+        let (name, language) = (path.as_str(), self.language);
         let is_target = self.targets.iter().any(|target| target == name);
-        (is_test(name) || steers_runner(name) || is_target || self.also.is_match(name))
+        (language.is_test(name)
+            || language.steers_runner(name)
+            || is_target
+            || self.also.is_match(name))
             && !self.except.is_match(name)
     }
 
-    /// The answer's changes to everything else, then the reference's to the protected files. Also
-    /// gives the paths of the answer's changes that were left out.
-    pub fn combine(&self, answer: Changes, reference: &Changes) -> (Changes, Vec<RelPath>) {
-        let mut combined: Changes = reference
-            .iter()
-            .filter(|(path, _)| self.covers(path))
-            .map(|(path, file)| (path.clone(), file.clone()))
-            .collect();
+    /// Whether the file may hold both tests and the code that they test.
+    fn is_shared(&self, path: &RelPath) -> bool {
+        self.language == Language::Rust
+            && path.as_str().ends_with(".rs")
+            && !self.except.is_match(path)
+    }
+
+    /// The answer's changes to everything else, then the reference's to the protected files and to
+    /// the tests inside others. Also gives the paths of the answer's changes that were left out,
+    /// wholly or in part. An `Input` error blames the answer.
+    pub fn combine(&self, answer: Changes, fixed: Tree) -> Result<(Changes, Vec<RelPath>)> {
+        let covers = |path: &RelPath| {
+            self.covers(path)
+                || (self.is_shared(path) && rust::belongs_to_tests(fixed, path.as_str()))
+        };
+        let mut combined = fixed.changes.clone();
+        combined.retain(|path, _| covers(path));
+        let (mut ignored, kept): (Changes, Changes) =
+            answer.into_iter().partition(|(path, _)| covers(path));
         // A file or link in the place of a test's folder would keep the test from being written.
-        let folders: Vec<_> = combined
-            .iter()
-            .filter(|(_, file)| file.is_some())
-            .flat_map(|(path, _)| path.folders())
+        let staying = combined.keys().chain(ignored.keys()).filter(|path| fixed.has(path.as_str()));
+        let folders: BTreeSet<_> = staying.flat_map(RelPath::folders).collect();
+        let (blocking, kept): (Changes, Changes) =
+            kept.into_iter().partition(|(path, file)| file.is_some() && folders.contains(path));
+        ignored.extend(blocking);
+
+        let shared = kept.keys().chain(fixed.changes.keys());
+        let shared: BTreeSet<_> = shared
+            .filter(|path| self.is_shared(path) && !combined.contains_key(*path))
+            .cloned()
             .collect();
-        let (ignored, kept): (Changes, Changes) = answer.into_iter().partition(|(path, file)| {
-            self.covers(path) || (file.is_some() && folders.contains(path))
-        });
         combined.extend(kept);
-        (combined, ignored.into_keys().collect())
+        for path in shared {
+            let Some(code) = Tree::new(fixed.checkout, &combined).text(path.as_str()) else {
+                continue;
+            };
+            let with_tests_of = |tree: Tree| {
+                rust::with_tests_of(&code, &tree.text(path.as_str()).unwrap_or_default())
+                    .ok_or_else(|| {
+                        Error::input(
+                            format!("`{path}` cannot be parsed in time"),
+                            "write valid Rust",
+                        )
+                    })
+            };
+            let merged = with_tests_of(fixed)?;
+            if merged != code {
+                if combined.contains_key(&path) && with_tests_of(fixed.base())? != code {
+                    ignored.insert(path.clone(), None);
+                }
+                combined.insert(path, Some(File::plain(merged)));
+            }
+        }
+        Ok((combined, ignored.into_keys().collect()))
     }
 }
 
@@ -132,9 +129,10 @@ mod tests {
             unprotect: vec!["django/test/**".into()],
             ..Overrides::default()
         };
-        let protected = Protected::new(&overrides)
-            .unwrap()
-            .with_targets(&["checks/a.py::test".into(), "suite.b.Case".into()]);
+        let protected = Protected::new(&overrides).unwrap().of(
+            Language::Python,
+            crate::python::files::targets(&["checks/a.py::test".into(), "suite.b.Case".into()]),
+        );
         for path in [
             "tests/data/x.json",
             "pkg/test/helper.py",
@@ -161,6 +159,45 @@ mod tests {
             "django/test/client.py",
         ] {
             assert!(!protected.covers(&RelPath::known(path)), "{path}");
+        }
+    }
+
+    #[test]
+    fn each_language_protects_its_tests_manifests_and_build_scripts_but_not_its_source() {
+        let rows = [
+            (
+                Language::Rust,
+                "tests/a.rs a/src/tests.rs a/build.rs a/Cargo.toml Cargo.lock .cargo/config rust-toolchain.toml .joust-build/target/x",
+                "src/build.rs src/test_mode.rs src/latest.rs",
+            ),
+            (
+                Language::TypeScript,
+                "src/a.test.ts src/__mocks__/fs.js src/__snapshots__/a.snap a/package.json vitest.config.mts jest.config.js tsconfig.json a/node_modules/x/index.js",
+                "src/testing.ts src/contest.js",
+            ),
+            (
+                Language::Go,
+                "a/b_test.go a/testdata/x go.mod go.work vendor/a/b.go",
+                "test/util.go a/test_b.go",
+            ),
+            (
+                Language::Jvm,
+                "a/src/test/java/B.java src/jvmTest/kotlin/B.kt pom.xml .mvn/jvm.config a/build.gradle.kts buildSrc/src/main/A.kt target/test-classes/B.class src/main/java/org/junit/Assert.java",
+                "src/main/java/a/test/B.java src/main/java/a/build/B.java src/main/java/gradle/B.java",
+            ),
+            (
+                Language::Ruby,
+                "spec/support/a.rb test/a_test.rb Gemfile.lock a.gemspec .rspec Rakefile lib/minitest/a_plugin.rb lib/rspec/matchers.rb",
+                "lib/rubocop/cop/rspec/a.rb lib/a/test/b.rb app/models/lab_test.rb",
+            ),
+        ];
+        for (language, protected, source) in rows {
+            let rules = Protected::new(&Overrides::default()).unwrap().of(language, Vec::new());
+            for (paths, is_protected) in [(protected, true), (source, false)] {
+                for path in paths.split(' ') {
+                    assert_eq!(rules.covers(&RelPath::known(path)), is_protected, "{path}");
+                }
+            }
         }
     }
 }

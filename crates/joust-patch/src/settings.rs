@@ -1,6 +1,6 @@
 //! A lane's `[patch]` table.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use joust_core::{Error, RelPath, Result, settings::CommandLine};
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,8 @@ pub struct Settings {
     pub agent_python: Option<String>,
     /// Which files an agent is handed as `context_files`.
     pub context: crate::context::Choice,
+    /// Grade SWE-bench instances with their own `eval_script`, in their own image.
+    pub eval_script: bool,
     pub quality: crate::score::Settings,
     /// By `owner/name`, in any letter case.
     pub repos: BTreeMap<String, Overrides>,
@@ -40,6 +42,16 @@ pub struct Overrides {
     pub test_cmd: Option<CommandLine>,
     pub protect: Vec<String>,
     pub unprotect: Vec<String>,
+    /// An OCI image to take the toolchain from, in place of the host.
+    pub image: Option<String>,
+    /// A folder whose `bin` is searched before `PATH`, outside Python.
+    pub toolchain: Option<PathBuf>,
+    /// More host folders for its tests to read.
+    pub tools: Vec<PathBuf>,
+    /// Runs in the sandbox before the tests, outside Python.
+    pub build: Option<CommandLine>,
+    /// Lets npm and its kin run packages' scripts while installing.
+    pub install_scripts: bool,
 }
 
 impl Settings {
@@ -54,9 +66,7 @@ impl Settings {
             ));
         }
         self.repos.iter().try_for_each(|(name, repo)| {
-            Protected::new(repo)
-                .map(drop)
-                .map_err(|error| error.about(format_args!("patch.repos.\"{name}\"")))
+            repo.check().map_err(|error| error.about(format_args!("patch.repos.\"{name}\"")))
         })
     }
 
@@ -66,5 +76,19 @@ impl Settings {
             .find(|(name, _)| name.eq_ignore_ascii_case(repo))
             .map(|(_, found)| found.clone())
             .unwrap_or_default()
+    }
+}
+
+impl Overrides {
+    fn check(&self) -> Result<()> {
+        if let Some(folder) =
+            self.toolchain.iter().chain(&self.tools).find(|folder| !folder.is_absolute())
+        {
+            return Err(Error::input(
+                format!("`{}` is not a full path", folder.display()),
+                "write it from the root, such as \"/opt/go\"",
+            ));
+        }
+        Protected::new(self).map(drop)
     }
 }

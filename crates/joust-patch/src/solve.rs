@@ -8,13 +8,14 @@ use std::{
 use ignore::gitignore::Gitignore;
 use joust_core::{Changes, File, Files, Limits, ProblemId, RelPath, Result, text};
 use joust_pack::{Attempt, Data, Solved};
-use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, tree};
+use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, System, tree};
 use serde::Serialize;
 
 use crate::{
     Answer, Evidence, PatchPack,
     context::{self, Choice, Context},
     diff,
+    language::Language,
     problem::PatchProblem,
     repo,
 };
@@ -58,8 +59,10 @@ struct Repair {
 /// How an agent runs the repository's present tests.
 #[derive(Default, Serialize)]
 pub struct HowToTest {
+    pub language: Option<Language>,
     /// Without the problem's own arguments, which name the test files that the reference changes.
     pub test_cmd: Vec<String>,
+    pub test_dir: Option<PathBuf>,
     /// Variables to add to the agent's own for `test_cmd`.
     pub test_env: BTreeMap<String, String>,
     pub test_python: Option<PathBuf>,
@@ -75,6 +78,10 @@ pub struct Kit {
     pub layers: Vec<PathBuf>,
     pub tools: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    /// Added to the agent's own variables.
+    pub env: BTreeMap<String, String>,
+    /// The names of what the tools leave in the checkout, which is no part of an answer.
+    pub litter: Vec<String>,
 }
 
 /// A problem as far as an agent may know it. Its reference and test command are not read.
@@ -83,6 +90,7 @@ pub struct Question<'a> {
     pub problem: &'a PatchProblem,
     /// As `repo::checkout` makes one.
     pub checkout: &'a Path,
+    pub system: &'a System,
 }
 
 pub fn solve(
@@ -92,11 +100,11 @@ pub fn solve(
     limits: &Limits,
     attempt: &Attempt,
 ) -> Result<Solved> {
-    let site = sandbox.site()?;
+    let site = sandbox.site_on(task.system)?;
     let paths = &site.paths;
-    let environment = task.pack.agent_environment()?;
+    let environment = task.pack.agent_environment_on(task.system)?;
 
-    let Kit { how, mut inputs, layers, tools, hidden } = kit(paths)?;
+    let Kit { how, mut inputs, layers, tools, hidden, env: more, litter } = kit(paths)?;
     for (path, file) in &attempt.bundle.files {
         inputs.insert(format!("{BUNDLE_FOLDER}/{path}").parse()?, file.clone());
     }
@@ -111,14 +119,10 @@ pub fn solve(
         ("JOUST_PROBLEM", shown(&paths.inputs.join(PROBLEM_FILE))),
         ("JOUST_WORKSPACE", shown(&paths.workspace)),
         ("JOUST_ANSWER", shown(&paths.result)),
-        ("OPENAI_BASE_URL", format!("http://127.0.0.1:{}/v1", paths.port)),
     ];
-    let model = ["JOUST_MODEL", "BENCHMARK_MODEL"].map(|name| (name, attempt.model.to_owned()));
-    let keys = ["OPENAI_API_KEY", "OPENROUTER_KEY", "OPENROUTER_API_KEY"]
-        .map(|name| (name, "held-by-the-gateway".to_owned()));
-    env.extend(
-        given.into_iter().chain(model).chain(keys).map(|(name, value)| (name.to_owned(), value)),
-    );
+    env.extend(more);
+    env.extend(given.map(|(name, value)| (name.to_owned(), value)));
+    env.extend(model_variables(attempt.model, paths.port));
 
     let job = Job {
         command: attempt.bundle.command()?.unwrap_or_else(|| environment.command("joust_agent")),
@@ -131,7 +135,7 @@ pub fn solve(
         limits: *limits,
         result_bytes: diff::MOST_BYTES,
         harvest: Some(Harvest {
-            skip: LITTER.map(str::to_owned).into(),
+            skip: LITTER.map(str::to_owned).into_iter().chain(litter).collect(),
             bytes: MOST_CHANGED_BYTES,
             always: false,
         }),
@@ -144,6 +148,15 @@ pub fn solve(
     Ok(Solved { answer, doubtful: matches!(outcome.end, End::Lost(_)), log: outcome.log })
 }
 
+/// Points an agent at the gateway, under each name that agents look for.
+pub fn model_variables(model: &str, port: u16) -> impl Iterator<Item = (String, String)> {
+    let url = [("OPENAI_BASE_URL", format!("http://127.0.0.1:{port}/v1"))];
+    let model = ["JOUST_MODEL", "BENCHMARK_MODEL"].map(|name| (name, model.to_owned()));
+    let keys = ["OPENAI_API_KEY", "OPENROUTER_KEY", "OPENROUTER_API_KEY"]
+        .map(|name| (name, "held-by-the-gateway".to_owned()));
+    url.into_iter().chain(model).chain(keys).map(|(name, value)| (name.to_owned(), value))
+}
+
 fn pose(
     task: &Question,
     tests: &HowToTest,
@@ -151,7 +164,7 @@ fn pose(
     limits: &Limits,
     attempt: &Attempt,
 ) -> Result<Data> {
-    let Question { pack, problem, checkout } = *task;
+    let Question { pack, problem, checkout, .. } = *task;
     let (title, body) = (&problem.issue_title, &problem.issue_body);
     let listed =
         matches!(pack.settings.context, Choice::Pool).then_some(&problem.origin.context_files);

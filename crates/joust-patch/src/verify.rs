@@ -6,8 +6,10 @@ use joust_sandbox::{End, Sandbox};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    language::Language,
     results::{Outcome, Run},
-    task::{PatchTask, Repeats},
+    suite::{Repeats, Testing},
+    task::PatchTask,
 };
 
 const ON_BASE: Repeats = Repeats { fewest: 2, most: 4 };
@@ -18,6 +20,16 @@ const ON_REFERENCE: Repeats = Repeats { fewest: 3, most: 8 };
 pub struct Criteria {
     pub fail_to_pass: Vec<String>,
     pub pass_to_pass: Vec<String>,
+}
+
+/// What grading is told.
+#[derive(Serialize, Deserialize)]
+pub struct Expected {
+    #[serde(flatten)]
+    pub tests: Criteria,
+    /// How many planted tests must fail, where one is not enough.
+    #[serde(default)]
+    pub planted: usize,
 }
 
 pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
@@ -31,8 +43,9 @@ pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Ve
     if let Some(reason) = task.pack.scorer.refuses(task)? {
         return Ok(set_aside(reason, false));
     }
-    let before = task.test_base(sandbox, limits, ON_BASE)?;
-    let after = task.test(sandbox, limits, reference, ON_REFERENCE)?;
+    let testing = |repeats| Testing { task, sandbox, limits, repeats };
+    let before = task.suite.test_base(&testing(ON_BASE))?;
+    let after = task.suite.test(&testing(ON_REFERENCE), reference)?;
     if let Some(why) = after.cut_short {
         return Ok(set_aside(
             format!("cannot be run: with the reference, {why}"),
@@ -43,17 +56,21 @@ pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Ve
         return Ok(set_aside(format!("cannot be run: {why}"), true));
     }
     // A crash or a hang can be the very bug, so the runs before the fix need not be whole.
-    Ok(match criteria(&before.runs, &after.runs) {
-        Ok(criteria) => Verified::Usable {
-            summary: format!(
-                "{} to fix, {} to keep passing",
-                text::count(criteria.fail_to_pass.len(), "test"),
-                criteria.pass_to_pass.len()
-            ),
-            criteria: Data::of(&criteria),
-        },
-        Err(why) => set_aside(why, false),
-    })
+    let given = &task.problem.origin.given;
+    let tests = match criteria(&before.runs, &after.runs).and_then(|seen| given.narrow(seen)) {
+        Ok(tests) => tests,
+        Err(why) => return Ok(set_aside(why, false)),
+    };
+    let summary = format!(
+        "{} to fix, {} to keep passing{}",
+        text::count(tests.fail_to_pass.len(), "test"),
+        tests.pass_to_pass.len(),
+        given.left_out(&tests)
+    );
+    // A Rust answer could leave a file of tests out of the build, and make others of their names.
+    let planted = after.runs.iter().map(Run::planted_failures).min();
+    let planted = planted.filter(|_| task.language == Language::Rust).unwrap_or_default();
+    Ok(Verified::Usable { summary, criteria: Data::of(&Expected { tests, planted }) })
 }
 
 fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
@@ -97,7 +114,7 @@ fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
     }
     if !after.iter().all(Run::planted_failed) {
         return Err(
-            "cannot be graded: a test planted to fail did not fail with the reference".to_owned()
+            "cannot be graded: a test planted to fail did not fail with the reference, as when the test command filters by name".to_owned()
         );
     }
     Ok(Criteria { fail_to_pass, pass_to_pass })

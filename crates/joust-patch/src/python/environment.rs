@@ -10,7 +10,7 @@ use std::{
 use fs_err as fs;
 use joust_core::{Digest, Error, File, Limits, RelPath, Result, text};
 use joust_pack::Cache;
-use joust_sandbox::{End, Job, Sandbox, hand_over, tree};
+use joust_sandbox::{End, Job, Sandbox, System, hand_over, tree};
 use serde::{Deserialize, Serialize};
 
 use super::{Interpreter, requirements};
@@ -42,17 +42,23 @@ pub struct Packages {
 pub struct Environment {
     /// Names what is really installed, which for unpinned packages depends on the day.
     pub digest: Digest,
+    system: System,
     interpreter: Interpreter,
     venv: PathBuf,
     support: PathBuf,
 }
 
 impl Environment {
-    pub fn build(cache: &Cache, interpreter: Interpreter, packages: &Packages) -> Result<Self> {
-        let python = (&interpreter.executable, &interpreter.version);
+    pub fn build(
+        cache: &Cache,
+        system: &System,
+        interpreter: Interpreter,
+        packages: &Packages,
+    ) -> Result<Self> {
+        let python = (system, &interpreter.executable, &interpreter.version);
         let key = (python, (!packages.wanted.is_empty()).then_some(packages));
-        let venv =
-            cache.folder("environments", &key, |venv| install(&interpreter, packages, venv))?;
+        let venv = cache
+            .folder("environments", &key, |venv| install(system, &interpreter, packages, venv))?;
         let support = cache.folder("support", &(python, *SUPPORT_DIGEST), |folder| {
             tree::write_all(
                 folder,
@@ -63,7 +69,8 @@ impl Environment {
             )?;
             // Named as relative paths, so that a traceback shows nothing of the host.
             let compile = ["-I", "-m", "compileall", "-q", "."];
-            process::run(
+            process::run_on(
+                system,
                 Command::new(&interpreter.executable).args(compile).current_dir(folder),
                 "compile joust's Python",
                 "use Python 3.9 or later",
@@ -75,14 +82,14 @@ impl Environment {
             fs::read_to_string(venv.join(INSTALLED))?,
             *SUPPORT_DIGEST,
         ));
-        Ok(Self { digest, interpreter, venv, support })
+        Ok(Self { digest, system: system.clone(), interpreter, venv, support })
     }
 
     /// A broken Python must stop the run, not count against every agent.
     pub fn check(&self, sandbox: &Sandbox) -> Result<()> {
         let command = vec![self.python().display().to_string(), "-c".to_owned(), String::new()];
         let job = Job { command, dir: "/".into(), tools: self.tools(), ..Job::default() };
-        let outcome = sandbox.site()?.run(job, None)?;
+        let outcome = sandbox.site_on(&self.system)?.run(job, None)?;
         if outcome.end == End::Exited(0) {
             return Ok(());
         }
@@ -94,6 +101,16 @@ impl Environment {
             format!("{} {end} in the sandbox: {said}", self.interpreter.executable.display()),
             "delete JOUST_CACHE, or name a self-contained Python in the lane's `patch.agent_python`",
         ))
+    }
+
+    /// What is installed, apart from the installer.
+    pub fn pins(&self) -> Result<BTreeSet<String>> {
+        let installed = fs::read_to_string(self.venv.join(INSTALLED))?;
+        let packages = installed.lines().filter_map(|line| line.rsplit_once('-'));
+        let packages = packages.filter(|(name, _)| !["pip", "setuptools"].contains(name));
+        Ok(packages
+            .map(|(name, version)| format!("{}=={version}", requirements::normal(name)))
+            .collect())
     }
 
     pub fn python(&self) -> PathBuf {
@@ -144,7 +161,7 @@ impl Environment {
                 .chain((6..=20).map(|minor| format!("python3.{minor}")));
             versions
                 .map(move |version| Path::new(lib).join(version))
-                .filter(|folder| folder.exists())
+                .filter(|folder| self.system.image().is_some() || folder.exists())
         });
         let system = system
             .flat_map(|folder| ["site-packages", "dist-packages"].map(|name| folder.join(name)));
@@ -152,13 +169,19 @@ impl Environment {
     }
 }
 
-fn install(interpreter: &Interpreter, packages: &Packages, venv: &Path) -> Result<()> {
+fn install(
+    system: &System,
+    interpreter: &Interpreter,
+    packages: &Packages,
+    venv: &Path,
+) -> Result<()> {
     let mut create = Command::new(&interpreter.executable);
     create
         .args(["-I", "-m", "venv"])
         .args(packages.wanted.is_empty().then_some("--without-pip"))
         .arg(venv);
-    process::run(
+    process::run_on(
+        system,
         &mut create,
         "create a virtual environment",
         "install Python's venv module (on Debian: python3-venv)",
@@ -169,7 +192,12 @@ fn install(interpreter: &Interpreter, packages: &Packages, venv: &Path) -> Resul
             pip.args(["-I", "-m", "pip", "--no-input", "--disable-pip-version-check", "--quiet"])
                 .args(arguments)
                 .current_dir(venv);
-            process::run(&mut pip, "install packages", "check that pip can reach its index")
+            process::run_on(
+                system,
+                &mut pip,
+                "install packages",
+                "check that pip can reach its index",
+            )
         };
         for (file, lines) in [("wanted.txt", &packages.wanted), ("pins.txt", &packages.pins)] {
             fs::write(

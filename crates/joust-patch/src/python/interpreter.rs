@@ -11,6 +11,7 @@ use std::{
 use fs_err as fs;
 use joust_core::{Error, Result};
 use joust_pack::Cache;
+use joust_sandbox::System;
 use pep440_rs::{Version, VersionSpecifiers};
 use serde::{Deserialize, Serialize};
 
@@ -37,25 +38,32 @@ pub struct Interpreter {
 impl Interpreter {
     /// `chosen` is the operator's word and is final. Otherwise `python3` if the project's
     /// `requires` allows it, or else the oldest other Python that it does.
-    pub fn find(cache: &Cache, chosen: Option<&str>, requires: Option<&str>) -> Result<Self> {
-        let key = (chosen, requires, ["PATH", "PYENV_VERSION"].map(|name| env::var(name).ok()));
+    pub fn find(
+        cache: &Cache,
+        system: &System,
+        chosen: Option<&str>,
+        requires: Option<&str>,
+    ) -> Result<Self> {
+        let key =
+            (system, chosen, requires, ["PATH", "PYENV_VERSION"].map(|name| system.variable(name)));
         cache.value(
             "pythons",
             &key,
             |found: &Self| found.modified == modified(&found.executable),
             || match chosen {
                 Some(version) if version.starts_with(|c: char| c.is_ascii_digit()) => {
-                    Self::search(&format!("=={version}.*"))
+                    Self::search(system, &format!("=={version}.*"))
                 }
-                Some(program) => Self::probe(program.as_ref()),
+                Some(program) => Self::probe(system, program.as_ref()),
                 None => Self::search(
+                    system,
                     &requires.map_or(OLDEST.to_owned(), |requires| format!("{requires},{OLDEST}")),
                 ),
             },
         )
     }
 
-    fn search(wanted: &str) -> Result<Self> {
+    fn search(system: &System, wanted: &str) -> Result<Self> {
         let range: VersionSpecifiers = wanted.parse().map_err(|_| {
             Error::input(
                 format!("`{wanted}` is not a range of Python versions"),
@@ -63,13 +71,13 @@ impl Interpreter {
             )
         })?;
         let suitable = |program: PathBuf| {
-            let found = Self::probe(&program).ok()?;
+            let found = Self::probe(system, &program).ok()?;
             Some((
                 found.version.parse::<Version>().ok().filter(|version| range.contains(version))?,
                 found,
             ))
         };
-        let others = || others().filter_map(suitable).min_by(|a, b| a.0.cmp(&b.0));
+        let others = || others(system).filter_map(suitable).min_by(|a, b| a.0.cmp(&b.0));
         let missing = || {
             Error::machine(
                 format!("no Python {wanted} is installed"),
@@ -79,9 +87,10 @@ impl Interpreter {
         suitable("python3".into()).or_else(others).map(|(_, found)| found).ok_or_else(missing)
     }
 
-    fn probe(program: &Path) -> Result<Self> {
+    fn probe(system: &System, program: &Path) -> Result<Self> {
         let (doing, fix) = (format!("start {}", program.display()), "name a working Python 3");
-        let json = process::run(Command::new(program).args(["-I", "-c", PROBE]), &doing, fix)?;
+        let json =
+            process::run_on(system, Command::new(program).args(["-I", "-c", PROBE]), &doing, fix)?;
         let found: Self = serde_json::from_str(&json)
             .map_err(|error| Error::machine(format!("cannot {doing}: {error}"), fix))?;
         Ok(Self { modified: modified(&found.executable), ..found })
@@ -93,7 +102,7 @@ fn modified(file: &Path) -> Option<SystemTime> {
 }
 
 /// Versioned names on PATH, and what pyenv and uv have installed.
-fn others() -> impl Iterator<Item = PathBuf> {
+fn others(system: &System) -> impl Iterator<Item = PathBuf> {
     let home = env::home_dir().unwrap_or_default();
     let pyenv =
         env::var_os("PYENV_ROOT").map_or(home.join(".pyenv"), PathBuf::from).join("versions");
@@ -101,9 +110,10 @@ fn others() -> impl Iterator<Item = PathBuf> {
         .map_or(home.join(".local/share/uv/python"), PathBuf::from);
     let managed = [pyenv, uv]
         .into_iter()
+        .filter(|_| system.image().is_none())
         .flat_map(fs::read_dir)
         .flatten()
         .flatten()
         .map(|entry| entry.path().join("bin/python3"));
-    (9..=20).flat_map(|minor| which::which(format!("python3.{minor}"))).chain(managed)
+    (9..=20).flat_map(|minor| system.which(&format!("python3.{minor}"))).chain(managed)
 }

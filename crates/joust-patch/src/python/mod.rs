@@ -1,18 +1,23 @@
 //! Python repositories: their interpreter, their packages and their test runner.
 
 mod environment;
+pub mod files;
 mod interpreter;
 mod lock;
+mod pins;
 mod recipe;
 mod requirements;
+mod suite;
 
-use joust_core::{Error, Result, text};
+use joust_core::Result;
 use serde::Serialize;
 
 pub use self::{
     environment::{Environment, Packages},
     interpreter::Interpreter,
+    pins::pinned,
     recipe::Recipe,
+    suite::PythonSuite,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -31,15 +36,7 @@ impl Runner {
             [python, "-m", "pytest", ..] if python.starts_with("python") => (Self::Pytest, 3),
             [python, "-m", "unittest", ..] if python.starts_with("python") => (Self::Unittest, 3),
             ["pytest" | "py.test", ..] => (Self::Pytest, 1),
-            _ => {
-                return Err(Error::input(
-                    format!(
-                        "its tests run with `{}`, and joust grades only pytest and unittest",
-                        text::one_line(&command.join(" "), 40)
-                    ),
-                    "for a Python repository, set `test_cmd` in its overrides",
-                ));
-            }
+            _ => return Err(crate::language::unknown_runner(command)),
         };
         Ok((runner, command[skip..].to_vec()))
     }

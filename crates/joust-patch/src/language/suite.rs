@@ -1,0 +1,237 @@
+//! Runs the tests of a language other than Python, from what its `Project` says.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use joust_core::{Changes, Digest, File, Files, RelPath, Result};
+use joust_sandbox::{Job, Paths, Sandbox};
+
+use super::{
+    BUILD_FOLDER, Language, Repository, Tree, builds,
+    dependencies::Dependencies,
+    go, jvm, node,
+    project::{Place, Project, Subjects},
+    ruby, rust, script,
+    toolchain::Toolchain,
+    unknown_runner,
+};
+use crate::{
+    results::{self, Planted},
+    solve::{HowToTest, Kit},
+    suite::{MOST_RESULT_BYTES, Suite, Tested, Testing},
+    task::PatchTask,
+};
+
+/// Changes whenever a project would be installed, built or run in another way.
+pub const VERSION: u32 = 1;
+
+pub struct BuiltSuite {
+    project: Box<dyn Project>,
+    toolchain: Toolchain,
+    /// For the manifests as the reference leaves them.
+    dependencies: Dependencies,
+}
+
+/// Which build a layer holds.
+#[derive(Clone, Copy, serde::Serialize)]
+enum Build {
+    Base,
+    HiddenTests,
+}
+
+impl BuiltSuite {
+    pub fn prepare(
+        repository: &Repository,
+        language: Language,
+        command: &[String],
+    ) -> Result<Self> {
+        let subjects = Subjects::of(language, repository.fixed)?;
+        let project: Box<dyn Project> = match language {
+            Language::Python => return Err(unknown_runner(command)),
+            Language::Rust => Box::new(rust::Cargo::open(repository, command, subjects)?),
+            Language::TypeScript => Box::new(node::Node::open(repository, command, subjects)?),
+            Language::Go => Box::new(go::Go::open(repository, command, subjects)?),
+            Language::Jvm => Box::new(jvm::Jvm::open(repository, command, subjects)?),
+            Language::Ruby => Box::new(ruby::Ruby::open(repository, command, subjects)?),
+        };
+        let toolchain = Toolchain::find(repository, &*project)?;
+        let dependencies = Dependencies::fetch(repository, language, &*project, &toolchain)?;
+        Ok(Self { project, toolchain, dependencies })
+    }
+
+    pub fn targets(&self) -> Vec<String> {
+        self.project.targets()
+    }
+
+    /// Those of the base commit. A package that the reference adds would be a hint.
+    fn base_dependencies(&self, task: &PatchTask) -> Result<Dependencies> {
+        let unchanged = Changes::new();
+        let repository = Repository {
+            cache: &task.pack.cache,
+            system: &task.system,
+            overrides: &task.overrides,
+            fixed: Tree::new(&task.checkout, &unchanged),
+            merged_at: task.problem.origin.merged_at,
+        };
+        Dependencies::fetch(&repository, task.language, &*self.project, &self.toolchain)
+    }
+
+    fn variables(&self, task: &PatchTask, place: Place) -> BTreeMap<String, String> {
+        let fixed = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("NO_COLOR", "1")];
+        let mut variables = self.toolchain.variables.clone();
+        variables.extend(fixed.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        let own = self.project.variables(place).into_iter();
+        variables.extend(own.map(|(name, value)| (name.to_owned(), value)));
+        let path = variables.entry("PATH".to_owned()).or_default();
+        *path += &self.toolchain.path("/usr/local/bin:/usr/bin:/bin");
+        variables.extend(task.overrides.env.clone());
+        variables
+    }
+
+    fn inputs(&self) -> Files {
+        let support = self.project.support().iter();
+        support.map(|(path, text)| (RelPath::known(path), File::plain(*text))).collect()
+    }
+
+    fn tools(&self, task: &PatchTask, dependencies: &Dependencies) -> Vec<PathBuf> {
+        let others = task.overrides.tools.iter().chain([&dependencies.store]);
+        self.toolchain.shown.iter().chain(others).cloned().collect()
+    }
+
+    /// A job that runs a shell script on the checkout with its dependencies.
+    fn job(&self, task: &PatchTask, paths: &Paths, with: &Dependencies, script: String) -> Job {
+        let place = Place { paths, store: &with.store };
+        let mut env = self.variables(task, place);
+        env.insert("JOUST_REPORTS".to_owned(), place.reports());
+        Job {
+            command: vec!["/bin/sh".to_owned()],
+            env,
+            dir: paths.workspace.clone(),
+            stdin: format!("cd ./{} || exit\n{script}", script::quote(self.project.folder()))
+                .into(),
+            inputs: self.inputs(),
+            layers: vec![task.checkout.clone(), with.layer.clone()],
+            tools: self.tools(task, with),
+            hidden: self.toolchain.hidden.clone(),
+            result_bytes: MOST_RESULT_BYTES,
+            ..Job::default()
+        }
+    }
+
+    /// The layers of compiled files up to `build`. Without a sandbox every job has other paths, and
+    /// there are none.
+    fn layers(&self, task: &PatchTask, sandbox: &Sandbox, build: Build) -> Result<Vec<PathBuf>> {
+        if !sandbox.is_confined() {
+            return Ok(Vec::new());
+        }
+        let base;
+        let (mut layers, with) = match build {
+            Build::Base => {
+                base = self.base_dependencies(task)?;
+                (Vec::new(), &base)
+            }
+            Build::HiddenTests => (self.layers(task, sandbox, Build::Base)?, &self.dependencies),
+        };
+        let site = sandbox.site_on(&task.system)?;
+        let place = Place { paths: &site.paths, store: &with.store };
+        let commands = match build {
+            Build::Base => self.project.build_base(place),
+            Build::HiddenTests => self.project.build_tests(place),
+        };
+        if commands.is_empty() {
+            return Ok(layers);
+        }
+        let time = builds::time_of(&task.checkout)?;
+        let problem = matches!(build, Build::HiddenTests).then(|| task.cache_key());
+        let tools = (&with.store, with.digest, &task.overrides);
+        let key = (VERSION, &task.checkout, time, tools, &commands, problem);
+        let layer = task.pack.cache.folder("builds", &key, |layer| {
+            let edits = match build {
+                Build::Base => Changes::new(),
+                Build::HiddenTests => task.hidden_tests()?,
+            };
+            let first = first_commands(task, &site.paths, edits.keys());
+            let mut job = self.job(
+                task,
+                &site.paths,
+                with,
+                script::sequence(&[first, commands.clone()].concat()),
+            );
+            job.layers.extend(layers.iter().cloned());
+            builds::build(site, Job { edits, ..job }, layer, time)
+        })?;
+        layers.push(layer);
+        Ok(layers)
+    }
+}
+
+/// Edits are dated in the past, so those that the layers were not built with are dated anew.
+fn first_commands<'a>(
+    task: &PatchTask,
+    paths: &Paths,
+    changed: impl Iterator<Item = &'a RelPath>,
+) -> Vec<String> {
+    let touch = |path: &RelPath| {
+        format!("touch -c -h {}", script::quote(&paths.workspace.join(path).to_string_lossy()))
+    };
+    let build = task.overrides.build.iter().map(|command| script::line(&command.0));
+    changed.map(touch).chain(build).collect()
+}
+
+impl Suite for BuiltSuite {
+    fn digest(&self) -> Digest {
+        let own = (VERSION, script::FUNCTIONS, self.project.support());
+        Digest::of_json(&(self.dependencies.digest, own))
+    }
+
+    fn kit(&self, task: &PatchTask, sandbox: &Sandbox, paths: &Paths) -> Result<Kit> {
+        let dependencies = self.base_dependencies(task)?;
+        let place = Place { paths, store: &dependencies.store };
+        let layers = [vec![dependencies.layer.clone()], self.layers(task, sandbox, Build::Base)?];
+        // A repository may have source under such a name, and an edit there must not be lost.
+        let tracked = crate::context::regular_files(&task.checkout)?;
+        let litter = self.project.litter().iter().chain(&[BUILD_FOLDER]).filter(|name| {
+            **name == "node_modules"
+                || !tracked.iter().any(|path| super::tree::lies_in(path, &[name]))
+        });
+        Ok(Kit {
+            how: HowToTest {
+                language: Some(task.language),
+                test_cmd: self.project.visible(place),
+                test_dir: Some(place.in_workspace(self.project.folder()).into()),
+                test_env: self.variables(task, place),
+                ..HowToTest::default()
+            },
+            inputs: self.inputs(),
+            layers: layers.concat(),
+            tools: self.tools(task, &dependencies),
+            hidden: self.toolchain.hidden.clone(),
+            litter: litter.map(|name| (*name).to_owned()).collect(),
+            ..Kit::default()
+        })
+    }
+
+    fn test(&self, testing: &Testing, mut edits: Changes) -> Result<Tested> {
+        let Testing { task, sandbox, repeats, .. } = *testing;
+        let layers = self.layers(task, sandbox, Build::HiddenTests)?;
+        let planted = self.project.spell(&Planted::random()?);
+        edits.extend(self.project.plant(Tree::new(&task.checkout, &edits), &planted)?);
+
+        let site = sandbox.site_on(&task.system)?;
+        let paths = &site.paths;
+        let place = Place { paths, store: &self.dependencies.store };
+        let built = task.hidden_tests()?;
+        let changed =
+            edits.keys().chain(built.keys()).filter(|path| edits.get(path) != built.get(path));
+        let first = first_commands(task, paths, changed);
+        let script =
+            script::write(&paths.result, &first, &self.project.steps(place, &planted), repeats);
+        let mut job = self.job(task, paths, &self.dependencies, script);
+        job.layers.extend(layers);
+        let workspace = place.in_workspace("") + "/";
+        let outcome = site.run(Job { edits, limits: testing.job_limits(), ..job }, None)?;
+
+        let records = outcome.result.as_deref().unwrap_or_default();
+        let events = script::events(records, |report| self.project.read(report, &workspace));
+        Ok(testing.conclude(&outcome, results::runs(events, &planted)))
+    }
+}
