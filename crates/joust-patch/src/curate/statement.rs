@@ -35,7 +35,7 @@ pattern!(
 // A number or a link leads to the pull request, and so to the fix.
 pattern!(
     REFERENCE = r"(?ix)
-        ,? \s* (?: \b (?: fix(?:e[sd])? | clos(?:e[sd]?|ing) | resolve[sd]? | refs? | see | by | in ) :? \s* )?
+        ,? \s* (?: \b (?: fix(?:e[sd])? | clos(?:e[sd]?|ing) | resolve[sd]? | refs? | see | by | in | and ) :? \s* )?
         (?: \[? (?:[\w.-]+/[\w.-]+)? \#[0-9]+ \b (?:\]\(\S*\))?
           | [{:] (?:issue|pr|user|ghsa) [}:] `[^`]*`
           | <? https?://\S*/(?:pulls?|issues|commit|discussions|merge_requests)/\w[^\s)]* )"
@@ -65,35 +65,32 @@ pub fn write(
         Ok(names.into_iter().filter(|name| !old.contains(*name)).map(str::to_owned).collect())
     };
     let sources = files.iter().filter(|file| file.role == Role::Source);
-    let mut secrets = rules::telling_lines(files);
-    secrets.extend(
-        sources
-            .filter_map(|file| file.path.rsplit('/').next())
-            .filter(|name| name.contains('.'))
-            .map(str::to_owned),
-    );
+    let file_names = sources.filter_map(|file| file.path.rsplit('/').next());
+    let file_names = file_names.filter(|name| name.contains('.')).map(str::to_owned);
+    let lines = rules::telling_lines(files);
 
     // A changelog tells users what is different; a message tells maintainers how it was done.
-    for written in [entry, messages.join("\n\n")] {
+    for (written, is_for_users) in [(entry, true), (messages.join("\n\n"), false)] {
         let paragraphs = paragraphs(&written);
         let names = paragraphs.iter().flat_map(|text| NAME.find_iter(text).map(|it| it.as_str()));
         let (private, inner): (BTreeSet<_>, _) = names
             .filter(|name| in_fix.contains(name) && !in_tests.contains(name))
             .partition(|name| name.starts_with('_') && !name.ends_with("__"));
-        let mut secrets = secrets.clone();
-        secrets.extend(is_new(inner)?.into_iter().chain(private.into_iter().map(str::to_owned)));
-        let is_safe = |sentence: &&str| {
+        let mut secrets = is_new(inner)?;
+        secrets.extend(private.into_iter().map(str::to_owned).chain(file_names.clone()));
+        let safe = |sentence: &str| {
             let squeezed = rules::squeezed(sentence);
-            squeezed.contains(char::is_alphabetic)
-                && !secrets.iter().any(|it| squeezed.contains(it))
+            let masked = secrets.iter().fold(sentence.to_owned(), |it, name| it.replace(name, "…"));
+            let is_kept = WORD.find_iter(&masked).nth(1).is_some()
+                && (is_for_users || masked == sentence)
+                && !lines.iter().any(|line| squeezed.contains(line));
+            is_kept.then_some(masked)
         };
-        let mut kept: Vec<Vec<&str>> = Vec::new();
+        let (mut kept, mut said) = (Vec::new(), HashSet::new());
         for paragraph in &paragraphs {
-            let sentences = SENTENCE.find_iter(paragraph).map(|it| it.as_str().trim());
-            let sentences: Vec<_> = sentences.filter(is_safe).collect();
-            if !sentences.is_empty() && !kept.contains(&sentences) {
-                kept.push(sentences);
-            }
+            let sentences = SENTENCE.find_iter(paragraph).filter_map(|it| safe(it.as_str().trim()));
+            let sentences = Vec::from_iter(sentences.filter(|it| said.insert(it.to_lowercase())));
+            kept.extend(Some(sentences).filter(|sentences| !sentences.is_empty()));
         }
         let mut body =
             Vec::from_iter(kept.iter().map(|sentences| sentences.join(" "))).join("\n\n");
@@ -188,11 +185,11 @@ Co-authored-by: A <a@localhost>";
         let diff = format!(
             "{DIFF}diff --git a/CHANGES.rst b/CHANGES.rst\n@@\n\
              +-   :func:`split_bill` no longer leaves a cent unpaid when the\n\
-             +    total does not divide. :issue:`7` :pr:`12`\n"
+             +    total does not divide, by `_share`. :issue:`7` :pr:`12`\n"
         );
         assert_eq!(
             body("Round the total up before dividing it among all of the people", &diff).unwrap(),
-            "`split_bill` no longer leaves a cent unpaid when the total does not divide."
+            "`split_bill` no longer leaves a cent unpaid when the total does not divide, by `…`."
         );
     }
 }
