@@ -21,7 +21,7 @@ pub use self::{
     pulls::{Pulls, Which},
 };
 use crate::{
-    PatchPack, diff, formats,
+    PatchPack, diff, language,
     problem::{Origin, PatchProblem, Source},
     repo,
 };
@@ -48,7 +48,7 @@ impl Draft {
         })?;
         let test_cmd = match pack.settings.overrides(&repo_name).test_cmd {
             Some(command) => command.0,
-            None => formats::guess_test_cmd(&checkout, &changes)
+            None => language::guess_test_cmd(&checkout, &changes)
                 .ok_or("cannot be run: it changes no test that joust knows how to run")?,
         };
         origin.context_files = changes.into_keys().take(rules::MOST_CONTEXT_FILES).collect();

@@ -12,11 +12,12 @@ use joust_pack::{Found, Problem};
 use joust_sandbox::tree;
 use serde::Deserialize;
 
-use super::{guess_test_cmd, read_text};
+use super::read_text;
 use crate::{
     Answer, PatchPack,
     curate::Git,
     diff, import,
+    language::guess_test_cmd,
     problem::{Origin, PatchProblem, Source},
     repo,
 };

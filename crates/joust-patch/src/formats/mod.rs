@@ -3,17 +3,18 @@
 mod by_hand;
 mod given;
 mod harbor;
+mod script;
 mod swe_bench;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use joust_core::{Changes, Error, Result, text};
+use joust_core::{Error, Result, text};
 use joust_pack::{Found, Problem};
 use walkdir::WalkDir;
 
-pub use self::{by_hand::write_example, given::Given};
-use crate::{PatchPack, import};
+pub use self::{by_hand::write_example, given::Given, script::ScriptTask};
+use crate::{PatchPack, import, problem::PatchProblem, repo};
 
 /// A dataset may keep its tasks in a folder of its own, such as `tasks/`.
 const DEEPEST: usize = 2;
@@ -72,10 +73,6 @@ fn distinct(mut found: Vec<Found>) -> Result<Vec<Found>> {
     }
 }
 
-pub fn read(found: &Found) -> Result<Problem> {
-    import::read(found)
-}
-
 pub fn read_in(pack: &PatchPack, found: &Found) -> Result<Problem> {
     let read = match &found.text {
         Some(instance) => swe_bench::read(found, instance).map_err(|it| it.about(&found.name)),
@@ -84,6 +81,27 @@ pub fn read_in(pack: &PatchPack, found: &Found) -> Result<Problem> {
         None => by_hand::read(pack, found),
     };
     read.map_err(|error| error.about(found.path.display()))
+}
+
+/// The problem, prepared, if another benchmark's script grades it.
+pub fn scripted(pack: &PatchPack, problem: PatchProblem) -> Result<Option<ScriptTask<'_>>> {
+    ScriptTask::is_for(pack, &problem).then(|| ScriptTask::prepare(pack, problem)).transpose()
+}
+
+/// The files before the fix, which may have to come out of an image.
+pub fn checkout(pack: &PatchPack, problem: PatchProblem) -> Result<PathBuf> {
+    match ScriptTask::is_for(pack, &problem) {
+        true => Ok(ScriptTask::prepare(pack, problem)?.checkout),
+        false => repo::checkout(&pack.cache, &problem.source),
+    }
+}
+
+/// The accepted change, which may have to come from running a script.
+pub fn reference(pack: &PatchPack, problem: PatchProblem) -> Result<String> {
+    match ScriptTask::is_for(pack, &problem) {
+        true => Ok(ScriptTask::prepare(pack, problem)?.reference),
+        false => Ok(problem.reference),
+    }
 }
 
 fn is_gitminers(folder: &Path) -> bool {
@@ -104,13 +122,4 @@ fn read_text(folder: &Path, name: &str) -> Result<String> {
         Ok(_) => Ok(text::utf8(&fs::read(folder.join(name))?)?.replace("\r\n", "\n")),
     };
     read().map_err(|error| error.about(name))
-}
-
-pub fn guess_test_cmd(_checkout: &Path, changes: &Changes) -> Option<Vec<String>> {
-    let tests = changes.iter().filter(|(path, file)| {
-        file.is_some() && path.file_name().starts_with("test_") && path.as_str().ends_with(".py")
-    });
-    let tests: Vec<_> = tests.map(|(path, _)| path.to_string()).collect();
-    (!tests.is_empty())
-        .then(|| [["python", "-m", "pytest"].map(str::to_owned).into(), tests].concat())
 }

@@ -1,1 +1,0 @@
-//! Importing and exporting the formats of other tools.
