@@ -21,6 +21,18 @@ pub struct Listed {
     pub executable: bool,
 }
 
+/// How a pack starts a bundle that has no `agent.toml`.
+pub struct EntryPoint {
+    pub file: &'static str,
+    pub called: Called,
+}
+
+pub enum Called {
+    Function(&'static str),
+    /// The pack may call any of the methods, and needs the first.
+    Subclass { base: &'static str, methods: &'static [&'static str] },
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct AgentToml {

@@ -19,7 +19,7 @@ pub mod standings;
 pub mod text;
 mod trial;
 
-pub use bundle::{Bundle, Manifest, Meta};
+pub use bundle::{Bundle, Called, EntryPoint, Manifest, Meta};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Result};
 pub use facets::{Difficulty, Facets};
