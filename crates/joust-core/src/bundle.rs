@@ -30,7 +30,10 @@ pub struct EntryPoint {
 pub enum Called {
     Function(&'static str),
     /// The pack may call any of the methods, and needs the first.
-    Subclass { base: &'static str, methods: &'static [&'static str] },
+    Subclass {
+        base: &'static str,
+        methods: &'static [&'static str],
+    },
 }
 
 #[derive(Deserialize)]

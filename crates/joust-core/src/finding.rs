@@ -4,7 +4,7 @@ use std::{fmt, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, RelPath};
+use crate::{Digest, Error, ProblemId, RelPath};
 
 /// A finding's rule id. These are stable, for scripts and for a lane's `screen.allow`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -56,6 +56,17 @@ pub struct Finding {
     pub line: Option<usize>,
     pub message: String,
     pub fix: String,
+    /// For the operator alone: the problem may be held out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
+}
+
+/// An answer that shows what a finding says.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub problem: ProblemId,
+    pub answer_hash: Digest,
+    pub detail: String,
 }
 
 impl Check {
@@ -72,7 +83,7 @@ impl Check {
 
     pub fn finds(self, message: impl Into<String>, fix: impl Into<String>) -> Finding {
         let (message, fix) = (message.into(), fix.into());
-        Finding { rule: self, severity: self.severity(), file: None, line: None, message, fix }
+        Finding { rule: self, severity: self.severity(), file: None, line: None, message, fix, evidence: Vec::new() }
     }
 
     pub fn because(self, error: Error) -> Finding {

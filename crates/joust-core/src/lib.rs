@@ -24,7 +24,7 @@ pub use digest::Digest;
 pub use error::{Error, ErrorKind, Result};
 pub use facets::{Difficulty, Facets};
 pub use files::{Changes, File, Files, RelPath};
-pub use finding::{Check, Finding, Severity};
+pub use finding::{Check, Evidence, Finding, Severity};
 pub use limits::Limits;
 pub use names::{Author, EntryId, LaneName, ProblemId};
 pub use trial::{Grade, Marks, Metric, Score, Status, Trial, Usage};

@@ -1,70 +1,64 @@
-//! Committing to a bundle, entering it and withdrawing it.
+//! Committing to a bundle, entering it, reviewing it and withdrawing it.
 
 use jiff::Timestamp;
 use joust_core::{
-    Author, Bundle, Digest, EntryId, Error, Result,
-    lifecycle::{self, Commitment, EntryStatus, Listed, Submission},
+    Author, Check, Digest, EntryId, Finding, Result, Severity,
+    lifecycle::{self, Commitment, EntryStatus, Listed, State, Submission},
 };
-use joust_screen::Finding;
+use joust_screen::Gathered;
 
-use crate::{Lane, publish};
+use crate::{Lane, Screened, publish};
 
 pub struct Entered {
     pub listed: Listed,
     /// Which of its author's tries at the present king it is.
     pub attempt: u32,
     pub revealed: Option<Commitment>,
-    /// Warnings, which did not keep it out.
+    /// Why it is in review, or stale.
     pub findings: Vec<Finding>,
+    /// Entries that went to review, as this one was committed to before them.
+    pub overtaken: Vec<EntryId>,
 }
 
 impl Lane<'_> {
-    pub fn enter(
-        &self,
-        author: &Author,
-        bundle: &Bundle,
-        replace: bool,
-    ) -> Result<Result<Entered, Vec<Finding>>> {
-        let submission = Submission {
-            author: author.clone(),
-            bundle: self.ledger().put_bundle(bundle)?,
-            sha256: bundle.commitment(),
-            replace,
-            fork_of: None,
-            findings: Vec::new(),
-            overtaken: Vec::new(),
+    /// Screens a bundle and enters it, or gives all that keeps it out.
+    pub fn enter(&self, author: &Author, gathered: Gathered, replace: bool) -> Result<Result<Entered, Vec<Finding>>> {
+        // Two copies that arrive together must not each miss the other.
+        let lock = self.arena.lock_publishing()?;
+        let (state, rates) = (self.known_state()?, self.config().screen.rates());
+        let (hash, sha256) = (gathered.bundle.hash(), gathered.bundle.commitment());
+        if gathered.findings.is_empty() && state.open_entry(author).is_some_and(|open| open.entry.bundle == hash) {
+            return Ok(Ok(entered(&state, author, Vec::new())));
+        }
+        let Screened { bundle, mut findings, fork_of, overtaken, .. } = self.screen(gathered, Some(author), &state);
+        let obstacles = state.obstacles(author, &sha256, replace, rates, Timestamp::now());
+        findings.extend(obstacles.into_iter().filter(|found| bundle.is_some() || found.rule != Check::Commitment));
+        let Some(bundle) = bundle.filter(|_| Finding::worst(&findings) < Severity::Invalid) else {
+            return Ok(Err(findings));
         };
-        let state = match self.ledger().decide(self.name, |state| {
-            state.enter(submission, self.config().screen.rates(), Timestamp::now())
-        })? {
-            Ok(state) => state,
-            Err(findings) => return Ok(Err(findings)),
-        };
-        let listed = state.open_entry(author).expect("it has just been entered").clone();
-        let is_revealed = |made: &&Commitment| made.revealed.as_ref() == Some(&listed.entry.entry);
-        let revealed = state.commitments.iter().find(is_revealed).cloned();
-        if revealed.is_some() {
+        let flagged = overtaken.iter().map(|flag| flag.entry.clone()).collect();
+        let (author_of, bundle) = (author.clone(), self.ledger().put_bundle(&bundle)?);
+        let submission = Submission { author: author_of, bundle, sha256, replace, fork_of, findings, overtaken };
+        let decided = self.ledger().decide(self.name, |state| state.enter(submission, rates, Timestamp::now()))?;
+        drop(lock);
+        let entered = decided.map(|state| entered(&state, author, flagged));
+        if entered.as_ref().is_ok_and(|entered| entered.revealed.is_some()) {
             publish::commitments(self)?;
         }
-        let stale = Error::input(
-            "this bundle has already lost to this king, so it is stale and rounds skip it",
-            "change it and enter it again, or wait for a new king",
-        );
-        Ok(Ok(Entered {
-            attempt: state
-                .king()
-                .map_or(1, |king| lifecycle::attempt(&state.matches, &king.bundle, &listed.entry)),
-            findings: (listed.status == EntryStatus::Stale)
-                .then(|| joust_core::Check::Stale.because(stale))
-                .into_iter()
-                .collect(),
-            listed,
-            revealed,
-        }))
+        Ok(entered)
+    }
+
+    pub fn approve(&self, entry: &EntryId) -> Result<Listed> {
+        let state = self.ledger().decide(self.name, |state| state.approve(entry, Timestamp::now()).map(Some))??;
+        Ok(state.entry(entry).expect("it has just been approved").clone())
+    }
+
+    pub fn reject(&self, entry: &EntryId, reason: Option<String>) -> Result<()> {
+        self.ledger().decide(self.name, |state| state.reject(entry, reason, Timestamp::now()).map(Some))?.map(drop)
     }
 
     pub fn commit(&self, author: &Author, sha256: Digest) -> Result<Commitment> {
-        let decide = |state: &lifecycle::State| {
+        let decide = |state: &State| {
             state.commit(author, sha256, self.config().screen.rates(), Timestamp::now())
         };
         let state = self.ledger().decide(self.name, decide)??;
@@ -74,5 +68,24 @@ impl Lane<'_> {
 
     pub fn withdraw(&self, entry: &EntryId) -> Result<()> {
         self.ledger().decide(self.name, |state| state.withdraw(entry).map(Some))?.map(drop)
+    }
+}
+
+/// The author's open entry.
+fn entered(state: &State, author: &Author, overtaken: Vec<EntryId>) -> Entered {
+    let listed = state.open_entry(author).expect("it has been entered").clone();
+    let is_revealed = |made: &&Commitment| made.revealed.as_ref() == Some(&listed.entry.entry);
+    let stale = (listed.status == EntryStatus::Stale).then(|| {
+        Check::Stale.finds(
+            "this bundle has already lost to this king, so it is stale and rounds skip it",
+            "change it and enter it again, or wait for a new king",
+        )
+    });
+    Entered {
+        attempt: state.king().map_or(1, |king| lifecycle::attempt(&state.matches, &king.bundle, &listed.entry)),
+        revealed: state.commitments.iter().find(is_revealed).cloned(),
+        findings: listed.findings.iter().cloned().chain(stale).collect(),
+        listed,
+        overtaken,
     }
 }

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use joust_core::{
-    Author, Bundle, Check, Digest, Error, LaneName, Result, Trial,
+    Author, Bundle, Digest, Error, LaneName, Result, Trial,
     lifecycle::{King, State},
     rule::Rule,
-    standings::Standings,
     text,
 };
 use joust_gateway::{Model, Pin};
@@ -73,19 +72,11 @@ impl<'a> Lane<'a> {
         Ok(Pin { name: picked.unwrap_or_else(|| pin.name.clone()), ..pin.clone() })
     }
 
-    /// The bundle at `path`, or everything that keeps it from being entered.
-    pub fn screen(&self, path: &Path) -> Result<Result<Bundle, Vec<Finding>>> {
-        let accepted = |bundle| {
-            self.pack
-                .accepts(&bundle)
-                .map(|()| bundle)
-                .map_err(|error| vec![Check::EntryPoint.because(error)])
-        };
-        Ok(joust_screen::read(path)?.and_then(accepted))
-    }
-
+    /// A bundle that can be run. It need not pass the screen: that is for entries and kings.
     pub fn bundle(&self, path: &Path) -> Result<Bundle> {
-        self.screen(path)?.map_err(|findings| Finding::error(findings, path))
+        let bundle = joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
+        let runs = self.pack.accepts(&bundle).and_then(|()| self.picked_model(&bundle));
+        runs.map(|_| bundle).map_err(|error| error.about(path.display()))
     }
 
     pub fn state(&self) -> Result<State> {
@@ -131,22 +122,11 @@ impl<'a> Lane<'a> {
     /// Seats a king without a round, and commits to the first round's secret.
     pub fn bootstrap(&self, bundle: &Bundle, author: &Author, replace: bool) -> Result<King> {
         let _lock = self.arena.lock(self.name)?;
+        self.check_fit_to_reign(bundle)?;
         let bundle = self.ledger().put_bundle(bundle)?;
         let seat = |state: &State| state.seat(bundle, author, replace, Timestamp::now());
         self.ledger().decide(self.name, seat)?.map_err(|error| self.about(error))?;
         publish::king(self)?;
         self.king()
-    }
-
-    /// From the ledger or, in a copy of an arena that has none, as they were published.
-    pub fn standings(&self) -> Result<Standings> {
-        let (state, published) =
-            (self.state()?, publish::lane_file(&self.arena.root, self.name, publish::STANDINGS));
-        if state.king().is_some() || !published.exists() {
-            return Ok(Standings::of(&state));
-        }
-        serde_json::from_slice(&fs_err::read(&published)?).map_err(|error| {
-            Error::input(error.to_string(), "fetch the arena again").about(published.display())
-        })
     }
 }

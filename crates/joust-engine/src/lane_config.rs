@@ -123,6 +123,7 @@ impl LaneConfig {
     pub(crate) fn check(&self) -> Result<()> {
         self.limits.check()?;
         self.screen.check()?;
+        self.shard.check()?;
         // The folder is replaced whole, so it must not be one that holds other things.
         let is_taken = |folder: &&RelPath| {
             let top = folder.as_str().split('/').next().unwrap_or_default();

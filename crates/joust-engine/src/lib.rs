@@ -20,7 +20,11 @@ mod publish;
 mod recheck;
 pub mod record;
 mod round;
+mod published;
+mod scaffold;
+mod screen;
 mod secrets;
+mod sparring;
 pub mod shard;
 mod step;
 pub mod stored;
@@ -38,5 +42,8 @@ pub use crate::{
     practice::{Contender, Evaluation, Problems},
     recheck::{Rechecked, Stored},
     round::{Decided, Forecast},
+    scaffold::Scaffold,
+    screen::Screened,
+    sparring::Sparring,
     verify::{Checked, Ready},
 };

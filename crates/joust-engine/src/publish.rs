@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use joust_core::{
-    Error, File, Files, LaneName, RelPath, Result, draw, lifecycle::Commitment,
+    Digest, Error, File, Files, LaneName, RelPath, Result, draw, lifecycle::Commitment,
     standings::Standings,
 };
 use joust_sandbox::tree;
@@ -19,6 +19,7 @@ use crate::{
 
 const REPORT: &str = "report.json";
 pub const STANDINGS: &str = "standings.json";
+pub const FALLEN: &str = "fallen";
 /// Hidden files are no part of a bundle, so the folder is still the king's bundle, hash and all.
 const KING: &str = ".king.json";
 
@@ -39,14 +40,23 @@ pub fn report_path(arena: &Path, round: u32) -> PathBuf {
 /// The king, and everything that changes with it.
 pub fn king(lane: &Lane) -> Result<()> {
     chain(lane)?;
+    lane.publish_practice()?;
     let (arena, _lock) = (lane.arena, lane.arena.lock_publishing()?);
     let king = lane.king()?;
-    let mut files = lane.ledger().bundle(&king.bundle)?.files;
+    let mut files = exact_files(lane, &king.bundle)?;
     files.insert(RelPath::known(KING), File::plain(json(&king)));
     replace(&arena.root.join("kings"), lane.name.as_str(), &files)?;
     if let Some(folder) = &lane.config().champion {
         let parent = folder.folders().last().map_or(arena.root.clone(), |up| arena.root.join(up));
         replace(&parent, folder.file_name(), &files)?;
+    }
+
+    // A contestant's own screen needs the fallen kings too.
+    for fallen in lane.state()?.reigns.iter().filter(|fallen| fallen.bundle != king.bundle) {
+        let (parent, name) = (lane_file(&arena.root, lane.name, FALLEN), fallen.bundle.short());
+        if !parent.join(&name).exists() {
+            replace(&parent, &name, &exact_files(lane, &fallen.bundle)?)?;
+        }
     }
 
     let standings = |name| Ok((name, Standings::of(&arena.ledger.state(name)?)));
@@ -55,6 +65,13 @@ pub fn king(lane: &Lane) -> Result<()> {
         write(&lane_file(&arena.root, name, STANDINGS), &json(standings))?;
     }
     write(&arena.root.join("LEADERBOARD.md"), leaderboard::markdown(&lanes).as_bytes())
+}
+
+/// A bundle's files, with a word to git to leave their line ends alone.
+fn exact_files(lane: &Lane, bundle: &Digest) -> Result<Files> {
+    let mut files = lane.ledger().bundle(bundle)?.files;
+    files.insert(RelPath::known(".gitattributes"), File::plain("* -text\n"));
+    Ok(files)
 }
 
 pub fn chain(lane: &Lane) -> Result<()> {
@@ -69,6 +86,7 @@ pub fn chain(lane: &Lane) -> Result<()> {
         format: FORMAT,
         lane: lane.name.clone(),
         public_key: key.public(),
+        king: lane.state()?.king().map(|king| king.bundle),
         next_commitment,
         rounds,
     };
@@ -136,7 +154,7 @@ pub fn lost_reports(lane: &Lane) -> Result<()> {
     Ok(())
 }
 
-fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let draft = path.with_extension("draft");
     path.parent().map(fs::create_dir_all).transpose()?;
     fs::write(&draft, bytes)?;

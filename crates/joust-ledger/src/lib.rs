@@ -4,6 +4,7 @@ mod blobs;
 pub mod candidates;
 mod columns;
 mod events;
+mod fingerprints;
 pub mod pool;
 mod rounds;
 mod secrets;

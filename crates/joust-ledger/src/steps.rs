@@ -38,6 +38,12 @@ impl Ledger {
         })
     }
 
+    /// For a step whose result is meant to change.
+    pub fn replace(&self, step: &impl Serialize, result: &impl Serialize) -> Result<()> {
+        let (key, sql) = (Text(Digest::of_json(step)), "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)");
+        self.write(|db| run(db, sql, (key, to_json(step)?, to_json(result)?, now())))
+    }
+
     pub fn forget(&self, step: &impl Serialize) -> Result<()> {
         self.write(|db| run(db, "DELETE FROM steps WHERE key = ?", [Text(Digest::of_json(step))]))
     }

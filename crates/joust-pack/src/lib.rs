@@ -1,6 +1,7 @@
 //! What a pack must provide: how problems are posed and answers graded. It knows nothing of kings.
 
 mod cache;
+mod contest;
 mod data;
 mod found;
 mod problem;
@@ -11,7 +12,7 @@ use joust_core::{Bundle, Digest, Grade, Limits, Marks, Result, Usage};
 use joust_sandbox::{Outside, Sandbox};
 use serde::{Deserialize, Serialize};
 
-pub use crate::{cache::Cache, data::Data, found::*, problem::*};
+pub use crate::{cache::Cache, contest::Contest, data::Data, found::*, problem::*};
 
 /// A pack's version changes whenever the same answer could get another grade.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,7 +21,7 @@ pub struct PackId {
     pub version: u32,
 }
 
-pub trait Pack: Send + Sync {
+pub trait Pack: Contest + Send + Sync {
     fn id(&self) -> PackId;
 
     fn find(&self, pool: &Path) -> Result<Vec<Found>>;

@@ -33,9 +33,15 @@ impl Substance {
         }
         shared.sort_by_key(|line| (std::cmp::Reverse(line.len()), *line));
         // A reply may hold a line as it is, or inside JSON.
-        let unescaped = |reply: &String| ["\\n", "\\t", "\\r"].iter().fold(reply.clone(), |text, escape| text.replace(escape, ""));
-        let said: String = replies.iter().flat_map(|reply| [normal(reply), normal(&unescaped(reply))]).collect();
-        let unsaid = shared.into_iter().take(MOST_LINES_SOUGHT).filter(|line| !said.contains(line.as_str()));
+        let unescaped = |reply: &String| {
+            ["\\n", "\\t", "\\r"]
+                .iter()
+                .fold(reply.clone(), |text, escape| text.replace(escape, ""))
+        };
+        let said: String =
+            replies.iter().flat_map(|reply| [normal(reply), normal(&unescaped(reply))]).collect();
+        let unsaid =
+            shared.into_iter().take(MOST_LINES_SOUGHT).filter(|line| !said.contains(line.as_str()));
         Some(size(unsaid)).filter(|&unsaid| unsaid >= fewest)
     }
 }

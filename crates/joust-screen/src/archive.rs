@@ -34,14 +34,17 @@ pub fn read(path: &Path, reader: &mut Reader) -> Result<bool> {
         Ok(true) => {}
         Ok(false) => reader.stop(reader.too_large()),
         Err(error) => {
-            let message = format!("the archive cannot be read: {}", text::one_line(&error.to_string(), 200));
+            let message =
+                format!("the archive cannot be read: {}", text::one_line(&error.to_string(), 200));
             reader.stop(Check::Shape.finds(message, "make it again, or give the folder"));
         }
     }
     reader.files = unwrapped(std::mem::take(&mut reader.files));
     let is_under_a_file = |name: &&RelPath| name.folders().any(|up| reader.files.contains_key(&up));
     if let Some(name) = reader.files.keys().find(is_under_a_file) {
-        reader.findings.push(Check::Path.finds("its folder is also a file", "make the archive again").in_file(name));
+        reader.findings.push(
+            Check::Path.finds("its folder is also a file", "make the archive again").in_file(name),
+        );
     }
     Ok(true)
 }
@@ -56,10 +59,13 @@ fn tar(stream: impl Read, most: u64, reader: &mut Reader) -> io::Result<bool> {
                 EntryType::XGlobalHeader => continue,
                 EntryType::Directory => Nature::Folder,
                 EntryType::Symlink | EntryType::Link => Nature::Link,
-                EntryType::Regular => Nature::File { executable: entry.header().mode()? & 0o100 != 0 },
+                EntryType::Regular => {
+                    Nature::File { executable: entry.header().mode()? & 0o100 != 0 }
+                }
                 _ => Nature::Other,
             };
-            reader.take(&entry.path_bytes().into_owned(), nature, || Ok(entry))?;
+            let name = entry.path_bytes().into_owned();
+ reader.take(&name, nature, || Ok(entry))?;
             if reader.is_cut {
                 break;
             }
@@ -79,7 +85,9 @@ fn zip(file: impl Read + io::Seek, reader: &mut Reader) -> io::Result<()> {
         let nature = match () {
             () if name.ends_with('/') => Nature::Folder,
             () if entry.is_symlink() => Nature::Link,
-            () => Nature::File { executable: entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0) },
+            () => {
+                Nature::File { executable: entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0) }
+            }
         };
         reader.take(name.as_bytes(), nature, || Ok(entry))?;
         if reader.is_cut {
@@ -92,7 +100,9 @@ fn zip(file: impl Read + io::Seek, reader: &mut Reader) -> io::Result<()> {
 /// Archiving a folder puts that folder at the top.
 fn unwrapped(files: Files) -> Files {
     let top = files.keys().next().and_then(|first| first.folders().next());
-    let inside = |name: &RelPath| name.as_str().strip_prefix(top.as_ref()?.as_str())?.strip_prefix('/')?.parse().ok();
+    let inside = |name: &RelPath| {
+        name.as_str().strip_prefix(top.as_ref()?.as_str())?.strip_prefix('/')?.parse().ok()
+    };
     match files.keys().map(inside).collect::<Option<Vec<_>>>() {
         Some(names) => names.into_iter().zip(files.into_values()).collect(),
         None => files,

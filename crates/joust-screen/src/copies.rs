@@ -60,11 +60,17 @@ impl Likeness {
                 "change what it does: names, order, layout, comments and dead code do not count",
             ),
             Self::Likely => {
-                let found = Check::Copy.finds(format!("it differs from {other} only in ways that seem to do nothing"), wait);
+                let found = Check::Copy.finds(
+                    format!("it differs from {other} only in ways that seem to do nothing"),
+                    wait,
+                );
                 Finding { severity: Severity::Review, ..found }
             }
             Self::Near(share) => Check::NearCopy.finds(
-                format!("leaving published code aside, it is {:.0}% the same as {other}", 100.0 * share),
+                format!(
+                    "leaving published code aside, it is {:.0}% the same as {other}",
+                    100.0 * share
+                ),
                 wait,
             ),
         }
@@ -72,13 +78,22 @@ impl Likeness {
 }
 
 /// `examples` are the marks of the scaffold and of the other agents that come with the pack.
-pub fn compare(candidate: &Candidate, state: &State, examples: &Marks, earlier: &dyn Earlier) -> Result<Compared> {
+pub fn compare(
+    candidate: &Candidate,
+    state: &State,
+    examples: &Marks,
+    earlier: &dyn Earlier,
+) -> Result<Compared> {
     let kings = state.reigns.iter().map(|king| Ok((king, earlier.fingerprint(&king.bundle)?)));
     let kings = kings.collect::<Result<Vec<_>>>()?;
     let public = Marks::union(kings.iter().map(|(_, king)| &king.marks).chain([examples]));
-    let comparison = Comparison { candidate, state, earlier, sketches: earlier.sketches(&public)?, public };
+    let comparison =
+        Comparison { candidate, state, earlier, sketches: earlier.sketches(&public)?, public };
 
-    let mut compared = Compared { fork_of: ancestor(&candidate.fingerprint.marks, &kings, examples), ..Compared::default() };
+    let mut compared = Compared {
+        fork_of: ancestor(&candidate.fingerprint.marks, &kings, examples),
+        ..Compared::default()
+    };
     compared.findings.extend(comparison.with_kings(&kings)?);
     if compared.findings.is_empty() {
         compared.findings.extend(comparison.with_own_entries()?);
@@ -115,24 +130,32 @@ impl Comparison<'_> {
     fn equality(&self, bundle: &Digest, sure: u64, likely: u64) -> Result<Option<Likeness>> {
         let own = self.candidate.fingerprint;
         let likeness = if own.sure == sure { Likeness::Same } else { Likeness::Likely };
-        Ok(((own.sure == sure || own.likely == likely) && self.earlier.has_same_model(bundle)?).then_some(likeness))
+        Ok(((own.sure == sure || own.likely == likely) && self.earlier.has_same_model(bundle)?)
+            .then_some(likeness))
     }
 
     fn entries(&self) -> impl Iterator<Item = (&Listed, &Sketch)> {
-        self.state.entries.iter().filter_map(|listed| Some((listed, self.sketches.get(&listed.entry.bundle)?)))
+        self.state
+            .entries
+            .iter()
+            .filter_map(|listed| Some((listed, self.sketches.get(&listed.entry.bundle)?)))
     }
 
     /// A king is published, so only an unchanged one is a copy. A fallen king's author may try again.
     fn with_kings(&self, kings: &[(&King, Fingerprint)]) -> Result<Option<Finding>> {
         for (age, (king, known)) in kings.iter().rev().enumerate() {
-            let Some(likeness) = self.equality(&king.bundle, known.sure, known.likely)? else { continue };
+            let Some(likeness) = self.equality(&king.bundle, known.sure, known.likely)? else {
+                continue;
+            };
             if age > 0 && self.is_own(&king.author) {
                 return Ok(None);
             }
             let which = if age == 0 { "the king" } else { "an earlier king" };
             let mut finding = likeness.finding(&format!("{which}, by {}", king.author));
             let won_with = king.entry.as_ref().and_then(|entry| self.state.entry(entry));
-            if won_with.is_some_and(|won| self.candidate.committed_at < won.entry.committed_at) && !self.is_own(&king.author) {
+            if won_with.is_some_and(|won| self.candidate.committed_at < won.entry.committed_at)
+                && !self.is_own(&king.author)
+            {
                 finding.severity = Severity::Review;
                 finding.message += ", but this bundle was committed to first";
                 finding.fix = "the operator must decide whose work it is".to_owned();
@@ -145,14 +168,26 @@ impl Comparison<'_> {
     /// A disguise must not buy a bundle another fight, or another review.
     fn with_own_entries(&self) -> Result<Option<Finding>> {
         let king = self.state.king().map(|king| king.bundle);
-        for (Listed { entry, status, .. }, sketch) in self.entries().filter(|(listed, _)| self.is_own(&listed.entry.author)) {
-            let Some(likeness) = self.equality(&entry.bundle, sketch.sure, sketch.likely)? else { continue };
-            let mut fights = self.state.matches.iter().filter(|fought| fought.entry.as_ref() == Some(&entry.entry));
-            let has_lost = fights.any(|fought| Some(fought.king) == king && fought.verdict.is_some_and(Verdict::is_loss));
+        for (Listed { entry, status, .. }, sketch) in
+            self.entries().filter(|(listed, _)| self.is_own(&listed.entry.author))
+        {
+            let Some(likeness) = self.equality(&entry.bundle, sketch.sure, sketch.likely)? else {
+                continue;
+            };
+            let mut fights = self
+                .state
+                .matches
+                .iter()
+                .filter(|fought| fought.entry.as_ref() == Some(&entry.entry));
+            let has_lost = fights.any(|fought| {
+                Some(fought.king) == king && fought.verdict.is_some_and(Verdict::is_loss)
+            });
             // The very same bundle is let in, and waits as stale for another king.
             let fate = match status {
                 EntryStatus::Invalid => "the operator closed",
-                _ if has_lost && entry.bundle != self.candidate.bundle => "has already lost to this king",
+                _ if has_lost && entry.bundle != self.candidate.bundle => {
+                    "has already lost to this king"
+                }
                 _ => continue,
             };
             return Ok(Some(likeness.finding(&format!("{}, which {fate}", entry.entry))));
@@ -168,12 +203,15 @@ impl Comparison<'_> {
             if rival.entry.committed_at <= self.candidate.committed_at {
                 worst = worst.filter(|(known, _)| *known >= likeness).or(Some((likeness, rival)));
             } else if let Some(author) = self.candidate.author.filter(|_| rival.status.is_open()) {
-                let found = likeness.finding(&format!("a bundle that {author} committed to before it"));
+                let found =
+                    likeness.finding(&format!("a bundle that {author} committed to before it"));
                 let finding = Finding { severity: Severity::Review, ..found };
                 compared.overtaken.push(Flag { entry: rival.entry.entry.clone(), finding });
             }
         }
-        let name = |rival: &Listed| format!("{}'s earlier entry {}", rival.entry.author, rival.entry.entry);
+        let name = |rival: &Listed| {
+            format!("{}'s earlier entry {}", rival.entry.author, rival.entry.entry)
+        };
         compared.findings.extend(worst.map(|(likeness, rival)| likeness.finding(&name(rival))));
         Ok(())
     }
@@ -182,10 +220,15 @@ impl Comparison<'_> {
     fn suspects(&self) -> Vec<&Listed> {
         let own = self.candidate.fingerprint;
         let private = own.marks.without(&self.public);
-        let is_published = |listed: &Listed| listed.status == EntryStatus::Crowned || listed.entry.rematch;
-        let others = self.entries().filter(|(listed, _)| !self.is_own(&listed.entry.author) && !is_published(listed));
+        let is_published =
+            |listed: &Listed| listed.status == EntryStatus::Crowned || listed.entry.rematch;
+        let others = self
+            .entries()
+            .filter(|(listed, _)| !self.is_own(&listed.entry.author) && !is_published(listed));
         let weigh = |(listed, sketch): (_, &Sketch)| match () {
-            () if sketch.sure == own.sure || sketch.likely == own.likely => Some((f64::INFINITY, listed)),
+            () if sketch.sure == own.sure || sketch.likely == own.likely => {
+                Some((f64::INFINITY, listed))
+            }
             () if sketch.size().min(private.len()) < FEWEST_SHARED => None,
             () => Some((sketch.likeness(&private), listed)).filter(|(likeness, _)| *likeness > 0.0),
         };
@@ -195,8 +238,10 @@ impl Comparison<'_> {
     }
 
     fn likeness(&self, rival: &Listed) -> Result<Option<Likeness>> {
-        let (own, theirs) = (self.candidate.fingerprint, self.earlier.fingerprint(&rival.entry.bundle)?);
-        let (mut marks, mut other) = (own.marks.without(&self.public), theirs.marks.without(&self.public));
+        let (own, theirs) =
+            (self.candidate.fingerprint, self.earlier.fingerprint(&rival.entry.bundle)?);
+        let (mut marks, mut other) =
+            (own.marks.without(&self.public), theirs.marks.without(&self.public));
         let mut equality = self.equality(&rival.entry.bundle, theirs.sure, theirs.likely)?;
         if equality.is_none() && nearness(&marks, &other).is_none() {
             return Ok(None);
@@ -206,7 +251,10 @@ impl Comparison<'_> {
             true => (self.candidate.author, rival.entry.committed_at),
             false => (Some(&rival.entry.author), self.candidate.committed_at),
         };
-        let is_prior = |listed: &&Listed| later.is_some_and(|later| later.is(&listed.entry.author)) && listed.entry.committed_at < since;
+        let is_prior = |listed: &&Listed| {
+            later.is_some_and(|later| later.is(&listed.entry.author))
+                && listed.entry.committed_at < since
+        };
         for prior in self.state.entries.iter().rev().filter(is_prior).take(COMPARED) {
             let prior = self.earlier.fingerprint(&prior.entry.bundle)?;
             (marks, other) = (marks.without(&prior.marks), other.without(&prior.marks));

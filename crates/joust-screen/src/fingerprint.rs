@@ -52,7 +52,8 @@ pub(crate) struct Sources<'a> {
 
 impl Fingerprint {
     pub(crate) fn of(sources: &Sources) -> Self {
-        let [sure, likely] = [Reading::Sure, Reading::Likely].map(|reading| Live::of(sources.program, reading));
+        let [sure, likely] =
+            [Reading::Sure, Reading::Likely].map(|reading| Live::of(sources.program, reading));
         let command = hash::all(sources.arguments.iter().map(hash::of));
         let mut hashes = [&sure, &likely].map(|live| pair(command, essence(live)));
         let mut marks = Vec::new();
@@ -60,10 +61,12 @@ impl Fingerprint {
         likely.texts().for_each(|text| mark_words(text, &mut marks));
 
         let names = Names::of(sure.texts().chain(sources.arguments.iter().map(String::as_str)));
-        for (path, text) in sources.others.iter().filter(|(path, _)| !plain::is_documentation(path)) {
+        for (path, text) in sources.others.iter().filter(|(path, _)| !plain::is_documentation(path))
+        {
             let is_used = names.hold(path) || !sources.is_all_python;
             if is_used || sources.program.finds_own_folder {
-                hashes[0] = hashes[0].wrapping_add(pair(hash::of(path.as_str()), hash::of(text.trim_end())));
+                hashes[0] = hashes[0]
+                    .wrapping_add(pair(hash::of(path.as_str()), hash::of(text.trim_end())));
             }
             if is_used {
                 hashes[1] = hashes[1].wrapping_add(mark_file(path, text, &mut marks));
@@ -144,6 +147,10 @@ impl Marks {
         self.len() - self.without(other).len()
     }
 
+    pub fn hash(&self) -> u64 {
+        hash::of(pack([0, 0], &self.0))
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
@@ -186,7 +193,8 @@ fn mark_words(text: &str, marks: &mut Vec<u32>) {
 fn winnow(tokens: &[u64], (run, window): (usize, usize), marks: &mut Vec<u32>) {
     let bytes = Vec::from_iter(tokens.iter().flat_map(|token| token.to_le_bytes()));
     let runs = Vec::from_iter(bytes.windows(8 * run).step_by(8).map(hash::of));
-    let least = runs.windows(window.min(runs.len()).max(1)).filter_map(|window| window.iter().min());
+    let least =
+        runs.windows(window.min(runs.len()).max(1)).filter_map(|window| window.iter().min());
     // The low half, which choosing the least has not skewed.
     marks.extend(least.map(|&hash| hash as u32));
 }

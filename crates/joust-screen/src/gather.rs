@@ -28,6 +28,12 @@ pub struct Gathered {
     pub folder: Option<PathBuf>,
 }
 
+impl From<Bundle> for Gathered {
+    fn from(bundle: Bundle) -> Self {
+        Self { bundle, findings: Vec::new(), is_whole: true, folder: None }
+    }
+}
+
 pub fn gather(path: &Path, settings: &Settings) -> Result<Gathered> {
     if !path.exists() {
         let fix = "give an `agent.py`, or a folder with an `agent.py` or an `agent.toml` in it";
@@ -43,7 +49,9 @@ pub fn gather(path: &Path, settings: &Settings) -> Result<Gathered> {
     };
     let path = fs::canonicalize(path)?;
     let mut folder = if path.is_dir() { Some(&*path) } else { path.parent() };
-    let whole = folder.filter(|folder| path.is_dir() || path.ends_with(Bundle::AGENT_TOML) || is_package(&path, folder));
+    let whole = folder.filter(|folder| {
+        path.is_dir() || path.ends_with(Bundle::AGENT_TOML) || is_package(&path, folder)
+    });
     if let Some(whole) = whole {
         reader.folder(whole)?;
     } else if path.extension().is_some_and(|extension| extension == "py") {
@@ -70,7 +78,8 @@ fn manifest(name: &str, error: Option<Error>) -> Option<Finding> {
     let message = message.strip_prefix(name).unwrap_or(&message).trim_start_matches(": ");
     let line = message.strip_prefix("line ").and_then(|rest| rest.split_once(": "));
     let line = line.and_then(|(line, rest)| Some((line.parse().ok()?, rest)));
-    let found = Check::Manifest.finds(text::one_line(line.map_or(message, |line| line.1), 300), fix);
+    let found =
+        Check::Manifest.finds(text::one_line(line.map_or(message, |line| line.1), 300), fix);
     Some(Finding { line: line.map(|line| line.0), ..found.in_file(&RelPath::known(name)) })
 }
 
@@ -83,7 +92,12 @@ fn is_package(file: &Path, folder: &Path) -> bool {
     };
     file.ends_with(AGENT)
         && [Bundle::META, SUBMISSION].iter().any(|marker| folder.join(marker).exists())
-        && WalkDir::new(folder).max_depth(2).into_iter().flatten().take(MOST_ENTRIES).any(is_more_code)
+        && WalkDir::new(folder)
+            .max_depth(2)
+            .into_iter()
+            .flatten()
+            .take(MOST_ENTRIES)
+            .any(is_more_code)
 }
 
 /// A king's files are published, and hidden ones such as `.env` are where keys are kept.
@@ -109,7 +123,9 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     fn folder(&mut self, root: &Path) -> Result<()> {
-        let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !is_left_out(&entry.file_name().to_string_lossy());
+        let is_wanted = |entry: &DirEntry| {
+            entry.depth() == 0 || !is_left_out(&entry.file_name().to_string_lossy())
+        };
         for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_wanted) {
             let entry = entry.map_err(io::Error::from)?;
             let name = entry.path().strip_prefix(root).unwrap_or(entry.path());
@@ -148,8 +164,16 @@ impl Reader<'_> {
     }
 
     /// Reads no more of the content than the limit leaves room for, whatever size it claims.
-    pub fn take<R: Read>(&mut self, name: &[u8], nature: Nature, open: impl FnOnce() -> io::Result<R>) -> io::Result<()> {
-        let too_many = |what: String| Check::FileCount.finds(format!("more than {what}"), "keep only what the agent needs to run");
+    pub fn take<R: Read>(
+        &mut self,
+        name: &[u8],
+        nature: Nature,
+        open: impl FnOnce() -> io::Result<R>,
+    ) -> io::Result<()> {
+        let too_many = |what: String| {
+            Check::FileCount
+                .finds(format!("more than {what}"), "keep only what the agent needs to run")
+        };
         self.entries += 1;
         if self.entries > MOST_ENTRIES {
             self.stop(too_many(format!("{MOST_ENTRIES} files and folders")));
@@ -162,11 +186,17 @@ impl Reader<'_> {
                 self.is_cut = true;
                 too_many(text::count(self.settings.max_files, "file"))
             }
-            Nature::Link => Check::Symlink.finds("it is a link", "put a copy of the file in its place").in_file(&name),
-            Nature::Other => Check::Shape.finds("it is not an ordinary file", "remove it").in_file(&name),
+            Nature::Link => Check::Symlink
+                .finds("it is a link", "put a copy of the file in its place")
+                .in_file(&name),
+            Nature::Other => {
+                Check::Shape.finds("it is not an ordinary file", "remove it").in_file(&name)
+            }
             Nature::File { executable } => {
                 let mut bytes = Vec::new();
-                self.bytes += open()?.take(self.most_bytes() - self.bytes + 1).read_to_end(&mut bytes)? as u64;
+                self.bytes += open()?
+                    .take(self.most_bytes() - self.bytes + 1)
+                    .read_to_end(&mut bytes)? as u64;
                 if self.bytes > self.most_bytes() {
                     self.stop(self.too_large().in_file(&name));
                     return Ok(());
@@ -174,7 +204,9 @@ impl Reader<'_> {
                 if self.files.insert(name.clone(), File::Regular { bytes, executable }).is_none() {
                     return Ok(());
                 }
-                Check::Path.finds("the archive holds it twice", "make the archive again").in_file(&name)
+                Check::Path
+                    .finds("the archive holds it twice", "make the archive again")
+                    .in_file(&name)
             }
         };
         self.findings.push(found);
@@ -191,7 +223,9 @@ impl Reader<'_> {
             let is_left_out = |part: &str| ![".", ".."].contains(&part) && is_left_out(part);
             let is_top = matches!(nature, Nature::Folder) && name.trim_end_matches('/') == ".";
             let leaves = name.starts_with('/') || name.split('/').any(|part| part == "..");
-            (leaves || !(is_top || name.split('/').any(is_left_out))).then(|| name.parse()).transpose()
+            (leaves || !(is_top || name.split('/').any(is_left_out)))
+                .then(|| name.parse())
+                .transpose()
         });
         name.map_err(|error| self.findings.push(Check::Path.because(error))).ok()?
     }

@@ -26,11 +26,18 @@ pub struct Inspected {
 pub fn inspect(bundle: &Bundle, entry: &EntryPoint) -> Result<Inspected, Box<Finding>> {
     let inspected = thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
-        let running = thread.spawn_scoped(scope, || look_into(bundle, entry)).map_err(|error| error.to_string());
+        let running = thread
+            .spawn_scoped(scope, || look_into(bundle, entry))
+            .map_err(|error| error.to_string());
         running?.join().map_err(|_| "joust has a bug".to_owned())
     });
     inspected.map_err(|why| {
-        Check::Unchecked.finds(format!("its files could not be checked: {why}"), "wait for the operator to read it").into()
+        Check::Unchecked
+            .finds(
+                format!("its files could not be checked: {why}"),
+                "wait for the operator to read it",
+            )
+            .into()
     })
 }
 
@@ -40,10 +47,15 @@ fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
     for (path, file) in &bundle.files {
         findings.extend(contents::secrets(path, file.bytes()));
         let is_python = path.as_str().ends_with(".py");
-        let text = contents::text(path, file.bytes()).map_err(|finding| findings.push(*finding)).ok();
+        let text =
+            contents::text(path, file.bytes()).map_err(|finding| findings.push(*finding)).ok();
         python_bytes += if is_python { file.bytes().len() } else { 0 };
         let module = text.as_ref().filter(|_| is_python).and_then(|text| {
-            let parsed = if python_bytes > MOST_PYTHON_BYTES { Err(too_much_python(path)) } else { python::parse(path, text) };
+            let parsed = if python_bytes > MOST_PYTHON_BYTES {
+                Err(too_much_python(path))
+            } else {
+                python::parse(path, text)
+            };
             parsed.map_err(|finding| findings.push(*finding)).ok()
         });
         is_parsed &= module.is_some() || !is_python;
@@ -64,15 +76,29 @@ fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
     let program = python::lower(&modules, &start);
     let is_unstartable = is_parsed && matches!(start, Start::Called(_)) && !program.has_entry_point;
     findings.extend(finding.or_else(|| {
-        let found = Check::EntryPoint.finds(format!("it does not define {}", start::wanted(entry)), "add that; `joust submission init` shows how");
+        let found = Check::EntryPoint.finds(
+            format!("it does not define {}", start::wanted(entry)),
+            "add that; `joust submission init` shows how",
+        );
         is_unstartable.then(|| found.in_file(&RelPath::known(entry.file)))
     }));
     let is_all_python = is_parsed && !matches!(start, Start::Unknown);
-    let fingerprint = Fingerprint::of(&Sources { program: &program, arguments: &arguments, others: &others, is_all_python });
+    let fingerprint = Fingerprint::of(&Sources {
+        program: &program,
+        arguments: &arguments,
+        others: &others,
+        is_all_python,
+    });
     Inspected { findings, fingerprint }
 }
 
 fn too_much_python(path: &RelPath) -> Box<Finding> {
     let message = format!("it takes the bundle's Python past {} MB", MOST_PYTHON_BYTES >> 20);
-    Check::Size.finds(message, "keep data in files of its own, and ask the operator for the packages that you need").in_file(path).into()
+    Check::Size
+        .finds(
+            message,
+            "keep data in files of its own, and ask the operator for the packages that you need",
+        )
+        .in_file(path)
+        .into()
 }

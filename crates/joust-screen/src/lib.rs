@@ -23,7 +23,7 @@ use joust_core::{Bundle, Result};
 pub use crate::{
     fingerprint::{Fingerprint, Marks, Sketch, VERSION},
     gather::{Gathered, gather},
-    identity::identity,
+    identity::{SUBMISSION, identity},
     inspect::{Inspected, inspect},
     layout::{Layout, Placed},
     settings::Settings,

@@ -12,7 +12,10 @@ const SLASH_COMMENTS: &str = "c cc cjs cpp cs go h java js jsx kt mjs php rs sca
 
 fn lexer(comment: &str) -> Regex {
     let tokens = r#""(?:[^"\\]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`|[0-9A-Za-z_]+|\S"#;
-    RegexBuilder::new(&format!("(?<comment>{comment})|{tokens}")).dot_matches_new_line(true).build().expect("a built-in pattern is valid")
+    RegexBuilder::new(&format!("(?<comment>{comment})|{tokens}"))
+        .dot_matches_new_line(true)
+        .build()
+        .expect("a built-in pattern is valid")
 }
 
 static WITH_HASHES: LazyLock<Regex> = LazyLock::new(|| lexer(r"(?m:^|[ \t])#[^\n]*"));
@@ -21,7 +24,10 @@ static WITH_SLASHES: LazyLock<Regex> = LazyLock::new(|| lexer(r"//[^\n]*|/\*.*?(
 fn lexer_for(path: &RelPath) -> Option<&'static LazyLock<Regex>> {
     let extension = extension(path);
     let lexers = [(HASH_COMMENTS, &WITH_HASHES), (SLASH_COMMENTS, &WITH_SLASHES)];
-    lexers.into_iter().find(|(known, _)| known.split(' ').any(|known| known == extension)).map(|(_, lexer)| lexer)
+    lexers
+        .into_iter()
+        .find(|(known, _)| known.split(' ').any(|known| known == extension))
+        .map(|(_, lexer)| lexer)
 }
 
 pub fn is_code(path: &RelPath) -> bool {
@@ -31,7 +37,9 @@ pub fn is_code(path: &RelPath) -> bool {
 /// Written for people.
 pub fn is_documentation(path: &RelPath) -> bool {
     let name = path.file_name().to_lowercase();
-    ["readme", "license", "licence", "notice", "changelog"].iter().any(|start| name.starts_with(start))
+    ["readme", "license", "licence", "notice", "changelog"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 /// Source code with its comments and layout gone.
@@ -44,22 +52,35 @@ pub struct Lexed<'a> {
 }
 
 pub fn lex<'a>(path: &RelPath, source: &'a str) -> Option<Lexed<'a>> {
-    let found = lexer_for(path)?.captures_iter(source).filter(|token| token.name("comment").is_none());
+    let found =
+        lexer_for(path)?.captures_iter(source).filter(|token| token.name("comment").is_none());
     let tokens = Vec::from_iter(found.map(|token| token.get_match().as_str()));
     let is_text = |token: &str| token.len() > 1 && token.starts_with(['"', '\'', '`']);
     let is_name = |index: usize| {
-        tokens[index].starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && (index == 0 || tokens[index - 1] != ".")
+        tokens[index].starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && (index == 0 || tokens[index - 1] != ".")
     };
     let mut names: HashMap<&str, (usize, usize)> = HashMap::new();
     for index in (0..tokens.len()).filter(|&index| is_name(index)) {
         names.entry(tokens[index]).or_insert((index, 0)).1 += 1;
     }
-    let recurring = |index: usize| names.get(tokens[index]).filter(|(_, count)| is_name(index) && *count > 1);
+    let recurring =
+        |index: usize| names.get(tokens[index]).filter(|(_, count)| is_name(index) && *count > 1);
     let indexes = || 0..tokens.len();
     Some(Lexed {
-        essence: hash::all(indexes().map(|index| recurring(index).map_or(hash::of(tokens[index]), |(first, _)| *first as u64))),
+        essence: hash::all(indexes().map(|index| {
+            recurring(index).map_or(hash::of(tokens[index]), |(first, _)| *first as u64)
+        })),
         outline: indexes()
-            .map(|index| if is_name(index) || is_text(tokens[index]) { 0 } else { hash::of(tokens[index]) })
+            .map(
+                |index| {
+                    if is_name(index) || is_text(tokens[index]) {
+                        0
+                    } else {
+                        hash::of(tokens[index])
+                    }
+                },
+            )
             .collect(),
         texts: tokens.iter().copied().filter(|token| is_text(token)).collect(),
     })

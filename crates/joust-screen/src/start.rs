@@ -17,8 +17,16 @@ pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
     };
     let Some(mut arguments) = command else {
         let finding = bundle.file(entry.file).is_none().then(|| {
-            let message = format!("there is no `{}` or `agent.toml` at the top of the bundle", entry.file);
-            Check::EntryPoint.finds(message, format!("add `{}` with {}, or an `agent.toml` that names a command", entry.file, wanted(entry)))
+            let message =
+                format!("there is no `{}` or `agent.toml` at the top of the bundle", entry.file);
+            Check::EntryPoint.finds(
+                message,
+                format!(
+                    "add `{}` with {}, or an `agent.toml` that names a command",
+                    entry.file,
+                    wanted(entry)
+                ),
+            )
         });
         return Started { start: Start::Called(entry), arguments: Vec::new(), finding };
     };
@@ -26,7 +34,9 @@ pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
         return Started { start: Start::Unknown, arguments, finding: None };
     };
     let finding = why_not_started(bundle, &script, position == 0).map(|(why, fix)| {
-        Check::EntryPoint.finds(format!("the command runs `{script}`, which {why}"), fix).in_file(&RelPath::known(Bundle::AGENT_TOML))
+        Check::EntryPoint
+            .finds(format!("the command runs `{script}`, which {why}"), fix)
+            .in_file(&RelPath::known(Bundle::AGENT_TOML))
     });
     if extension(&script) != "py" {
         return Started { start: Start::Unknown, arguments, finding };
@@ -38,34 +48,56 @@ pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
 pub fn wanted(entry: &EntryPoint) -> String {
     match entry.called {
         Called::Function(name) => format!("a function `{name}`"),
-        Called::Subclass { base, methods } => format!("a subclass of `{base}` that has `{}`", methods[0]),
+        Called::Subclass { base, methods } => {
+            format!("a subclass of `{base}` that has `{}`", methods[0])
+        }
     }
 }
 
 /// The file that a command runs, with its place among the words.
 fn script(bundle: &Bundle, command: &[String]) -> Option<(usize, RelPath)> {
-    if command[0].contains('/') && let Ok(path) = command[0].parse() {
+    if command[0].contains('/')
+        && let Ok(path) = command[0].parse()
+    {
         return Some((0, path));
     }
-    let (position, word) = command.iter().enumerate().skip(1).find(|(_, word)| !word.starts_with('-'))?;
+    let (position, word) =
+        command.iter().enumerate().skip(1).find(|(_, word)| !word.starts_with('-'))?;
     let path = match command[position - 1].as_str() {
         "-c" | "-e" => return None,
         "-m" => {
             let stem = word.replace('.', "/");
-            [".py", "/__main__.py"].map(|end| stem.clone() + end).into_iter().find(|path| bundle.file(path).is_some())?
+            [".py", "/__main__.py"]
+                .map(|end| stem.clone() + end)
+                .into_iter()
+                .find(|path| bundle.file(path).is_some())?
         }
         _ => word.clone(),
     };
-    path.parse().ok().filter(|path| extension(path) == "py" || plain::is_code(path)).map(|path| (position, path))
+    path.parse()
+        .ok()
+        .filter(|path| extension(path) == "py" || plain::is_code(path))
+        .map(|path| (position, path))
 }
 
-fn why_not_started(bundle: &Bundle, script: &RelPath, is_direct: bool) -> Option<(&'static str, &'static str)> {
+fn why_not_started(
+    bundle: &Bundle,
+    script: &RelPath,
+    is_direct: bool,
+) -> Option<(&'static str, &'static str)> {
     let interpreter = "name its interpreter, as in [\"python3\", \"main.py\"]";
-    let first_line = |file: &File| file.bytes().split(|&byte| byte == b'\n').next().unwrap_or_default().to_vec();
+    let first_line =
+        |file: &File| file.bytes().split(|&byte| byte == b'\n').next().unwrap_or_default().to_vec();
     match bundle.files.get(script) {
-        None => Some(("is not in the bundle", "add it, or correct the command; letter case counts")),
-        Some(File::Regular { executable: false, .. }) if is_direct => Some(("is not executable", interpreter)),
-        Some(file) if is_direct && first_line(file).ends_with(b"\r") => Some(("has Windows line ends", interpreter)),
+        None => {
+            Some(("is not in the bundle", "add it, or correct the command; letter case counts"))
+        }
+        Some(File::Regular { executable: false, .. }) if is_direct => {
+            Some(("is not executable", interpreter))
+        }
+        Some(file) if is_direct && first_line(file).ends_with(b"\r") => {
+            Some(("has Windows line ends", interpreter))
+        }
         Some(_) => None,
     }
 }

@@ -7,7 +7,7 @@ use joust_engine::Selection;
 
 use crate::commands::{
     cache, commit, demo, doctor, enter, entries, eval, export, info, init, king, leaderboard, mine,
-    parity, pool, problems, recheck, rewards, round, run, shard, simulate, solve, submit, validate,
+    parity, pool, problems, recheck, rewards, round, run, shard, review, submission, simulate, solve, submit, validate,
     verify,
 };
 
@@ -16,14 +16,14 @@ const BY_USER: [(&str, &[&str]); 4] = [
     (
         "For operators",
         &[
-            "pool", "king", "enter", "entries", "withdraw", "round", "simulate", "rewards",
+            "pool", "king", "enter", "entries", "review", "withdraw", "round", "simulate", "rewards",
             "export", "parity", "cache",
         ],
     ),
     (
         "For contestants",
         &[
-            "problems", "info", "shard", "run", "eval", "validate", "hash", "commit", "submit",
+            "submission", "problems", "info", "shard", "run", "eval", "validate", "hash", "commit", "submit",
             "mine",
         ],
     ),
@@ -83,6 +83,11 @@ pub enum Command {
     Validate(validate::Validate),
     /// List the open entries
     Entries(entries::Entries),
+    /// See why entries wait for you, and approve or close them
+    Review(review::Review),
+    /// Start an agent, or check it before entering it
+    #[command(subcommand)]
+    Submission(submission::Submission),
     /// Close an entry without a verdict
     Withdraw(entries::Withdraw),
     /// Measure a rule's false-crown rate, power and cost

@@ -20,6 +20,7 @@ use crate::cli::{Cli, Command};
 pub enum Exit {
     Done = 0,
     CheckFailed = 1,
+    BadInput = 2,
     MachineFailed = 3,
 }
 

@@ -104,10 +104,7 @@ fn read_chain(arena: &Path, report: &Report) -> Finding<Chain> {
             path.display()
         )
     };
-    let Opened::<Chain> { document: chain, signer, .. } = read(&path).map_err(absent)??;
-    let is_sound = signer == Some(chain.public_key) && chain.lane == report.lane;
-    ensure(is_sound, || format!("{} has changed since it was signed", path.display()))?;
-    Ok(chain)
+    Chain::read(arena, &report.lane).map_err(absent)?
 }
 
 impl Checker<'_> {

@@ -25,7 +25,8 @@ impl Lane<'_> {
         let link =
             |round: &Round| Some(Link { round: round.number, fingerprint: round.report_link? });
         let (conditions, fought) = results.unzip();
-        let Fought { entries, king_trials, baseline, stored } = fought.unwrap_or_default();
+        let Fought { entries, king_trials, baseline, stored, behaviour } = fought.unwrap_or_default();
+        let (behaviour, findings) = behaviour.unzip();
         let mut usage = Usage::default();
         stored.iter().for_each(|stored| usage += stored.trial.usage);
         let winner = entries.iter().position(|duel| duel.verdict == Verdict::Crowned);
@@ -38,7 +39,7 @@ impl Lane<'_> {
             crowned: None,
             claim: lock.rule.claim(),
             held: winner.and_then(|winner| self.why_not_fresh(&entries[winner].entry.bundle)),
-            behaviour: None,
+            behaviour,
             restarts: round.restarts,
             previous: rounds.iter().rev().find_map(link),
             next_commitment: draw::commitment(&self.draw_secret(rounds.len())?),
@@ -52,18 +53,18 @@ impl Lane<'_> {
             baseline,
         };
         ledger.close_round(self.name, round.number, |state| {
-            if let Some(duel) = winner.map(|winner| &mut report.entries[winner]) {
-                let moved = state.why_not_fresh(&duel.entry.entry, &report.lock.king.bundle);
+            if let Some(winner) = winner {
+                let entry = report.entries[winner].entry.entry.clone();
+                let moved = state.why_not_fresh(&entry, &report.lock.king.bundle);
                 report.held = moved.map(str::to_owned).or(report.held.take());
-                match report.held {
-                    Some(_) => duel.verdict = Verdict::Held,
-                    None => report.crowned = Some(duel.entry.entry.clone()),
-                }
+                let verdict = report.winners_verdict();
+                report.entries[winner].verdict = verdict;
+                report.crowned = (verdict == Verdict::Crowned).then_some(entry);
             }
             let event = state.close(
                 round.number,
                 report.matches(),
-                Vec::new(),
+                findings.unwrap_or_default(),
                 self.config().rematch,
                 report.closed_at,
             )?;

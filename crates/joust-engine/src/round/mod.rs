@@ -1,5 +1,6 @@
-//! A round: lock, draw, fight, record, publish. Each stage can be repeated after a kill.
+//! A round: lock, draw, fight, check the winner, record, publish. Each stage can be repeated after a kill.
 
+mod behaviour;
 mod close;
 mod fight;
 mod forecast;
@@ -13,7 +14,7 @@ use std::{
 };
 
 use joust_beacon::Pulse;
-use joust_core::{Digest, Error, ProblemId, Result};
+use joust_core::{Digest, Error, ProblemId, Result, rule::Verdict};
 use joust_ledger::Round;
 use serde::{Deserialize, Serialize};
 
@@ -64,7 +65,17 @@ impl Engine<'_> {
             }
             ledger.set_conditions(&mut round, digest)?;
         }
-        let fought = self.fight(round.number, &plan, &shard)?;
+        let mut fought = self.fight(round.number, &plan, &shard)?;
+        if let Some(won) = fought.entries.iter().find(|duel| duel.verdict == Verdict::Crowned) {
+            let paused = |error: Error| {
+                Error::machine(
+                    format!("round {} is paused, as its winner could not be checked: {error}", round.number),
+                    format!("{}; then `joust round` goes on from here", error.fix),
+                )
+            };
+            let checked = self.behaviour(round.number, (&lock, &shard, &fought.stored), &won.entry);
+            fought.behaviour = Some(checked.map_err(paused)?);
+        }
         self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use joust_core::{Digest, Result, Trial, rule::verdicts};
+use joust_core::{Digest, Finding, Result, Trial, rule::verdicts};
 
 use super::{
     fight::Fight,
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     recheck::Stored,
-    record::{Baseline, Duel},
+    record::{Baseline, Behaviour, Duel},
 };
 
 /// A round's results, for its report.
@@ -21,6 +21,8 @@ pub struct Fought {
     pub baseline: Option<Baseline>,
     /// Each of those trials once, unveiled.
     pub stored: Vec<Stored>,
+    /// The winner's, with what sends it to review.
+    pub behaviour: Option<(Behaviour, Vec<Finding>)>,
 }
 
 impl Fight<'_> {

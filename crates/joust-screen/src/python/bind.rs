@@ -31,7 +31,8 @@ impl<'a> Names<'a> {
         for (index, module) in modules.iter().enumerate() {
             let mut package = dotted(module);
             package.pop();
-            Binder { names: &mut names, scope: index, package, class: None }.visit_body(module.body());
+            Binder { names: &mut names, scope: index, package, class: None }
+                .visit_body(module.body());
         }
         names
     }
@@ -96,7 +97,7 @@ impl<'a> Binder<'_, 'a> {
         match names.get(name) {
             None => drop(names.insert(name, Binding::Is(Meaning::Path(path)))),
             Some(Binding::Is(Meaning::Path(known))) if *known == path => {}
-            Some(_) => drop(self.bind(self.scope, name, None)),
+            Some(_) => _ = self.bind(self.scope, name, None),
         }
     }
 
@@ -111,17 +112,21 @@ impl<'a> Binder<'_, 'a> {
     }
 
     fn defaults(&mut self, parameters: &'a Parameters) {
-        parameters.iter().filter_map(|given| given.default()).for_each(|value| self.visit_expr(value));
+        parameters
+            .iter()
+            .filter_map(|given| given.default())
+            .for_each(|value| self.visit_expr(value));
     }
 
     fn parameters(&mut self, parameters: &'a Parameters) {
-        parameters.iter().for_each(|given| drop(self.bind(self.scope, given.name(), None)));
+        for given in parameters { self.bind(self.scope, given.name(), None); }
     }
 
     fn function(&mut self, function: &'a ast::StmtFunctionDef) {
         let (is_method, parameters) = (self.names.is_class(self.scope), &*function.parameters);
         let named = self.bind(self.scope, &function.name, None);
-        let called = if is_method && function.name.as_str() == "__init__" { self.class } else { named };
+        let called =
+            if is_method && function.name.as_str() == "__init__" { self.class } else { named };
         if let Some(symbol) = called {
             self.names.signatures.entry(symbol).or_insert(parameters);
         }
@@ -133,7 +138,8 @@ impl<'a> Binder<'_, 'a> {
         self.inside(function.into(), Nature::Function, |binder| {
             if is_method {
                 let first = parameters.iter().next().filter(|_| !is_static);
-                binder.names.scopes[binder.scope].receiver = first.map(|first| first.name().as_str());
+                binder.names.scopes[binder.scope].receiver =
+                    first.map(|first| first.name().as_str());
             }
             binder.parameters(parameters);
             binder.visit_body(&function.body);
@@ -159,9 +165,9 @@ impl<'a> SourceOrderVisitor<'a> for Binder<'_, 'a> {
                 self.bind(self.scope, &name.id, Some(value));
                 self.visit_expr(value);
             }
-            Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), annotation, .. })
-                if let Expr::Name(name) = &**target =>
-            {
+            Stmt::AnnAssign(ast::StmtAnnAssign {
+                target, value: Some(value), annotation, ..
+            }) if let Expr::Name(name) = &**target => {
                 self.bind(self.scope, &name.id, Some(value));
                 [annotation, value].into_iter().for_each(|part| self.visit_expr(part));
             }
@@ -200,8 +206,10 @@ impl<'a> SourceOrderVisitor<'a> for Binder<'_, 'a> {
 
     fn visit_expr(&mut self, expression: &'a Expr) {
         match expression {
-            Expr::Name(name) if name.ctx == ExprContext::Load => drop(self.uses().words.insert(&name.id)),
-            Expr::Name(name) => drop(self.bind(self.scope, &name.id, None)),
+            Expr::Name(name) if name.ctx == ExprContext::Load => {
+                self.uses().words.insert(&name.id);
+            }
+            Expr::Name(name) => _ = self.bind(self.scope, &name.id, None),
             Expr::Attribute(ast::ExprAttribute { value, attr, ctx, .. }) => {
                 self.uses().words.insert(attr);
                 if *ctx == ExprContext::Store {
@@ -212,9 +220,13 @@ impl<'a> SourceOrderVisitor<'a> for Binder<'_, 'a> {
                 }
                 self.visit_expr(value);
             }
-            Expr::Named(ast::ExprNamed { target, value, .. }) if let Expr::Name(name) = &**target => {
-                let mut outward = std::iter::successors(Some(self.scope), |&id| self.names.scopes[id].parent);
-                let scope = outward.find(|&id| self.names.scopes[id].nature != Nature::Comprehension);
+            Expr::Named(ast::ExprNamed { target, value, .. })
+                if let Expr::Name(name) = &**target =>
+            {
+                let mut outward =
+                    std::iter::successors(Some(self.scope), |&id| self.names.scopes[id].parent);
+                let scope =
+                    outward.find(|&id| self.names.scopes[id].nature != Nature::Comprehension);
                 self.bind(scope.unwrap_or(self.scope), &name.id, None);
                 self.visit_expr(value);
             }
@@ -226,7 +238,9 @@ impl<'a> SourceOrderVisitor<'a> for Binder<'_, 'a> {
                 });
             }
             Expr::ListComp(_) | Expr::SetComp(_) | Expr::DictComp(_) | Expr::Generator(_) => {
-                self.inside(expression.into(), Nature::Comprehension, |binder| walk_expr(binder, expression));
+                self.inside(expression.into(), Nature::Comprehension, |binder| {
+                    walk_expr(binder, expression)
+                });
             }
             Expr::StringLiteral(text) if text.value.to_str().ends_with(".py") => {
                 self.uses().scripts.push(text.value.to_str());

@@ -34,7 +34,9 @@ impl<'a> Names<'a> {
                 Meaning::Own(symbol) => literal(self.only_value(symbol)?),
                 Meaning::Path(path) => boolean(false).filter(|_| path == "typing.TYPE_CHECKING"),
             },
-            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => boolean(!self.truth(scope, &unary.operand)?),
+            Expr::UnaryOp(unary) if unary.op == UnaryOp::Not => {
+                boolean(!self.truth(scope, &unary.operand)?)
+            }
             Expr::BoolOp(ast::ExprBoolOp { op, values, .. }) => {
                 let (last, others) = values.split_last()?;
                 for value in others {
@@ -45,7 +47,9 @@ impl<'a> Names<'a> {
                 of(last)
             }
             Expr::BinOp(ast::ExprBinOp { left, op, right, .. }) => {
-                let (Constant::Number(a), Constant::Number(b)) = (of(left)?, of(right)?) else { return None };
+                let (Constant::Number(a), Constant::Number(b)) = (of(left)?, of(right)?) else {
+                    return None;
+                };
                 let result = match op {
                     Operator::Add => a.checked_add(b),
                     Operator::Sub => a.checked_sub(b),

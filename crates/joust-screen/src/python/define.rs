@@ -9,12 +9,21 @@ use super::{
     load::Loaded,
     lower::{Lineage, Lowering, Place},
     names::{Meaning, ScopeId},
-    program::{Effect, Form, Kind::{Global, Member}, Symbol, Token},
+    program::{
+        Effect, Form,
+        Kind::{Global, Member},
+        Symbol, Token,
+    },
 };
 
 impl<'n, 'a> Lowering<'n, 'a> {
     /// A field counts even if nothing reads it: its class's constructor takes it.
-    pub fn annotated(&mut self, place: Place, mut writer: Writer<'n, 'a>, assign: &'a ast::StmtAnnAssign) {
+    pub fn annotated(
+        &mut self,
+        place: Place,
+        mut writer: Writer<'n, 'a>,
+        assign: &'a ast::StmtAnnAssign,
+    ) {
         let is_field = self.names.is_class(place.scope);
         if !is_field && assign.value.is_none() {
             return;
@@ -27,7 +36,8 @@ impl<'n, 'a> Lowering<'n, 'a> {
             writer.visit_expr(&assign.annotation);
         }
         writer.affect(Effect::Control);
-        self.named_outside.extend(writer.statement.bound().take(1).map(|field| (field, Effect::Unlikely)));
+        self.named_outside
+            .extend(writer.statement.bound().take(1).map(|field| (field, Effect::Unlikely)));
         self.add(place, writer);
     }
 
@@ -56,7 +66,9 @@ impl<'n, 'a> Lowering<'n, 'a> {
         let how = match defined.kind {
             _ if is_called => Effect::Certain,
             Member if defined.named_outside == Effect::Certain => Effect::Certain,
-            Member if place.lineage.is_foreign && !defined.name.starts_with('_') => Effect::Unlikely,
+            Member if place.lineage.is_foreign && !defined.name.starts_with('_') => {
+                Effect::Unlikely
+            }
             Global if place.loaded == Loaded::Whole => Effect::Unlikely,
             _ => return,
         };
@@ -65,14 +77,21 @@ impl<'n, 'a> Lowering<'n, 'a> {
     }
 
     /// Writes the name and the decorators, and says whether a decorator may register it somewhere.
-    fn heading(&mut self, place: Place, writer: &mut Writer<'n, 'a>, name: &str, decorators: &'a [Decorator]) -> bool {
+    fn heading(
+        &mut self,
+        place: Place,
+        writer: &mut Writer<'n, 'a>,
+        name: &str,
+        decorators: &'a [Decorator],
+    ) -> bool {
         writer.statement.effect = Effect::None;
         writer.bind(name);
         let mut is_registered = false;
         for Decorator { expression, .. } in decorators {
             let applied = expression.as_call_expr().map_or(expression, |call| &call.func);
             let meaning = self.names.meaning(place.scope, applied);
-            is_registered |= !matches!(meaning, Some(Meaning::Path(path)) if effects::is_plain_decorator(&path));
+            is_registered |=
+                !matches!(meaning, Some(Meaning::Path(path)) if effects::is_plain_decorator(&path));
             writer.visit_expr(expression);
         }
         writer.push(Token::End);
@@ -84,23 +103,41 @@ impl<'n, 'a> Lowering<'n, 'a> {
         is_registered
     }
 
-    pub fn function(&mut self, place: Place, mut writer: Writer<'n, 'a>, function: &'a ast::StmtFunctionDef) {
+    pub fn function(
+        &mut self,
+        place: Place,
+        mut writer: Writer<'n, 'a>,
+        function: &'a ast::StmtFunctionDef,
+    ) {
         let scope = self.names.scope_of(function.into());
         writer.statement.form = Form::Function;
         writer.mark(Family::Variant, function.is_async);
-        let is_registered = self.heading(place, &mut writer, &function.name, &function.decorator_list);
+        let is_registered =
+            self.heading(place, &mut writer, &function.name, &function.decorator_list);
         writer.parameters(&function.parameters, scope);
         let outer = self.add(place, writer);
-        let inside = Place { scope, floor: Effect::None, ceiling: Effect::Certain, is_in_function: true, ..outer };
+        let inside = Place {
+            scope,
+            floor: Effect::None,
+            ceiling: Effect::Certain,
+            is_in_function: true,
+            ..outer
+        };
         self.documented(inside, &function.body, is_registered);
     }
 
-    pub fn class(&mut self, place: Place, mut writer: Writer<'n, 'a>, class: &'a ast::StmtClassDef) {
+    pub fn class(
+        &mut self,
+        place: Place,
+        mut writer: Writer<'n, 'a>,
+        class: &'a ast::StmtClassDef,
+    ) {
         writer.statement.form = Form::Class;
         let is_registered = self.heading(place, &mut writer, &class.name, &class.decorator_list);
         let mut lineage = Lineage { is_agent: false, is_foreign: is_registered };
         for base in class.bases() {
-            let inherited = self.lineage(place.scope, base.as_subscript_expr().map_or(base, |of| &of.value));
+            let inherited =
+                self.lineage(place.scope, base.as_subscript_expr().map_or(base, |of| &of.value));
             lineage.is_agent |= inherited.is_agent;
             lineage.is_foreign |= inherited.is_foreign;
             writer.visit_expr(base);
@@ -111,19 +148,23 @@ impl<'n, 'a> Lowering<'n, 'a> {
             writer.affect(Effect::Control);
         }
         let (outer, scope) = (self.add(place, writer), self.names.scope_of(class.into()));
-        self.documented(Place { scope, lineage, floor: Effect::None, ..outer }, &class.body, lineage.is_foreign);
+        self.documented(
+            Place { scope, lineage, floor: Effect::None, ..outer },
+            &class.body,
+            lineage.is_foreign,
+        );
     }
 
     fn lineage(&self, scope: ScopeId, base: &Expr) -> Lineage {
-        let is_agent = |path: &str| {
-            matches!(self.called, Some(Called::Subclass { base, .. }) if effects::last_part(path) == *base)
-        };
+        let is_agent = |path: &str| matches!(self.called, Some(Called::Subclass { base, .. }) if effects::last_part(path) == *base);
         match self.names.meaning(scope, base) {
             Some(Meaning::Path(path)) => Lineage {
                 is_agent: is_agent(&path),
                 is_foreign: !is_agent(&path) && !effects::is_plain_base(&path),
             },
-            Some(Meaning::Own(symbol)) if let Some(lineage) = self.lineages.get(&symbol) => *lineage,
+            Some(Meaning::Own(symbol)) if let Some(lineage) = self.lineages.get(&symbol) => {
+                *lineage
+            }
             // Anything may hide behind a variable.
             _ => Lineage { is_agent: self.called.is_some(), is_foreign: true },
         }

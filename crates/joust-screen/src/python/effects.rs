@@ -33,7 +33,8 @@ fn unless_quiet(is_quiet: bool) -> Effect {
 }
 
 pub fn of_function(path: &str) -> Effect {
-    let in_quiet_module = path.match_indices('.').any(|(end, _)| holds(QUIET_MODULES, &path[..end]));
+    let in_quiet_module =
+        path.match_indices('.').any(|(end, _)| holds(QUIET_MODULES, &path[..end]));
     unless_quiet(in_quiet_module || holds(QUIET_BUILTINS, path) || holds(QUIET_FUNCTIONS, path))
 }
 
@@ -64,12 +65,13 @@ pub fn settle_calls(Program { statements, symbols, .. }: &mut Program) {
         let bound = statement.bound().take(if is_quiet { 1 } else { usize::MAX });
         if is_quiet { &mut quiet } else { &mut loud }.extend(bound);
         if let Some(parent) = statement.parent {
-            is_loud[parent] |=
-                is_loud[index] || statement.bound().any(|symbol| symbols[symbol.0].kind != Kind::Local);
+            is_loud[parent] |= is_loud[index]
+                || statement.bound().any(|symbol| symbols[symbol.0].kind != Kind::Local);
         }
     }
     for statement in statements.iter_mut().filter(|statement| !statement.calls.is_empty()) {
-        let are_quiet = statement.calls.iter().all(|call| quiet.contains(call) && !loud.contains(call));
+        let are_quiet =
+            statement.calls.iter().all(|call| quiet.contains(call) && !loud.contains(call));
         statement.effect = statement.effect.max(unless_quiet(are_quiet));
     }
 }

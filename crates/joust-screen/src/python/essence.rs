@@ -18,7 +18,8 @@ pub fn essence(live: &Live) -> u64 {
     let pins_all = live.is_dynamic && live.reading == Reading::Sure;
     // A symbol that keeps its name looks just like a foreign one.
     let pins = Vec::from_iter(symbols.iter().enumerate().map(|(index, defined)| {
-        let is_pinned = pins_all || live.reading.heeds(defined.named_outside) || !live.defines(index);
+        let is_pinned =
+            pins_all || live.reading.heeds(defined.named_outside) || !live.defines(index);
         is_pinned.then(|| hash::of(defined.name))
     }));
     let unpinned = |token: &Token| match *token {
@@ -50,7 +51,8 @@ pub fn essence(live: &Live) -> u64 {
         for index in live.indexes() {
             let around = statements[index].parent.map_or(0, |parent| shapes[parent]);
             shapes[index] = pair(around, shapes[index]);
-            for (symbol, position) in statements[index].tokens.iter().filter_map(unpinned).zip(0..) {
+            for (symbol, position) in statements[index].tokens.iter().filter_map(unpinned).zip(0..)
+            {
                 colours[symbol.0] = colours[symbol.0].wrapping_add(pair(shapes[index], position));
             }
         }
@@ -67,7 +69,8 @@ fn frame(statement: &Statement, pins: &[Option<u64>], reading: Reading) -> u64 {
         Token::Value(value) => pair(2, value),
         Token::Text(text) => pair(3, hash::of(text)),
         Token::Piece(_) => {
-            let pieces = run.iter().map(|token| if let Token::Piece(text) = token { *text } else { "" });
+            let pieces =
+                run.iter().map(|token| if let Token::Piece(text) = token { *text } else { "" });
             pair(4, hash::of(String::from_iter(pieces)))
         }
         Token::Keyword(_) if reading == Reading::Likely => 5,

@@ -1,8 +1,8 @@
 //! Writes expressions and patterns as a statement's tokens, and notes what they may do.
 
 use ruff_python_ast::{
-    self as ast, AnyNodeRef, BoolOp, CmpOp, Expr, ExprContext, NodeKind,
-    Number, Operator, Parameters, Singleton, UnaryOp,
+    self as ast, AnyNodeRef, BoolOp, CmpOp, Expr, ExprContext, NodeKind, Number, Operator,
+    Parameters, Singleton, UnaryOp,
     visitor::source_order::{SourceOrderVisitor, TraversalSignal, walk_expr},
 };
 
@@ -98,7 +98,11 @@ impl<'a> Writer<'_, 'a> {
             Meaning::Path(path) => {
                 self.statement.is_dynamic |=
                     LOOKUPS.contains(&path.as_str()) || self.names.modules.contains_key(&path);
-                self.affect(if context == ExprContext::Load { Effect::None } else { Effect::Certain });
+                self.affect(if context == ExprContext::Load {
+                    Effect::None
+                } else {
+                    Effect::Certain
+                });
                 self.foreign(&path);
             }
         }
@@ -125,16 +129,20 @@ impl<'a> Writer<'_, 'a> {
         match &meaning {
             Some(Meaning::Own(symbol)) => self.statement.calls.push(*symbol),
             Some(Meaning::Path(path))
-                if effects::is_quiet_builtin(path) && arguments.args.iter().all(Expr::is_literal_expr) => {}
+                if effects::is_quiet_builtin(path)
+                    && arguments.args.iter().all(Expr::is_literal_expr) => {}
             Some(Meaning::Path(path)) => self.affect(effects::of_function(path)),
             None => self.affect(effects::of_method(method.unwrap_or_default())),
         }
-        let is_by_name = matches!(&meaning, Some(Meaning::Path(path)) if BY_NAME.contains(&path.as_str()));
+        let is_by_name =
+            matches!(&meaning, Some(Meaning::Path(path)) if BY_NAME.contains(&path.as_str()));
         self.kind(NodeKind::ExprCall);
         self.visit_expr(func);
         for (position, argument) in arguments.args.iter().enumerate() {
             match argument {
-                Expr::StringLiteral(name) if is_by_name && position == 1 => self.member(name.value.to_str()),
+                Expr::StringLiteral(name) if is_by_name && position == 1 => {
+                    self.member(name.value.to_str())
+                }
                 _ => {
                     self.statement.is_dynamic |= is_by_name && position == 1;
                     self.visit_expr(argument);
@@ -166,13 +174,24 @@ impl<'a> Writer<'_, 'a> {
         self.push(token.unwrap_or(Token::Keyword(name)));
     }
 
-    fn comprehension(&mut self, whole: &'a Expr, parts: &[&'a Expr], loops: &'a [ast::Comprehension]) {
+    fn comprehension(
+        &mut self,
+        whole: &'a Expr,
+        parts: &[&'a Expr],
+        loops: &'a [ast::Comprehension],
+    ) {
         let inner = self.names.scope_of(whole.into());
         self.kind(AnyNodeRef::from(whole).kind());
-        for (index, ast::Comprehension { target, iter, ifs, is_async, .. }) in loops.iter().enumerate() {
+        for (index, ast::Comprehension { target, iter, ifs, is_async, .. }) in
+            loops.iter().enumerate()
+        {
             self.mark(Family::Variant, *is_async);
-            self.within(if index == 0 { self.scope } else { inner }, |writer| writer.visit_expr(iter));
-            self.within(inner, |writer| [target].into_iter().chain(ifs).for_each(|part| writer.visit_expr(part)));
+            self.within(if index == 0 { self.scope } else { inner }, |writer| {
+                writer.visit_expr(iter)
+            });
+            self.within(inner, |writer| {
+                [target].into_iter().chain(ifs).for_each(|part| writer.visit_expr(part))
+            });
         }
         self.push(Token::End);
         self.within(inner, |writer| parts.iter().for_each(|part| writer.visit_expr(part)));
@@ -216,8 +235,12 @@ impl<'a> SourceOrderVisitor<'a> for Writer<'_, 'a> {
                 self.comprehension(expression, &parts, generators);
             }
             Expr::StringLiteral(text) => self.push(Token::Text(text.value.to_str())),
-            Expr::BytesLiteral(bytes) => self.push(Token::Value(hash::of(Vec::from_iter(bytes.value.bytes())))),
-            Expr::BooleanLiteral(boolean) => self.mark(Family::Singleton, 1 + u16::from(!boolean.value)),
+            Expr::BytesLiteral(bytes) => {
+                self.push(Token::Value(hash::of(Vec::from_iter(bytes.value.bytes()))))
+            }
+            Expr::BooleanLiteral(boolean) => {
+                self.mark(Family::Singleton, 1 + u16::from(!boolean.value))
+            }
             Expr::NumberLiteral(number) => self.push(Token::Value(match &number.value {
                 Number::Int(int) => int.as_u64().unwrap_or_else(|| hash::of(int.to_string())),
                 Number::Float(float) => hash::all([float.to_bits()]),
@@ -234,7 +257,9 @@ impl<'a> SourceOrderVisitor<'a> for Writer<'_, 'a> {
                 return TraversalSignal::Traverse;
             }
             AnyNodeRef::StringLiteral(ast::StringLiteral { value, .. })
-            | AnyNodeRef::InterpolatedStringLiteralElement(ast::InterpolatedStringLiteralElement { value, .. }) => {
+            | AnyNodeRef::InterpolatedStringLiteralElement(
+                ast::InterpolatedStringLiteralElement { value, .. },
+            ) => {
                 self.push(Token::Piece(value));
                 return TraversalSignal::Skip;
             }
@@ -244,11 +269,17 @@ impl<'a> SourceOrderVisitor<'a> for Writer<'_, 'a> {
             AnyNodeRef::ExprAwait(_) | AnyNodeRef::ExprYield(_) | AnyNodeRef::ExprYieldFrom(_) => {
                 self.affect(Effect::Certain);
             }
-            AnyNodeRef::ExprSubscript(item) if item.ctx != ExprContext::Load => self.affect(Effect::Certain),
-            AnyNodeRef::ExprSlice(slice) => self.has([&slice.lower, &slice.upper].map(Option::is_some)),
+            AnyNodeRef::ExprSubscript(item) if item.ctx != ExprContext::Load => {
+                self.affect(Effect::Certain)
+            }
+            AnyNodeRef::ExprSlice(slice) => {
+                self.has([&slice.lower, &slice.upper].map(Option::is_some))
+            }
             AnyNodeRef::ExprDict(dict) => self.has(dict.iter().map(|item| item.key.is_some())),
             AnyNodeRef::PatternKeyword(pattern) => self.member(&pattern.attr),
-            AnyNodeRef::Keyword(keyword) => self.foreign(keyword.arg.as_deref().unwrap_or_default()),
+            AnyNodeRef::Keyword(keyword) => {
+                self.foreign(keyword.arg.as_deref().unwrap_or_default())
+            }
             AnyNodeRef::InterpolatedElement(element) => {
                 self.push(Token::Value(element.conversion as u64));
                 self.has([element.debug_text.is_some()]);
@@ -259,8 +290,12 @@ impl<'a> SourceOrderVisitor<'a> for Writer<'_, 'a> {
     }
 
     fn leave_node(&mut self, node: AnyNodeRef<'a>) {
-        use NodeKind::{FString, Identifier, InterpolatedStringLiteralElement, StringLiteral, TString};
-        if ![FString, TString, Identifier, StringLiteral, InterpolatedStringLiteralElement].contains(&node.kind()) {
+        use NodeKind::{
+            FString, Identifier, InterpolatedStringLiteralElement, StringLiteral, TString,
+        };
+        if ![FString, TString, Identifier, StringLiteral, InterpolatedStringLiteralElement]
+            .contains(&node.kind())
+        {
             self.push(Token::End);
         }
     }

@@ -62,11 +62,14 @@ impl<'p, 'a> Live<'p, 'a> {
 
     /// A name that is worked out could be any. Most likely, some string spells it or its start.
     fn want_the_nameable(&mut self) {
-        let texts = self.program.statements.iter().flat_map(|statement| &statement.tokens).filter_map(text);
-        let words: HashSet<_> = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+        let texts =
+            self.program.statements.iter().flat_map(|statement| &statement.tokens).filter_map(text);
+        let words: HashSet<_> =
+            texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
         for (index, defined) in self.program.symbols.iter().enumerate() {
             let starts = defined.name.match_indices('_').map(|(end, _)| &defined.name[..=end]);
-            let is_spelt = starts.chain([defined.name]).any(|start| start.len() > 2 && words.contains(start));
+            let is_spelt =
+                starts.chain([defined.name]).any(|start| start.len() > 2 && words.contains(start));
             if self.reading == Reading::Sure || (is_spelt && defined.kind != Kind::Local) {
                 self.want(Symbol(index));
             }
@@ -79,7 +82,9 @@ impl<'p, 'a> Live<'p, 'a> {
         for &index in statements[parent].blocks.iter().flatten() {
             let statement = &statements[index];
             self.is_reachable[index] = true;
-            if self.reading.heeds(statement.effect) || statement.bound().any(|symbol| self.is_wanted[symbol.0]) {
+            if self.reading.heeds(statement.effect)
+                || statement.bound().any(|symbol| self.is_wanted[symbol.0])
+            {
                 self.waiting.push(index);
             }
             if !statement.is_definition() {
@@ -90,7 +95,8 @@ impl<'p, 'a> Live<'p, 'a> {
 
     fn want(&mut self, symbol: Symbol) {
         if !std::mem::replace(&mut self.is_wanted[symbol.0], true) {
-            self.waiting.extend(self.binders[symbol.0].iter().filter(|&&index| self.is_reachable[index]));
+            self.waiting
+                .extend(self.binders[symbol.0].iter().filter(|&&index| self.is_reachable[index]));
         }
     }
 
@@ -125,27 +131,31 @@ impl<'p, 'a> Live<'p, 'a> {
     /// Each function's tokens, and each other definition's, with its own names and its literals blank.
     pub fn outlines(&self) -> Vec<Vec<u64>> {
         let Program { statements, symbols, .. } = self.program;
-        let names = Vec::from_iter((0..symbols.len()).map(|symbol| {
-            if self.defines(symbol) { 0 } else { hash::of(symbols[symbol].name) }
-        }));
+        let names =
+            Vec::from_iter((0..symbols.len()).map(|symbol| {
+                if self.defines(symbol) { 0 } else { hash::of(symbols[symbol].name) }
+            }));
         let mut outlines = vec![Vec::new(); statements.len()];
         let mut owners = Vec::from_iter(0..statements.len());
         for index in self.indexes() {
             let statement = &statements[index];
             let is_movable = |parent: &usize| {
                 statement.is_definition()
-                    || statement.form == Form::Assignment && matches!(statements[*parent].form, Form::Module | Form::Class)
+                    || statement.form == Form::Assignment
+                        && matches!(statements[*parent].form, Form::Module | Form::Class)
             };
             if let Some(parent) = statement.parent.filter(|parent| !is_movable(parent)) {
                 owners[index] = owners[parent];
             }
-            outlines[owners[index]].extend(statement.tokens.iter().filter_map(|token| match *token {
-                Token::End | Token::Piece(_) => None,
-                Token::Syntax(kind) => Some(u64::from(kind) + 2),
-                Token::Text(_) | Token::Value(_) | Token::Keyword(_) => Some(1),
-                Token::Foreign(name) => Some(name),
-                Token::Read(symbol) | Token::Bind(symbol) => Some(names[symbol.0]),
-            }));
+            outlines[owners[index]].extend(statement.tokens.iter().filter_map(
+                |token| match *token {
+                    Token::End | Token::Piece(_) => None,
+                    Token::Syntax(kind) => Some(u64::from(kind) + 2),
+                    Token::Text(_) | Token::Value(_) | Token::Keyword(_) => Some(1),
+                    Token::Foreign(name) => Some(name),
+                    Token::Read(symbol) | Token::Bind(symbol) => Some(names[symbol.0]),
+                },
+            ));
         }
         outlines
     }

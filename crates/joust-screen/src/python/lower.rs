@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use joust_core::{Called, EntryPoint};
 use ruff_python_ast::{
-    self as ast, AnyNodeRef, ExceptHandler, Stmt,
-    visitor::source_order::SourceOrderVisitor,
+    self as ast, AnyNodeRef, ExceptHandler, Stmt, visitor::source_order::SourceOrderVisitor,
 };
 
 use super::{
@@ -22,7 +21,11 @@ pub fn lower<'a>(modules: &'a [Module], start: &Start) -> Program<'a> {
     let names = Names::of(modules);
     let loaded = loaded(modules, &names, start);
     let reads = |word| {
-        names.uses.iter().zip(&loaded).any(|(uses, how)| *how != Loaded::Never && uses.words.contains(word))
+        names
+            .uses
+            .iter()
+            .zip(&loaded)
+            .any(|(uses, how)| *how != Loaded::Never && uses.words.contains(word))
     };
     let mut lowering = Lowering {
         names: &names,
@@ -37,13 +40,17 @@ pub fn lower<'a>(modules: &'a [Module], start: &Start) -> Program<'a> {
         has_entry_point: false,
     };
     // The file that starts it comes last, as its classes may descend from those of the others.
-    let mut order = Vec::from_iter((0..modules.len()).filter(|&module| loaded[module] != Loaded::Never));
+    let mut order =
+        Vec::from_iter((0..modules.len()).filter(|&module| loaded[module] != Loaded::Never));
     order.sort_by_key(|&module| loaded[module] == Loaded::First);
-    order.into_iter().for_each(|module| lowering.module(module, modules[module].body(), loaded[module]));
+    order
+        .into_iter()
+        .for_each(|module| lowering.module(module, modules[module].body(), loaded[module]));
 
     let Lowering { statements, named_outside, has_entry_point, .. } = lowering;
     let finds_own_folder = reads("__file__");
-    let mut program = Program { statements, symbols: names.symbols, has_entry_point, finds_own_folder };
+    let mut program =
+        Program { statements, symbols: names.symbols, has_entry_point, finds_own_folder };
     for (symbol, how) in named_outside {
         let known = &mut program.symbols[symbol.0].named_outside;
         *known = how.max(*known);
@@ -100,13 +107,18 @@ impl<'n, 'a> Lowering<'n, 'a> {
     }
 
     fn writer(&self, place: Place, statement: &Stmt) -> Writer<'n, 'a> {
-        let is_literal = statement.as_assign_stmt().is_some_and(|assign| assign.value.is_literal_expr());
+        let is_literal =
+            statement.as_assign_stmt().is_some_and(|assign| assign.value.is_literal_expr());
         let effect = if is_literal { Effect::None } else { place.floor };
         let statement_of = Statement { effect, ..Statement::default() };
         let mut writer = Writer { names: self.names, scope: place.scope, statement: statement_of };
         // An annotation changes nothing.
         let is_plain = statement.is_ann_assign_stmt() || statement.is_assign_stmt();
-        writer.kind(if is_plain { ast::NodeKind::StmtAssign } else { AnyNodeRef::from(statement).kind() });
+        writer.kind(if is_plain {
+            ast::NodeKind::StmtAssign
+        } else {
+            AnyNodeRef::from(statement).kind()
+        });
         writer
     }
 
@@ -155,7 +167,8 @@ impl<'n, 'a> Lowering<'n, 'a> {
             Stmt::Pass(_) | Stmt::Global(_) | Stmt::Nonlocal(_) | Stmt::TypeAlias(_) => {}
             Stmt::Expr(bare) if bare.value.is_literal_expr() => {}
             Stmt::Assert(assert) if truth(&assert.test) == Some(true) => {}
-            Stmt::While(ast::StmtWhile { test, orelse, .. }) | Stmt::For(ast::StmtFor { iter: test, orelse, .. })
+            Stmt::While(ast::StmtWhile { test, orelse, .. })
+            | Stmt::For(ast::StmtFor { iter: test, orelse, .. })
                 if truth(test) == Some(false) =>
             {
                 return self.fill(place, orelse);
@@ -165,7 +178,12 @@ impl<'n, 'a> Lowering<'n, 'a> {
             Stmt::ClassDef(class) => self.class(place, writer, class),
             Stmt::Import(import) => self.import(place, statement, &import.names, None),
             Stmt::ImportFrom(import) => {
-                self.import(place, statement, &import.names, Some(import.module.as_deref().unwrap_or_default()));
+                self.import(
+                    place,
+                    statement,
+                    &import.names,
+                    Some(import.module.as_deref().unwrap_or_default()),
+                );
             }
             Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
                 targets.iter().chain([&**value]).for_each(|part| writer.visit_expr(part));
@@ -179,7 +197,11 @@ impl<'n, 'a> Lowering<'n, 'a> {
                 writer.visit_operator(op);
                 writer.visit_expr(value);
                 // It changes a list in place, for all who hold that list.
-                writer.affect(if value.is_literal_expr() { Effect::None } else { Effect::Unlikely });
+                writer.affect(if value.is_literal_expr() {
+                    Effect::None
+                } else {
+                    Effect::Unlikely
+                });
                 self.assignment(place, writer);
             }
             Stmt::For(ast::StmtFor { is_async, target, iter, body, orelse, .. }) => {
@@ -210,7 +232,8 @@ impl<'n, 'a> Lowering<'n, 'a> {
             Stmt::Try(attempt) => self.attempt(place, writer, attempt),
             _ => {
                 ast::visitor::source_order::walk_stmt(&mut writer, statement);
-                let leaves = matches!(statement, Stmt::Return(_) | Stmt::Break(_) | Stmt::Continue(_));
+                let leaves =
+                    matches!(statement, Stmt::Return(_) | Stmt::Break(_) | Stmt::Continue(_));
                 writer.affect(match statement {
                     // `thread.join()` is not `text.join()`.
                     Stmt::Expr(bare) if is_method_call(&bare.value) => Effect::Certain,
@@ -225,13 +248,24 @@ impl<'n, 'a> Lowering<'n, 'a> {
         true
     }
 
-    fn compound(&mut self, place: Place, writer: Writer<'n, 'a>, blocks: impl IntoIterator<Item = &'a [Stmt]>) {
+    fn compound(
+        &mut self,
+        place: Place,
+        writer: Writer<'n, 'a>,
+        blocks: impl IntoIterator<Item = &'a [Stmt]>,
+    ) {
         let inside = self.add(place, writer);
         blocks.into_iter().for_each(|body| self.block(inside, body));
     }
 
-    fn branch(&mut self, mut place: Place, mut writer: Writer<'n, 'a>, branch: &'a ast::StmtIf) -> bool {
-        let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body[..]));
+    fn branch(
+        &mut self,
+        mut place: Place,
+        mut writer: Writer<'n, 'a>,
+        branch: &'a ast::StmtIf,
+    ) -> bool {
+        let others =
+            branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body[..]));
         let mut bodies = Vec::new();
         for (test, body) in [(Some(&*branch.test), &branch.body[..])].into_iter().chain(others) {
             match test.map_or(Some(true), |test| self.names.truth(place.scope, test)) {
@@ -248,9 +282,14 @@ impl<'n, 'a> Lowering<'n, 'a> {
             }
         }
         let is_main_guard = branch.test.as_compare_expr().is_some_and(|test| {
-            test.left.as_name_expr().is_some_and(|name| name.id == "__name__") && test.ops[..] == [ast::CmpOp::Eq]
+            test.left.as_name_expr().is_some_and(|name| name.id == "__name__")
+                && test.ops[..] == [ast::CmpOp::Eq]
         });
-        if is_main_guard && bodies.len() == 1 && self.called.is_some() && place.loaded != Loaded::Whole {
+        if is_main_guard
+            && bodies.len() == 1
+            && self.called.is_some()
+            && place.loaded != Loaded::Whole
+        {
             place.ceiling = Effect::Unlikely;
         }
         self.compound(place, writer, bodies);
@@ -268,11 +307,18 @@ impl<'n, 'a> Lowering<'n, 'a> {
         let inside = self.add(place, writer);
         self.block(Place { floor: Effect::Unlikely, ..inside }, &attempt.body);
         let rest = [&attempt.orelse[..], &attempt.finalbody].into_iter();
-        rest.chain(handlers.map(|handler| &handler.body[..])).for_each(|body| self.block(inside, body));
+        rest.chain(handlers.map(|handler| &handler.body[..]))
+            .for_each(|body| self.block(inside, body));
     }
 
     /// Most imports only give a path another spelling, and leave nothing behind.
-    fn import(&mut self, place: Place, statement: &Stmt, aliases: &'a [ast::Alias], from: Option<&str>) {
+    fn import(
+        &mut self,
+        place: Place,
+        statement: &Stmt,
+        aliases: &'a [ast::Alias],
+        from: Option<&str>,
+    ) {
         for alias in aliases {
             let (name, path) = imported(alias, from);
             let mut writer = self.writer(place, statement);

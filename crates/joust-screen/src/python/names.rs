@@ -70,7 +70,12 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn add_scope(&mut self, nature: Nature, parent: Option<ScopeId>, module: ScopeId) -> ScopeId {
+    pub fn add_scope(
+        &mut self,
+        nature: Nature,
+        parent: Option<ScopeId>,
+        module: ScopeId,
+    ) -> ScopeId {
         self.scopes.push(Scope { nature, parent, module, names: HashMap::new(), receiver: None });
         self.scopes.len() - 1
     }

@@ -35,7 +35,10 @@ impl Module<'_> {
 pub fn parse<'a>(path: &'a RelPath, source: &str) -> Result<Module<'a>, Box<Finding>> {
     if let Some(statement) = too_deep(source) {
         let message = format!("statement {statement} is nested too deeply");
-        return Err(Check::Nesting.finds(message, "break it into simpler ones").in_file(path).into());
+        return Err(Check::Nesting
+            .finds(message, "break it into simpler ones")
+            .in_file(path)
+            .into());
     }
     let parsed = parse_module(source).map_err(|error| {
         let message = text::one_line(&error.error.to_string(), 200);

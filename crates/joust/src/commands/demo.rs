@@ -75,7 +75,7 @@ impl Demo {
         let lane = app.lane();
         lane.choose_first_secret(Digest::of(SECRET))?;
         lane.bootstrap(&MENDER.bundle(), &MENDER.name.parse()?, false)?;
-        lane.enter(&REWRITER.name.parse()?, &REWRITER.bundle(), false)?
+        lane.enter(&REWRITER.name.parse()?, REWRITER.bundle().into(), false)?
             .expect("a new arena has no other entry");
         let problems = lane.problems(&Selection::default())?;
         if !global.json {

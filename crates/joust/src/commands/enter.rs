@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 use joust_core::{Author, Result, lifecycle::EntryStatus, text};
 use joust_engine::Entered;
-use joust_screen::Finding;
 use serde_json::json;
 
 use crate::{
@@ -13,11 +12,12 @@ use crate::{
     app::App,
     cli::Global,
     output::{self, say},
+    show,
 };
 
 #[derive(Args)]
 pub struct Enter {
-    /// An agent.py, or a folder with one or with an agent.toml
+    /// An agent.py, a folder with one or with an agent.toml, or a .zip or .tar.gz of that
     bundle: PathBuf,
     /// Who wrote it
     #[arg(long, value_name = "NAME")]
@@ -32,10 +32,7 @@ impl Enter {
         let author: Author = self.author.parse()?;
         let app = App::open(global)?;
         let (lane, path) = (app.lane(), app.path(&self.bundle));
-        let entered = match lane.screen(&path)? {
-            Ok(bundle) => lane.enter(&author, &bundle, self.replace)?,
-            Err(findings) => Err(findings),
-        };
+        let entered = lane.enter(&author, lane.gather(&path)?, self.replace)?;
         match &entered {
             Ok(entered) => print(global, entered),
             Err(findings) if global.json => {
@@ -45,24 +42,32 @@ impl Enter {
             }
             Err(findings) => {
                 say!("{} is invalid, and was not entered:", path.display());
-                print_findings(findings);
+                show::findings(findings);
             }
         }
         Ok(Exit::check(entered.is_ok()))
     }
 }
 
-fn print(global: &Global, Entered { listed, attempt, revealed, findings }: &Entered) {
+fn print(global: &Global, Entered { listed, attempt, revealed, findings, overtaken }: &Entered) {
     let entry = &listed.entry;
     if global.json {
         return output::json(&json!({
-            "entry": entry.entry, "status": "pending", "findings": findings, "bundle": entry.bundle,
-            "try": attempt, "revealed": revealed,
+            "entry": entry.entry, "status": show::status(findings), "findings": findings, "bundle": entry.bundle,
+            "try": attempt, "revealed": revealed, "fork_of": entry.fork_of, "overtaken": overtaken,
         }));
     }
-    let next = if listed.status == EntryStatus::Stale { "" } else { " It waits for a round." };
+    let next = match listed.status {
+        EntryStatus::Stale => "",
+        EntryStatus::Review => " It waits for the operator's review:",
+        _ => " It waits for a round.",
+    };
     say!("Entered {} (bundle {}).{next}", entry.entry, entry.bundle.short());
-    print_findings(findings);
+    show::findings(findings);
+    entry.fork_of.inspect(|king| say!("It is a fork of the king's bundle {}.", king.short()));
+    for other in overtaken {
+        say!("It was committed to before {other}, which is too like it and goes to review.");
+    }
     if *attempt > 1 {
         say!("This is {}'s try {attempt} at this king.", entry.author);
     }
@@ -72,11 +77,5 @@ fn print(global: &Global, Entered { listed, attempt, revealed, findings }: &Ente
             let problems = text::count(score.problems, "problem");
             say!("Its private score is now published: {:.3} on {problems}.", score.mean_score);
         }
-    }
-}
-
-fn print_findings(findings: &[Finding]) {
-    for found in findings {
-        say!("  [{}] {}; {}", found.rule, text::one_line(&found.message, 400), found.fix);
     }
 }

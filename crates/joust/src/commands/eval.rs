@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fs_err as fs;
-use joust_core::{Author, Result, Score, Trial, text};
-use joust_engine::{Contender, Evaluation, Lane, Progress};
+use joust_core::{Author, ProblemId, rule::Verdict, Result, Trial, text};
+use joust_engine::{Contender, Evaluation, Lane, Progress, Selection};
 use serde::Serialize;
 use serde_json::json;
 
@@ -25,11 +25,14 @@ pub struct Eval {
     /// Grade each problem's reference instead of an agent's answer
     #[arg(long, conflicts_with = "agent")]
     oracle: bool,
-    /// Every problem, instead of this week's shard of 30 practice problems
+    /// Every problem, instead of this week's shard of practice problems
     #[arg(long, conflicts_with = "problems")]
     all: bool,
     #[command(flatten)]
     problems: Problems,
+    /// Save the results as JSON, in gitminer's fields
+    #[arg(long, value_name = "FILE", conflicts_with = "private")]
+    output: Option<PathBuf>,
     /// Save the model's replies, for `model.replay`
     #[arg(long, value_name = "FILE", conflicts_with = "oracle")]
     record: Option<PathBuf>,
@@ -39,6 +42,12 @@ pub struct Eval {
     /// Score the bundle that this author committed to, and seal the score until they enter it
     #[arg(long, value_name = "AUTHOR", requires = "agent", conflicts_with_all = ["all", "problems", "record", "no_sandbox"])]
     private: Option<String>,
+    /// Fight the king under the lane's rule, on practice problems
+    #[arg(long, value_name = "king", value_parser = ["king"], hide_possible_values = true, requires = "agent", conflicts_with_all = ["private", "output", "record"])]
+    against: Option<String>,
+    /// Give the agent only empty replies, as is done before a crown. Needs no key
+    #[arg(long, conflicts_with_all = ["oracle", "private", "against", "record"])]
+    silent_model: bool,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -67,6 +76,9 @@ impl Eval {
         let selection = self.problems.selection();
         // A mistyped id is reported before anything slow is prepared.
         lane.problems(&selection)?;
+        if self.against.is_some() {
+            return self.against_king(global, &app, &selection);
+        }
         let problems = match self.all || !selection.0.is_empty() {
             true => joust_engine::Problems::Selected(selection),
             false => joust_engine::Problems::Weekly,
@@ -76,7 +88,8 @@ impl Eval {
             engine()?.eval(Contender::Oracle, &problems, None)?
         } else {
             let bundle = app.bundle(self.agent.as_deref())?;
-            engine()?.with_agents()?.eval(Contender::Agent(&bundle), &problems, self.max_cost)?
+            let engine = if self.silent_model { engine()?.with_silent_model() } else { engine()?.with_agents() };
+ engine?.eval(Contender::Agent(&bundle), &problems, self.max_cost)?
         };
         if evaluation.unpaid > 0 {
             let unpaid = text::count(evaluation.unpaid, "problem");
@@ -84,27 +97,21 @@ impl Eval {
                 "--max-cost is reached, with {unpaid} left; the score is for the others only"
             ));
         }
-        if !evaluation.set_aside.is_empty() {
-            Bars.warn(&format!(
-                "{} set aside and not scored; `joust pool verify` says why",
-                text::count(evaluation.set_aside.len(), "problem")
-            ));
-        }
+        let set_aside = set_aside(&evaluation.set_aside);
+        let summary = show::quality_summary(&lane, &evaluation)?;
         if global.json {
             let rows = evaluation
                 .trials
                 .iter()
                 .map(|(trial, king)| Ok(Row { trial: WithAnswer::load(&lane, trial)?, king }));
-            let set_aside: Vec<_> = evaluation
-                .set_aside
-                .iter()
-                .map(|(id, reason)| json!({ "id": id, "reason": reason }))
-                .collect();
             output::json(
-                &json!({ "mean_score": evaluation.mean_score(), "trials": rows.collect::<Result<Vec<_>>>()?, "set_aside": set_aside, "unpaid": evaluation.unpaid }),
+                &json!({ "mean_score": evaluation.mean_score(), "trials": rows.collect::<Result<Vec<_>>>()?, "set_aside": set_aside, "unpaid": evaluation.unpaid, "too_old": evaluation.too_old }),
             );
         } else {
-            self.print(&evaluation);
+            self.print(&evaluation, &summary);
+        }
+        if let Some(file) = &self.output {
+            show::write_results(file, &app, &evaluation, self.oracle, self.jobs.count())?;
         }
         if let Some(file) = &self.record {
             fs::write(file, recording(&lane, evaluation.trials.iter().map(|(trial, _)| trial))?)?;
@@ -112,6 +119,31 @@ impl Eval {
         evaluation.failure.map_or(Ok(Exit::Done), |error| {
             Err(joust_core::Error::machine(format!("a trial is void: {error}"), error.fix))
         })
+    }
+
+    fn against_king(&self, global: &Global, app: &App, selection: &Selection) -> Result<Exit> {
+        let (lane, bundle) = (app.lane(), app.bundle(self.agent.as_deref())?);
+        lane.known_king()?;
+        let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?;
+        let sparring = engine.against_king(&bundle, selection, self.max_cost)?;
+        let set_aside = set_aside(&sparring.set_aside);
+        if !global.json {
+            show::sparring(&sparring);
+            return Ok(Exit::Done);
+        }
+        let mut rows = Vec::new();
+        for [own, king] in &sparring.trials {
+            rows.push(json!(Row { trial: WithAnswer::load(&lane, own)?, king: &Some(king.clone()) }));
+        }
+        let mut result = json!(sparring.summary);
+        result["rule"] = json!(sparring.rule.name());
+        result["verdict"] = json!(sparring.verdict);
+        result["beats_king"] = json!(sparring.verdict == Verdict::Crowned);
+        result["mean_score"] = json!(sparring.mean_score());
+        result["trials"] = rows.into();
+        result["set_aside"] = set_aside;
+        output::json(&result);
+        Ok(Exit::Done)
     }
 
     fn privately(&self, global: &Global, app: &App, author: &Author) -> Result<Exit> {
@@ -131,7 +163,7 @@ impl Eval {
         Ok(Exit::Done)
     }
 
-    fn print(&self, evaluation: &Evaluation) {
+    fn print(&self, evaluation: &Evaluation, summary: &[String]) {
         let trials = || evaluation.trials.iter().map(|(trial, _)| trial);
         let row = |(trial, king): &(Trial, Option<Trial>)| {
             [
@@ -151,11 +183,21 @@ impl Eval {
             evaluation.trials.iter().map(row),
         );
         if let Some(mean) = evaluation.mean_score() {
-            let resolved = trials().filter(|trial| trial.score == Some(Score::FULL)).count();
+            let resolved = trials().filter(|trial| show::is_resolved(trial)).count();
             say!("\nResolved {resolved} of {}: mean score {mean:.3}.", evaluation.trials.len());
         }
+        summary.iter().for_each(|line| say!("{line}"));
         say!("Used {}; {}.", show::usage(trials()), show::isolation(!self.isolation.no_sandbox));
     }
+}
+
+/// Warns of the problems that were set aside, and lists them.
+fn set_aside(problems: &[(ProblemId, String)]) -> serde_json::Value {
+    if !problems.is_empty() {
+        let count = text::count(problems.len(), "problem");
+        Bars.warn(&format!("{count} set aside and not scored; `joust pool verify` says why"));
+    }
+    problems.iter().map(|(id, reason)| json!({ "id": id, "reason": reason })).collect()
 }
 
 /// The trials' model calls, as one file that the gateway can replay.

@@ -11,6 +11,8 @@ pub mod export;
 pub mod info;
 pub mod init;
 pub mod king;
+pub mod review;
+pub mod submission;
 pub mod leaderboard;
 pub mod mine;
 pub mod parity;
@@ -62,6 +64,8 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::Submit(submit) => submit.run(global),
         Command::Mine(mine) => mine.run(global),
         Command::Solve(solve) => solve.run(global),
+        Command::Review(review) => review.run(global),
+        Command::Submission(submission) => submission.run(global),
         Command::Verify(verify) => verify.run(global),
         Command::Regrade(recheck) => recheck.regrade(global),
         Command::Replay(recheck) => recheck.replay(global),

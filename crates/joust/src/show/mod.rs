@@ -1,10 +1,12 @@
 //! What more than one command prints.
 
+mod findings;
 mod forecast;
+mod sparring;
 mod round;
 mod trial;
 
-pub use self::{forecast::forecast, round::round, trial::*};
+pub use self::{findings::{findings, status}, sparring::sparring, forecast::forecast, round::round, trial::*};
 
 /// With one decimal place only where it matters.
 pub fn percent(share: f64) -> String {

@@ -26,6 +26,7 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
             row["entry"] = json!(duel.entry.entry);
             row["author"] = json!(duel.entry.author);
             row["verdict"] = json!(duel.verdict);
+            row["fork_of"] = json!(duel.entry.fork_of);
             row["try"] = json!(locked.attempt);
             row
         };
@@ -35,6 +36,7 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
             "crowned": report.crowned,
             "claim": report.claim,
             "held": report.held,
+            "behaviour": report.behaviour,
             "held_out": report.lock.held_out,
             "sandboxed": report.conditions.as_ref().map(|conditions| conditions.sandboxed),
             "spent_usd": report.spent_usd,
@@ -61,6 +63,9 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
     duels().for_each(|(duel, locked)| print_duel(report, duel, locked));
     say!();
     report.entries.iter().for_each(|duel| say!("{}", verdict(report, duel)));
+    if let Some((scored, problems)) = report.behaviour.as_ref().and_then(|run| run.silent_scored.zip(run.silent_problems)) {
+        say!("With a model that says nothing, the winner scored on {scored} of {}.", text::count(problems, "problem"));
+    }
     report.lock.stale.iter().for_each(|entry| say!("{entry} is stale, and was skipped."));
     if report.crowned.is_none() {
         say!(

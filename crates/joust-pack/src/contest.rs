@@ -1,0 +1,18 @@
+//! What screening and contestants need to know of a pack.
+
+use joust_core::{Bundle, EntryPoint, Result};
+
+use crate::Data;
+
+pub trait Contest {
+    fn entry_point(&self) -> &EntryPoint;
+
+    /// A working agent to start from.
+    fn scaffold(&self) -> Bundle;
+
+    /// Its other agents. Sharing their code, or the scaffold's, makes no entry a copy.
+    fn examples(&self) -> Vec<Bundle>;
+
+    /// The lines of an answer that are its own, without what merely carries them.
+    fn substance(&self, answer: &Data) -> Result<Vec<String>>;
+}
