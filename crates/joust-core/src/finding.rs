@@ -83,7 +83,15 @@ impl Check {
 
     pub fn finds(self, message: impl Into<String>, fix: impl Into<String>) -> Finding {
         let (message, fix) = (message.into(), fix.into());
-        Finding { rule: self, severity: self.severity(), file: None, line: None, message, fix, evidence: Vec::new() }
+        Finding {
+            rule: self,
+            severity: self.severity(),
+            file: None,
+            line: None,
+            message,
+            fix,
+            evidence: Vec::new(),
+        }
     }
 
     pub fn because(self, error: Error) -> Finding {

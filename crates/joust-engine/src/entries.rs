@@ -22,24 +22,39 @@ pub struct Entered {
 
 impl Lane<'_> {
     /// Screens a bundle and enters it, or gives all that keeps it out.
-    pub fn enter(&self, author: &Author, gathered: Gathered, replace: bool) -> Result<Result<Entered, Vec<Finding>>> {
+    pub fn enter(
+        &self,
+        author: &Author,
+        gathered: Gathered,
+        replace: bool,
+    ) -> Result<Result<Entered, Vec<Finding>>> {
         // Two copies that arrive together must not each miss the other.
         let lock = self.arena.lock_publishing()?;
         let (state, rates) = (self.known_state()?, self.config().screen.rates());
         let (hash, sha256) = (gathered.bundle.hash(), gathered.bundle.commitment());
-        if gathered.findings.is_empty() && state.open_entry(author).is_some_and(|open| open.entry.bundle == hash) {
+        if gathered.findings.is_empty()
+            && state.open_entry(author).is_some_and(|open| open.entry.bundle == hash)
+        {
             return Ok(Ok(entered(&state, author, Vec::new())));
         }
-        let Screened { bundle, mut findings, fork_of, overtaken, .. } = self.screen(gathered, Some(author), &state);
+        let Screened { bundle, mut findings, fork_of, overtaken, .. } =
+            self.screen(gathered, Some(author), &state);
         let obstacles = state.obstacles(author, &sha256, replace, rates, Timestamp::now());
-        findings.extend(obstacles.into_iter().filter(|found| bundle.is_some() || found.rule != Check::Commitment));
+        findings.extend(
+            obstacles
+                .into_iter()
+                .filter(|found| bundle.is_some() || found.rule != Check::Commitment),
+        );
         let Some(bundle) = bundle.filter(|_| Finding::worst(&findings) < Severity::Invalid) else {
             return Ok(Err(findings));
         };
         let flagged = overtaken.iter().map(|flag| flag.entry.clone()).collect();
         let (author_of, bundle) = (author.clone(), self.ledger().put_bundle(&bundle)?);
-        let submission = Submission { author: author_of, bundle, sha256, replace, fork_of, findings, overtaken };
-        let decided = self.ledger().decide(self.name, |state| state.enter(submission, rates, Timestamp::now()))?;
+        let submission =
+            Submission { author: author_of, bundle, sha256, replace, fork_of, findings, overtaken };
+        let decided = self
+            .ledger()
+            .decide(self.name, |state| state.enter(submission, rates, Timestamp::now()))?;
         drop(lock);
         let entered = decided.map(|state| entered(&state, author, flagged));
         if entered.as_ref().is_ok_and(|entered| entered.revealed.is_some()) {
@@ -49,12 +64,16 @@ impl Lane<'_> {
     }
 
     pub fn approve(&self, entry: &EntryId) -> Result<Listed> {
-        let state = self.ledger().decide(self.name, |state| state.approve(entry, Timestamp::now()).map(Some))??;
+        let state = self
+            .ledger()
+            .decide(self.name, |state| state.approve(entry, Timestamp::now()).map(Some))??;
         Ok(state.entry(entry).expect("it has just been approved").clone())
     }
 
     pub fn reject(&self, entry: &EntryId, reason: Option<String>) -> Result<()> {
-        self.ledger().decide(self.name, |state| state.reject(entry, reason, Timestamp::now()).map(Some))?.map(drop)
+        self.ledger()
+            .decide(self.name, |state| state.reject(entry, reason, Timestamp::now()).map(Some))?
+            .map(drop)
     }
 
     pub fn commit(&self, author: &Author, sha256: Digest) -> Result<Commitment> {
@@ -82,7 +101,9 @@ fn entered(state: &State, author: &Author, overtaken: Vec<EntryId>) -> Entered {
         )
     });
     Entered {
-        attempt: state.king().map_or(1, |king| lifecycle::attempt(&state.matches, &king.bundle, &listed.entry)),
+        attempt: state
+            .king()
+            .map_or(1, |king| lifecycle::attempt(&state.matches, &king.bundle, &listed.entry)),
         revealed: state.commitments.iter().find(is_revealed).cloned(),
         findings: listed.findings.iter().cloned().chain(stale).collect(),
         listed,

@@ -74,7 +74,8 @@ impl<'a> Lane<'a> {
 
     /// A bundle that can be run. It need not pass the screen: that is for entries and kings.
     pub fn bundle(&self, path: &Path) -> Result<Bundle> {
-        let bundle = joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
+        let bundle =
+            joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
         let runs = self.pack.accepts(&bundle).and_then(|()| self.picked_model(&bundle));
         runs.map(|_| bundle).map_err(|error| error.about(path.display()))
     }

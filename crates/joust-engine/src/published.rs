@@ -71,7 +71,8 @@ impl Lane<'_> {
 
     pub fn standings(&self) -> Result<Standings> {
         let state = self.state()?;
-        let published = if state.king().is_none() { self.published(publish::STANDINGS)? } else { None };
+        let published =
+            if state.king().is_none() { self.published(publish::STANDINGS)? } else { None };
         Ok(published.unwrap_or_else(|| Standings::of(&state)))
     }
 
@@ -79,7 +80,8 @@ impl Lane<'_> {
     pub fn known_state(&self) -> Result<State> {
         let mut state = self.state()?;
         if state.king().is_none() {
-            state.reigns = self.published::<Standings>(publish::STANDINGS)?.unwrap_or_default().reigns;
+            state.reigns =
+                self.published::<Standings>(publish::STANDINGS)?.unwrap_or_default().reigns;
         }
         Ok(state)
     }
@@ -96,10 +98,16 @@ impl Lane<'_> {
             return stored;
         }
         let fallen = self.file(publish::FALLEN).join(hash.short());
-        let folder = if fallen.exists() { fallen } else { self.arena.root.join("kings").join(self.name.as_str()) };
-        let bundle = joust_screen::read(&folder)?.map_err(|found| Finding::error(found, &folder))?;
+        let folder = if fallen.exists() {
+            fallen
+        } else {
+            self.arena.root.join("kings").join(self.name.as_str())
+        };
+        let bundle =
+            joust_screen::read(&folder)?.map_err(|found| Finding::error(found, &folder))?;
         let changed = || {
-            let fix = "restore it with git, and work on a copy from `joust submission init --from-king`";
+            let fix =
+                "restore it with git, and work on a copy from `joust submission init --from-king`";
             Error::input(format!("{} is not the king that was published", folder.display()), fix)
         };
         Some(bundle).filter(|bundle| bundle.hash() == *hash).ok_or_else(changed)
@@ -113,12 +121,19 @@ impl Lane<'_> {
         }
         let (config, _lock) = (self.config(), self.arena.lock_publishing()?);
         let before = self.published::<Index>(INDEX).unwrap_or_default();
-        let before: HashSet<_> = before.into_iter().flat_map(|index| index.problems).map(|old| (old.id, old.sha256)).collect();
+        let before: HashSet<_> = before
+            .into_iter()
+            .flat_map(|index| index.problems)
+            .map(|old| (old.id, old.sha256))
+            .collect();
         let (mut problems, mut exposed, folder) = (Vec::new(), 0, self.file(FOLDER));
         for problem in self.ledger().pool(self.name)? {
             let was_published = before.contains(&(problem.id.clone(), problem.digest));
             exposed += usize::from(problem.held_out && was_published);
-            let is_private = config.never_public.iter().any(|repo| repo.eq_ignore_ascii_case(&problem.facets.repo));
+            let is_private = config
+                .never_public
+                .iter()
+                .any(|repo| repo.eq_ignore_ascii_case(&problem.facets.repo));
             if problem.held_out || is_private || !config.publish_practice {
                 continue;
             }
@@ -127,12 +142,24 @@ impl Lane<'_> {
                 fs::create_dir_all(&folder)?;
                 fs::write(path, self.data(&problem.digest)?.0)?;
             }
-            let joust_ledger::PoolProblem { id, title, digest: sha256, weight, same_as, facets, .. } = problem;
+            let joust_ledger::PoolProblem {
+                id,
+                title,
+                digest: sha256,
+                weight,
+                same_as,
+                facets,
+                ..
+            } = problem;
             problems.push(Listed { id, title, sha256, weight, same_as, facets });
         }
-        let kept: HashSet<_> = problems.iter().map(|problem| folder.join(format!("{}.json", problem.id))).collect();
+        let kept: HashSet<_> =
+            problems.iter().map(|problem| folder.join(format!("{}.json", problem.id))).collect();
         for file in fs::read_dir(&folder).into_iter().flatten() {
-            Some(file?.path()).filter(|path| !kept.contains(path)).map(fs::remove_file).transpose()?;
+            Some(file?.path())
+                .filter(|path| !kept.contains(path))
+                .map(fs::remove_file)
+                .transpose()?;
         }
         publish::write(&self.file(INDEX), &publish::json(&Index { format: FORMAT, problems }))?;
         Ok(exposed)
@@ -142,7 +169,8 @@ impl Lane<'_> {
     /// so a changed file cannot change what a round is fought on.
     pub fn follow_published(&self) -> Result<()> {
         let Ok(file) = fs::metadata(self.file(INDEX)) else { return Ok(()) };
-        let (ledger, step, stamp) = (self.ledger(), Follow { lane: self.name }, (file.len(), file.modified()?));
+        let (ledger, step, stamp) =
+            (self.ledger(), Follow { lane: self.name }, (file.len(), file.modified()?));
         let followed = ledger.result::<Followed>(&step)?;
         let is_settled = match &followed {
             Some(followed) => followed.stamp == stamp,
@@ -165,20 +193,39 @@ impl Lane<'_> {
             }
         };
         let mut failure = None;
-        self.add(problems.into_iter().map_while(|listed| self.practice_problem(listed).map_err(|error| failure = Some(error)).ok()), false)?;
+        self.add(
+            problems.into_iter().map_while(|listed| {
+                self.take_listed(listed).map_err(|error| failure = Some(error)).ok()
+            }),
+            false,
+        )?;
         failure.map_or(Ok(()), Err)?;
 
         let earlier: BTreeSet<ProblemId> = self.data(&earlier.ids)?.parse()?;
         let pool = ledger.pool(self.name)?.into_iter().map(|problem| problem.id);
-        ledger.keep_only(self.name, &pool.filter(|id| ids.contains(id) || !earlier.contains(id)).collect())?;
+        ledger.keep_only(
+            self.name,
+            &pool.filter(|id| ids.contains(id) || !earlier.contains(id)).collect(),
+        )?;
         ledger.replace(&step, &Followed { stamp, ids: ledger.put(&Data::of(&ids).0)? })
     }
 
-    fn practice_problem(&self, Listed { id, title, sha256, weight, same_as, facets }: Listed) -> Result<Problem> {
+    fn take_listed(
+        &self,
+        Listed { id, title, sha256, weight, same_as, facets }: Listed,
+    ) -> Result<Problem> {
         let path = self.file(FOLDER).join(format!("{id}.json"));
         let bytes = fs::read(&path).ok().filter(|bytes| Digest::of(bytes) == sha256);
-        let changed = || Error::input(format!("{} is missing or has changed", path.display()), FETCH_AGAIN);
+        let changed =
+            || Error::input(format!("{} is missing or has changed", path.display()), FETCH_AGAIN);
         let fingerprint = Digest::of(same_as.as_ref().unwrap_or(&id).as_str());
-        Ok(Problem { data: Data(bytes.ok_or_else(changed)?), id, title, fingerprint, weight, facets })
+        Ok(Problem {
+            data: Data(bytes.ok_or_else(changed)?),
+            id,
+            title,
+            fingerprint,
+            weight,
+            facets,
+        })
     }
 }

@@ -35,9 +35,19 @@ impl Lane<'_> {
             let name = entry.file_name().to_string_lossy().to_lowercase();
             name.strip_prefix(&start.to_lowercase())?.parse::<u8>().ok()
         };
-        match fs_err::read_dir(parent).into_iter().flatten().flatten().filter_map(number).max().unwrap_or(0) {
+        match fs_err::read_dir(parent)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(number)
+            .max()
+            .unwrap_or(0)
+        {
             last @ ..99 => Ok(parent.join(format!("{start}{:02}", last + 1))),
-            _ => Err(Error::input(format!("{author} has used today's 99 ids"), "remove the last, or wait a day")),
+            _ => Err(Error::input(
+                format!("{author} has used today's 99 ids"),
+                "remove the last, or wait a day",
+            )),
         }
     }
 
@@ -48,22 +58,35 @@ impl Lane<'_> {
         let folder = match wanted.id {
             None => self.next_in(parent, author)?,
             Some(id) if Placed::Id(id.to_owned()).author()?.is(author) => parent.join(id),
-            Some(id) => return Err(Error::input(format!("`{id}` is not {author}'s id"), "leave it out, to get the next free one")),
+            Some(id) => {
+                return Err(Error::input(
+                    format!("`{id}` is not {author}'s id"),
+                    "leave it out, to get the next free one",
+                ));
+            }
         };
         if folder.exists() {
-            return Err(Error::input(format!("{} already exists", folder.display()), "edit that one, or move it away"));
+            return Err(Error::input(
+                format!("{} already exists", folder.display()),
+                "edit that one, or move it away",
+            ));
         }
         let mut bundle = if wanted.from_king { self.known_king()?.1 } else { self.pack.scaffold() };
         let model = wanted.model.map(str::to_owned).or(bundle.meta()?.model);
         bundle.files.retain(|path, _| ![SUBMISSION, Bundle::META].contains(&path.as_str()));
-        let mut describe = |name, fields| bundle.files.insert(RelPath::known(name), File::plain(publish::json(&fields)));
+        let mut describe = |name, fields| {
+            bundle.files.insert(RelPath::known(name), File::plain(publish::json(&fields)))
+        };
         let is_by_id = self.config().submissions.is_by_id();
         if is_by_id {
             let id = folder.file_name().unwrap_or_default().to_string_lossy();
             describe(SUBMISSION, json!({ "submission_id": id, "author": author }));
         }
         if model.is_some() || !is_by_id {
-            let model = model.or_else(|| Some(self.model().ok()?.name.clone()).filter(|name| self.config().allowed_models.contains(name)));
+            let model = model.or_else(|| {
+                Some(self.model().ok()?.name.clone())
+                    .filter(|name| self.config().allowed_models.contains(name))
+            });
             describe(Bundle::META, json!({ "handle": author, "model": model }));
         }
         self.picked_model(&bundle)?;

@@ -26,34 +26,51 @@ pub struct Screened {
 }
 
 impl Lane<'_> {
-    pub fn gather(&self, path: &Path) -> Result<Gathered> {
+    pub fn read_bundle(&self, path: &Path) -> Result<Gathered> {
         joust_screen::gather(path, &self.config().screen)
     }
 
     /// All that intake would find in a bundle, as far as this copy of the arena knows its rivals.
     pub fn validate(&self, path: &Path, author: Option<&Author>) -> Result<Screened> {
-        Ok(self.screen(self.gather(path)?, author, &self.known_state()?))
+        Ok(self.screen(self.read_bundle(path)?, author, &self.known_state()?))
     }
 
-    pub(crate) fn screen(&self, gathered: Gathered, author: Option<&Author>, state: &State) -> Screened {
-        let (Gathered { bundle, mut findings, is_whole, folder }, config) = (gathered, self.config());
+    pub(crate) fn screen(
+        &self,
+        gathered: Gathered,
+        author: Option<&Author>,
+        state: &State,
+    ) -> Screened {
+        let (Gathered { bundle, mut findings, is_whole, folder }, config) =
+            (gathered, self.config());
         let is_read = findings.is_empty();
         let placed = folder.and_then(|folder| config.submissions.place(self.name, &folder));
         let (author, disagreements) = joust_screen::identity(&bundle, placed.as_ref(), author);
         findings.extend(disagreements);
         if findings.iter().all(|found| found.rule != Check::Manifest) {
-            findings.extend(self.picked_model(&bundle).err().map(|error| Check::Model.because(error)));
+            findings
+                .extend(self.picked_model(&bundle).err().map(|error| Check::Model.because(error)));
         }
         let mut compared = Compared::default();
         match joust_screen::inspect(&bundle, self.pack.entry_point()) {
             Err(unchecked) => findings.push(*unchecked),
             Ok(Inspected { findings: found, fingerprint }) => {
-                findings.extend(found.into_iter().filter(|found| is_whole || found.rule != Check::EntryPoint));
+                findings.extend(
+                    found.into_iter().filter(|found| is_whole || found.rule != Check::EntryPoint),
+                );
                 let now = Timestamp::now();
-                let committed_at = author.as_ref().map_or(now, |author| state.committed_at(author, &bundle.commitment(), now));
-                let candidate = Candidate { author: author.as_ref(), bundle: bundle.hash(), committed_at, fingerprint: &fingerprint };
-                // Two bundles that cannot start may well look alike.
-                if is_whole && findings.iter().all(|found| found.rule != Check::EntryPoint) {
+                let committed_at = author
+                    .as_ref()
+                    .map_or(now, |author| state.committed_at(author, &bundle.commitment(), now));
+                let candidate = Candidate {
+                    author: author.as_ref(),
+                    bundle: bundle.hash(),
+                    committed_at,
+                    fingerprint: &fingerprint,
+                };
+                // All bundles in which nothing runs look alike.
+                let starts = findings.iter().all(|found| found.rule != Check::EntryPoint);
+                if is_whole && (starts || !fingerprint.marks.is_empty()) {
                     compared = self.compare(&bundle, &candidate, state).unwrap_or_else(unchecked);
                 }
             }
@@ -76,14 +93,20 @@ impl Lane<'_> {
     }
 
     fn model_of(&self, bundle: &Bundle) -> Option<String> {
-        self.picked_model(bundle).unwrap_or_default().or_else(|| Some(self.model().ok()?.name.clone()))
+        self.picked_model(bundle)
+            .unwrap_or_default()
+            .or_else(|| Some(self.model().ok()?.name.clone()))
     }
 
     /// A king that the operator seats is published too, so it may hold no key either.
     pub(crate) fn check_fit_to_reign(&self, bundle: &Bundle) -> Result<()> {
         let mut findings = self.inspect(bundle)?.findings;
         findings.retain(|found| found.severity == Severity::Invalid);
-        if findings.is_empty() { Ok(()) } else { Err(Finding::error(findings, Path::new("the bundle"))) }
+        if findings.is_empty() {
+            Ok(())
+        } else {
+            Err(Finding::error(findings, Path::new("the bundle")))
+        }
     }
 
     fn inspect(&self, bundle: &Bundle) -> Result<Inspected> {
@@ -108,7 +131,9 @@ struct Known<'a> {
 impl Known<'_> {
     fn kept(&self, hash: &Digest, bundle: impl FnOnce() -> Result<Bundle>) -> Result<Fingerprint> {
         let (ledger, form) = (self.lane.ledger(), format!("{} {VERSION}", self.lane.config().pack));
-        if let Some(kept) = ledger.fingerprint(&form, hash)?.and_then(|bytes| Fingerprint::from_bytes(&bytes)) {
+        if let Some(kept) =
+            ledger.fingerprint(&form, hash)?.and_then(|bytes| Fingerprint::from_bytes(&bytes))
+        {
             return Ok(kept);
         }
         let made = self.lane.inspect(&bundle()?)?.fingerprint;
@@ -125,11 +150,15 @@ impl Earlier for Known<'_> {
     fn sketches(&self, public: &Marks) -> Result<HashMap<Digest, Sketch>> {
         let (ledger, family) = (self.lane.ledger(), format!("sketch of {}: ", self.lane.name));
         let form = format!("{family}{VERSION} {:x}", public.hash());
-        let (mut sketches, mut made) = (ledger.fingerprints(&form, Sketch::from_bytes)?, Vec::new());
+        let (mut sketches, mut made) =
+            (ledger.fingerprints(&form, Sketch::from_bytes)?, Vec::new());
         let is_outdated = sketches.is_empty();
         for bundle in self.state.entries.iter().map(|listed| listed.entry.bundle) {
             if let std::collections::hash_map::Entry::Vacant(place) = sketches.entry(bundle) {
-                made.push((bundle, place.insert(self.fingerprint(&bundle)?.sketch(public)).to_bytes()));
+                made.push((
+                    bundle,
+                    place.insert(self.fingerprint(&bundle)?.sketch(public)).to_bytes(),
+                ));
             }
         }
         if !made.is_empty() {
@@ -140,6 +169,7 @@ impl Earlier for Known<'_> {
     }
 
     fn has_same_model(&self, bundle: &Digest) -> Result<bool> {
-        Ok(self.lane.config().allowed_models.is_empty() || self.lane.model_of(&self.lane.known_bundle(bundle)?) == self.model)
+        Ok(self.lane.config().allowed_models.is_empty()
+            || self.lane.model_of(&self.lane.known_bundle(bundle)?) == self.model)
     }
 }

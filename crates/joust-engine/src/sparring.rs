@@ -28,20 +28,31 @@ impl Sparring {
 
 impl Engine<'_> {
     /// Draws from the selected practice problems, and verifies only those that it comes to.
-    pub fn against_king(&self, bundle: &Bundle, selection: &Selection, max_cost: Option<f64>) -> Result<Sparring> {
+    pub fn against_king(
+        &self,
+        bundle: &Bundle,
+        selection: &Selection,
+        max_cost: Option<f64>,
+    ) -> Result<Sparring> {
         let (lane, rule) = (&self.lane, self.lane.rule()?);
-        let bundles = [lane.ledger().put_bundle(bundle)?, lane.ledger().put_bundle(&lane.known_king()?.1)?];
+        let bundles =
+            [lane.ledger().put_bundle(bundle)?, lane.ledger().put_bundle(&lane.known_king()?.1)?];
         let mut pool = self.sparring_pool(selection)?;
         draw::shuffle(&random()?, &mut pool, |problem| &problem.id);
-        let weight = |problem: &PoolProblem| if matches!(rule, Rule::Margin(_)) { problem.weight } else { 1.0 };
+        let weight = |problem: &PoolProblem| {
+            if matches!(rule, Rule::Margin(_)) { problem.weight } else { 1.0 }
+        };
         let heaviest = pool.iter().map(weight).fold(0.0, f64::max);
         let stakes = |cap| Stakes { rate: rule.rate(1, 1), cap, heaviest };
-        let (funds, replica) = (Funds { round: None, purse: max_cost.map(Purse::new) }, practice::replica()?);
+        let (funds, replica) =
+            (Funds { round: None, purse: max_cost.map(Purse::new) }, practice::replica()?);
 
         let mut duel = Duel::new(&rule, stakes(rule.cap(pool.len())));
         let (mut trials, mut set_aside, mut is_paid) = (Vec::new(), Vec::new(), true);
         let passes = rule.replicas() / rule.run_length();
-        for (pass, problems) in (0..passes).flat_map(|pass| pool.chunks(self.jobs).map(move |problems| (pass, problems))) {
+        for (pass, problems) in (0..passes)
+            .flat_map(|pass| pool.chunks(self.jobs).map(move |problems| (pass, problems)))
+        {
             if duel.decision().is_some() || !is_paid {
                 break;
             }
@@ -54,12 +65,25 @@ impl Engine<'_> {
                     Err(why) => set_aside.extend((pass == 0).then_some((checked.id, why))),
                 }
             }
-            let doing = format!("Against the king, after {}", joust_core::text::count(trials.len(), "problem"));
-            let fought = self.each(&doing, &places, |(ready, _, replica)| self.both(ready, bundles, replica, &funds))?;
+            let doing = format!(
+                "Against the king, after {}",
+                joust_core::text::count(trials.len(), "problem")
+            );
+            let fought = self.each(&doing, &places, |(ready, _, replica)| {
+                self.both(ready, bundles, replica, &funds)
+            })?;
             is_paid = fought.iter().all(Option::is_some);
-            for ([own, king], (_, weight, _)) in fought.into_iter().map_while(|pair| pair).zip(&places) {
-                let [marks, kings] = [&own, &king].map(|trial| trial.marks().expect("only scored trials finish"));
-                duel.take([Pair { comparison: lane.pack.compare(&marks, &kings), weight: *weight, own: marks, king: kings }]);
+            for ([own, king], (_, weight, _)) in
+                fought.into_iter().map_while(|pair| pair).zip(&places)
+            {
+                let [marks, kings] =
+                    [&own, &king].map(|trial| trial.marks().expect("only scored trials finish"));
+                duel.take([Pair {
+                    comparison: lane.pack.compare(&marks, &kings),
+                    weight: *weight,
+                    own: marks,
+                    king: kings,
+                }]);
                 trials.push([own, king]);
             }
         }
@@ -85,14 +109,27 @@ impl Engine<'_> {
         };
         self.lane.too_old_note(too_old).inspect(|note| self.progress.warn(note));
         pool.retain(|problem| !problem.held_out);
-        let none = || Error::input("those problems are all held out", "choose practice problems, which `joust problems` lists");
+        let none = || {
+            Error::input(
+                "those problems are all held out",
+                "choose practice problems, which `joust problems` lists",
+            )
+        };
         Some(pool).filter(|pool| !pool.is_empty()).ok_or_else(none)
     }
 
     /// `None` if the money ran out.
-    fn both(&self, problem: &Ready, bundles: [Digest; 2], replica: &str, funds: &Funds) -> Result<Option<[Trial; 2]>> {
+    fn both(
+        &self,
+        problem: &Ready,
+        bundles: [Digest; 2],
+        replica: &str,
+        funds: &Funds,
+    ) -> Result<Option<[Trial; 2]>> {
         let costs = bundles.map(|bundle| self.lane.reserve_for(&bundle));
-        if !funds.cover(costs.into_iter().map(|cost| Ok(cost?.unwrap_or(0.0))).sum::<Result<f64>>()?) {
+        if !funds
+            .cover(costs.into_iter().map(|cost| Ok(cost?.unwrap_or(0.0))).sum::<Result<f64>>()?)
+        {
             return Ok(None);
         }
         let mut trials = Vec::new();
@@ -101,7 +138,9 @@ impl Engine<'_> {
             match tried.failure {
                 None => trials.push(tried.trial),
                 Some(error) if error.kind == ErrorKind::Budget => return Ok(None),
-                Some(error) => return Err(Error::machine(format!("a trial is void: {error}"), error.fix)),
+                Some(error) => {
+                    return Err(Error::machine(format!("a trial is void: {error}"), error.fix));
+                }
             }
         }
         Ok(trials.try_into().ok())

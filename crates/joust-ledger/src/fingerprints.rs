@@ -16,17 +16,25 @@ impl Ledger {
     }
 
     /// All of one form that `parse` can read.
-    pub fn fingerprints<T>(&self, form: &str, parse: impl Fn(&[u8]) -> Option<T>) -> Result<HashMap<Digest, T>> {
+    pub fn fingerprints<T>(
+        &self,
+        form: &str,
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<HashMap<Digest, T>> {
         let sql = "SELECT bundle, bytes FROM fingerprints WHERE form = ?";
         let rows = self.read(|db| {
-            all(db, sql, [form], |row| Ok(row.get_ref(0)?.as_str()?.parse().ok().zip(parse(row.get_ref(1)?.as_blob()?))))
+            all(db, sql, [form], |row| {
+                Ok(row.get_ref(0)?.as_str()?.parse().ok().zip(parse(row.get_ref(1)?.as_blob()?)))
+            })
         })?;
         Ok(rows.into_iter().flatten().collect())
     }
 
     pub fn keep_fingerprints(&self, form: &str, rows: &[(Digest, Vec<u8>)]) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO fingerprints VALUES (?, ?, ?)";
-        self.write_lightly(|db| rows.iter().try_for_each(|(bundle, bytes)| run(db, sql, (form, Text(bundle), bytes))))
+        self.write_lightly(|db| {
+            rows.iter().try_for_each(|(bundle, bytes)| run(db, sql, (form, Text(bundle), bytes)))
+        })
     }
 
     /// Of every form that begins so.

@@ -40,7 +40,8 @@ impl Ledger {
 
     /// For a step whose result is meant to change.
     pub fn replace(&self, step: &impl Serialize, result: &impl Serialize) -> Result<()> {
-        let (key, sql) = (Text(Digest::of_json(step)), "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)");
+        let (key, sql) =
+            (Text(Digest::of_json(step)), "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)");
         self.write(|db| run(db, sql, (key, to_json(step)?, to_json(result)?, now())))
     }
 

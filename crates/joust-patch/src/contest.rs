@@ -13,7 +13,12 @@ const ENTRY_POINT: EntryPoint = EntryPoint {
 };
 
 fn bundle(files: &[(&str, &str)]) -> Bundle {
-    Bundle { files: files.iter().map(|(path, text)| (RelPath::known(path), File::plain(*text))).collect() }
+    Bundle {
+        files: files
+            .iter()
+            .map(|(path, text)| (RelPath::known(path), File::plain(*text)))
+            .collect(),
+    }
 }
 
 impl Contest for PatchPack {

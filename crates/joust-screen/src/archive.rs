@@ -65,7 +65,7 @@ fn tar(stream: impl Read, most: u64, reader: &mut Reader) -> io::Result<bool> {
                 _ => Nature::Other,
             };
             let name = entry.path_bytes().into_owned();
- reader.take(&name, nature, || Ok(entry))?;
+            reader.take(&name, nature, || Ok(entry))?;
             if reader.is_cut {
                 break;
             }

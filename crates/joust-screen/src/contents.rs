@@ -73,7 +73,7 @@ pub fn text(path: &RelPath, bytes: &[u8]) -> Result<String, Box<Finding>> {
         let agrees = ["ascii", "usascii", "latin1", "iso88591", "cp1252", "windows1252"]
             .contains(&name.as_str());
         let is_utf8 = ["utf8", "utf8sig"].contains(&name.as_str()) || (agrees && text.is_ascii());
- if !is_utf8 {
+        if !is_utf8 {
             let found = Check::Encoding.finds(
                 "it declares an encoding other than UTF-8",
                 "remove that comment, and save the file as UTF-8",

@@ -107,7 +107,7 @@ fn ancestor(marks: &Marks, kings: &[(&King, Fingerprint)], examples: &Marks) -> 
     let is_kept = |king: &Marks| {
         let own = Some(king.without(examples)).filter(|own| own.len() >= FEWEST_SHARED);
         let own = own.as_ref().unwrap_or(king);
-        own.len() > 0 && own.shared(marks) as f64 >= KEPT * own.len() as f64
+        !own.is_empty() && own.shared(marks) as f64 >= KEPT * own.len() as f64
     };
     let kept = kings.iter().filter(|(_, king)| is_kept(&king.marks));
     let differences = |king: &Marks| king.len() + marks.len() - 2 * king.shared(marks);

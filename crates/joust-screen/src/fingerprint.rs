@@ -151,7 +151,11 @@ impl Marks {
         hash::of(pack([0, 0], &self.0))
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
         self.0.len()
     }
 }

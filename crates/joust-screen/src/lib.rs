@@ -14,6 +14,8 @@ mod plain;
 mod python;
 mod settings;
 mod start;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -7,8 +7,8 @@ use joust_engine::Selection;
 
 use crate::commands::{
     cache, commit, demo, doctor, enter, entries, eval, export, info, init, king, leaderboard, mine,
-    parity, pool, problems, recheck, rewards, round, run, shard, review, submission, simulate, solve, submit, validate,
-    verify,
+    parity, pool, problems, recheck, review, rewards, round, run, shard, simulate, solve,
+    submission, submit, validate, verify,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
@@ -16,14 +16,23 @@ const BY_USER: [(&str, &[&str]); 4] = [
     (
         "For operators",
         &[
-            "pool", "king", "enter", "entries", "review", "withdraw", "round", "simulate", "rewards",
-            "export", "parity", "cache",
+            "pool", "king", "enter", "entries", "review", "withdraw", "round", "simulate",
+            "rewards", "export", "parity", "cache",
         ],
     ),
     (
         "For contestants",
         &[
-            "submission", "problems", "info", "shard", "run", "eval", "validate", "hash", "commit", "submit",
+            "submission",
+            "problems",
+            "info",
+            "shard",
+            "run",
+            "eval",
+            "validate",
+            "hash",
+            "commit",
+            "submit",
             "mine",
         ],
     ),

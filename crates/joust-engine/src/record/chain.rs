@@ -37,7 +37,9 @@ impl Chain {
         Ok(super::opened::read::<Self>(&path)?.and_then(|opened| {
             let chain = opened.document;
             let is_sound = opened.signer == Some(chain.public_key) && chain.lane == *lane;
-            is_sound.then_some(chain).ok_or_else(|| format!("{} has changed since it was signed", path.display()))
+            is_sound
+                .then_some(chain)
+                .ok_or_else(|| format!("{} has changed since it was signed", path.display()))
         }))
     }
 

@@ -38,7 +38,8 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
             "The operator changed the conditions mid-round, which ran trials afresh.",
         ),
         (
-            report.crowned.is_some() && report.behaviour.as_ref().is_none_or(|checked| checked.silent_scored.is_none()),
+            report.crowned.is_some()
+                && report.behaviour.as_ref().is_none_or(|checked| checked.silent_scored.is_none()),
             "The winner was not tried with a silent model in this round: the lane does not ask that, or the operator approved it.",
         ),
         (report.held.is_some(), "The winner was held, for a reason that these files cannot show."),

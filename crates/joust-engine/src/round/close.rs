@@ -25,7 +25,8 @@ impl Lane<'_> {
         let link =
             |round: &Round| Some(Link { round: round.number, fingerprint: round.report_link? });
         let (conditions, fought) = results.unzip();
-        let Fought { entries, king_trials, baseline, stored, behaviour } = fought.unwrap_or_default();
+        let Fought { entries, king_trials, baseline, stored, behaviour } =
+            fought.unwrap_or_default();
         let (behaviour, findings) = behaviour.unzip();
         let mut usage = Usage::default();
         stored.iter().for_each(|stored| usage += stored.trial.usage);

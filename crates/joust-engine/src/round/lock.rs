@@ -67,7 +67,9 @@ impl Engine<'_> {
     /// Whether the problems are held out, and the usable ones in order of their published id.
     fn crown_pool(&self, rule: &Rule) -> Result<(bool, Vec<(Pooled, Unveiled)>)> {
         let (held_out, problems) = self.lane.crown_problems()?;
-        self.lane.too_old_note(self.lane.too_old_for_crowns()?).inspect(|note| self.progress.warn(note));
+        self.lane
+            .too_old_note(self.lane.too_old_for_crowns()?)
+            .inspect(|note| self.progress.warn(note));
         if !held_out && self.warns_of_practice {
             self.progress.warn("no problem is held out, so this round draws from public ones; see `joust pool hold-out`");
         }

@@ -69,7 +69,10 @@ impl Engine<'_> {
         if let Some(won) = fought.entries.iter().find(|duel| duel.verdict == Verdict::Crowned) {
             let paused = |error: Error| {
                 Error::machine(
-                    format!("round {} is paused, as its winner could not be checked: {error}", round.number),
+                    format!(
+                        "round {} is paused, as its winner could not be checked: {error}",
+                        round.number
+                    ),
                     format!("{}; then `joust round` goes on from here", error.fix),
                 )
             };

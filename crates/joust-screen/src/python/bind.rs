@@ -119,7 +119,9 @@ impl<'a> Binder<'_, 'a> {
     }
 
     fn parameters(&mut self, parameters: &'a Parameters) {
-        for given in parameters { self.bind(self.scope, given.name(), None); }
+        for given in parameters {
+            self.bind(self.scope, given.name(), None);
+        }
     }
 
     fn function(&mut self, function: &'a ast::StmtFunctionDef) {

@@ -16,6 +16,9 @@ use super::{
     },
 };
 
+/// Wrappers call it in ways that do not show, so it is never taken for dead.
+const KATA_ENTRY_POINT: &str = "agent_main";
+
 impl<'n, 'a> Lowering<'n, 'a> {
     /// A field counts even if nothing reads it: its class's constructor takes it.
     pub fn annotated(
@@ -69,6 +72,7 @@ impl<'n, 'a> Lowering<'n, 'a> {
             Member if place.lineage.is_foreign && !defined.name.starts_with('_') => {
                 Effect::Unlikely
             }
+            Global if defined.name == KATA_ENTRY_POINT => Effect::Certain,
             Global if place.loaded == Loaded::Whole => Effect::Unlikely,
             _ => return,
         };

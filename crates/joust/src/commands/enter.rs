@@ -32,7 +32,7 @@ impl Enter {
         let author: Author = self.author.parse()?;
         let app = App::open(global)?;
         let (lane, path) = (app.lane(), app.path(&self.bundle));
-        let entered = lane.enter(&author, lane.gather(&path)?, self.replace)?;
+        let entered = lane.enter(&author, lane.read_bundle(&path)?, self.replace)?;
         match &entered {
             Ok(entered) => print(global, entered),
             Err(findings) if global.json => {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fs_err as fs;
-use joust_core::{Author, ProblemId, rule::Verdict, Result, Trial, text};
+use joust_core::{Author, ProblemId, Result, Trial, rule::Verdict, text};
 use joust_engine::{Contender, Evaluation, Lane, Progress, Selection};
 use serde::Serialize;
 use serde_json::json;
@@ -54,7 +54,7 @@ pub struct Eval {
     isolation: Isolation,
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
     let usd = text.trim_start_matches('$').parse().ok();
     usd.filter(|usd| (0.0..=1e9).contains(usd)).ok_or("give an amount of 0 or more, such as 2.50")
 }
@@ -88,8 +88,12 @@ impl Eval {
             engine()?.eval(Contender::Oracle, &problems, None)?
         } else {
             let bundle = app.bundle(self.agent.as_deref())?;
-            let engine = if self.silent_model { engine()?.with_silent_model() } else { engine()?.with_agents() };
- engine?.eval(Contender::Agent(&bundle), &problems, self.max_cost)?
+            let engine = if self.silent_model {
+                engine()?.with_silent_model()
+            } else {
+                engine()?.with_agents()
+            };
+            engine?.eval(Contender::Agent(&bundle), &problems, self.max_cost)?
         };
         if evaluation.unpaid > 0 {
             let unpaid = text::count(evaluation.unpaid, "problem");
@@ -133,7 +137,10 @@ impl Eval {
         }
         let mut rows = Vec::new();
         for [own, king] in &sparring.trials {
-            rows.push(json!(Row { trial: WithAnswer::load(&lane, own)?, king: &Some(king.clone()) }));
+            rows.push(json!(Row {
+                trial: WithAnswer::load(&lane, own)?,
+                king: &Some(king.clone())
+            }));
         }
         let mut result = json!(sparring.summary);
         result["rule"] = json!(sparring.rule.name());

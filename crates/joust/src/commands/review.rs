@@ -78,11 +78,17 @@ impl Review {
             None => listed.status == EntryStatus::Review,
         });
         if let Some(wanted) = self.entry.as_ref().filter(|_| entries.is_empty()) {
-            return Err(Error::missing(format!("there is no entry `{}`", text::one_line(wanted, 100)), "see `joust entries --all`"));
+            return Err(Error::missing(
+                format!("there is no entry `{}`", text::one_line(wanted, 100)),
+                "see `joust entries --all`",
+            ));
         }
         if let Some(folder) = &self.export {
             if folder.exists() {
-                return Err(Error::input(format!("{} already exists", folder.display()), "name a new folder"));
+                return Err(Error::input(
+                    format!("{} already exists", folder.display()),
+                    "name a new folder",
+                ));
             }
             tree::write_all(folder, &lane.ledger().bundle(&entries[0].entry.bundle)?.files)?;
         }
@@ -94,14 +100,21 @@ impl Review {
             let status = format!("{status:?}").to_lowercase();
             say!("{} (bundle {}): {status}", style(&entry.entry).bold(), entry.bundle.short());
             show::findings(findings);
-            for Evidence { problem, answer_hash, detail } in findings.iter().flat_map(|found| &found.evidence).filter(|_| self.entry.is_some()) {
+            for Evidence { problem, answer_hash, detail } in
+                findings.iter().flat_map(|found| &found.evidence).filter(|_| self.entry.is_some())
+            {
                 say!("\n{}", style(format!("On {problem}, this answer {detail}:")).bold());
-                say!("{}", text::printable(lane.data(answer_hash)?.parse::<Answer>()?.diff.trim_end()));
+                say!(
+                    "{}",
+                    text::printable(lane.data(answer_hash)?.parse::<Answer>()?.diff.trim_end())
+                );
             }
             say!();
         }
         match entries.iter().any(|listed| listed.status == EntryStatus::Review) {
-            true => say!("Read one with `joust review ENTRY --export DIR`, then `joust review approve|close ENTRY`."),
+            true => say!(
+                "Read one with `joust review ENTRY --export DIR`, then `joust review approve|close ENTRY`."
+            ),
             false if self.entry.is_none() => say!("No entry is in review."),
             false => {}
         }

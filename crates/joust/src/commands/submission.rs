@@ -27,7 +27,12 @@ pub enum Submission {
 #[derive(Args)]
 pub struct Init {
     /// Your login on the arena's forge
-    #[arg(long, value_name = "NAME", visible_alias = "handle", required_unless_present = "submission_id")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        visible_alias = "handle",
+        required_unless_present = "submission_id"
+    )]
     author: Option<String>,
     /// Start from the king
     #[arg(long)]
@@ -86,7 +91,9 @@ pub fn scaffold(global: &Global, app: &App, author: &Author, wanted: &Scaffold) 
     let folder = std::path::absolute(app.lane().scaffold(author, wanted)?)?;
     if global.json {
         let id = folder.file_name().map(|name| name.to_string_lossy());
-        output::json(&json!({ "id": id, "path": folder, "author": author, "from_king": wanted.from_king }));
+        output::json(
+            &json!({ "id": id, "path": folder, "author": author, "from_king": wanted.from_king }),
+        );
         return Ok(Exit::Done);
     }
     let what = if wanted.from_king { "a copy of the king" } else { "a working agent" };
@@ -95,17 +102,25 @@ pub fn scaffold(global: &Global, app: &App, author: &Author, wanted: &Scaffold) 
     let quoted = shlex::try_quote(&inside).unwrap_or_default();
     let steps = [
         ("make the checks that an entry will meet", format!("submission validate --path {quoted}")),
-        ("see whether it beats the king on practice problems", format!("eval {quoted} --against king")),
+        (
+            "see whether it beats the king on practice problems",
+            format!("eval {quoted} --against king"),
+        ),
     ];
-    output::suggestions(&app.arena.root, &steps.each_ref().map(|(what, line)| (*what, line.as_str())));
+    output::suggestions(
+        &app.arena.root,
+        &steps.each_ref().map(|(what, line)| (*what, line.as_str())),
+    );
     Ok(Exit::Done)
 }
 
 impl Validate {
     fn run(self, global: &Global, app: &App) -> Result<Exit> {
         let author = self.author.as_deref().map(str::parse::<Author>).transpose()?;
-        let path = app.path(self.path.as_deref().or(self.bundle.as_deref()).unwrap_or(Path::new(".")));
-        let Screened { bundle, findings, fork_of, .. } = app.lane().validate(&path, author.as_ref())?;
+        let path =
+            app.path(self.path.as_deref().or(self.bundle.as_deref()).unwrap_or(Path::new(".")));
+        let Screened { bundle, findings, fork_of, .. } =
+            app.lane().validate(&path, author.as_ref())?;
         let (worst, hash) = (Finding::worst(&findings), bundle.as_ref().map(Bundle::hash));
         if global.json {
             output::json(&json!({
@@ -115,11 +130,15 @@ impl Validate {
         } else {
             match hash.filter(|_| worst < Severity::Review) {
                 Some(hash) => say!("{} is valid (bundle {}).", path.display(), hash.short()),
-                None if worst == Severity::Review => say!("{} would wait for review:", path.display()),
+                None if worst == Severity::Review => {
+                    say!("{} would wait for review:", path.display())
+                }
                 None => say!("{} is invalid:", path.display()),
             }
             show::findings(&findings);
-            fork_of.filter(|_| worst < Severity::Invalid).inspect(|king| say!("It is a fork of the king's bundle {}.", king.short()));
+            fork_of
+                .filter(|_| worst < Severity::Invalid)
+                .inspect(|king| say!("It is a fork of the king's bundle {}.", king.short()));
         }
         // Kata's command, and so Kata's exit code.
         Ok(if worst < Severity::Invalid { Exit::Done } else { Exit::BadInput })

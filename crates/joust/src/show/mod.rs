@@ -2,11 +2,17 @@
 
 mod findings;
 mod forecast;
-mod sparring;
 mod round;
+mod sparring;
 mod trial;
 
-pub use self::{findings::{findings, status}, sparring::sparring, forecast::forecast, round::round, trial::*};
+pub use self::{
+    findings::{findings, status},
+    forecast::forecast,
+    round::round,
+    sparring::sparring,
+    trial::*,
+};
 
 /// With one decimal place only where it matters.
 pub fn percent(share: f64) -> String {

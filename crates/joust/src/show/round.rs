@@ -63,8 +63,13 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
     duels().for_each(|(duel, locked)| print_duel(report, duel, locked));
     say!();
     report.entries.iter().for_each(|duel| say!("{}", verdict(report, duel)));
-    if let Some((scored, problems)) = report.behaviour.as_ref().and_then(|run| run.silent_scored.zip(run.silent_problems)) {
-        say!("With a model that says nothing, the winner scored on {scored} of {}.", text::count(problems, "problem"));
+    if let Some((scored, problems)) =
+        report.behaviour.as_ref().and_then(|run| run.silent_scored.zip(run.silent_problems))
+    {
+        say!(
+            "With a model that says nothing, the winner scored on {scored} of {}.",
+            text::count(problems, "problem")
+        );
     }
     report.lock.stale.iter().for_each(|entry| say!("{entry} is stale, and was skipped."));
     if report.crowned.is_none() {

@@ -10,15 +10,27 @@ use crate::{
 };
 
 pub fn sparring(Sparring { rule, verdict, summary, trials, .. }: &Sparring) {
-    let row = |[own, king]: &[Trial; 2]| [own.problem.to_string(), show::outcome(own), show::outcome(king), show::reason(own)];
+    let row = |[own, king]: &[Trial; 2]| {
+        [own.problem.to_string(), show::outcome(own), show::outcome(king), show::reason(own)]
+    };
     output::table(["problem", "agent", "king", "why it was lost"], trials.iter().map(row));
-    say!("\nWon {}, lost {}, tied {}. Lead {}.", summary.won, summary.lost, summary.tied, summary.lead_in_points());
+    say!(
+        "\nWon {}, lost {}, tied {}. Lead {}.",
+        summary.won,
+        summary.lost,
+        summary.tied,
+        summary.lead_in_points()
+    );
     let outcome = match verdict {
         Verdict::Crowned => style("it beats the king").green().bold(),
         Verdict::NotProven => style("it is not proven better than the king"),
         Verdict::CutShort => style("--max-cost ran out before a verdict"),
         _ => style("it does not beat the king"),
     };
-    say!("Under `{}`, on {}, {outcome}.", rule.name(), text::count(summary.problems, "practice problem"));
+    say!(
+        "Under `{}`, on {}, {outcome}.",
+        rule.name(),
+        text::count(summary.problems, "practice problem")
+    );
     say!("The two used {}.", show::usage(trials.iter().flatten()));
 }

@@ -25,6 +25,7 @@ mod record;
 mod reference_agent;
 mod round;
 mod sandbox;
+mod screening;
 mod second_tier;
 mod setup;
 mod simulate;
