@@ -94,7 +94,10 @@ impl Lane<'_> {
     /// From the ledger or, if it is a king's, from the published files.
     pub(crate) fn known_bundle(&self, hash: &Digest) -> Result<Bundle> {
         let stored = self.ledger().bundle(hash);
-        if stored.is_ok() || self.state()?.king().is_some() {
+        if stored.is_ok()
+            || self.state()?.king().is_some()
+            || !self.file(publish::STANDINGS).exists()
+        {
             return stored;
         }
         let fallen = self.file(publish::FALLEN).join(hash.short());

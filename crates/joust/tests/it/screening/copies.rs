@@ -116,7 +116,7 @@ fn a_disguise_buys_no_second_fight_and_a_crown_records_its_ancestry() {
         "already lost",
     );
 
-    world.agent("ada", FIXER);
+    world.named("ada", FIXER);
     world.json("enter ada --author ada");
     assert_eq!(world.round()["crowned"], "ada-3");
     assert_eq!(world.json("king show")["fork_of"], king["bundle"]);
