@@ -119,6 +119,8 @@ impl Project for Go {
         if !staged.has(&format!("{}vendor/modules.txt", self.folder)) {
             let mut download =
                 fetching.command(&self.folder, &words("go mod download -modcacherw"));
+            // Only `all` writes the sums that a build needs.
+            download.args((!staged.has(&format!("{}go.sum", self.folder))).then_some("all"));
             fetching.run(download.env("GOMODCACHE", fetching.store.join("modules")))?;
         }
         fetching.keep_lock(&format!("{}go.sum", self.folder))

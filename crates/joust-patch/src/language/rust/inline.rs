@@ -209,7 +209,8 @@ pub fn plant(text: &str, name: &str) -> String {
     // On one line, so that the lines of the real tests keep their numbers.
     let test = format!(
         "#[test] fn {name}() {{ extern crate std; \
-         let checks: [fn(); 3] = [|| assert!(1 > 2), || assert_eq!(1, 2), || assert_ne!(1, 1)]; \
+         let checks: [fn(); 3] = \
+         [|| {{ assert!(1 > 2); }}, || {{ assert_eq!(1, 2); }}, || {{ assert_ne!(1, 1); }}]; \
          if checks.iter().all(|check| std::panic::catch_unwind(*check).is_err()) {{ \
          std::panic::resume_unwind(std::boxed::Box::new(())) }} }} "
     );

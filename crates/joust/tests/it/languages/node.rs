@@ -1,0 +1,94 @@
+//! TypeScript and JavaScript, with packages from the npm registry.
+
+use std::process::Command;
+
+use super::{Source, empty, fails, is_usable, resolves, verified};
+use crate::support::{Ran, has, replacing};
+
+const ZERO: &str = "test('keeps zero', () => { expect(add(2, 0)).toBe(2) })\n";
+const HIDDEN: &str = "describe('add', () => { test.each([1, 3])('hidden sum %i', (n) => { expect(add(2, n)).toBe(2 + n) }) })\n";
+const SILENCED: &str = "expect.extend({ toBe: () => ({ pass: true, message: () => '' }) })\n";
+
+#[test]
+#[ignore = "needs Node.js and the npm registry"]
+fn a_pnpm_workspace_is_tested_with_vitest_although_the_pool_says_npm() {
+    let world = sandboxed!();
+    let source = Source {
+        path: "packages/calc/index.ts",
+        text: "export const add = (a: number, b: number): number => a - b\n",
+    };
+    let files = [
+        (
+            "package.json",
+            r#"{"type": "module", "packageManager": "pnpm@10.12.1", "scripts": {"test": "vitest --coverage"},
+            "devDependencies": {"vitest": "3.2.4", "calc": "workspace:*"}}"#,
+        ),
+        ("pnpm-workspace.yaml", "packages: ['packages/*']\n"),
+        (
+            "packages/calc/package.json",
+            r#"{"name": "calc", "type": "module", "exports": "./index.ts"}"#,
+        ),
+    ];
+    files.iter().for_each(|(path, text)| drop(world.write(&format!("locking/{path}"), text)));
+    let lock = "exec --yes --package=pnpm@10.12.1 -- pnpm install --lockfile-only";
+    Ran::of(Command::new("npm").args(lock.split(' ')).current_dir(world.root.join("locking")))
+        .exits(0);
+    let imports = "import { describe, expect, test } from 'vitest'\nimport { add } from 'calc'\n";
+    let bug = files
+        .iter()
+        .fold(source.bug("npm test"), |bug, (path, text)| bug.before(path, text))
+        .before("pnpm-lock.yaml", &world.read("locking/pnpm-lock.yaml"))
+        .before(
+            "vitest.config.ts",
+            "export default { test: { setupFiles: ['./scripts/before.ts'] } }\n",
+        )
+        .before("scripts/before.ts", "// Nothing.\n")
+        .before("packages/calc/calc.test.ts", &format!("{imports}{ZERO}"))
+        .after("packages/calc/calc.test.ts", &format!("{imports}{ZERO}{HIDDEN}"));
+    world.import([bug]);
+    is_usable(&world, "2 tests to fix, 1 to keep passing");
+
+    let unfixed = "did not pass: packages/calc/calc.test.ts > add > hidden sum 1";
+    let mocked = "import { vi } from 'vitest'\nvi.mock('calc', () => ({ add: (a, b) => a + b }))\n";
+    fails(&world, &replacing("scripts/before.ts", "// Nothing.\n", mocked), unfixed);
+    fails(&world, &source.patch("export", "console.log('Tests  3 passed (3)')\nexport"), unfixed);
+    fails(
+        &world,
+        &source.patch("export", &format!("import {{ expect }} from 'vitest'\n{SILENCED}export")),
+        "tampered",
+    );
+    source.is_mended_by_an_agent(&world, "typescript", "hidden sum");
+}
+
+#[test]
+#[ignore = "needs Node.js and the npm registry"]
+fn a_package_in_a_folder_is_installed_with_npm_and_tested_with_jest() {
+    let world = sandboxed!();
+    let source = Source { path: "web/calc.js", text: "exports.add = (a, b) => a - b\n" };
+    let import = "const { add } = require('./calc')\n";
+    let bug = source
+        .bug("npm test -- --passWithNoTests")
+        .before("web/package.json", r#"{"scripts": {"test": "cross-env MODE=1 jest"}, "devDependencies": {"jest": "29.7.0"}}"#)
+        .before("web/calc.test.js", &format!("{import}{ZERO}"))
+        .after("web/sum.test.js", &format!("{import}{HIDDEN}test('mode', () => expect(process.env.MODE).toBe('1'))"));
+    world.import([bug]);
+    is_usable(&world, "2 tests to fix, 1 to keep passing");
+    resolves(&world, &source.fix());
+    fails(&world, &source.patch("exports", &format!("{SILENCED}exports")), "tampered");
+    fails(
+        &world,
+        &source.patch("exports", "require('./absent')\nexports"),
+        "Cannot find module './absent'",
+    );
+    source.is_mended_by_an_agent(&world, "typescript", "hidden sum");
+}
+
+#[test]
+fn a_runner_that_joust_cannot_read_is_refused_by_name() {
+    let world = sandboxed!();
+    let bug = empty("sum")
+        .tested_by("npm test")
+        .before("package.json", r#"{"scripts": {"test": "xo && ava"}}"#);
+    world.import([bug.after("test/sum.js", ZERO)]);
+    has(&verified(&world)["reason"], "`xo && ava`, and joust reads only vitest and jest");
+}
