@@ -34,7 +34,6 @@ use joust_sandbox::{Sandbox, System, Systems};
 
 pub use crate::{answer::Answer, grade::Evidence, settings::Settings, starter::starter_pool};
 use crate::{
-    problem::PatchProblem,
     python::{Environment, Interpreter},
     task::PatchTask,
 };
@@ -69,7 +68,7 @@ impl PatchPack {
 
     /// Why an answer does not apply to its problem's repository, if it does not. Runs nothing.
     pub fn why_not_applied(&self, problem: &Data, answer: &Answer) -> Result<Option<Error>> {
-        let checkout = repo::checkout(&self.cache, &problem.parse::<PatchProblem>()?.source)?;
+        let checkout = formats::checkout(self, problem.parse()?)?;
         match diff::changes(&answer.diff, &checkout) {
             Ok(_) => Ok(None),
             Err(error) if error.kind == ErrorKind::Input => {
@@ -134,7 +133,10 @@ impl Pack for PatchPack {
     }
 
     fn prepare(&self, problem: &Data) -> Result<Box<dyn Task + '_>> {
-        Ok(Box::new(PatchTask::prepare(self, problem)?))
+        Ok(match formats::scripted(self, problem.parse()?)? {
+            Some(task) => Box::new(task),
+            None => Box::new(PatchTask::prepare(self, problem)?),
+        })
     }
 
     fn metrics(&self) -> &[&str] {
@@ -158,6 +160,6 @@ impl Pack for PatchPack {
     }
 
     fn reference(&self, problem: &Data) -> Result<Data> {
-        Ok(Data::of(&Answer::from_diff(problem.parse::<PatchProblem>()?.reference)))
+        Ok(Data::of(&Answer::from_diff(formats::reference(self, problem.parse()?)?)))
     }
 }

@@ -163,7 +163,7 @@ impl Project for Ruby {
     fn visible(&self, _: Place) -> Vec<String> {
         match self.runner {
             // It looks in `spec` only when it is started under its own name.
-Runner::Rspec => words("ruby -rrspec/core -e $0='rspec';RSpec::Core::Runner.invoke --"),
+            Runner::Rspec => words("ruby -rrspec/core -e $0='rspec';RSpec::Core::Runner.invoke --"),
             Runner::Minitest => {
                 [words("ruby -Ilib -Itest -rminitest/autorun -e"), vec![EVERY_MINITEST.to_owned()]]
                     .concat()
