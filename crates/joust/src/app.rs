@@ -78,7 +78,7 @@ impl App {
     }
 }
 
-fn cache_folder() -> Result<PathBuf> {
+pub fn cache_folder() -> Result<PathBuf> {
     let chosen = std::env::var_os("JOUST_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
     chosen
         .or_else(|| Some(dirs::cache_dir()?.join("joust")))

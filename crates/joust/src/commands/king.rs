@@ -1,15 +1,25 @@
 //! `joust king`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
-use joust_core::{Author, Result, text};
+use clap::{Args, Subcommand};
+use console::style;
+use fs_err as fs;
+use joust_core::{Author, Bundle, Error, LaneName, Result, lifecycle, text};
+use joust_engine::{
+    Arena, Progress,
+    borrow::{Borrowed, Published, Terms},
+    record::PublicKey,
+};
+use joust_sandbox::tree;
+use serde_json::json;
 
 use crate::{
     Exit,
     app::App,
     cli::Global,
     output::{self, say},
+    progress::Bars,
 };
 
 #[derive(Subcommand)]
@@ -27,34 +37,137 @@ pub enum King {
     },
     /// Show who holds the crown
     Show,
+    /// Verify the king, and write its bundle to a folder
+    Export {
+        /// A new or empty folder
+        #[arg(default_value = "king")]
+        folder: PathBuf,
+        #[command(flatten)]
+        lender: Lender,
+    },
+}
+
+/// The arena whose king is wanted.
+#[derive(Args, Default)]
+pub struct Lender {
+    /// An arena's git address or folder
+    #[arg(long, value_name = "ARENA")]
+    pub from: Option<String>,
+    /// The arena's public key, from a source that you trust
+    #[arg(long, value_name = "HEX")]
+    key: Option<PublicKey>,
+}
+
+impl Lender {
+    /// The inner error says why the king does not verify.
+    pub fn borrow(&self, global: &Global) -> Result<(Terms, Result<Borrowed>)> {
+        let here = || Arena::locate(global.arena.as_deref()).map(|root| root.display().to_string());
+        Bars.begin("Getting the king", 0);
+        let published = Published::get(&self.from.clone().map_or_else(here, Ok)?)?;
+        let terms = published.terms(global.lane.as_deref())?;
+        let borrowed = published.king(&terms.lane, self.key)?;
+        Bars.end();
+        Ok((terms, borrowed))
+    }
 }
 
 impl King {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let app = App::open(global)?;
-        let lane = app.lane();
-        let king = match self {
-            Self::Bootstrap { bundle, author, replace } => lane.bootstrap(
-                &app.bundle(bundle.as_deref())?,
-                &author.parse::<Author>()?,
-                replace,
-            )?,
-            Self::Show => lane.king()?,
+        let (app, king) = match self {
+            Self::Export { folder, lender } => return export(global, &folder, &lender),
+            Self::Bootstrap { bundle, author, replace } => {
+                let app = App::open(global)?;
+                let (bundle, author) = (app.bundle(bundle.as_deref())?, author.parse::<Author>()?);
+                let king = app.lane().bootstrap(&bundle, &author, replace)?;
+                (app, king)
+            }
+            Self::Show => {
+                let app = App::open(global)?;
+                let is_published =
+                    app.arena.root.join("kings").join(app.lane().name.as_str()).exists();
+                let king = match app.lane().king() {
+                    // A clone of an arena has no ledger.
+                    Err(_) if is_published => match Lender::default().borrow(global)?.1 {
+                        Ok(borrowed) => borrowed.king,
+                        Err(unproven) => return Ok(refuse(global, &unproven)),
+                    },
+                    king => king?,
+                };
+                (app, king)
+            }
         };
         if global.json {
             output::json(&king);
             return Ok(Exit::Done);
         }
+        let lane = app.lane().name;
         let how = king.round.map_or("Seated by the operator".to_owned(), |round| {
             format!("Crowned in round {round}")
         });
-        say!("The king of lane `{}` is by {}.", lane.name, king.author);
+        say!("The king of lane `{lane}` is by {}.", king.author);
         say!(
             "{how} on {}; {} since.",
             king.since.strftime("%Y-%m-%d"),
             text::count(king.defenses as usize, "defence")
         );
-        say!("Bundle {}, in kings/{}.", king.bundle, lane.name);
+        say!("Bundle {}, in kings/{lane}.", king.bundle);
         Ok(Exit::Done)
     }
+}
+
+fn export(global: &Global, folder: &Path, lender: &Lender) -> Result<Exit> {
+    if folder.exists() && !fs::read_dir(folder).is_ok_and(|mut inside| inside.next().is_none()) {
+        return Err(Error::input(
+            format!("{} already exists", folder.display()),
+            "name a new or empty folder",
+        ));
+    }
+    let (terms, borrowed) = match lender.borrow(global)? {
+        (terms, Ok(borrowed)) => (terms, borrowed),
+        (_, Err(unproven)) => return Ok(refuse(global, &unproven)),
+    };
+    let Borrowed { king, bundle: Bundle { files }, provenance } = &borrowed;
+    tree::write_all(folder, files)?;
+    if global.json {
+        output::json(&json!({
+            "verified": true,
+            "lane": terms.lane,
+            "king": king,
+            "provenance": provenance,
+            "path": std::path::absolute(folder)?,
+            "files": files.keys().collect::<Vec<_>>(),
+        }));
+    } else {
+        say!("{}", introduce(&terms.lane, &borrowed));
+        say!("Wrote {} to {}.", text::count(files.len(), "file"), folder.display());
+    }
+    Ok(Exit::Done)
+}
+
+/// Who the king is, and how far that is proven.
+pub fn introduce(lane: &LaneName, Borrowed { king, provenance, .. }: &Borrowed) -> String {
+    let lifecycle::King { author, bundle, round, .. } = king;
+    let how = match (round, provenance.rounds.is_empty()) {
+        (Some(round), _) => format!("It won round {round}, whose report holds."),
+        (None, true) => "The operator seated it, and it has fought no round.".to_owned(),
+        (None, false) => "The operator seated it, and no entry has won a crown.".to_owned(),
+    };
+    let key = match provenance.pinned {
+        true => "Signed by the key that you gave.".to_owned(),
+        false => {
+            format!("Signed by the arena's own key; pin it with --key {}", provenance.public_key)
+        }
+    };
+    format!("The king of lane `{lane}` is bundle {}, by {author}. {how}\n{key}", bundle.short())
+}
+
+/// A king that does not verify is a failed check, not bad usage.
+pub fn refuse(global: &Global, unproven: &Error) -> Exit {
+    if global.json {
+        output::json(&json!({ "verified": false, "reason": unproven.message }));
+    } else {
+        eprintln!("{} {}", style("error:").red().bold().for_stderr(), unproven.message);
+        eprintln!("{} {}", style("  fix:").cyan().bold().for_stderr(), unproven.fix);
+    }
+    Exit::CheckFailed
 }

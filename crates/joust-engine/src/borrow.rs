@@ -1,1 +1,0 @@
-//! Runs an arena's king on someone's own work.
