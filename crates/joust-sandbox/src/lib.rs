@@ -59,14 +59,13 @@ impl Sandbox {
     /// The backend that the settings choose, proven by running a trivial job. No job sees anything
     /// in the cache or under `private` but its own tools, even inside a system folder.
     pub fn chosen(settings: &Settings, cache: &Path, mut private: Vec<PathBuf>) -> Result<Self> {
-        let Some(image) = Systems::new(settings, cache).get(None)?.image else {
+        let Some(name) = settings.default_image() else {
             private.push(cache.to_owned());
             return Self::confined(settings.clone(), private);
         };
-        if let Some(why) = image.run(&Paths::confined(), &Job::trivial(), None)?.why_not_trivial() {
-            return Err(image.cannot_start(&why));
-        }
-        Ok(Self(Walls::Container(image)))
+        let image = Image::find(name, settings, cache)?;
+        image.prove()?;
+        Ok(Self(Walls::Container(image.into())))
     }
 
     /// The built-in backend, whichever the settings choose.

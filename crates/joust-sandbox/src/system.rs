@@ -32,10 +32,9 @@ impl Systems {
             return Ok(System::default());
         };
         let find = || {
-            Ok(System {
-                image: Some(Image::find(name, &self.settings, &self.cache)?.into()),
-                layout: None,
-            })
+            let image = Image::find(name, &self.settings, &self.cache)?;
+            image.prove_once()?;
+            Ok(System { image: Some(image.into()), layout: None })
         };
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
         found.entry(name.to_owned()).or_insert_with(find).clone()

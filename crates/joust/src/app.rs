@@ -46,6 +46,7 @@ impl App {
         app.lane()
             .rule()
             .map_err(|error| error.about(app.arena.root.join(Config::FILE).display()))?;
+        app.lane().follow_published()?;
         Ok(app)
     }
 

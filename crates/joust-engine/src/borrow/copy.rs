@@ -1,16 +1,19 @@
 //! Gets an arena's published files.
 
 use std::{
+    io,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
 use fs_err as fs;
-use joust_core::{Error, Result, text};
+use joust_core::{Error, LaneName, Result, standings::Standings, text};
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use crate::Config;
+use crate::{Config, publish};
 
+const MOST_STANDINGS_BYTES: u64 = 64 << 20;
 const FOLDERS: [&str; 3] = ["kings", "lanes", "runs"];
 
 /// An arena that is only read. Nothing in it is run, and it is given no ledger.
@@ -57,6 +60,25 @@ impl Published {
                 "joust publishes no links, so get the arena from its operator",
             )),
         }
+    }
+
+    /// As the arena published them. Nothing checks them.
+    pub fn standings(&self, lane: &LaneName) -> Result<Standings> {
+        let file = publish::lane_file(&self.root, lane, publish::STANDINGS);
+        self.json(&file, MOST_STANDINGS_BYTES).map_err(|error| error.about(&self.origin))
+    }
+
+    pub(super) fn json<T: DeserializeOwned>(&self, file: &Path, most_bytes: u64) -> Result<T> {
+        let read = || {
+            if fs::metadata(file)?.len() > most_bytes {
+                return Err(io::Error::other(format!("{} is too large", file.display())));
+            }
+            serde_json::from_slice(&fs::read(file)?)
+                .map_err(|error| io::Error::other(format!("{}: {error}", file.display())))
+        };
+        read().map_err(|error| {
+            Error::input(self.shown(&error.to_string()), "get the arena again from its operator")
+        })
     }
 
     /// Names files from the arena's top, since a clone's folder is gone when the user reads this.

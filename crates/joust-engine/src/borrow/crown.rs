@@ -1,6 +1,5 @@
 //! Checks that the published king is the one that the signed record crowns.
 
-use fs_err as fs;
 use joust_core::{Bundle, Error, LaneName, Result, lifecycle::King, rule::Verdict};
 use serde::Serialize;
 
@@ -94,11 +93,7 @@ impl Published {
 
     fn read_king(&self, lane: &LaneName) -> Result<(King, Bundle), Unproven> {
         let folder = self.root.join("kings").join(lane.as_str());
-        let file = folder.join(".king.json");
-        let size = fs::metadata(&file).map_err(Error::from)?.len();
-        ensure(size <= MOST_KING_BYTES, ".king.json is too large")?;
-        let king = serde_json::from_slice(&fs::read(&file).map_err(Error::from)?)
-            .map_err(|error| Unproven(format!("{}: {error}", file.display())))?;
+        let king = self.json(&folder.join(".king.json"), MOST_KING_BYTES)?;
         let bundle = joust_screen::read(&folder)?
             .map_err(|findings| joust_screen::Finding::error(findings, &folder))?;
         Ok((king, bundle))

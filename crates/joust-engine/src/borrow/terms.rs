@@ -105,7 +105,7 @@ impl Published {
                 is_capped: limits != lane.limits,
                 limits,
                 model: lane.model.or(model),
- allowed_models: lane.allowed_models,
+                allowed_models: lane.allowed_models,
             })
         };
         read().map_err(|error| error.about(format_args!("{}: {}", self.origin, Config::FILE)))

@@ -21,7 +21,7 @@ use fs_err as fs;
 use joust_core::{Digest, Error, Result, text};
 use serde::Deserialize;
 
-use crate::{EngineName, Settings, Workspace, hand_over};
+use crate::{EngineName, Job, Paths, Settings, Workspace, hand_over};
 
 const SUPERVISOR: [(&str, &str); 8] = [
     ("__main__.py", include_str!("../../python/__main__.py")),
@@ -152,6 +152,24 @@ impl Image {
         ))
     }
 
+    /// Runs a trivial job.
+    pub fn prove(&self) -> Result<()> {
+        match self.run(&Paths::confined(), &Job::trivial(), None)?.why_not_trivial() {
+            Some(why) => Err(self.cannot_start(&why)),
+            None => Ok(fs::write(self.proof(), "")?),
+        }
+    }
+
+    /// Or an image that cannot start would be taken for one that lacks a toolchain.
+    pub fn prove_once(&self) -> Result<()> {
+        if self.proof().exists() { Ok(()) } else { self.prove() }
+    }
+
+    fn proof(&self) -> PathBuf {
+        let key = Digest::of_json(&(self.engine.name, &self.id, self.workspace));
+        self.supervisor.with_extension(key.short())
+    }
+
     pub fn describe(&self) -> String {
         let id: String = self.id.trim_start_matches("sha256:").chars().take(12).collect();
         format!(
@@ -163,7 +181,7 @@ impl Image {
     }
 
     /// Names what most likely stands in the way.
-    pub fn cannot_start(&self, why: &str) -> Error {
+    fn cannot_start(&self, why: &str) -> Error {
         let engine = self.engine.name;
         let fix = if why.contains("mount overlay") {
             "set `sandbox.workspace = \"copy\"` in joust.toml".to_owned()

@@ -48,7 +48,7 @@ pub enum King {
 }
 
 /// The arena whose king is wanted.
-#[derive(Args, Default)]
+#[derive(Args)]
 pub struct Lender {
     /// An arena's git address or folder
     #[arg(long, value_name = "ARENA")]
@@ -73,28 +73,17 @@ impl Lender {
 
 impl King {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let (app, king) = match self {
-            Self::Export { folder, lender } => return export(global, &folder, &lender),
-            Self::Bootstrap { bundle, author, replace } => {
-                let app = App::open(global)?;
-                let (bundle, author) = (app.bundle(bundle.as_deref())?, author.parse::<Author>()?);
-                let king = app.lane().bootstrap(&bundle, &author, replace)?;
-                (app, king)
-            }
-            Self::Show => {
-                let app = App::open(global)?;
-                let is_published =
-                    app.arena.root.join("kings").join(app.lane().name.as_str()).exists();
-                let king = match app.lane().king() {
-                    // A clone of an arena has no ledger.
-                    Err(_) if is_published => match Lender::default().borrow(global)?.1 {
-                        Ok(borrowed) => borrowed.king,
-                        Err(unproven) => return Ok(refuse(global, &unproven)),
-                    },
-                    king => king?,
-                };
-                (app, king)
-            }
+        if let Self::Export { folder, lender } = &self {
+            return export(global, folder, lender);
+        }
+        let app = App::open(global)?;
+        let king = match self {
+            Self::Bootstrap { bundle, author, replace } => app.lane().bootstrap(
+                &app.bundle(bundle.as_deref())?,
+                &author.parse::<Author>()?,
+                replace,
+            )?,
+            _ => app.lane().known_king()?.0,
         };
         if global.json {
             output::json(&king);

@@ -120,8 +120,7 @@ fn a_seated_king_is_said_to_be_so_and_cannot_be_swapped_under_the_arenas_key() {
 
 #[test]
 fn the_king_sees_tracked_files_as_they_are_now_and_nothing_else_of_the_users() {
-    let world = World::sandboxed();
-    world.into_iter().for_each(sees_only_tracked_files);
+    sees_only_tracked_files(sandboxed!());
 }
 
 #[test]
@@ -200,6 +199,18 @@ fn an_arena_cannot_choose_the_host_the_key_the_programs_or_the_bill() {
 
     std::os::unix::fs::symlink(world.root.join("mine"), world.root.join("arena/runs")).unwrap();
     solve(&world, "").exits(2).says("runs is not an ordinary file");
+}
+
+#[test]
+#[ignore = "needs PyPI"]
+fn a_package_is_installed_once_the_user_names_it() {
+    let world = lend(sandboxed!(), &format!("import six\nask(six.__version__)\n{FIXER}"));
+    world.configure("patch.agent_packages = ['six==1.17.0']");
+    solve(&world, "").exits(2).says("--install=");
+    assert!(!world.root.join("cache/environments").exists());
+    solve(&world, "--install six==1.17.0").exits(0);
+    assert_eq!(world.prompts(), ["1.17.0"]);
+    assert_eq!(git(&world.root.join("mine"), "status --short"), "");
 }
 
 #[test]

@@ -69,10 +69,15 @@ impl Solve {
         let lane = &config.lanes[&config.choose_lane(Some("main"))?];
         let model = match lane.model.clone().or(config.model.clone()) {
             Some(_) if self.model.model.is_some() || self.model.key_env.is_some() => {
-                return Err(Error::input("both flags and --config name a model", "use one or the other"));
+                return Err(Error::input(
+                    "both flags and --config name a model",
+                    "use one or the other",
+                ));
             }
             Some(configured) => configured,
-            None => terms.model(&borrowed.bundle, self.model.model()?, self.model.model.is_some())?,
+            None => {
+                terms.model(&borrowed.bundle, self.model.model()?, self.model.model.is_some())?
+            }
         };
 
         // Everything that can be refused is, before any of the user's money is spent.

@@ -65,7 +65,9 @@ impl World {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         let provider = Provider::start(|_| Reply::text("hello"));
-        let world = Self { _folder: folder, root, provider, user: None, image: None };
+        // To try any test in a container, given an image with the toolchain that it needs.
+        let image = std::env::var("JOUST_TEST_EVERYTHING_IN").ok();
+        let world = Self { _folder: folder, root, provider, user: None, image };
         world.configure("");
         world
     }
