@@ -130,7 +130,7 @@ pub fn read(found: &Found) -> Result<Problem> {
         environment: files(&folder.join("environment"), &mut room)?,
         tests: files(&folder.join("tests"), &mut room)?,
         solution: files(&folder.join("solution"), &mut room)?,
-        image: environment.docker_image,
+        image: environment.docker_image.filter(|image| !image.trim().is_empty()),
         workdir: environment.workdir,
         env: environment.env,
         verifier_env: verifier.env,

@@ -119,7 +119,9 @@ fn read_text(folder: &Path, name: &str) -> Result<String> {
         Ok(meta) if meta.len() > MOST_TEXT_BYTES => {
             Err(Error::input("over the size limit of 1 MB", "shorten it"))
         }
-        Ok(_) => Ok(text::utf8(&fs::read(folder.join(name))?)?.replace("\r\n", "\n")),
+        Ok(_) => {
+            Ok(text::utf8(&fs::read(folder.join(name))?)?.replace("\r\n", "\n").replace('\r', "\n"))
+        }
     };
     read().map_err(|error| error.about(name))
 }
