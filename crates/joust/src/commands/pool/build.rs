@@ -123,8 +123,9 @@ impl Build {
             Some(url) => self.take_scored(&mut run, &Das::new(url)?, &addresses)?,
             None => self.take_merged(&mut run, &addresses)?,
         }
-        if let Some(folder) = self.output.as_ref().filter(|_| !self.dry_run) {
-            write(app, &run.builder.built, folder)?;
+        if !self.dry_run {
+            super::publish(app)?;
+            self.output.iter().try_for_each(|folder| write(app, &run.builder.built, folder))?;
         }
         self.finish(global, run)
     }
@@ -218,7 +219,7 @@ impl Build {
     }
 
     fn finish(&self, global: &Global, run: Run) -> Result<Exit> {
-        let Run { builder, private, mut failures, .. } = run;
+        let Run { app, builder, private, mut failures } = run;
         let built = &builder.built;
         let failed = |(source, error): &(String, Error)| Failed {
             source: source.clone(),
@@ -235,6 +236,14 @@ impl Build {
             let since = self.since.strftime("%F");
             say!("Nothing was merged since {since}. Reach further back with --since.");
         }
+        let listed = &app.lane().config().never_public;
+        let is_listed = |name: &str| listed.iter().any(|other| other.eq_ignore_ascii_case(name));
+        for name in report.private.iter().filter(|name| !is_listed(name)) {
+            Bars.warn(&format!(
+                "{name} is private, and practice problems are published in lanes/; to keep its own \
+                 out, list it in the lane's `never_public` and run this again"
+            ));
+        }
         let last = failures.pop();
         failures.iter().for_each(|(_, error)| Bars.warn(&error.with_fix()));
         last.map_or(Ok(Exit::Done), |(_, error)| Err(error))
@@ -247,7 +256,7 @@ fn write(app: &App, built: &Built, folder: &Path) -> Result<()> {
     })
 }
 
-fn print(Report { dry_run, built, private, .. }: &Report) {
+fn print(Report { dry_run, built, .. }: &Report) {
     for dropped in &built.dropped {
         let reason = text::one_line(&dropped.reason, 800);
         say!("  {} {}: {reason}", style("dropped").yellow(), dropped.id);
@@ -270,9 +279,6 @@ fn print(Report { dry_run, built, private, .. }: &Report) {
     say!("\n{done}. {dropped} dropped, {} known already.", built.known);
     for source in &built.limited {
         say!("{source} reached --limit-per-repo. Run this again for more.");
-    }
-    for name in private {
-        say!("{name} is private. If it always was, list it in the lane's `never_public`.");
     }
 }
 

@@ -89,6 +89,7 @@ impl Pool {
             Self::Import { path, problems, held_out } => {
                 let selection = problems.selection();
                 let import = app.lane().import(&app.path(&path), &selection, held_out, &Bars)?;
+                publish(&app)?;
                 print_import(global, &app, &import)
             }
             Self::HoldOut { share, problems } => {
@@ -97,10 +98,12 @@ impl Pool {
                     &selection,
                     share.unwrap_or(if selection.0.is_empty() { 0.5 } else { 1.0 }),
                 )?;
+                publish(&app)?;
                 print_split(global, &app)
             }
             Self::Release { problems, .. } => {
                 app.lane().release(&problems.selection())?;
+                publish(&app)?;
                 print_split(global, &app)
             }
             Self::Verify { problems, again, jobs, isolation } => {
@@ -111,6 +114,19 @@ impl Pool {
             }
         }
     }
+}
+
+/// Brings the published practice problems in step with the pool.
+fn publish(app: &App) -> Result<()> {
+    let exposed = app.lane().publish_practice()?;
+    if exposed > 0 {
+        Bars.warn(&format!(
+            "this holds out {} that had been published; if lanes/ was shared since, they are no \
+             secret",
+            text::count(exposed, "problem")
+        ));
+    }
+    Ok(())
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
