@@ -63,7 +63,6 @@ impl Week {
 impl Lane<'_> {
     pub fn shard(&self, when: When) -> Result<Shard> {
         let settings = &self.config().shard;
-        settings.check()?;
         let (mut pool, too_old) = self.practice_problems()?;
         let (turn, week) = match (when.challenge, settings.rotation) {
             (Some(challenge), _) => (word(Digest::of(format!("challenge {challenge}"))), None),

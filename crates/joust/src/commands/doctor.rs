@@ -1,5 +1,7 @@
 //! `joust doctor`
 
+use std::path::{Path, PathBuf};
+
 use console::style;
 use joust_core::{Error, Result, text};
 use joust_engine::Progress;
@@ -9,6 +11,7 @@ use joust_sandbox::{Sandbox, Settings};
 use serde::Serialize;
 use serde_json::json;
 
+use super::{shard, submit::Draft};
 use crate::{
     Exit,
     app::App,
@@ -35,7 +38,11 @@ impl Check {
 }
 
 #[derive(clap::Args)]
-pub struct Doctor {}
+pub struct Doctor {
+    /// Check that this agent is ready to mine and submit, instead of the arena for a round
+    #[arg(long, value_name = "PATH")]
+    agent: Option<PathBuf>,
+}
 
 impl Doctor {
     pub fn run(self, global: &Global) -> Exit {
@@ -59,19 +66,13 @@ impl Doctor {
         if let Ok(app) = &app {
             let python = app
                 .pack
-                .prepare_agents(&sandbox.unwrap_or_else(|_| Sandbox::unconfined()))
+                .prepare_agents(sandbox.as_ref().unwrap_or(&Sandbox::unconfined()))
                 .and_then(|_| app.pack.describe_python());
-            let king = app
-                .lane()
-                .king()
-                .map(|king| format!("by {}, bundle {}", king.author, king.bundle.short()));
-            let found = [
-                ("python", python),
-                ("model", model(app)),
-                ("pool", pool(app)),
-                ("king", king),
-                ("entries", entries(app)),
-            ];
+            let rest = match &self.agent {
+                None => vec![("pool", pool(app)), ("king", king(app)), ("entries", entries(app))],
+                Some(path) => vec![("shard", practice(app)), ("agent", agent(app, path, &sandbox))],
+            };
+            let found = [("python", python), ("model", model(app))].into_iter().chain(rest);
             checks.extend(found.map(|(name, found)| Check::new(name, found)));
         }
         Bars.end();
@@ -86,9 +87,10 @@ impl Doctor {
             say!("{mark}  {:<8} {}", check.name, text::one_line(&check.detail, 600));
             check.fix.iter().for_each(|fix| say!("{:18}{} {fix}", "", style("fix:").cyan()));
         }
+        let next = if self.agent.is_some() { "mine" } else { "round" };
         match blocking {
-            0 => say!("\nReady for `joust round`."),
-            _ => say!("\n{} to mend before a round.", text::count(blocking, "thing")),
+            0 => say!("\nReady for `joust {next}`."),
+            _ => say!("\n{} to mend before `joust {next}`.", text::count(blocking, "thing")),
         }
         Exit::check(blocking == 0)
     }
@@ -114,7 +116,35 @@ fn pool(app: &App) -> Result<String> {
         return Err(Error::input(message, "add more with `joust pool import PATH`"));
     }
     let warning = if held_out { "" } else { ", none held out" };
-    Ok(format!("{counted}{warning}; `joust pool verify` says which are usable"))
+    let old = lane.too_old_note(lane.too_old_for_crowns()?).map(|note| format!("; {note}"));
+    let old = old.unwrap_or_default();
+    Ok(format!("{counted}{warning}{old}; `joust pool verify` says which are usable"))
+}
+
+fn king(app: &App) -> Result<String> {
+    let (king, _) = app.lane().known_king()?;
+    Ok(format!("by {}, bundle {}", king.author, king.bundle.short()))
+}
+
+fn practice(app: &App) -> Result<String> {
+    Ok(shard::summary(&app.lane().shard(Default::default())?))
+}
+
+fn agent(app: &App, path: &Path, sandbox: &Result<Sandbox>) -> Result<String> {
+    let draft = Draft::read(app, path, None, None)?;
+    let (written, due) = (app.bundle(Some(path))?.meta()?.sha256, draft.bundle.meta()?.sha256);
+    if written.zip(due).is_some_and(|(written, due)| !written.trim().eq_ignore_ascii_case(&due)) {
+        return Err(Error::input(
+            "the `sha256` in its meta.json does not match the agent",
+            "`joust submit` corrects it, and opens nothing without --open-pr",
+        ));
+    }
+    let no_sandbox = |_| Error::machine("it is loaded only in the sandbox", "mend that first");
+    let findings = draft.check(app, sandbox.as_ref().map_err(no_sandbox)?)?;
+    let model = draft.model.map(|model| format!(", on {model}")).unwrap_or_default();
+    let notes: String =
+        findings.iter().map(|found| format!("; [{}] {found}", found.rule)).collect();
+    Ok(format!("by {}{model}{notes}", draft.author))
 }
 
 fn entries(app: &App) -> Result<String> {

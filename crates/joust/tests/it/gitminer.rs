@@ -1,6 +1,7 @@
 //! gitminer's command line, on pools and checkouts in its layout.
 
 mod catalog;
+mod mining;
 mod preset;
 
 use serde_json::{Value, json};

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use joust_core::{Author, Error, Result, text};
-use joust_engine::{Arena, Progress, Selection};
+use joust_engine::{Arena, Config, Progress, Scaffold, Selection};
 use joust_gateway::Model;
 use joust_sandbox::tree;
 use serde_json::json;
 
 use self::{checkout::Checkout, preset::Preset};
+use super::{commit::exits_1, submission};
 use crate::{
     Exit,
     app::{App, PACKS},
@@ -24,7 +25,8 @@ use crate::{
 
 #[derive(Args)]
 pub struct Init {
-    /// The arena's folder. It may exist already
+    /// The arena's folder. It may exist already. In an arena with a folder for each author, a bare
+    /// name is a handle instead, whose agent is started
     #[arg(default_value = ".")]
     dir: PathBuf,
     /// The kind of task [default: patch]
@@ -74,6 +76,14 @@ impl ModelFlags {
 impl Init {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let here = global.arena.as_deref().unwrap_or(Path::new("."));
+        if let Some(handle) = self.handle()
+            && Arena::locate(global.arena.as_deref()).is_ok()
+            && let app = App::open(global)?
+            && !app.lane().config().submissions.is_by_id()
+        {
+            let wanted = Scaffold { model: self.model.model.as_deref(), ..Scaffold::default() };
+            return submission::scaffold(global, &app, &handle, &wanted).map_err(exits_1);
+        }
         if let Some(handle) = self.handle().filter(|_| Checkout::is_at(here)) {
             return Err(Error::input(
                 "this gitminer checkout is not an arena yet",
@@ -158,7 +168,11 @@ impl Init {
 
 fn open_new(root: &Path, model: &Model, lane: &str) -> Result<App> {
     Arena::create(root, &format!("{}\n[lanes.main]\n{lane}", model_table(model)))?;
-    App::open(&Global { arena: Some(root.to_owned()), lane: None, config: Vec::new(), json: false })
+    let global =
+        Global { arena: Some(root.to_owned()), lane: None, config: Vec::new(), json: false };
+    // A file that the settings point at may be broken, and `init` must work once that is mended.
+    App::open(&global)
+        .or_else(|error| fs_err::remove_file(root.join(Config::FILE)).map(|()| Err(error))?)
 }
 
 pub fn create(root: &Path, pack: &str, model: &Model, starter: bool) -> Result<App> {

@@ -37,5 +37,8 @@ fn an_empty_folder_gets_the_preset_and_a_broken_checkout_is_left_alone() {
 
     world.write("bad/benchmark/pool_config.json", r#"{"shard_size": "many"}"#);
     world.joust("init ../bad --preset gitminer").exits(2).says("pool_config.json").says("line 1");
+    world.write("bad/benchmark/pool_config.json", "{}");
+    world.write("bad/benchmark/harness/weights/token_weights.json", "{");
+    world.joust("init ../bad --preset gitminer").exits(2).says("token_weights.json");
     assert!(!world.root.join("bad/joust.toml").exists());
 }
