@@ -80,8 +80,12 @@ def copies(joust: Path, root: Path, sources: dict[Path, str], seeds: int, pairs:
         arenas = {"the king": Arena(joust, root), "an entry": Arena(joust, root)}
         arenas["the king"].run("king", "bootstrap", arenas["the king"].bundle(source))
         arenas["an entry"].run("enter", arenas["an entry"].bundle(source), "--author=ada")
-        edited = {"one string changed, then all three": [reword, *DISGUISES["both, with dead code"]]}
-        for (name, changes), seed in itertools.product({**DISGUISES, **edited}.items(), range(seeds)):
+        edited = {
+            "one string changed, then all three": [reword, *DISGUISES["both, with dead code"]]
+        }
+        for (name, changes), seed in itertools.product(
+            {**DISGUISES, **edited}.items(), range(seeds)
+        ):
             if changes or not seed:
                 disguised = changed(source, changes, seed)
                 for rival, arena in arenas.items():

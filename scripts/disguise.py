@@ -12,7 +12,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 CALLED_FROM_OUTSIDE = {"agent_main", "solve", "repair"}
 DEAD_AT_TOP = [
-    "def {0}(items):\n    total = 0\n    for item in items:\n        total += item\n    print(total)",
+    "def {0}(items):\n    total = 0\n    for one in items:\n        total += one\n    print(total)",
     "class {0}:\n    def describe(self, depth={1}):\n        return [depth] * depth",
     "{0} = {{'retries': {1}, 'label': 'spare'}}",
     "import string as {0}",

@@ -2,24 +2,18 @@
 
 use std::collections::HashSet;
 
-use joust_core::{Bundle, Called, EntryPoint, File, RelPath, Result};
-use joust_pack::{Contest, Data, Pack};
+use joust_core::{Bundle, Called, EntryPoint, Result};
+use joust_pack::{Contest, Data};
 
-use crate::{Answer, PatchPack};
+use crate::{
+    Answer, PatchPack,
+    agents::{self, Agent},
+};
 
 const ENTRY_POINT: EntryPoint = EntryPoint {
     file: "agent.py",
     called: Called::Subclass { base: "BaseAgent", methods: &["solve", "repair"] },
 };
-
-fn bundle(files: &[(&str, &str)]) -> Bundle {
-    Bundle {
-        files: files
-            .iter()
-            .map(|(path, text)| (RelPath::known(path), File::plain(*text)))
-            .collect(),
-    }
-}
 
 impl Contest for PatchPack {
     fn entry_point(&self) -> &EntryPoint {
@@ -27,18 +21,11 @@ impl Contest for PatchPack {
     }
 
     fn scaffold(&self) -> Bundle {
-        bundle(&[("agent.py", include_str!("../../../agents/reference/agent.py"))])
+        agents::REFERENCE.bundle()
     }
 
     fn examples(&self) -> Vec<Bundle> {
-        vec![
-            self.baseline(),
-            bundle(&[("agent.py", include_str!("../../../agents/mender/agent.py"))]),
-            bundle(&[
-                ("agent.toml", include_str!("../../../agents/rewriter/agent.toml")),
-                ("main.py", include_str!("../../../agents/rewriter/main.py")),
-            ]),
-        ]
+        [agents::BASELINE, agents::MENDER, agents::REWRITER].iter().map(Agent::bundle).collect()
     }
 
     /// The lines that a diff adds, less those that it only moves or indents.

@@ -1,5 +1,6 @@
 //! The `patch` pack: given an issue and a repository, write the diff that makes hidden tests pass.
 
+pub mod agents;
 mod answer;
 mod contest;
 mod context;
@@ -28,7 +29,7 @@ mod verify;
 
 use std::path::{Path, PathBuf};
 
-use joust_core::{Bundle, Digest, Error, ErrorKind, File, Grade, Limits, RelPath, Result, Usage};
+use joust_core::{Bundle, Digest, Error, ErrorKind, Grade, Limits, Result, Usage};
 use joust_pack::{Cache, Data, Found, Pack, PackId, Problem, Task};
 use joust_sandbox::{Sandbox, System, Systems};
 
@@ -152,11 +153,7 @@ impl Pack for PatchPack {
     }
 
     fn baseline(&self) -> Bundle {
-        let files = [
-            (Bundle::AGENT_TOML, include_str!("../../../agents/baseline/agent.toml")),
-            ("baseline.py", include_str!("../../../agents/baseline/baseline.py")),
-        ];
-        Bundle { files: files.map(|(path, text)| (RelPath::known(path), File::plain(text))).into() }
+        agents::BASELINE.bundle()
     }
 
     fn reference(&self, problem: &Data) -> Result<Data> {

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use joust_core::{Bundle, Error, LaneName, Result, settings};
 use joust_engine::{Arena, Config, Engine, Lane};
 use joust_pack::Cache;
-use joust_patch::{PatchPack, Surroundings};
+use joust_patch::{PatchPack, Surroundings, agents};
 use joust_sandbox::Sandbox;
 
 use crate::{
-    bundled,
     cli::{Global, Isolation},
     progress::Bars,
 };
@@ -73,7 +72,7 @@ impl App {
     /// The agent at `path`, or the bundled one.
     pub fn bundle(&self, path: Option<&Path>) -> Result<Bundle> {
         path.map_or_else(
-            || Ok(bundled::MENDER.bundle()),
+            || Ok(agents::MENDER.bundle()),
             |path| self.lane().bundle(&self.path(path)),
         )
     }

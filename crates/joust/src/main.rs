@@ -1,7 +1,6 @@
 //! The command line: parse, wire together, print.
 
 mod app;
-mod bundled;
 mod cli;
 mod commands;
 mod output;

@@ -8,6 +8,7 @@ use fs_err as fs;
 use joust_core::{Digest, Error, Result};
 use joust_engine::{Contender, Engine, Problems, Progress, Selection};
 use joust_gateway::Model;
+use joust_patch::agents::{Agent, MENDER, REWRITER};
 use joust_sandbox::Sandbox;
 
 use super::{
@@ -17,7 +18,6 @@ use super::{
 use crate::{
     Exit,
     app::App,
-    bundled::{MENDER, REWRITER},
     cli::{Global, Jobs},
     output::{self, say},
     progress::Bars,
@@ -133,7 +133,7 @@ impl Demo {
         );
         let app = App::open(&global)?;
         let engine = self.engine(&app)?;
-        let record = |agent: crate::bundled::Agent| {
+        let record = |agent: Agent| {
             let evaluation = engine.eval(
                 Contender::Agent(&agent.bundle()),
                 &Problems::Selected(Selection::default()),

@@ -9,6 +9,7 @@ use clap::Args;
 use joust_core::{Author, Error, Result, text};
 use joust_engine::{Arena, Config, Progress, Scaffold, Selection};
 use joust_gateway::Model;
+use joust_patch::agents::{MENDER, REWRITER};
 use joust_sandbox::tree;
 use serde_json::json;
 
@@ -17,7 +18,6 @@ use super::{commit::exits_1, submission};
 use crate::{
     Exit,
     app::{App, PACKS},
-    bundled::{MENDER, REWRITER},
     cli::Global,
     output::{self, say},
     progress::Bars,

@@ -8,10 +8,18 @@ pub struct Agent {
 }
 
 /// The one to fork.
-#[allow(dead_code)]
 pub const REFERENCE: Agent = Agent {
     name: "reference",
     files: &[("agent.py", include_str!("../../../agents/reference/agent.py"))],
+};
+
+/// The model with no agent around it.
+pub const BASELINE: Agent = Agent {
+    name: "baseline",
+    files: &[
+        ("agent.toml", include_str!("../../../agents/baseline/agent.toml")),
+        ("baseline.py", include_str!("../../../agents/baseline/baseline.py")),
+    ],
 };
 
 pub const MENDER: Agent = Agent {
