@@ -150,7 +150,7 @@ impl Mine {
                 beats_king: verdict == Verdict::Crowned,
                 verdict: Some(verdict),
                 problems: summary.problems,
-                lead: summary.lead,
+                lead: Some(summary.lead),
                 ..Mined::default()
             };
             let problems = text::count(summary.problems, "practice problem");
