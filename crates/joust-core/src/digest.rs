@@ -2,10 +2,10 @@
 
 use std::{fmt, str::FromStr};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use sha2::{Digest as _, Sha256};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Digest(#[serde(with = "hex")] pub [u8; 32]);
 
 impl Digest {
@@ -19,6 +19,13 @@ impl Digest {
         Self::of(serde_json::to_vec(value).expect("joust's types serialise"))
     }
 
+    /// A lane's history holds many thousands, which `hex` is slow to read.
+    fn from_hex(text: &str) -> Option<Self> {
+        let mut bytes = [0; 32];
+        let length = base16ct::mixed::decode(text, &mut bytes).ok()?.len();
+        (length == bytes.len()).then_some(Self(bytes))
+    }
+
     /// Enough of the digest for people and folder names.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..8])
@@ -29,7 +36,25 @@ impl FromStr for Digest {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        hex::FromHex::from_hex(text.trim()).map(Self).map_err(|_| "expected 64 hex digits")
+        Self::from_hex(text.trim()).ok_or("expected 64 hex digits")
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Hex;
+        impl de::Visitor<'_> for Hex {
+            type Value = Digest;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("64 hex digits")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Digest, E> {
+                Digest::from_hex(text).ok_or_else(|| E::custom("expected 64 hex digits"))
+            }
+        }
+        deserializer.deserialize_str(Hex)
     }
 }
 

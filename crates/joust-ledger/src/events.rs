@@ -8,12 +8,12 @@ use rusqlite::Connection;
 
 use crate::{
     Ledger,
-    columns::{Text, all, json, run, to_json},
+    columns::{Text, json, run, to_json},
 };
 
 pub fn state(db: &Connection, lane: &LaneName) -> rusqlite::Result<State> {
     let sql = "SELECT event FROM events WHERE lane = ? ORDER BY number";
-    Ok(all(db, sql, [Text(lane)], |row| json::<Event>(row, "event"))?.into_iter().collect())
+    db.prepare_cached(sql)?.query_map([Text(lane)], |row| json::<Event>(row, "event"))?.collect()
 }
 
 pub fn append(db: &Connection, lane: &LaneName, event: &Event) -> rusqlite::Result<()> {

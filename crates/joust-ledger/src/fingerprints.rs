@@ -27,7 +27,9 @@ impl Ledger {
                 Ok(row.get_ref(0)?.as_str()?.parse().ok().zip(parse(row.get_ref(1)?.as_blob()?)))
             })
         })?;
-        Ok(rows.into_iter().flatten().collect())
+        let mut found = HashMap::with_capacity(rows.len());
+        found.extend(rows.into_iter().flatten());
+        Ok(found)
     }
 
     pub fn keep_fingerprints(&self, form: &str, rows: &[(Digest, Vec<u8>)]) -> Result<()> {

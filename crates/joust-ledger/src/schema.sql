@@ -40,7 +40,7 @@ CREATE TABLE fingerprints (
     bundle TEXT NOT NULL,
     bytes BLOB NOT NULL,
     PRIMARY KEY (form, bundle)
-) STRICT, WITHOUT ROWID;
+) STRICT;
 
 -- A verify, solve or grade that ran its course. `key` is the digest of the JSON in `step`.
 CREATE TABLE steps (

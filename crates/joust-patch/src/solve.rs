@@ -216,8 +216,7 @@ fn take_answer(
                 text::one_line(&error.to_string(), 200)
             )
         }),
-        (End::Exited(0), None) => Some(diff_of(task.checkout, &outcome.changes)?)
-            .filter(|answer| answer.diff.len() as u64 <= diff::MOST_BYTES)
+        (End::Exited(0), None) => diff_of(task.checkout, &outcome.changes)?
             .ok_or_else(|| End::Over(Limit::Answer(diff::MOST_BYTES)).describe(limits)),
         (end @ End::Exited(_), _) if !outcome.log.trim_ascii().is_empty() => Err(format!(
             "{}: {}",
@@ -228,7 +227,8 @@ fn take_answer(
     })
 }
 
-fn diff_of(checkout: &Path, changes: &Changes) -> Result<Answer> {
+/// `None` if it would be over the size limit.
+fn diff_of(checkout: &Path, changes: &Changes) -> Result<Option<Answer>> {
     let mut answer = Answer::from_diff(String::new());
     let mut ignored = None;
     for (path, new) in changes {
@@ -243,12 +243,19 @@ fn diff_of(checkout: &Path, changes: &Changes) -> Result<Answer> {
         {
             continue;
         }
+        // Millions of new lines take long to compare, and could not fit anyway.
+        let [before, after] = [&old, new].map(|file| file.as_ref().map_or(&[][..], File::bytes));
+        let growth = after.len().saturating_sub(before.len());
+        if (answer.diff.len() + growth) as u64 > diff::MOST_BYTES && diff::as_text(after).is_some()
+        {
+            return Ok(None);
+        }
         match diff::section(path, old.as_ref(), new.as_ref()) {
             Some(section) => answer.diff += &section,
             None => answer.reasoning += &format!("Left out, as it is not text: {path}\n"),
         }
     }
-    Ok(answer)
+    Ok(Some(answer).filter(|answer| answer.diff.len() as u64 <= diff::MOST_BYTES))
 }
 
 fn ignore_rules(checkout: &Path) -> Gitignore {

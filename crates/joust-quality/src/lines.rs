@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use similar::{Algorithm, DiffTag};
+use imara_diff::{Algorithm, Diff, InternedInput};
 
 use crate::Variant;
 
@@ -11,10 +11,8 @@ pub fn changed(variant: Variant, old: &str, new: &str) -> usize {
     match variant {
         Variant::Gitminer => unmatched(&python_lines(old), &python_lines(new)),
         Variant::Validator => {
-            let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-            let steps = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
-            let edits = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-            edits.map(|step| step.old_range().len() + step.new_range().len()).sum()
+            let diff = Diff::compute(Algorithm::Myers, &InternedInput::new(old, new));
+            (diff.count_additions() + diff.count_removals()) as usize
         }
     }
 }

@@ -18,6 +18,7 @@ pub const VERSION: u32 = 1;
 const SYNTAX: (usize, usize) = (14, 5);
 const WORDS: (usize, usize) = (6, 1);
 const SAMPLE: usize = 48;
+const STRIDE: usize = 32;
 
 /// In order, with no repeats.
 #[derive(Clone, Default)]
@@ -94,7 +95,7 @@ impl Fingerprint {
 impl Sketch {
     /// Roughly, how much of the smaller of it and `marks` is in the other.
     pub fn likeness(&self, marks: &Marks) -> f64 {
-        let hits = self.sample.0.iter().filter(|mark| marks.0.binary_search(mark).is_ok()).count();
+        let hits = self.sample.shared(marks);
         let shared = hits as f64 * f64::from(self.size) / self.sample.len().max(1) as f64;
         shared / marks.len().min(self.size as usize).max(1) as f64
     }
@@ -140,11 +141,29 @@ impl Marks {
     }
 
     pub fn without(&self, other: &Self) -> Self {
-        Self(self.0.iter().copied().filter(|mark| other.0.binary_search(mark).is_err()).collect())
+        Self(
+            self.beside(other)
+                .filter_map(|(mark, is_shared)| (!is_shared).then_some(mark))
+                .collect(),
+        )
     }
 
     pub fn shared(&self, other: &Self) -> usize {
-        self.len() - self.without(other).len()
+        self.beside(other).filter(|&(_, is_shared)| is_shared).count()
+    }
+
+    /// Each mark, and whether `other` has it. Both are in order, so one pass is enough.
+    fn beside<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (u32, bool)> + 'a {
+        let mut rest = other.0.as_slice();
+        self.0.iter().map(move |&mark| {
+            // A long way, as when `other` is much the larger, is halved rather than walked.
+            let passed = match rest.get(STRIDE) {
+                Some(&far) if far < mark => rest.partition_point(|&less| less < mark),
+                _ => rest.iter().take_while(|&&less| less < mark).count(),
+            };
+            rest = &rest[passed..];
+            (mark, rest.first() == Some(&mark))
+        })
     }
 
     pub fn hash(&self) -> u64 {

@@ -41,6 +41,7 @@ fn main() -> ExitCode {
             | Command::Validate(_)
             | Command::Hash(_)
             | Command::Commit(_)
+            | Command::Init(_)
             | Command::Info(_)
             | Command::Shard(_)
             | Command::Submit(_)

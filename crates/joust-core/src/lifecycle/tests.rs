@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::{
-    Author, Check, Digest,
+    Author, Check, Digest, Finding,
     rule::{Summary, Verdict},
 };
 
@@ -47,6 +47,16 @@ impl Lane {
     }
 
     fn enter(&mut self, name: &str, bundle: &str, replace: bool) -> Result<(), Check> {
+        self.enter_with(name, bundle, replace, Vec::new())
+    }
+
+    fn enter_with(
+        &mut self,
+        name: &str,
+        bundle: &str,
+        replace: bool,
+        findings: Vec<Finding>,
+    ) -> Result<(), Check> {
         let (author, bundle) = (author(name), Digest::of(bundle));
         let submission = Submission {
             author,
@@ -54,7 +64,7 @@ impl Lane {
             sha256: bundle,
             replace,
             fork_of: None,
-            findings: Vec::new(),
+            findings,
             overtaken: Vec::new(),
         };
         self.apply(
@@ -165,7 +175,23 @@ fn a_commitment_binds_its_author_and_comes_first_in_a_tie() {
 fn act(lane: &mut Lane, rng: &mut Rng) {
     let name = *rng.choice(&["ada", "Ada", "bo", "cy", "op"]).unwrap();
     let bundle = *rng.choice(&["a", "b", "c", "d", "first"]).unwrap();
-    match (rng.u8(..10), lane.state.open_round) {
+    let in_review = |state: &State| {
+        BTreeSet::from_iter(state.with_status(EntryStatus::Review).map(|entry| entry.entry.clone()))
+    };
+    let waiting = in_review(&lane.state);
+    match (rng.u8(..12), lane.state.open_round) {
+        (10, _) => {
+            let finding = Check::NearCopy.finds("it is like another", "read it");
+            let _refused_if_one_is_open = lane.enter_with(name, bundle, rng.bool(), vec![finding]);
+        }
+        (11, _) => {
+            let Some(id) = rng.choice(&waiting) else { return };
+            let (state, at) = (&lane.state, lane.now());
+            let event = if rng.bool() { state.approve(id, at) } else { state.reject(id, None, at) };
+            lane.apply(event.unwrap());
+            assert!(!in_review(&lane.state).contains(id));
+            return;
+        }
         (0..4, _) => drop(lane.enter(name, bundle, rng.bool())),
         (4, _) => {
             let id = format!("{name}-{}", rng.u8(1..4)).parse().unwrap();
@@ -187,12 +213,17 @@ fn act(lane: &mut Lane, rng: &mut Rng) {
             }
         }
         (_, Some(_)) => {
-            let any = [Crowned, Held, RunnerUp, NotBetter, NotProven, CutShort];
+            let any = [Crowned, Held, Review, RunnerUp, NotBetter, NotProven, CutShort];
             let verdicts: Vec<_> = lane.locked.iter().map(|_| *rng.choice(&any).unwrap()).collect();
             let reigns = lane.state.reigns.len();
             let _refused_if_unsound = lane.close(&verdicts);
             assert!(lane.state.reigns.len() <= reigns + 1, "one king at a time");
         }
+    }
+    for id in waiting {
+        let status = lane.status(id.as_str());
+        let is_closed = !status.is_open() && status != EntryStatus::Crowned;
+        assert!(status == EntryStatus::Review || is_closed, "only an approval ends a review");
     }
 }
 
@@ -228,7 +259,7 @@ fn no_sequence_of_acts_breaks_the_lifecycle() {
         let mut rng = Rng::with_seed(seed);
         let schedule = if seed % 2 == 0 { Schedule::Batch } else { Schedule::OneAtATime };
         let mut lane = Lane::new(schedule, seed % 3 == 0);
-        for _ in 0..120 {
+        for _ in 0..150 {
             act(&mut lane, &mut rng);
             assert_sound(&lane.state);
         }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use joust_core::{Changes, Error, RelPath, Result};
 
-pub use self::write::section;
+pub use self::write::{as_text, section};
 
 /// The most that a diff or an answer may weigh.
 pub const MOST_BYTES: u64 = 4 << 20;

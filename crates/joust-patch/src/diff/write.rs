@@ -1,17 +1,12 @@
 //! Writes the diff between two versions of a file, as git would.
 
-use std::{
-    fmt::Write,
-    time::{Duration, Instant},
-};
+use std::{fmt::Write, ops::Range};
 
+use imara_diff::{Algorithm, Diff, InternedInput, Token};
 use joust_core::{File, RelPath};
-use similar::{
-    Algorithm, DiffTag, capture_diff_slices_deadline, group_diff_ops, udiff::UnifiedHunkHeader,
-};
 
-/// Past this the diff is still right, only longer.
-const PATIENCE: Duration = Duration::from_millis(200);
+/// Unchanged lines on each side of a change.
+const CONTEXT: u32 = 3;
 
 /// `None` if the changed lines are not text.
 pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option<String> {
@@ -27,41 +22,55 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
         _ if old.is_some_and(is_link) => "index 0000000..0000000 120000\n".to_owned(),
         _ => String::new(),
     };
-    let [before, after] = [old, new].map(|file| {
-        file.map_or(&[][..], File::bytes).split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>()
-    });
-    let hunks = group_diff_ops(
-        capture_diff_slices_deadline(
-            Algorithm::Myers,
-            &before,
-            &after,
-            Some(Instant::now() + PATIENCE),
-        ),
-        3,
-    );
-    if !hunks.is_empty() {
+    let [before, after] = [old, new].map(|file| file.map_or(&[][..], File::bytes));
+    let lines = InternedInput::new(before, after);
+    let mut diff = Diff::compute(Algorithm::Myers, &lines);
+    diff.postprocess_lines(&lines);
+    let changes = Vec::from_iter(diff.hunks());
+    if !changes.is_empty() {
         let name = |side: &str, file: Option<&File>| {
             file.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"))
         };
         write!(out, "--- {}\n+++ {}\n", name("a", old), name("b", new)).ok()?;
     }
-    for hunk in hunks {
-        writeln!(out, "{}", UnifiedHunkHeader::new(&hunk)).ok()?;
-        for (tag, old_lines, new_lines) in hunk.iter().map(|op| op.as_tag_tuple()) {
-            let kept = tag == DiffTag::Equal;
-            let removed = before[old_lines].iter().map(|line| (if kept { ' ' } else { '-' }, line));
-            for (sign, line) in
-                removed.chain(after[new_lines].iter().filter(|_| !kept).map(|line| ('+', line)))
-            {
-                out.push(sign);
-                out += str::from_utf8(line).ok().filter(|line| !line.contains('\0'))?;
-                if !line.ends_with(b"\n") {
-                    out += "\n\\ No newline at end of file\n";
-                }
-            }
+    let signed = |sign: char, side: &[Token], range: Range<u32>| {
+        let line = |&token: &Token| {
+            let line = as_text(lines.interner[token])?;
+            let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            Some(format!("{sign}{line}{end}"))
+        };
+        side[range.start as usize..range.end as usize].iter().map(line).collect::<Option<String>>()
+    };
+    for hunk in changes.chunk_by(|one, next| next.before.start - one.before.end <= 2 * CONTEXT) {
+        let (first, last) = (hunk.first()?, hunk.last()?);
+        let above = first.before.start.min(CONTEXT);
+        let below = (lines.before.len() as u32 - last.before.end).min(CONTEXT);
+        let old = first.before.start - above..last.before.end + below;
+        let new = first.after.start - above..last.after.end + below;
+        writeln!(out, "@@ -{} +{} @@", span(&old), span(&new)).ok()?;
+        let mut done = old.start;
+        for change in hunk {
+            out += &signed(' ', &lines.before, done..change.before.start)?;
+            out += &signed('-', &lines.before, change.before.clone())?;
+            out += &signed('+', &lines.after, change.after.clone())?;
+            done = change.before.end;
         }
+        out += &signed(' ', &lines.before, done..old.end)?;
     }
     Some(out)
+}
+
+pub fn as_text(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+/// An empty span is named by the line before it.
+fn span(lines: &Range<u32>) -> String {
+    match lines.len() {
+        0 => format!("{},0", lines.start),
+        1 => format!("{}", lines.start + 1),
+        count => format!("{},{count}", lines.start + 1),
+    }
 }
 
 fn mode(file: &File) -> &'static str {

@@ -181,7 +181,7 @@ fn a_stored_grade_with_no_real_score_is_never_ranked_and_the_round_can_be_abando
 #[test]
 fn a_round_draws_only_usable_problems_and_warns_when_they_are_too_few() {
     let world = lists(sandboxed!(), 2);
-    world.import([Bug::new("rust").tested_by("cargo test")]);
+    world.import([Bug::new("made").tested_by("make check")]);
     let round = world
         .joust("round --json")
         .exits(0)

@@ -62,7 +62,7 @@ fn a_broken_config_is_named_with_its_cause_and_its_fix() {
         ("limits.seconds = 0", "`limits.seconds` cannot be 0", "between 1 and 86400"),
         ("limits.seconds = '5'", "`lanes.main.limits.seconds`", "correct that value"),
         ("sequential.false_crown_rate = nan", "false_crown_rate` cannot be NaN", "and 0.25"),
-        ("rule = “sequential”", "line 7", "straight quotes"),
+        ("rule = “sequential”", "line 8", "straight quotes"),
     ] {
         world.configure(more);
         world.joust("pool import ../pool").exits(2).says("joust.toml").says(cause).says(fix);
@@ -100,8 +100,8 @@ fn a_broken_bundle_is_invalid_and_is_not_entered() {
     for (bundle, rule, message) in [
         ("bare", "entry-point", "no `agent.py` or `agent.toml`"),
         ("typo", "manifest", "agent.toml: unknown key `comand`"),
-        ("link", "symlink", "`settings`"),
-        ("heavy", "size", "`weights` takes the bundle past 16 MB"),
+        ("link", "symlink", "settings: it is a link"),
+        ("heavy", "size", "weights: the bundle is past the limit of 16384 KB"),
         ("many", "file-count", "more than 1000 files"),
     ] {
         let result = world.joust(&format!("enter {bundle} --author ada --json")).exits(1).json();
@@ -109,7 +109,9 @@ fn a_broken_bundle_is_invalid_and_is_not_entered() {
             (&result["status"], &result["findings"][0]["rule"]),
             (&json!("invalid"), &json!(rule))
         );
-        has(&result["findings"][0]["message"], message);
+        let finding = &result["findings"][0];
+        let place = finding["file"].as_str().map(|file| format!("{file}: ")).unwrap_or_default();
+        has(&json!(place + finding["message"].as_str().unwrap()), message);
         world.joust(&format!("king bootstrap {bundle}")).exits(2).says(bundle).says(message);
     }
     world.agent("good", "");

@@ -15,7 +15,7 @@ use crate::support::{Bug, FIX, Ran, World, each, git, has, wait_until};
 
 const ADA: &str = "agent/submissions/ada/agent.py";
 
-/// A `BaseAgent` that tells the model its name, and answers with `diff`.
+/// A `BaseAgent` that tells the model its name, and answers with `diff` unless the model is silent.
 fn agent(name: &str, diff: &str) -> String {
     format!(
         r#"import json, os, urllib.request
@@ -24,8 +24,8 @@ from agent.base import BaseAgent, Patch
 class Agent(BaseAgent):
     def solve(self, problem):
         body = {{"model": "dear", "messages": [{{"role": "user", "content": "{name} " + problem.id}}]}}
-        urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json.dumps(body).encode())
-        return Patch({diff:?})
+        reply = urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json.dumps(body).encode())
+        return Patch({diff:?} if json.load(reply)["choices"][0]["message"]["content"] else "")
 "#
     )
 }
