@@ -179,7 +179,7 @@ impl Lane<'_> {
             Some(followed) => followed.stamp == stamp,
             None => ledger.has_problems(self.name)?,
         };
-        if is_settled || self.state()?.king().is_some() {
+        if is_settled || ledger.has_king(self.name)? {
             return Ok(());
         }
         let Some(Index { format, problems }) = self.published(INDEX)? else { return Ok(()) };

@@ -137,7 +137,7 @@ impl Known<'_> {
             return Ok(kept);
         }
         let made = self.lane.inspect(&bundle()?)?.fingerprint;
-        ledger.keep_fingerprints(&form, &[(*hash, made.to_bytes())]).map(|()| made)
+        ledger.keep_fingerprint(&form, hash, &made.to_bytes()).map(|()| made)
     }
 }
 
@@ -148,11 +148,10 @@ impl Earlier for Known<'_> {
 
     /// A sketch depends on what is public, so a new king has them all made again.
     fn sketches(&self, public: &Marks) -> Result<HashMap<Digest, Sketch>> {
-        let (ledger, family) = (self.lane.ledger(), format!("sketch of {}: ", self.lane.name));
-        let form = format!("{family}{VERSION} {:x}", public.hash());
+        let (ledger, lane) = (self.lane.ledger(), self.lane.name);
+        let form = format!("{VERSION} {:x}", public.hash());
         let (mut sketches, mut made) =
-            (ledger.fingerprints(&form, Sketch::from_bytes)?, Vec::new());
-        let is_outdated = sketches.is_empty();
+            (ledger.sketches(lane, &form, Sketch::from_bytes)?, Vec::new());
         for bundle in self.state.entries.iter().map(|listed| listed.entry.bundle) {
             if let std::collections::hash_map::Entry::Vacant(place) = sketches.entry(bundle) {
                 made.push((
@@ -162,8 +161,7 @@ impl Earlier for Known<'_> {
             }
         }
         if !made.is_empty() {
-            is_outdated.then(|| ledger.forget_fingerprints(&family)).transpose()?;
-            ledger.keep_fingerprints(&form, &made)?;
+            ledger.keep_sketches(lane, &form, &made)?;
         }
         Ok(sketches)
     }

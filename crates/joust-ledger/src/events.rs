@@ -11,9 +11,18 @@ use crate::{
     columns::{Text, json, run, to_json},
 };
 
-pub fn state(db: &Connection, lane: &LaneName) -> rusqlite::Result<State> {
+/// Hands `read` the events in order, each parsed only when it is reached.
+fn replay<T>(
+    db: &Connection,
+    lane: &LaneName,
+    read: impl FnOnce(&mut dyn Iterator<Item = rusqlite::Result<Event>>) -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
     let sql = "SELECT event FROM events WHERE lane = ? ORDER BY number";
-    db.prepare_cached(sql)?.query_map([Text(lane)], |row| json::<Event>(row, "event"))?.collect()
+    read(&mut db.prepare_cached(sql)?.query_map([Text(lane)], |row| json(row, "event"))?)
+}
+
+pub fn state(db: &Connection, lane: &LaneName) -> rusqlite::Result<State> {
+    replay(db, lane, |events| events.collect())
 }
 
 pub fn append(db: &Connection, lane: &LaneName, event: &Event) -> rusqlite::Result<()> {
@@ -23,6 +32,20 @@ pub fn append(db: &Connection, lane: &LaneName, event: &Event) -> rusqlite::Resu
 impl Ledger {
     pub fn state(&self, lane: &LaneName) -> Result<State> {
         self.read(|db| state(db, lane))
+    }
+
+    /// Reads the history only as far as its first king.
+    pub fn has_king(&self, lane: &LaneName) -> Result<bool> {
+        self.read(|db| {
+            replay(db, lane, |events| {
+                for event in events {
+                    if let Event::Seated { .. } = event? {
+                        return Ok(true);
+                    }
+                }
+                Ok(false)
+            })
+        })
     }
 
     /// Records a decision, with nothing able to come between it and the state that it saw. Gives the

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use joust_core::{Digest, Result};
+use joust_core::{Digest, LaneName, Result};
 
 use crate::{
     Ledger,
@@ -15,16 +15,23 @@ impl Ledger {
         self.read(|db| one(db, sql, (form, Text(bundle)), |row| row.get(0)))
     }
 
+    pub fn keep_fingerprint(&self, form: &str, bundle: &Digest, bytes: &[u8]) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO fingerprints VALUES (?, ?, ?)";
+        self.write_lightly(|db| run(db, sql, (form, Text(bundle), bytes)))
+    }
+
     /// All of one form that `parse` can read.
-    pub fn fingerprints<T>(
+    pub fn sketches<T>(
         &self,
+        lane: &LaneName,
         form: &str,
         parse: impl Fn(&[u8]) -> Option<T>,
     ) -> Result<HashMap<Digest, T>> {
-        let sql = "SELECT bundle, bytes FROM fingerprints WHERE form = ?";
+        let sql = "SELECT bundle, bytes FROM sketches WHERE lane = ? AND form = ?";
         let rows = self.read(|db| {
-            all(db, sql, [form], |row| {
-                Ok(row.get_ref(0)?.as_str()?.parse().ok().zip(parse(row.get_ref(1)?.as_blob()?)))
+            all(db, sql, (Text(lane), form), |row| {
+                let bundle = Digest(row.get(0)?);
+                Ok(parse(row.get_ref(1)?.as_blob()?).map(|sketch| (bundle, sketch)))
             })
         })?;
         let mut found = HashMap::with_capacity(rows.len());
@@ -32,16 +39,18 @@ impl Ledger {
         Ok(found)
     }
 
-    pub fn keep_fingerprints(&self, form: &str, rows: &[(Digest, Vec<u8>)]) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO fingerprints VALUES (?, ?, ?)";
+    /// The lane's sketches of any other form are dropped.
+    pub fn keep_sketches(
+        &self,
+        lane: &LaneName,
+        form: &str,
+        rows: &[(Digest, Vec<u8>)],
+    ) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO sketches VALUES (?, ?, ?, ?)";
         self.write_lightly(|db| {
-            rows.iter().try_for_each(|(bundle, bytes)| run(db, sql, (form, Text(bundle), bytes)))
+            run(db, "DELETE FROM sketches WHERE lane = ? AND form != ?", (Text(lane), form))?;
+            rows.iter()
+                .try_for_each(|(bundle, bytes)| run(db, sql, (Text(lane), form, bundle.0, bytes)))
         })
-    }
-
-    /// Of every form that begins so.
-    pub fn forget_fingerprints(&self, start: &str) -> Result<()> {
-        let sql = "DELETE FROM fingerprints WHERE form >= ?1 AND form < ?1 || char(127)";
-        self.write_lightly(|db| run(db, sql, [start]))
     }
 }

@@ -42,6 +42,15 @@ CREATE TABLE fingerprints (
     PRIMARY KEY (form, bundle)
 ) STRICT;
 
+-- A few bytes of each fingerprint. A lane's are read all at once, so they are kept side by side.
+CREATE TABLE sketches (
+    lane TEXT NOT NULL,
+    form TEXT NOT NULL,
+    bundle BLOB NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (lane, form, bundle)
+) STRICT, WITHOUT ROWID;
+
 -- A verify, solve or grade that ran its course. `key` is the digest of the JSON in `step`.
 CREATE TABLE steps (
     key TEXT PRIMARY KEY,
