@@ -1,7 +1,7 @@
 //! Typed values in and out of text columns.
 
 use rusqlite::{
-    Connection, OptionalExtension, Params, Row, ToSql,
+    Connection, OptionalExtension, Params, Row, RowIndex, ToSql,
     types::{Assign, FromSqlError},
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -31,7 +31,7 @@ pub fn text<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T>
     Ok(serde_json::from_value(value).map_err(FromSqlError::other)?)
 }
 
-pub fn json<T: DeserializeOwned>(row: &Row, column: &str) -> rusqlite::Result<T> {
+pub fn json<T: DeserializeOwned>(row: &Row, column: impl RowIndex) -> rusqlite::Result<T> {
     Ok(serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(FromSqlError::other)?)
 }
 

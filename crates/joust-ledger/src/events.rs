@@ -18,7 +18,7 @@ fn replay<T>(
     read: impl FnOnce(&mut dyn Iterator<Item = rusqlite::Result<Event>>) -> rusqlite::Result<T>,
 ) -> rusqlite::Result<T> {
     let sql = "SELECT event FROM events WHERE lane = ? ORDER BY number";
-    read(&mut db.prepare_cached(sql)?.query_map([Text(lane)], |row| json(row, "event"))?)
+    read(&mut db.prepare_cached(sql)?.query_map([Text(lane)], |row| json(row, 0))?)
 }
 
 pub fn state(db: &Connection, lane: &LaneName) -> rusqlite::Result<State> {

@@ -3,6 +3,7 @@
 
 mod lines;
 mod meter;
+mod reparse;
 mod syntax;
 mod table;
 mod variant;

@@ -1,10 +1,12 @@
 //! Weighs the difference between two syntax trees, each taken as a bag of nodes.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use tree_sitter::{Language, Parser, Tree};
 
-use crate::Rules;
+use crate::{
+    Rules,
+    reparse::{parse, reparse},
+};
 
 /// By the name that Gittensor's table of languages uses.
 pub fn grammar(name: &str) -> Option<Language> {
@@ -80,11 +82,13 @@ impl Scales {
 
     pub fn weigh(&mut self, old: &str, new: &str) -> f64 {
         let mut surplus = Surplus { structure: vec![0; self.kinds.len()], leaves: HashMap::new() };
-        for (text, sign) in [(old, -1), (new, 1)] {
-            if !text.is_empty() {
-                let tree = self.parser.parse(text, None).expect("the parser has a grammar");
-                self.count(&tree, text.as_bytes(), sign, &mut surplus);
-            }
+        let tree = parse(&mut self.parser, old, None);
+        if !old.is_empty() {
+            self.count(&tree, old.as_bytes(), -1, &mut surplus);
+        }
+        if !new.is_empty() {
+            let tree = reparse(&mut self.parser, tree, old, new);
+            self.count(&tree, new.as_bytes(), 1, &mut surplus);
         }
         // Whole numbers first, so that the sum does not depend on a hash's order.
         let mut leaves = vec![0; self.kinds.len()];

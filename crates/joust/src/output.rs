@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
+use console::{Term, measure_text_width, style, truncate_str};
 use serde::Serialize;
 
 /// As `println!`, but a closed pipe is no reason to panic.
@@ -24,20 +24,25 @@ pub fn json(value: &impl Serialize) {
 pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
     let rows: Vec<_> =
         [heading.map(|title| style(title).dim().to_string())].into_iter().chain(rows).collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0)
-    });
-    let room = Term::stdout()
-        .size_checked()
-        .map_or(usize::MAX, |(_, columns)| usize::from(columns).max(60));
-    for row in &rows {
-        let cells: Vec<_> = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| pad_str(cell, width, Alignment::Left, None))
-            .collect();
-        line(&truncate_str(format!("  {}", cells.join("  ")).trim_end(), room, "…"));
-    }
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+    let room = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns).max(60));
+    let laid_out = |row: &[String; N]| {
+        let mut text = "  ".to_owned();
+        for (cell, column) in row.iter().zip(widths) {
+            text += cell;
+            text.extend(std::iter::repeat_n(' ', column - width(cell) + 2));
+        }
+        text.truncate(text.trim_end().len());
+        room.map(|room| truncate_str(&text, room, "…").into_owned()).unwrap_or(text)
+    };
+    line(&Vec::from_iter(rows.iter().map(laid_out)).join("\n"));
+}
+
+/// Most cells are plain, and a table can have 100,000 rows.
+fn width(cell: &str) -> usize {
+    let is_plain = cell.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if is_plain { cell.len() } else { measure_text_width(cell) }
 }
 
 /// Commands for the user to copy, each with what it does.

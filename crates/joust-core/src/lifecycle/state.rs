@@ -1,7 +1,6 @@
 //! What a lane's events add up to.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
