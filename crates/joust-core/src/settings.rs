@@ -84,7 +84,9 @@ impl TryFrom<Written> for CommandLine {
         let words = match written {
             Written::Words(words) => words,
             Written::Line(line) => {
-                shlex::split(&line).ok_or("the command has a quote that is not closed")?
+                // A command that is pasted from a web page can hold no-break spaces.
+                shlex::split(&line.replace('\u{a0}', " "))
+                    .ok_or("the command has a quote that is not closed")?
             }
         };
         if words.first().is_none_or(String::is_empty)
