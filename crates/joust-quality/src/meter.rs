@@ -75,9 +75,11 @@ impl<'a> Meter<'a> {
             variant.is_test(&path) || (!is_gitminers && has_inline_tests(extension, &new));
         let weight = kind.map_or(UNLISTED_WEIGHT, |kind| kind.weight)
             * if is_test { TEST_WEIGHT } else { 1.0 };
-        Ok(self.run(&Job { grammar, old: &old, new: &new })?.map(|amount| Points {
-            amount: weight * if is_plain { amount.min(MOST_PLAIN_LINES) } else { amount },
-            is_source: !is_test && (is_gitminers || !is_plain),
+        Ok(self.run(&Job { grammar, path: change.path, old: &old, new: &new })?.map(|amount| {
+            Points {
+                amount: weight * if is_plain { amount.min(MOST_PLAIN_LINES) } else { amount },
+                is_source: !is_test && (is_gitminers || !is_plain),
+            }
         }))
     }
 

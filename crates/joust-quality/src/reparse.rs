@@ -1,21 +1,46 @@
-//! Parses a file's new text from its old tree, so that only what changed is parsed twice.
+//! Parses a file from the tree of its last version, so that only what changed is parsed again.
 
+use foldhash::HashMap;
 use imara_diff::{Algorithm, Diff, InternedInput};
-use tree_sitter::{InputEdit, Parser, Point, Tree};
+use tree_sitter::{InputEdit, Language, Parser, Point, Tree};
 
-pub fn parse(parser: &mut Parser, text: &str, edited: Option<&Tree>) -> Tree {
-    parser.parse(text, edited).expect("the parser has a grammar")
+/// Of the text that is remembered. Its trees take some fifty times as much.
+const MOST_BYTES: usize = 2 << 20;
+
+pub struct Reparser {
+    parser: Parser,
+    /// By path.
+    latest: HashMap<String, (String, Tree)>,
+    bytes: usize,
 }
 
-/// The tree that `parse` would give for `new`.
-pub fn reparse(parser: &mut Parser, mut tree: Tree, old: &str, new: &str) -> Tree {
-    // How a parser recovers from an error depends on what it reuses.
-    let is_sound = |tree: &Tree| !tree.root_node().has_error();
-    let reparsed = (!old.is_empty() && is_sound(&tree)).then(|| {
-        edits(old, new).iter().for_each(|edit| tree.edit(edit));
-        parse(parser, new, Some(&tree))
-    });
-    reparsed.filter(is_sound).unwrap_or_else(|| parse(parser, new, None))
+impl Reparser {
+    pub fn new(grammar: &Language) -> Self {
+        let mut parser = Parser::new();
+        parser.set_language(grammar).expect("the grammars are built with the library");
+        Self { parser, latest: HashMap::default(), bytes: 0 }
+    }
+
+    /// The tree does not depend on what was parsed before.
+    pub fn parse(&mut self, path: &str, text: &str) -> Tree {
+        // How a parser recovers from an error depends on what it reuses.
+        let is_sound = |tree: &Tree| !tree.root_node().has_error();
+        let reused = self.latest.remove(path).and_then(|(old, mut tree)| {
+            self.bytes -= old.len();
+            edits(&old, text).iter().for_each(|edit| tree.edit(edit));
+            self.parser.parse(text, Some(&tree)).filter(is_sound)
+        });
+        let tree =
+            reused.or_else(|| self.parser.parse(text, None)).expect("the parser has a grammar");
+        if is_sound(&tree) {
+            if self.bytes > MOST_BYTES {
+                (self.latest, self.bytes) = Default::default();
+            }
+            self.bytes += text.len();
+            self.latest.insert(path.to_owned(), (text.to_owned(), tree.clone()));
+        }
+        tree
+    }
 }
 
 /// From the top down, each in the text as the earlier ones have left it.
@@ -71,10 +96,10 @@ mod tests {
             ("go", include_str!("../../joust-patch/runners/record.go")),
             ("ruby", include_str!("../../joust-patch/runners/tests.rb")),
         ];
-        let (mut rng, mut parser, mut sound) = (fastrand::Rng::with_seed(1), Parser::new(), 0);
+        let (mut rng, mut sound) = (fastrand::Rng::with_seed(1), 0);
         for (name, old) in sources {
-            parser.set_language(&crate::syntax::grammar(name).unwrap()).unwrap();
-            let tree = parse(&mut parser, old, None);
+            let grammar = crate::syntax::grammar(name).unwrap();
+            let mut parser = Reparser::new(&grammar);
             for _ in 0..40 {
                 let mut lines = Vec::from_iter(old.lines());
                 for _ in 0..rng.usize(1..4) {
@@ -83,11 +108,9 @@ mod tests {
                     lines.splice(at..=at, copies);
                 }
                 let new = lines.join("\n") + if rng.bool() { "\n" } else { "" };
-                let fresh = parse(&mut parser, &new, None);
-                assert!(
-                    nodes(&reparse(&mut parser, tree.clone(), old, &new)) == nodes(&fresh),
-                    "{new}"
-                );
+                let fresh = Reparser::new(&grammar).parse(name, &new);
+                parser.parse(name, old);
+                assert!(nodes(&parser.parse(name, &new)) == nodes(&fresh), "{new}");
                 sound += usize::from(!fresh.root_node().has_error());
             }
         }

@@ -1,12 +1,9 @@
 //! Weighs the difference between two syntax trees, each taken as a bag of nodes.
 
 use foldhash::{HashMap, HashMapExt};
-use tree_sitter::{Language, Parser, Tree};
+use tree_sitter::{Language, Tree};
 
-use crate::{
-    Rules,
-    reparse::{parse, reparse},
-};
+use crate::{Rules, reparse::Reparser};
 
 /// By the name that Gittensor's table of languages uses.
 pub fn grammar(name: &str) -> Option<Language> {
@@ -47,7 +44,7 @@ struct Kind {
 
 /// A parser for one grammar, with the weights of its nodes.
 pub struct Scales {
-    parser: Parser,
+    parser: Reparser,
     /// For each of the grammar's ids, a place in `kinds`. Ids with the same name share one.
     places: Vec<usize>,
     kinds: Vec<Kind>,
@@ -61,8 +58,6 @@ struct Surplus<'a> {
 
 impl Scales {
     pub fn new(grammar: &Language, rules: &Rules) -> Self {
-        let mut parser = Parser::new();
-        parser.set_language(grammar).expect("the grammars are built with the library");
         let (mut named, mut kinds) = (HashMap::new(), vec![Kind::default()]);
         let nodes = &rules.weights.nodes;
         let place = |id: usize| {
@@ -77,18 +72,16 @@ impl Scales {
             })
         };
         let places = (0..grammar.node_kind_count()).map(place).collect();
-        Self { parser, places, kinds }
+        Self { parser: Reparser::new(grammar), places, kinds }
     }
 
-    pub fn weigh(&mut self, old: &str, new: &str) -> f64 {
+    pub fn weigh(&mut self, path: &str, old: &str, new: &str) -> f64 {
         let mut surplus = Surplus { structure: vec![0; self.kinds.len()], leaves: HashMap::new() };
-        let tree = parse(&mut self.parser, old, None);
-        if !old.is_empty() {
-            self.count(&tree, old.as_bytes(), -1, &mut surplus);
-        }
-        if !new.is_empty() {
-            let tree = reparse(&mut self.parser, tree, old, new);
-            self.count(&tree, new.as_bytes(), 1, &mut surplus);
+        for (text, sign) in [(old, -1), (new, 1)] {
+            if !text.is_empty() {
+                let tree = self.parser.parse(path, text);
+                self.count(&tree, text.as_bytes(), sign, &mut surplus);
+            }
         }
         // Whole numbers first, so that the sum does not depend on a hash's order.
         let mut leaves = vec![0; self.kinds.len()];

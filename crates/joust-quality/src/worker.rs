@@ -28,6 +28,7 @@ const MOST_MEMORY_BYTES: u64 = 2 << 30;
 pub struct Job<'a> {
     /// Without one, lines are counted.
     pub grammar: Option<&'a str>,
+    pub path: &'a str,
     pub old: &'a str,
     pub new: &'a str,
 }
@@ -114,7 +115,8 @@ fn serve() -> io::Result<()> {
     let mut scales = HashMap::new();
     loop {
         let bytes = receive(&mut input)?;
-        let Job { grammar, old, new } = postcard::from_bytes(&bytes).map_err(io::Error::other)?;
+        let Job { grammar, path, old, new } =
+            postcard::from_bytes(&bytes).map_err(io::Error::other)?;
         // Processor time, so that a busy machine costs an answer nothing.
         let started = cpu_seconds();
         let (until, maximum) =
@@ -128,7 +130,7 @@ fn serve() -> io::Result<()> {
             Some(name) => {
                 let grammar = syntax::grammar(name).ok_or(io::ErrorKind::NotFound)?;
                 let scales = scales.entry(name.to_owned());
-                scales.or_insert_with(|| Scales::new(&grammar, &rules)).weigh(old, new)
+                scales.or_insert_with(|| Scales::new(&grammar, &rules)).weigh(path, old, new)
             }
         };
         output.write_all([amount, cpu_seconds() - started].map(f64::to_le_bytes).as_flattened())?;
