@@ -9,12 +9,13 @@ use std::{
 };
 
 use fs_err as fs;
-use joust_core::{Changes, Error, File, Limits, Result};
+use joust_core::{Changes, Error, File, Limits, RelPath, Result};
 use joust_sandbox::{End, Harvest, Job, Site, hand_over, tree};
 
-use super::BUILD_FOLDER;
+use super::{BUILD_FOLDER, script};
 
 const MOST_BYTES: u64 = 6 << 30;
+const EMPTY_FOLDERS: &str = "empty-folders";
 
 /// The build is of the operator's own inputs, and is not held to a trial's limits.
 fn limits() -> Limits {
@@ -34,6 +35,13 @@ pub fn time_of(checkout: &Path) -> Result<SystemTime> {
     Ok(fs::metadata(checkout.join(".git/index"))?.modified()? + Duration::from_millis(1))
 }
 
+/// A build's last command. Only files leave a sandbox, and Gradle refuses a cache that has lost a
+/// folder.
+pub fn list_empty_folders(workspace: &Path) -> String {
+    let workspace = script::quote(&workspace.to_string_lossy());
+    format!("cd {workspace} && find {BUILD_FOLDER} -type d -empty >{BUILD_FOLDER}/{EMPTY_FOLDERS}")
+}
+
 /// Runs `job`, and fills `layer` with what it added to the build folder. A build that fails keeps
 /// what it has: hidden tests often do not compile without the fix.
 pub fn build(site: Site, mut job: Job, layer: &Path, time: SystemTime) -> Result<()> {
@@ -51,7 +59,14 @@ pub fn build(site: Site, mut job: Job, layer: &Path, time: SystemTime) -> Result
     hand_over(layer)
 }
 
-fn keep(changes: Changes, below: &[PathBuf], layer: &Path, time: SystemTime) -> Result<()> {
+fn keep(mut changes: Changes, below: &[PathBuf], layer: &Path, time: SystemTime) -> Result<()> {
+    let list: RelPath = format!("{BUILD_FOLDER}/{EMPTY_FOLDERS}").parse()?;
+    // These come first, while the layer has no link that could lead elsewhere.
+    if let Some(Some(list)) = changes.remove(&list) {
+        let list = String::from_utf8_lossy(list.bytes());
+        let mut folders = list.lines().filter_map(|line| line.parse::<RelPath>().ok());
+        folders.try_for_each(|folder| fs::create_dir_all(layer.join(folder)))?;
+    }
     for (path, file) in changes {
         let Some(file) = file.filter(|_| Path::new(path.as_str()).starts_with(BUILD_FOLDER)) else {
             continue;

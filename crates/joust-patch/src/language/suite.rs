@@ -150,12 +150,9 @@ impl BuiltSuite {
                 Build::HiddenTests => task.hidden_tests()?,
             };
             let first = first_commands(task, &site.paths, edits.keys());
-            let mut job = self.job(
-                task,
-                &site.paths,
-                with,
-                script::sequence(&[first, commands.clone()].concat()),
-            );
+            let last = vec![builds::list_empty_folders(&site.paths.workspace)];
+            let script = script::sequence(&[first, commands.clone(), last].concat());
+            let mut job = self.job(task, &site.paths, with, script);
             job.layers.extend(layers.iter().cloned());
             builds::build(site, Job { edits, ..job }, layer, time)
         })?;
