@@ -140,6 +140,8 @@ impl Suite for PythonSuite {
         let listed: Vec<_> = test_paths.iter().map(|path| path.to_string_lossy()).collect();
         let mut test_env = self.environment.variables();
         test_env.insert("PYTHONPATH".to_owned(), listed.join(":"));
+        // Python takes bytecode for current after an edit of the same size in the same second.
+        test_env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
         test_env.extend(task.overrides.env.clone());
         Ok(Kit {
             how: HowToTest {
