@@ -6,7 +6,7 @@ use jiff::{Timestamp, civil::Date, tz::Offset};
 use joust_core::{Difficulty, Error, Facets, Result, settings, text};
 use joust_ledger::{PoolProblem, pool::Listed};
 
-use crate::{Lane, Selection, pool::unlink_lone_copies, shard::Shard};
+use crate::{Lane, LaneConfig, Selection, pool::unlink_lone_copies, shard::Shard};
 
 /// Text is matched in any letter case, and empty text matches everything.
 #[derive(Default)]
@@ -41,14 +41,14 @@ pub struct Matches {
 pub struct Cutoff<'a> {
     pub date: Date,
     start: Timestamp,
-    never_public: &'a [String],
+    lane: &'a LaneConfig,
 }
 
 impl Cutoff<'_> {
     /// A problem with no date is kept: it was written for the pool.
     pub fn leaves_out(&self, facets: &Facets) -> bool {
         facets.date.is_some_and(|date| date < self.start)
-            && !self.never_public.iter().any(|repo| repo.trim().eq_ignore_ascii_case(&facets.repo))
+            && !self.lane.is_never_public(&facets.repo)
     }
 }
 
@@ -73,7 +73,7 @@ impl<'a> Lane<'a> {
         };
         let date = date(written).map_err(|error| error.about("`model.cutoff`"))?;
         let start = Offset::UTC.to_timestamp(date.into()).unwrap_or(Timestamp::MAX);
-        Ok(Some(Cutoff { date, start, never_public: &self.config().never_public }))
+        Ok(Some(Cutoff { date, start, lane: self.config() }))
     }
 
     /// What to tell the user when the cutoff has left out `count` problems.

@@ -104,6 +104,10 @@ pub struct Rewards {
 }
 
 impl LaneConfig {
+    pub fn is_never_public(&self, repo: &str) -> bool {
+        self.never_public.iter().any(|listed| listed.trim().eq_ignore_ascii_case(repo))
+    }
+
     /// A rule with this lane's settings for it. `ranking` stands in for an empty `ranked.order`.
     pub fn rule_named(&self, name: RuleName, ranking: &[&str]) -> Rule {
         match name {

@@ -95,7 +95,7 @@ impl Lane<'_> {
     pub(crate) fn known_bundle(&self, hash: &Digest) -> Result<Bundle> {
         let stored = self.ledger().bundle(hash);
         if stored.is_ok()
-            || self.state()?.king().is_some()
+            || self.ledger().has_king(self.name)?
             || !self.file(publish::STANDINGS).exists()
         {
             return stored;
@@ -119,7 +119,7 @@ impl Lane<'_> {
     /// Writes the practice problems, once the lane has a king. Gives how many that were published
     /// are now held out.
     pub fn publish_practice(&self) -> Result<usize> {
-        if self.state()?.king().is_none() {
+        if !self.ledger().has_king(self.name)? {
             return Ok(0);
         }
         let (config, _lock) = (self.config(), self.arena.lock_publishing()?);
@@ -133,10 +133,7 @@ impl Lane<'_> {
         for problem in self.ledger().pool(self.name)? {
             let was_published = before.contains(&(problem.id.clone(), problem.digest));
             exposed += usize::from(problem.held_out && was_published);
-            let is_private = config
-                .never_public
-                .iter()
-                .any(|repo| repo.eq_ignore_ascii_case(&problem.facets.repo));
+            let is_private = config.is_never_public(&problem.facets.repo);
             if problem.held_out || is_private || !config.publish_practice {
                 continue;
             }

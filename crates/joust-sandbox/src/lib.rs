@@ -21,6 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use confined::launch_if_asked;
 use joust_core::{Error, Limits, Result};
 
 use crate::container::Image;
@@ -33,7 +34,6 @@ pub use crate::{
     settings::{Backend, EngineName, Settings, Workspace},
     system::{System, Systems},
 };
-pub use confined::launch_if_asked;
 
 /// What a job can reach outside, and what governs its clock.
 pub trait Outside: Sync {

@@ -7,13 +7,12 @@ use std::{
 };
 
 use fs_err as fs;
-use joust_core::{Error, LaneName, Result, standings::Standings, text};
+use joust_core::{Error, LaneName, Result, text};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-use crate::{Config, publish};
+use crate::Config;
 
-const MOST_STANDINGS_BYTES: u64 = 64 << 20;
 const FOLDERS: [&str; 3] = ["kings", "lanes", "runs"];
 
 /// An arena that is only read. Nothing in it is run, and it is given no ledger.
@@ -60,12 +59,6 @@ impl Published {
                 "joust publishes no links, so get the arena from its operator",
             )),
         }
-    }
-
-    /// As the arena published them. Nothing checks them.
-    pub fn standings(&self, lane: &LaneName) -> Result<Standings> {
-        let file = publish::lane_file(&self.root, lane, publish::STANDINGS);
-        self.json(&file, MOST_STANDINGS_BYTES).map_err(|error| error.about(&self.origin))
     }
 
     pub(super) fn json<T: DeserializeOwned>(&self, file: &Path, most_bytes: u64) -> Result<T> {

@@ -20,7 +20,6 @@ use nix::{
     unistd::dup2_stdin,
 };
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
-
 use serde::{Deserialize, Serialize};
 
 use super::{cgroup::Cgroup, init, process, wire};

@@ -236,9 +236,8 @@ impl Build {
             let since = self.since.strftime("%F");
             say!("Nothing was merged since {since}. Reach further back with --since.");
         }
-        let listed = &app.lane().config().never_public;
-        let is_listed = |name: &str| listed.iter().any(|other| other.eq_ignore_ascii_case(name));
-        for name in report.private.iter().filter(|name| !is_listed(name)) {
+        let lane = app.lane().config();
+        for name in report.private.iter().filter(|name| !lane.is_never_public(name)) {
             Bars.warn(&format!(
                 "{name} is private, and practice problems are published in lanes/; to keep its own \
                  out, list it in the lane's `never_public` and run this again"

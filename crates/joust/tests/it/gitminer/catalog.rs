@@ -144,8 +144,11 @@ fn the_cutoff_leaves_out_older_problems_unless_they_were_never_public() {
     }
     assert_eq!(world.json(&format!("info a {cutoff}"))["too_old"], true);
     world.joust("shard --config model.cutoff=soon").exits(2).says("`model.cutoff`");
-    world.configure("never_public = ['acme/parser']");
+    world.configure("never_public = [' Acme/parser ']");
     assert_eq!(ids(&world, &format!("shard {cutoff}")), "a b c_crash");
+    world.json("king bootstrap");
+    let published = world.read_json("arena/lanes/main/practice.json");
+    assert!(!each(&published["problems"], "repo").to_string().contains("acme/parser"));
 }
 
 #[test]
