@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Error, File, Files, RelPath, Result, settings, text};
+use crate::{Digest, Error, File, Files, RelPath, Result, SubmissionId, settings, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bundle {
     pub files: Files,
 }
 
-/// A bundle's hash is the digest of this, as compact JSON with the paths in byte order.
+/// Unless a bundle is in Kata's form, its hash is the digest of this, as compact JSON with the paths
+/// in byte order.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest(pub BTreeMap<RelPath, Listed>);
 
@@ -54,6 +55,8 @@ pub struct Meta {
 impl Bundle {
     pub const AGENT_TOML: &str = "agent.toml";
     pub const META: &str = "meta.json";
+    pub const SUBMISSION: &str = "submission.json";
+    pub const KATA_MANIFEST: &str = "agent_manifest.json";
 
     pub fn manifest(&self) -> Manifest {
         let list = |file: &File| Listed {
@@ -64,7 +67,12 @@ impl Bundle {
     }
 
     pub fn hash(&self) -> Digest {
-        Digest::of_json(&self.manifest())
+        self.kata_bytes().map_or_else(|| Digest::of_json(&self.manifest()), Digest::of)
+    }
+
+    /// A bundle in Kata's form may also be on record under the digest of its manifest.
+    pub fn is_named(&self, hash: &Digest) -> bool {
+        self.hash() == *hash || Digest::of_json(&self.manifest()) == *hash
     }
 
     /// What a contestant commits to. For an `agent.py` with at most a `meta.json` beside it, that is
@@ -98,6 +106,51 @@ impl Bundle {
                 serde_json::from_str(json).map_err(|error| Error::input(error.to_string(), fix))
             })
             .map_err(|error| error.about(Self::META))
+    }
+
+    /// The id that its `submission.json` gives it.
+    pub fn submission(&self) -> Option<SubmissionId> {
+        #[derive(Deserialize)]
+        struct Written {
+            submission_id: SubmissionId,
+        }
+        let json = text::utf8(self.file(Self::SUBMISSION)?.bytes()).ok()?;
+        serde_json::from_str(json).ok().map(|written: Written| written.submission_id)
+    }
+
+    /// What Kata hashes, if the bundle is in Kata's form: each path and its content, with a zero
+    /// byte after both. `submission.json` is left out.
+    pub fn kata_bytes(&self) -> Option<Vec<u8>> {
+        self.file(Self::KATA_MANIFEST)?;
+        self.file("agent.py")?.bytes().windows(10).find(|word| word == b"agent_main")?;
+        let mut packed = Vec::new();
+        for (path, file) in self.files.iter().filter(|(path, _)| path.as_str() != Self::SUBMISSION)
+        {
+            let (path, File::Regular { bytes, .. }) = (path.as_str(), file) else { return None };
+            let is_katas = ["agent.py", Self::KATA_MANIFEST, "sealed_inference_key"]
+                .contains(&path)
+                || (path.starts_with("helpers/") && path.ends_with(".py"));
+            // With a zero byte inside a file, two bundles could share these bytes.
+            if !is_katas || bytes.contains(&0) {
+                return None;
+            }
+            packed.extend([path.as_bytes(), bytes, b""].join(&0));
+        }
+        Some(packed)
+    }
+
+    pub fn from_kata_bytes(packed: &[u8]) -> Option<Self> {
+        let parts = Vec::from_iter(packed.strip_suffix(&[0])?.split(|&byte| byte == 0));
+        let file = |pair: &[&[u8]]| {
+            Some((str::from_utf8(pair[0]).ok()?.parse().ok()?, File::plain(*pair.get(1)?)))
+        };
+        Some(Self { files: parts.chunks(2).map(file).collect::<Option<_>>()? })
+    }
+
+    /// For an agent that joust carries in itself.
+    pub fn of_texts(files: &[(&str, &str)]) -> Self {
+        let file = |(path, text): &(&str, &str)| (RelPath::known(path), File::plain(*text));
+        Self { files: files.iter().map(file).collect() }
     }
 
     fn agent_toml(&self) -> Result<Option<AgentToml>> {

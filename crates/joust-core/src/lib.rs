@@ -26,5 +26,5 @@ pub use facets::{Difficulty, Facets};
 pub use files::{Changes, File, Files, RelPath};
 pub use finding::{Check, Evidence, Finding, Severity};
 pub use limits::Limits;
-pub use names::{Author, EntryId, LaneName, ProblemId};
-pub use trial::{Grade, Marks, Metric, Score, Status, Trial, Usage};
+pub use names::{Author, EntryId, LaneName, ProblemId, SubmissionId};
+pub use trial::{Grade, Marks, Metric, Metrics, Score, Status, Trial, Usage};

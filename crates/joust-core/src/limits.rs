@@ -11,6 +11,9 @@ pub struct Limits {
     pub seconds: u32,
     pub calls: u32,
     pub output_tokens: u64,
+    /// Once so many have been sent, no further call is let through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
     /// Files that the trial writes are held in memory, and count here too.
     pub memory_mb: u64,
     /// Processes and threads together.
@@ -28,6 +31,7 @@ impl Default for Limits {
             seconds: 120,
             calls: 20,
             output_tokens: 50_000,
+            input_tokens: None,
             memory_mb: 2048,
             processes: 256,
             disk_mb: 512,
@@ -41,13 +45,21 @@ impl Limits {
     /// Without the limits that bind only the agent, so that changing those regrades nothing.
     #[must_use]
     pub fn for_grading(self) -> Self {
-        Self { seconds: self.grade_seconds, calls: 0, output_tokens: 0, log_kb: 0, ..self }
+        Self {
+            seconds: self.grade_seconds,
+            calls: 0,
+            output_tokens: 0,
+            input_tokens: None,
+            log_kb: 0,
+            ..self
+        }
     }
 
     pub fn check(&self) -> Result<()> {
         in_range("limits.seconds", self.seconds, 1..=86_400)?;
         in_range("limits.calls", self.calls, 0..=10_000)?;
         in_range("limits.output_tokens", self.output_tokens, 0..=100_000_000)?;
+        in_range("limits.input_tokens", self.input_tokens.unwrap_or(1), 1..=1_000_000_000)?;
         in_range("limits.memory_mb", self.memory_mb, 32..=1 << 20)?;
         in_range("limits.processes", self.processes, 4..=32_768)?;
         in_range("limits.disk_mb", self.disk_mb, 1..=1 << 20)?;

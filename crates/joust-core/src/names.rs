@@ -71,6 +71,11 @@ name!(
     EntryId, "entry id", 96
 );
 
+name!(
+    /// What its author calls a bundle, usually `<login>-YYYYMMDD-NN`.
+    SubmissionId, "submission id", 96
+);
+
 impl Author {
     /// Forges ignore the letter case of a login, so `Ada` and `ada` are one author.
     pub fn key(&self) -> String {

@@ -63,11 +63,13 @@ impl TryFrom<f64> for Metric {
     }
 }
 
+pub type Metrics = BTreeMap<String, Metric>;
+
 /// What a rule may know of a trial.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Marks {
     pub score: Score,
-    pub metrics: BTreeMap<String, Metric>,
+    pub metrics: Metrics,
 }
 
 impl Marks {
@@ -90,9 +92,18 @@ impl From<Score> for Marks {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grade {
     pub score: Score,
-    pub metrics: BTreeMap<String, Metric>,
+    pub metrics: Metrics,
     /// Why the score is not full.
     pub reason: Option<String>,
+    /// Named by a pack that has more than one way to grade, or is not built in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graded_by: Option<String>,
+}
+
+impl Grade {
+    pub fn zero(reason: String) -> Self {
+        Self { score: Score::ZERO, metrics: Metrics::new(), reason: Some(reason), graded_by: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -133,7 +144,7 @@ pub struct Trial {
     pub problem: ProblemId,
     pub status: Status,
     pub score: Option<Score>,
-    pub metrics: BTreeMap<String, Metric>,
+    pub metrics: Metrics,
     /// Why the score is not full.
     pub reason: Option<String>,
     pub usage: Usage,
@@ -147,6 +158,8 @@ pub struct Trial {
     pub log_hash: Option<Digest>,
     /// What the grader has to show for its score.
     pub evidence_hash: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub graded_by: Option<String>,
 }
 
 impl Trial {

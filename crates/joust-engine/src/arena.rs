@@ -6,10 +6,10 @@ use std::{
 };
 
 use fs_err as fs;
-use joust_core::{Error, LaneName, Result, settings};
+use joust_core::{Bundle, Error, Finding, LaneName, Result, settings};
 use joust_ledger::Ledger;
 
-use crate::Config;
+use crate::{Config, KataLane, Lane};
 
 const PRIVATE: &str = ".joust";
 
@@ -17,6 +17,16 @@ pub struct Arena {
     pub root: PathBuf,
     pub config: Config,
     pub ledger: Ledger,
+    pub mirrors: Vec<Box<dyn Mirror>>,
+}
+
+/// Another system's files, kept in step with a lane.
+pub trait Mirror: Send + Sync {
+    /// Runs whenever the king is published.
+    fn publish(&self, lane: &Lane) -> Result<()>;
+
+    /// What those files hold against a bundle.
+    fn objections(&self, lane: &Lane, bundle: &Bundle) -> Result<Vec<Finding>>;
 }
 
 impl Arena {
@@ -67,7 +77,12 @@ impl Arena {
                 .map_err(|error| Error::from(error).about(private.display()))?;
             fs::write(private.join(".gitignore"), "*\n")?;
         }
-        Ok(Self { ledger: Ledger::open(&private.join("ledger.sqlite"))?, root, config })
+        Ok(Self {
+            ledger: Ledger::open(&private.join("ledger.sqlite"))?,
+            root,
+            config,
+            mirrors: Vec::new(),
+        })
     }
 
     /// Held while published files are written, so that the last writer has seen the latest state.
@@ -92,9 +107,16 @@ impl Arena {
 }
 
 impl Config {
-    /// The lane that was asked for, or the only one.
+    /// The lane that was asked for, by its own name or by Kata's, or else the only one.
     pub fn choose_lane(&self, wanted: Option<&str>) -> Result<LaneName> {
         let names = || self.lanes.keys().map(LaneName::as_str);
+        let by_kata = |wanted: &str| {
+            let is_meant = |kata: &KataLane| {
+                [&kata.lane_id, &kata.subnet_pack].iter().any(|name| name.as_str() == wanted)
+            };
+            self.lanes.iter().find(|(_, lane)| lane.kata.as_ref().is_some_and(is_meant))
+        };
+        let wanted = wanted.map(|wanted| by_kata(wanted).map_or(wanted, |(name, _)| name.as_str()));
         match wanted.or_else(|| names().next().filter(|_| self.lanes.len() == 1)) {
             Some(name) if names().any(|known| known == name) => name.parse(),
             Some(name) => Err(Error::input(

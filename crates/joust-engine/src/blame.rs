@@ -6,12 +6,12 @@
 
 use std::{thread, time::Duration};
 
-use joust_core::{Error, Grade, Result, Score, Usage};
+use joust_core::{Error, Result, Usage};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Engine, Ready,
-    executor::{Doubt, Executor, Ran},
+    executor::{Doubt, Ran},
     funds::Funds,
     step::{Counted, GradeResult, GradeStep, Solve, SolveResult},
 };
@@ -34,32 +34,21 @@ impl Engine<'_> {
         step: &Solve,
         funds: &Funds,
     ) -> Result<Settled<SolveResult>> {
-        self.settle(problem, step, || self.paid_solve(step, funds), |result| result.usage)
+        self.settle((problem, funds), step, || self.paid_solve(step, funds), |result| result.usage)
     }
 
-    pub(crate) fn grade(&self, problem: &Ready, step: &GradeStep) -> Result<Settled<GradeResult>> {
-        // An answer can keep its own tests from even starting, so that is a doubt like any other.
-        let unstarted = |error: Error| {
-            let reason = format!("the tests could not start: {error}");
-            let grade =
-                Grade { score: Score::ZERO, metrics: [].into(), reason: Some(reason.clone()) };
-            Ok(Ran {
-                result: GradeResult { grade, evidence: None },
-                blobs: Vec::new(),
-                doubt: Some(Doubt::Possible(reason)),
-            })
-        };
-        self.settle(
-            problem,
-            step,
-            || self.executor().grade(step).or_else(unstarted),
-            |_| Usage::default(),
-        )
+    pub(crate) fn grade(
+        &self,
+        problem: &Ready,
+        step: &GradeStep,
+        funds: &Funds,
+    ) -> Result<Settled<GradeResult>> {
+        self.settle((problem, funds), step, || self.paid_grade(step, funds), |_| Usage::default())
     }
 
     fn settle<T: Serialize + DeserializeOwned>(
         &self,
-        problem: &Ready,
+        (problem, funds): (&Ready, &Funds),
         step: &impl Serialize,
         run: impl Fn() -> Result<Ran<T>>,
         usage: impl Fn(&T) -> Usage,
@@ -84,7 +73,7 @@ impl Engine<'_> {
                     (Error::machine(why, "it is tried again"), false)
                 }
                 Ok(Ran { result, blobs, doubt: Some(Doubt::Possible(_)) }) => match self
-                    .control(problem)
+                    .control(problem, funds)
                 {
                     // The machine may have recovered only just now, after the try had failed.
                     Ok(()) if machine_failed => (
@@ -109,9 +98,15 @@ impl Engine<'_> {
     }
 
     /// Grades the reference afresh.
-    fn control(&self, problem: &Ready) -> Result<()> {
-        let step = self.grade_step(problem, self.store_reference(problem)?, None);
-        let grade = self.executor().grade(&step)?.result.grade;
+    fn control(&self, problem: &Ready, funds: &Funds) -> Result<()> {
+        let step = GradeStep {
+            is_control: true,
+            ..self.grade_step(problem, self.store_reference(problem)?, None)
+        };
+        let grade = match self.paid_grade(&step, funds)? {
+            Ran { doubt: Some(Doubt::Outage(error)), .. } => return Err(error),
+            ran => ran.result.grade,
+        };
         if grade.reason.is_none() {
             return Ok(());
         }

@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, path::Path};
 
 use fs_err as fs;
-use joust_core::{Error, LaneName, Result, settings, text};
+use joust_core::{Digest, Error, LaneName, Result, settings, text};
 use joust_gateway::Model;
+use joust_pack::external;
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -19,6 +20,11 @@ pub struct Config {
     #[serde(default)]
     pub sandbox: joust_sandbox::Settings,
     pub forge: Option<joust_forge::Settings>,
+    /// Only the board and the bot can read these.
+    #[serde(default)]
+    pub board: Table,
+    #[serde(default)]
+    pub bot: Table,
     pub lanes: BTreeMap<LaneName, LaneConfig>,
     /// What `--config` changed.
     #[serde(skip)]
@@ -69,10 +75,13 @@ impl Config {
             let Some(pack) = lane.get("pack").and_then(Value::as_str).map(str::to_owned) else {
                 continue;
             };
-            if !packs.contains(&pack.as_str()) {
+            if !packs.contains(&pack.as_str()) && !external::is_path(&pack) {
                 return Err(Error::input(
                     format!("`lanes.{name}.pack` cannot be `{pack}`"),
-                    settings::suggest(&pack, packs.iter().copied()),
+                    format!(
+                        "{} An external pack is named by its folder, as \"./{pack}\".",
+                        settings::suggest(&pack, packs.iter().copied())
+                    ),
                 ));
             }
             match lane.as_table_mut().and_then(|lane| lane.remove(&pack)) {
@@ -92,15 +101,65 @@ impl Config {
         }
         for (name, lane) in &mut config.lanes {
             lane.pack_settings = pack_settings.remove(name.as_str()).unwrap_or_default();
+            let provider = lane.model.as_ref().or(config.model.as_ref());
+            if let Some((judge, provider)) = lane
+                .judge
+                .as_mut()
+                .zip(provider)
+                .filter(|(judge, _)| judge.url.is_none() && judge.replay.is_none())
+            {
+                judge.url.clone_from(&provider.url);
+                judge.key_env = judge.key_env.take().or(provider.key_env.clone());
+            }
+            lane.judge
+                .as_ref()
+                .map_or(Ok(()), Model::check)
+                .map_err(|error| error.about(format_args!("the judge of lane `{name}`")))?;
             lane.check().map_err(|error| error.about(format_args!("lane `{name}`")))?;
         }
-        for model in
-            config.lanes.values_mut().flat_map(|lane| &mut lane.model).chain(&mut config.model)
+        for model in config
+            .lanes
+            .values_mut()
+            .flat_map(|lane| lane.model.iter_mut().chain(&mut lane.judge))
+            .chain(&mut config.model)
         {
             model.check()?;
             model.replay = model.replay.take().map(|recording| arena.join(recording));
         }
-        Ok(config)
+        config.check_kata_folders().map(|()| config)
+    }
+
+    /// `kings/<lane>` is replaced whole, so Kata's `kings/<pack>/<mode>` cannot lie in it.
+    fn check_kata_folders(&self) -> Result<()> {
+        match self
+            .lanes
+            .values()
+            .flat_map(|lane| &lane.kata)
+            .find(|kata| self.lanes.contains_key(&kata.subnet_pack))
+        {
+            None => Ok(()),
+            Some(kata) => Err(Error::input(
+                format!("`{}` names both a lane and a Kata subnet pack", kata.subnet_pack),
+                "give the lane another name",
+            )),
+        }
+    }
+
+    /// Names the settings that a lane's scores depend on.
+    pub fn scored_under(&self, name: &LaneName) -> Option<Digest> {
+        let lane = self.lanes.get(name)?;
+        let models = (
+            lane.model.as_ref().or(self.model.as_ref())?.pin(),
+            lane.judge.as_ref().map(Model::pin),
+        );
+        Some(Digest::of_json(&(
+            &lane.pack,
+            &lane.score,
+            &lane.pack_settings,
+            lane.limits,
+            models,
+            &lane.allowed_models,
+        )))
     }
 }
 

@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use joust_core::{Digest, Result};
+use joust_core::{Digest, Result, lifecycle::Entry};
 use joust_gateway::{Gateway, Pin};
 use joust_sandbox::Sandbox;
 
@@ -30,7 +30,12 @@ pub struct Engine<'a> {
     pub(crate) agents: Option<Agents>,
     /// Whether a round warns when no problem is held out.
     pub warns_of_practice: bool,
+    pub(crate) judge: Option<(Pin, Gateway)>,
+    /// Asked just before a winner is crowned. It may give a reason to hold it instead.
+    pub promote: Option<&'a Promote<'a>>,
 }
+
+pub type Promote<'a> = dyn Fn(&Entry) -> Result<Option<String>> + Sync + 'a;
 
 /// What solving needs and grading does not.
 pub(crate) struct Agents {
@@ -42,7 +47,16 @@ pub(crate) struct Agents {
 impl<'a> Engine<'a> {
     /// An engine that verifies and grades, and so needs no model or key.
     pub fn new(lane: Lane<'a>, sandbox: Sandbox, jobs: usize, progress: &'a dyn Progress) -> Self {
-        Self { lane, sandbox, jobs: jobs.max(1), progress, agents: None, warns_of_practice: true }
+        Self {
+            lane,
+            sandbox,
+            jobs: jobs.max(1),
+            progress,
+            agents: None,
+            warns_of_practice: true,
+            judge: None,
+            promote: None,
+        }
     }
 
     /// Makes it able to run agents too.
@@ -55,6 +69,19 @@ impl<'a> Engine<'a> {
     pub fn with_silent_model(self) -> Result<Self> {
         let model = self.lane.model()?;
         self.with_gateway(Gateway::silent(model)?, model.pin().silenced())
+    }
+
+    /// Makes it grade with the lane's judge, if there is one.
+    pub fn with_judge(mut self) -> Result<Self> {
+        if let Some(judge) = &self.lane.config().judge {
+            self.judge =
+                Some((judge.pin(), Gateway::new(judge).map_err(|error| error.about("the judge"))?));
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn judge_pin(&self) -> Option<Pin> {
+        self.judge.as_ref().map(|(pin, _)| pin.clone())
     }
 
     fn with_gateway(mut self, gateway: Gateway, model: Pin) -> Result<Self> {
@@ -74,6 +101,7 @@ impl<'a> Engine<'a> {
             lane: self.lane,
             sandbox: &self.sandbox,
             gateway: self.agents.as_ref().map(|agents| &agents.gateway),
+            judge: self.judge.as_ref().map(|(_, gateway)| gateway),
         }
     }
 

@@ -37,6 +37,7 @@ impl Lane<'_> {
         {
             return Ok(Ok(entered(&state, author, Vec::new())));
         }
+        let (id, pull_request) = (gathered.bundle.submission(), gathered.pull_request);
         let Screened { bundle, mut findings, fork_of, overtaken, .. } =
             self.screen(gathered, Some(author), &state);
         let obstacles = state.obstacles(author, &sha256, replace, rates, Timestamp::now());
@@ -50,8 +51,17 @@ impl Lane<'_> {
         };
         let flagged = overtaken.iter().map(|flag| flag.entry.clone()).collect();
         let (author_of, bundle) = (author.clone(), self.ledger().put_bundle(&bundle)?);
-        let submission =
-            Submission { author: author_of, bundle, sha256, replace, fork_of, findings, overtaken };
+        let submission = Submission {
+            author: author_of,
+            bundle,
+            sha256,
+            replace,
+            fork_of,
+            findings,
+            overtaken,
+            id,
+            pull_request,
+        };
         let decided = self
             .ledger()
             .decide(self.name, |state| state.enter(submission, rates, Timestamp::now()))?;

@@ -2,20 +2,20 @@
 
 use std::{net::TcpListener, os::unix::net::UnixStream, sync::Arc, time::Duration};
 
-use joust_core::{Digest, Error, ErrorKind, Result};
+use joust_core::{Digest, Error, ErrorKind, Grade, Result};
 use joust_gateway::{Gateway, Line, Purse, Trouble};
-use joust_pack::{Attempt, Data, Solved, Task, Verified};
+use joust_pack::{Attempt, Data, Graded, Judge, Solved, Task, Verified};
 use joust_sandbox::{Outside, Sandbox};
 
 use crate::{
-    Lane,
+    Bench, Lane,
     step::{GradeResult, GradeStep, Setting, Solve, SolveResult, Verify, VerifyResult},
 };
 
 pub trait Executor: Sync {
     fn verify(&self, step: &Verify) -> Result<Ran<VerifyResult>>;
     fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>>;
-    fn grade(&self, step: &GradeStep) -> Result<Ran<GradeResult>>;
+    fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>>;
 }
 
 pub struct Ran<T> {
@@ -37,6 +37,7 @@ pub struct Local<'a> {
     pub lane: Lane<'a>,
     pub sandbox: &'a Sandbox,
     pub gateway: Option<&'a Gateway>,
+    pub judge: Option<&'a Gateway>,
 }
 
 impl Local<'_> {
@@ -122,15 +123,28 @@ impl Executor for Local<'_> {
         Ok(Ran { result, blobs: blobs.0, doubt })
     }
 
-    fn grade(&self, step: &GradeStep) -> Result<Ran<GradeResult>> {
+    fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
         let (criteria, answer) = (self.lane.data(&step.criteria)?, self.lane.data(&step.answer)?);
+        let bench = step.judge.as_ref().map(|pin| {
+            let mut bench = Bench::new(pin, self.judge);
+            (bench.ledger, bench.purse, bench.is_afresh) =
+                (Some(self.lane.ledger()), purse, step.is_control);
+            bench
+        });
+        let judge = bench.as_ref().map(|bench| bench as &dyn Judge);
         let graded =
-            self.task(&step.setting)?.grade(self.sandbox, &step.limits, &criteria, &answer)?;
-        let mut blobs = Blobs::default();
-        let doubt = graded.grade.reason.clone().filter(|_| graded.doubtful).map(Doubt::Possible);
-        let result =
-            GradeResult { grade: graded.grade, evidence: Some(blobs.add(graded.evidence.0)) };
-        Ok(Ran { result, blobs: blobs.0, doubt })
+            self.task(&step.setting)?.grade(self.sandbox, &step.limits, &criteria, &answer, judge);
+        let (mut blobs, usage) =
+            (Blobs::default(), bench.as_ref().map(Bench::usage).unwrap_or_default());
+        let (grade, evidence, doubt) = match bench.and_then(|bench| bench.outage.into_inner()) {
+            Some(error) => (Grade::zero(error.message.clone()), None, Some(Doubt::Outage(error))),
+            None => {
+                let Graded { grade, evidence, doubtful } = graded?;
+                let doubt = grade.reason.clone().filter(|_| doubtful).map(Doubt::Possible);
+                (grade, Some(blobs.add(evidence.0)), doubt)
+            }
+        };
+        Ok(Ran { result: GradeResult { grade, evidence, usage }, blobs: blobs.0, doubt })
     }
 }
 

@@ -10,7 +10,7 @@ use joust_ledger::Spender;
 use crate::{
     Engine, Lane,
     executor::{Executor, Ran},
-    step::{Solve, SolveResult},
+    step::{GradeResult, GradeStep, Solve, SolveResult},
 };
 
 const WEEK_SECONDS: i64 = 7 * 86_400;
@@ -97,6 +97,20 @@ impl Lane<'_> {
 }
 
 impl Engine<'_> {
+    /// Runs a grade, and records what its judge cost.
+    pub(crate) fn paid_grade(&self, step: &GradeStep, funds: &Funds) -> Result<Ran<GradeResult>> {
+        let ran = self.executor().grade(step, funds.purse.clone())?;
+        if let Some(usd) = ran.result.usage.cost_usd {
+            let spender = Spender {
+                lane: self.lane.name,
+                round: funds.round,
+                agent: Digest::of_json(&step.judge),
+            };
+            self.lane.ledger().spend(&spender, usd, true)?;
+        }
+        Ok(ran)
+    }
+
     /// Runs a solve, and records what it costs whether or not its result counts.
     pub(crate) fn paid_solve(&self, step: &Solve, funds: &Funds) -> Result<Ran<SolveResult>> {
         if step.model.is_silent() || self.lane.model()?.url.is_none() {

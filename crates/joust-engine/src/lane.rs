@@ -95,7 +95,7 @@ impl<'a> Lane<'a> {
     /// The lane's rule, with what its pack supplies.
     pub fn rule(&self) -> Result<Rule> {
         let (config, known) = (self.config(), self.pack.metrics());
-        let rule = config.rule_named(config.rule, self.pack.ranking());
+        let rule = config.rule_named(config.rule, &self.pack.ranking());
         match rule.metrics().into_iter().find(|metric| !known.contains(metric)) {
             None => Ok(rule),
             Some(metric) => Err(self.about(Error::input(
@@ -124,7 +124,7 @@ impl<'a> Lane<'a> {
     pub fn bootstrap(&self, bundle: &Bundle, author: &Author, replace: bool) -> Result<King> {
         let _lock = self.arena.lock(self.name)?;
         self.check_fit_to_reign(bundle)?;
-        let bundle = self.ledger().put_bundle(bundle)?;
+        let bundle = (self.ledger().put_bundle(bundle)?, bundle.submission());
         let seat = |state: &State| state.seat(bundle, author, replace, Timestamp::now());
         self.ledger().decide(self.name, seat)?.map_err(|error| self.about(error))?;
         publish::king(self)?;

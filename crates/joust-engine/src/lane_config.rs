@@ -4,7 +4,7 @@ use std::{path::PathBuf, str::FromStr};
 
 use joust_beacon::Beacon;
 use joust_core::{
-    Error, Limits, RelPath, Result,
+    Error, LaneName, Limits, RelPath, Result,
     lifecycle::Schedule,
     rewards::Scheme,
     rule::{Margin, NetWins, Ranked, Rule, Sequential},
@@ -61,9 +61,28 @@ pub struct LaneConfig {
     pub publish_practice: bool,
     pub beacon: Option<Beacon>,
     pub model: Option<Model>,
+    /// The model that grades, in a pack that takes one. With no `url` it has the lane's provider.
+    pub judge: Option<Model>,
+    pub kata: Option<KataLane>,
+    /// When the bot runs rounds.
+    pub cron: Option<String>,
+    /// Only the board and the bot can read these.
+    #[serde(default)]
+    pub board: Table,
+    #[serde(default)]
+    pub bot: Table,
     /// The table that is named after the pack. Only the pack can read it.
     #[serde(skip)]
     pub pack_settings: Table,
+}
+
+/// What Kata's files and commands call a lane.
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KataLane {
+    pub lane_id: LaneName,
+    pub subnet_pack: LaneName,
+    pub mode: LaneName,
 }
 
 fn yes() -> bool {
@@ -128,6 +147,7 @@ impl LaneConfig {
         self.limits.check()?;
         self.screen.check()?;
         self.shard.check()?;
+        crate::cadence::check(self)?;
         // The folder is replaced whole, so it must not be one that holds other things.
         let is_taken = |folder: &&RelPath| {
             let top = folder.as_str().split('/').next().unwrap_or_default();

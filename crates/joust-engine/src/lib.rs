@@ -3,25 +3,29 @@
 mod arena;
 mod blame;
 pub mod borrow;
+mod cadence;
 pub mod catalog;
 mod config;
 pub mod curation;
 mod engine;
 mod entries;
 mod executor;
+pub mod exhibition;
 mod funds;
 pub mod inputs;
+mod judge;
 mod lane;
 mod lane_config;
 mod leaderboard;
 mod pool;
 mod practice;
-mod publish;
+pub mod publish;
 mod published;
 mod recheck;
 pub mod record;
 mod round;
 mod scaffold;
+mod scope;
 mod screen;
 mod secrets;
 pub mod shard;
@@ -30,20 +34,24 @@ mod step;
 pub mod stored;
 mod trial;
 mod verify;
+pub mod watch;
 
 pub use crate::{
-    arena::Arena,
+    arena::{Arena, Mirror},
     config::Config,
     engine::{Engine, Progress},
     entries::Entered,
+    judge::Bench,
     lane::Lane,
-    lane_config::{LaneConfig, RuleName},
+    lane_config::{KataLane, LaneConfig, RuleName},
     pool::{Import, Selection},
     practice::{Contender, Evaluation, Problems},
     recheck::{Rechecked, Stored},
     round::{Decided, Forecast},
     scaffold::Scaffold,
+    scope::Scope,
     screen::Screened,
+    secrets::random,
     sparring::Sparring,
     verify::{Checked, Ready},
 };

@@ -180,7 +180,7 @@ impl Engine<'_> {
             };
             let replica = format!("{replica} repair {repair}");
             let solved = self.solve_trial(problem, bundle, &replica, Some(failed), funds)?;
-            tries.push(self.grade_trial(problem, solved, Some(&replica))?.trial);
+            tries.push(self.grade_trial(problem, solved, Some(&replica), funds)?.trial);
         }
         self.progress.end();
         Ok(tries)
@@ -203,6 +203,7 @@ impl Engine<'_> {
             problem,
             Tried { trial: self.ungraded(problem, Some(answer)), failure: None },
             Some(replica),
+            &Funds::default(),
         )
     }
 

@@ -42,9 +42,10 @@ pub fn king(lane: &Lane) -> Result<()> {
     chain(lane)?;
     lane.publish_practice()?;
     let (arena, _lock) = (lane.arena, lane.arena.lock_publishing()?);
-    let king = lane.king()?;
+    let state = lane.state()?;
+    let king = state.crowned().map_err(|error| lane.about(error))?;
     let mut files = exact_files(lane, &king.bundle)?;
-    files.insert(RelPath::known(KING), File::plain(json(&king)));
+    files.insert(RelPath::known(KING), File::plain(json(king)));
     replace(&arena.root.join("kings"), lane.name.as_str(), &files)?;
     if let Some(folder) = &lane.config().champion {
         let parent = folder.folders().last().map_or(arena.root.clone(), |up| arena.root.join(up));
@@ -52,13 +53,14 @@ pub fn king(lane: &Lane) -> Result<()> {
     }
 
     // A contestant's own screen needs the fallen kings too.
-    for fallen in lane.state()?.reigns.iter().filter(|fallen| fallen.bundle != king.bundle) {
+    for fallen in state.reigns.iter().filter(|fallen| fallen.bundle != king.bundle) {
         let (parent, name) = (lane_file(&arena.root, lane.name, FALLEN), fallen.bundle.short());
         if !parent.join(&name).exists() {
             replace(&parent, &name, &exact_files(lane, &fallen.bundle)?)?;
         }
     }
 
+    arena.mirrors.iter().try_for_each(|mirror| mirror.publish(lane))?;
     let standings = |name| Ok((name, Standings::of(&arena.ledger.state(name)?)));
     let lanes = arena.config.lanes.keys().map(standings).collect::<Result<Vec<_>>>()?;
     for (name, standings) in lanes.iter().filter(|(name, _)| *name == lane.name) {
@@ -68,7 +70,7 @@ pub fn king(lane: &Lane) -> Result<()> {
 }
 
 /// A bundle's files, with a word to git to leave their line ends alone.
-fn exact_files(lane: &Lane, bundle: &Digest) -> Result<Files> {
+pub fn exact_files(lane: &Lane, bundle: &Digest) -> Result<Files> {
     let mut files = lane.ledger().bundle(bundle)?.files;
     files.insert(RelPath::known(".gitattributes"), File::plain("* -text\n"));
     Ok(files)
@@ -162,7 +164,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(fs::rename(draft, path)?)
 }
 
-fn replace(parent: &Path, name: &str, files: &Files) -> Result<()> {
+pub fn replace(parent: &Path, name: &str, files: &Files) -> Result<()> {
     let (draft, target) = (parent.join(format!(".{name}.draft")), parent.join(name));
     if draft.exists() {
         fs::remove_dir_all(&draft)?;

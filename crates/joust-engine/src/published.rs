@@ -113,7 +113,7 @@ impl Lane<'_> {
                 "restore it with git, and work on a copy from `joust submission init --from-king`";
             Error::input(format!("{} is not the king that was published", folder.display()), fix)
         };
-        Some(bundle).filter(|bundle| bundle.hash() == *hash).ok_or_else(changed)
+        Some(bundle).filter(|bundle| bundle.is_named(hash)).ok_or_else(changed)
     }
 
     /// Writes the practice problems, once the lane has a king. Gives how many that were published

@@ -1,6 +1,6 @@
 //! Runs a finished round's trials again from what the ledger kept. No provider is needed.
 
-use joust_core::{Digest, EntryId, Error, ProblemId, Result, Score, Trial, settings};
+use joust_core::{Digest, EntryId, Error, Marks, ProblemId, Result, Score, Trial, settings};
 use joust_gateway::Gateway;
 use serde::{Deserialize, Serialize};
 
@@ -109,7 +109,7 @@ impl Engine<'_> {
             self.regraded(
                 agent,
                 stored,
-                &self.unchanged(stored)?,
+                &self.unchanged(&report, stored)?,
                 stored.trial.answer_hash,
                 &replica,
             )
@@ -123,7 +123,7 @@ impl Engine<'_> {
         let conditions = report.conditions.as_ref().expect("a round with trials has conditions");
         let agent_environment = self.lane.pack.prepare_agents(&self.sandbox)?;
         let rechecked = self.each("Replaying", &trials, |(agent, stored)| {
-            let problem = self.unchanged(stored)?;
+            let problem = self.unchanged(&report, stored)?;
             let recording = stored
                 .trial
                 .exchanges_hash
@@ -141,8 +141,13 @@ impl Engine<'_> {
                 replica: replica.clone(),
                 repair: None,
             };
-            let ran = Local { lane: self.lane, sandbox: &self.sandbox, gateway: Some(&gateway) }
-                .solve(&step, None)?;
+            let ran = Local {
+                lane: self.lane,
+                sandbox: &self.sandbox,
+                gateway: Some(&gateway),
+                judge: None,
+            }
+            .solve(&step, None)?;
             ran.blobs.iter().try_for_each(|blob| self.lane.ledger().put(blob).map(drop))?;
             let mut rechecked =
                 self.regraded(agent, stored, &problem, ran.result.answer, &replica)?;
@@ -161,14 +166,15 @@ impl Engine<'_> {
     }
 
     /// The problem as it was in the round, whatever has been imported since.
-    fn unchanged(&self, Stored { problem, trial, .. }: &Stored) -> Result<Ready> {
+    fn unchanged(&self, report: &Report, Stored { problem, trial, .. }: &Stored) -> Result<Ready> {
         let unusable = |why| {
             Error::machine(
                 format!("`{}` is no longer usable: {why}", trial.problem),
                 "mend that, and try again",
             )
         };
-        self.verify_one(&trial.problem, *problem, false)?.map_err(unusable)
+        let judge = report.conditions.as_ref().and_then(|conditions| conditions.judge.clone());
+        Ok(Ready { judge, ..self.verify_one(&trial.problem, *problem, false)?.map_err(unusable)? })
     }
 
     fn regraded(
@@ -181,7 +187,8 @@ impl Engine<'_> {
     ) -> Result<Rechecked> {
         let tried = answer.map(|answer| self.grade_given(problem, answer, replica)).transpose()?;
         let trial = tried.map(|tried| tried.failure.map_or(Ok(tried.trial), Err)).transpose()?;
-        let marks = trial.as_ref().map_or(Some(Score::ZERO.into()), Trial::marks);
+        let forfeit = Marks { score: Score::ZERO, metrics: self.forfeit(problem)? };
+        let marks = trial.as_ref().map_or(Some(forfeit), Trial::marks);
         Ok(Rechecked {
             agent: agent.to_owned(),
             problem: problem.id.clone(),

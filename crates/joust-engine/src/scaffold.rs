@@ -18,6 +18,8 @@ pub struct Scaffold<'a> {
     /// In place of the lane's folder of submissions.
     pub parent: Option<&'a Path>,
     pub model: Option<&'a str>,
+    pub title: Option<&'a str>,
+    pub notes: Option<&'a str>,
 }
 
 impl Lane<'_> {
@@ -80,7 +82,17 @@ impl Lane<'_> {
         let is_by_id = self.config().submissions.is_by_id();
         if is_by_id {
             let id = folder.file_name().unwrap_or_default().to_string_lossy();
-            describe(SUBMISSION, json!({ "submission_id": id, "author": author }));
+            let mut fields = json!({ "submission_id": id, "author": author });
+            if let Some(kata) = &self.config().kata {
+                (fields["schema_version"], fields["created_at"]) =
+                    (json!(2), json!(Timestamp::now()));
+                (fields["subnet_pack"], fields["mode"]) =
+                    (json!(kata.subnet_pack), json!(kata.mode));
+            }
+            for (key, text) in [("title", wanted.title), ("notes", wanted.notes)] {
+                text.into_iter().for_each(|text| fields[key] = json!(text));
+            }
+            describe(SUBMISSION, fields);
         }
         if model.is_some() || !is_by_id {
             let model = model.or_else(|| {

@@ -41,12 +41,19 @@ impl Lane<'_> {
         author: Option<&Author>,
         state: &State,
     ) -> Screened {
-        let (Gathered { bundle, mut findings, is_whole, folder }, config) =
+        let (Gathered { bundle, mut findings, is_whole, folder, .. }, config) =
             (gathered, self.config());
         let is_read = findings.is_empty();
         let placed = folder.and_then(|folder| config.submissions.place(self.name, &folder));
         let (author, disagreements) = joust_screen::identity(&bundle, placed.as_ref(), author);
         findings.extend(disagreements);
+        for mirror in &self.arena.mirrors {
+            findings.extend(
+                mirror
+                    .objections(self, &bundle)
+                    .unwrap_or_else(|error| vec![Check::Unchecked.because(error)]),
+            );
+        }
         if findings.iter().all(|found| found.rule != Check::Manifest) {
             findings
                 .extend(self.picked_model(&bundle).err().map(|error| Check::Model.because(error)));

@@ -64,12 +64,19 @@ pub struct GradeStep {
     pub limits: Limits,
     /// Set for practice, which always runs afresh. Rounds share the grade of an answer.
     pub replica: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<Pin>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_control: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct GradeResult {
     pub grade: Grade,
     pub evidence: Option<Digest>,
+    /// What the judge used.
+    #[serde(default)]
+    pub usage: Usage,
 }
 
 /// A result as the ledger keeps it.

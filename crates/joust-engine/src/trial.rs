@@ -1,6 +1,6 @@
 //! One bundle on one problem: solve, then grade.
 
-use joust_core::{Digest, Error, Result, Score, Status, Trial, Usage};
+use joust_core::{Digest, Error, Metrics, Result, Score, Status, Trial, Usage};
 use serde::de::IgnoredAny;
 
 use crate::{
@@ -48,6 +48,7 @@ impl Engine<'_> {
             exchanges_hash: None,
             log_hash: None,
             evidence_hash: None,
+            graded_by: None,
         }
     }
 
@@ -102,8 +103,13 @@ impl Engine<'_> {
         };
         if trial.answer_hash.is_none() {
             (trial.status, trial.score) = (Status::AgentFault, Some(Score::ZERO));
+            trial.metrics = self.forfeit(problem)?;
         }
         Ok(Tried { trial, failure: None })
+    }
+
+    pub(crate) fn forfeit(&self, problem: &Ready) -> Result<Metrics> {
+        self.lane.pack.forfeit(&self.lane.data(&problem.criteria)?)
     }
 
     /// Grades the trial's answer, if it has one.
@@ -112,9 +118,10 @@ impl Engine<'_> {
         problem: &Ready,
         tried: Tried,
         replica: Option<&str>,
+        funds: &Funds,
     ) -> Result<Tried> {
         let Some(answer) = tried.trial.answer_hash else { return Ok(tried) };
-        let graded = match self.grade(problem, &self.grade_step(problem, answer, replica))? {
+        let graded = match self.grade(problem, &self.grade_step(problem, answer, replica), funds)? {
             Ok(graded) => graded,
             Err(void) => return Ok(Tried::void(tried.trial, void)),
         };
@@ -127,6 +134,7 @@ impl Engine<'_> {
             reason: grade.reason,
             retries: tried.trial.retries + graded.retries,
             evidence_hash: graded.result.evidence,
+            graded_by: grade.graded_by,
             ..tried.trial
         };
         Ok(Tried { trial, failure: None })
@@ -142,7 +150,7 @@ impl Engine<'_> {
         funds: &Funds,
     ) -> Result<Tried> {
         let solved = self.solve_trial(problem, bundle, replica, None, funds)?;
-        let tried = self.grade_trial(problem, solved, grade_afresh.then_some(replica))?;
+        let tried = self.grade_trial(problem, solved, grade_afresh.then_some(replica), funds)?;
         if tried.failure.is_none() {
             self.lane.ledger().record_trial(
                 self.lane.name,
@@ -167,6 +175,8 @@ impl Engine<'_> {
             answer,
             limits: self.lane.config().limits.for_grading(),
             replica: replica.map(str::to_owned),
+            judge: problem.judge.clone(),
+            is_control: false,
         }
     }
 

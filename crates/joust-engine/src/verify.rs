@@ -1,6 +1,7 @@
 //! Which problems can be used.
 
 use joust_core::{Digest, Error, ProblemId, Result};
+use joust_gateway::Pin;
 use joust_ledger::PoolProblem;
 
 use crate::{
@@ -17,6 +18,7 @@ pub struct Ready {
     pub summary: String,
     pub(crate) setting: Setting,
     pub(crate) criteria: Digest,
+    pub(crate) judge: Option<Pin>,
 }
 
 pub struct Checked {
@@ -47,6 +49,18 @@ impl Engine<'_> {
 
     pub fn ready(&self, problem: &PoolProblem) -> Result<Ready> {
         self.verify(std::slice::from_ref(problem), false)?.remove(0).usable()
+    }
+
+    /// As `verify_one`, for the problem as it is posed under `salt`.
+    pub(crate) fn verify_varied(
+        &self,
+        id: &ProblemId,
+        problem: Digest,
+        salt: &Digest,
+    ) -> Result<Result<Ready, String>> {
+        let varied = self.lane.pack.vary(&self.lane.data(&problem)?, salt)?;
+        let problem = varied.map_or(Ok(problem), |varied| self.lane.ledger().put(&varied.0))?;
+        self.verify_one(id, problem, false)
     }
 
     /// What the machine or the network may have caused is not recorded, and so is tried again next time.
@@ -83,9 +97,13 @@ impl Engine<'_> {
             },
         };
         Ok(match result {
-            VerifyResult::Usable { criteria, summary } => {
-                Ok(Ready { id: id.clone(), summary, setting: step.setting, criteria })
-            }
+            VerifyResult::Usable { criteria, summary } => Ok(Ready {
+                id: id.clone(),
+                summary,
+                setting: step.setting,
+                criteria,
+                judge: self.judge_pin(),
+            }),
             VerifyResult::SetAside(why) => Err(why),
         })
     }

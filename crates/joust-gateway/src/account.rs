@@ -88,18 +88,21 @@ impl Account {
         self.state().outage.is_some()
     }
 
+    /// Of the calls that are settled.
+    pub fn usage(&self) -> Usage {
+        let mut usage = Usage::default();
+        self.state().exchanges.values().for_each(|exchange| usage += exchange.usage);
+        usage
+    }
+
     pub fn needs_control(&self) -> bool {
         let state = self.state();
         state.in_doubt && state.outage.is_none()
     }
 
     pub fn take_transcript(&self) -> Transcript {
-        let mut state = self.state();
-        let exchanges: Vec<_> = mem::take(&mut state.exchanges).into_values().collect();
-        let mut usage = Usage::default();
-        for exchange in &exchanges {
-            usage += exchange.usage;
-        }
+        let (usage, mut state) = (self.usage(), self.state());
+        let exchanges = mem::take(&mut state.exchanges).into_values().collect();
         let outage = state.outage.take().map(Trouble::Outage);
         let trouble = outage.or(state.disturbance.take().map(Trouble::Disturbed));
         Transcript { usage, exchanges, trouble }

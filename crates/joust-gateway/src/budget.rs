@@ -11,6 +11,7 @@ pub struct Budget {
     limits: Limits,
     spent: Amount,
     reserved: Amount,
+    input_tokens: u64,
     admitted: u64,
 }
 
@@ -31,12 +32,18 @@ pub struct Reservation {
 
 impl Budget {
     pub fn new(limits: &Limits) -> Self {
-        Self { limits: *limits, spent: Amount::default(), reserved: Amount::default(), admitted: 0 }
+        Self {
+            limits: *limits,
+            spent: Amount::default(),
+            reserved: Amount::default(),
+            input_tokens: 0,
+            admitted: 0,
+        }
     }
 
     /// `None` means that the call must wait for one in flight to be settled.
     pub fn reserve(&mut self, tokens: u64, bytes: usize) -> Result<Option<Reservation>, Refusal> {
-        let Self { limits, spent, reserved, .. } = self;
+        let Self { limits, spent, reserved, input_tokens, .. } = self;
         let unspent = limits.output_tokens.saturating_sub(spent.tokens);
         if spent.calls + reserved.calls >= limits.calls as usize {
             return Err(Refusal::spent(&count(limits.calls as usize, "call")));
@@ -44,13 +51,18 @@ impl Budget {
         if unspent == 0 {
             return Err(Refusal::spent(&count(limits.output_tokens as usize, "output token")));
         }
+        if let Some(most) = limits.input_tokens.filter(|most| *input_tokens >= *most) {
+            return Err(Refusal::spent(&count(most as usize, "input token")));
+        }
         if spent.bytes + reserved.bytes + bytes > bounds::RECORDED_BYTES {
             let most = bounds::RECORDED_BYTES / bounds::MIB;
             return Err(Refusal::spent(&format!("{most} MiB of requests and replies")));
         }
         // Only spending lowers a cap. Tokens that are merely reserved mostly come back.
         let tokens = tokens.min(unspent);
-        if reserved.tokens > unspent - tokens || reserved.calls == bounds::CALLS_IN_FLIGHT {
+        // Only a reply says what its input was, so under that limit calls take turns.
+        let in_flight = limits.input_tokens.map_or(bounds::CALLS_IN_FLIGHT, |_| 1);
+        if reserved.tokens > unspent - tokens || reserved.calls == in_flight {
             return Ok(None);
         }
         reserved.calls += 1;
@@ -68,6 +80,7 @@ impl Budget {
 
     pub fn charge(&mut self, exchange: &Exchange) {
         self.spent.calls += 1;
+        self.input_tokens = self.input_tokens.saturating_add(exchange.usage.input_tokens);
         self.spent.tokens = self.spent.tokens.saturating_add(exchange.usage.output_tokens);
         self.spent.bytes += exchange.request.get().len() + exchange.reply.bytes();
     }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use joust_core::{Error, Limits, Result};
+use serde_json::Value;
 
 use crate::{
-    Line, Model, Pin, Purse,
+    Exchange, Line, Model, Pin, Purse, Trouble,
     account::Account,
     control::Control,
     provider::Provider,
@@ -81,6 +82,18 @@ impl Gateway {
             }
             Source::Replay(_) | Source::Silent => Ok(()),
         }
+    }
+
+    /// One chat request of joust's own, with the retries and the blame that an agent's would get.
+    pub fn ask(&self, request: &Value, purse: Option<Arc<Purse>>) -> Result<Exchange> {
+        let limits = Limits { calls: 1, output_tokens: self.model.max_tokens, ..Limits::default() };
+        let line = self.open_with(&limits, purse);
+        let asked = line.ask(request.to_string().as_bytes());
+        let mut transcript = line.close();
+        if let Some(Trouble::Outage(error)) = transcript.trouble {
+            return Err(error);
+        }
+        asked.map(|()| transcript.exchanges.pop().expect("a call without an outage is charged"))
     }
 
     /// A line with its own budget of `limits.calls` and `limits.output_tokens`.

@@ -6,6 +6,7 @@ use joust_core::{Error, Result};
 
 use crate::{
     Transcript,
+    request::Request,
     routes::{Backend, Routes},
     server::Server,
     tasks::{Runtime, Tasks},
@@ -46,6 +47,18 @@ impl Line {
         let (stream, scope) = (tokio::net::UnixStream::from_std(stream)?, self.tasks.scope());
         scope.spawn(self.server.clone().answer(stream, scope.clone()));
         Ok(())
+    }
+
+    /// Makes one call of joust's own. Its reply is in the transcript.
+    pub(crate) fn ask(&self, body: &[u8]) -> Result<()> {
+        let (routes, scope) = (&self.server.routes, self.tasks.scope());
+        let call = async { routes.call(Request::rebuild(body, &routes.model)?, &scope).await };
+        self.tasks
+            .runtime
+            .get()
+            .block_on(call)
+            .map(drop)
+            .map_err(|refusal| Error::machine(refusal.message, "check the model's settings"))
     }
 
     /// Wall time lost to provider faults so far, including a wait in progress. It never falls.

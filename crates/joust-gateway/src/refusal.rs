@@ -8,7 +8,7 @@ use crate::{bounds, json::raw, shape::Misfit};
 pub struct Refusal {
     pub status: StatusCode,
     code: &'static str,
-    message: String,
+    pub message: String,
     param: Option<String>,
 }
 

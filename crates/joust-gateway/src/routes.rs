@@ -19,6 +19,7 @@ use crate::{
     control::Control,
     json::raw,
     refusal::Refusal,
+    relay,
     replay::Player,
     request::Request,
     shape::Misfit,
@@ -44,6 +45,9 @@ impl Routes {
         let (head, body) = request.into_parts();
         let path = head.uri.path();
         let route = ["/api/v1/", "/v1/", "/"].iter().find_map(|base| path.strip_prefix(base));
+        if let Some(action) = relay::action(path) {
+            return self.relay(&head.method, action, body, scope).await;
+        }
         let response = match (&head.method, route) {
             (&Method::POST, Some("chat/completions")) => self.chat(body, scope).await,
             (&Method::GET, Some("models")) => Ok(self.models()),
@@ -62,7 +66,10 @@ impl Routes {
     }
 
     async fn chat(&self, body: Incoming, scope: &Scope) -> Result<Response, Refusal> {
-        let request = Request::rebuild(&read(body, scope).await?, &self.model)?;
+        self.call(Request::rebuild(&read(body, scope).await?, &self.model)?, scope).await
+    }
+
+    pub async fn call(&self, request: Request, scope: &Scope) -> Result<Response, Refusal> {
         let reservation = self.account.admit(&request).await?;
         let (caller, response) = Caller::new(request.wants_usage);
         match &self.backend {
@@ -79,7 +86,7 @@ impl Routes {
     }
 }
 
-async fn read(mut body: Incoming, scope: &Scope) -> Result<Vec<u8>, Refusal> {
+pub async fn read(mut body: Incoming, scope: &Scope) -> Result<Vec<u8>, Refusal> {
     let mut bytes = Vec::new();
     // The hint is what remains of a declared length, so such a body is refused before it is sent.
     while body.size_hint().lower().saturating_add(bytes.len() as u64)
@@ -95,6 +102,6 @@ async fn read(mut body: Incoming, scope: &Scope) -> Result<Vec<u8>, Refusal> {
 
 /// Most clients read nothing until they have sent everything. If the gateway stopped reading, they
 /// would see a broken pipe in place of the reason.
-fn discard(mut body: Incoming, scope: &Scope) {
+pub fn discard(mut body: Incoming, scope: &Scope) {
     scope.spawn(async move { while let Some(Ok(_)) = body.frame().await {} });
 }

@@ -63,28 +63,42 @@ pub fn write_recording(exchanges: &[Exchange]) -> String {
     exchanges.iter().map(line).collect()
 }
 
-/// All that the model said in each of a recording's calls: its text, reasoning and tool arguments.
-pub fn replies(recording: &[u8]) -> Vec<String> {
-    let said = |exchange: Exchange| {
-        let parts = match exchange.reply {
-            Reply::Body(body) => vec![body],
-            Reply::Events(events) | Reply::Unfinished(events) => events,
-            Reply::Error { .. } => Vec::new(),
+/// What the model said in one call.
+#[derive(Default)]
+pub struct Said {
+    pub reasoning: String,
+    pub content: String,
+    /// Of its tool calls.
+    pub arguments: String,
+}
+
+impl Reply {
+    pub fn said(&self) -> Said {
+        let parts = match self {
+            Self::Body(body) => std::slice::from_ref(body),
+            Self::Events(events) | Self::Unfinished(events) => events,
+            Self::Error { .. } => &[],
         };
-        let (mut text, mut arguments) = (String::new(), String::new());
+        let mut said = Said::default();
         for part in parts.iter().filter_map(|part| serde_json::from_str::<Value>(part.get()).ok()) {
             let choice = &part["choices"][0];
             let message = choice.get("message").unwrap_or(&choice["delta"]);
-            let fields = ["reasoning", "reasoning_content", "content"];
-            text.extend(fields.iter().filter_map(|field| message[field].as_str()));
+            let fields = ["reasoning", "reasoning_content"];
+            said.reasoning.extend(fields.iter().filter_map(|field| message[field].as_str()));
+            said.content.extend(message["content"].as_str());
             let calls = message["tool_calls"].as_array().into_iter().flatten();
-            arguments.extend(calls.filter_map(|call| call["function"]["arguments"].as_str()));
+            said.arguments.extend(calls.filter_map(|call| call["function"]["arguments"].as_str()));
         }
-        text + "\n" + &arguments
+        said
+    }
+}
+
+/// All that the model said in each of a recording's calls.
+pub fn replies(recording: &[u8]) -> Vec<String> {
+    let whole = |exchange: Exchange| {
+        let Said { reasoning, content, arguments } = exchange.reply.said();
+        format!("{reasoning}{content}\n{arguments}")
     };
-    serde_json::Deserializer::from_slice(recording)
-        .into_iter()
-        .map_while(Result::ok)
-        .map(said)
-        .collect()
+    let exchanges = serde_json::Deserializer::from_slice(recording).into_iter();
+    exchanges.map_while(Result::ok).map(whole).collect()
 }

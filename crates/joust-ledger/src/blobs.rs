@@ -13,8 +13,12 @@ pub fn put(db: &Connection, bytes: &[u8]) -> rusqlite::Result<Digest> {
     run(db, "INSERT OR IGNORE INTO blobs VALUES (?, ?)", (Text(digest), bytes)).map(|()| digest)
 }
 
-/// Each file is a blob, and so is the manifest, whose digest is the bundle's hash.
+/// The blob that the bundle's hash names is its manifest, with each file a blob too. In Kata's form
+/// it is the files themselves.
 pub fn put_bundle(db: &Connection, bundle: &Bundle) -> rusqlite::Result<Digest> {
+    if let Some(packed) = bundle.kata_bytes() {
+        return put(db, &packed);
+    }
     bundle.files.values().try_for_each(|file| put(db, file.bytes()).map(drop))?;
     put(db, to_json(&bundle.manifest())?.as_bytes())
 }
@@ -36,8 +40,11 @@ impl Ledger {
     }
 
     pub fn bundle(&self, digest: &Digest) -> Result<Bundle> {
-        let manifest: Manifest =
-            serde_json::from_slice(&self.blob(digest)?).map_err(|_| self.damaged(digest))?;
+        let blob = self.blob(digest)?;
+        if let Some(bundle) = Bundle::from_kata_bytes(&blob) {
+            return Ok(bundle);
+        }
+        let manifest: Manifest = serde_json::from_slice(&blob).map_err(|_| self.damaged(digest))?;
         let files = manifest.0.into_iter().map(|(path, listed)| {
             Ok((
                 path,

@@ -10,6 +10,11 @@ pub trait Contest {
     /// A working agent to start from.
     fn scaffold(&self) -> Bundle;
 
+    /// The agent that commands run when none is named.
+    fn usual_agent(&self) -> Bundle {
+        self.scaffold()
+    }
+
     /// Its other agents. Sharing their code, or the scaffold's, makes no entry a copy.
     fn examples(&self) -> Vec<Bundle>;
 

@@ -1,18 +1,29 @@
 //! What a pack must provide: how problems are posed and answers graded. It knows nothing of kings.
 
+pub mod agent;
 mod cache;
 mod contest;
 mod data;
+pub mod external;
 mod found;
+pub mod git;
+mod judge;
+mod present;
 mod problem;
+pub mod process;
+pub mod python;
+mod workshop;
 
 use std::path::Path;
 
-use joust_core::{Bundle, Digest, Grade, Limits, Marks, Result, Usage};
+use joust_core::{Bundle, Digest, Grade, Limits, Marks, Metrics, Result, Usage};
 use joust_sandbox::{Outside, Sandbox};
 use serde::{Deserialize, Serialize};
 
-pub use crate::{cache::Cache, contest::Contest, data::Data, found::*, problem::*};
+pub use crate::{
+    cache::Cache, contest::Contest, data::Data, found::*, judge::*, present::*, problem::*,
+    workshop::Workshop,
+};
 
 /// A pack's version changes whenever the same answer could get another grade.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,7 +32,7 @@ pub struct PackId {
     pub version: u32,
 }
 
-pub trait Pack: Contest + Send + Sync {
+pub trait Pack: Contest + Present + Send + Sync {
     fn id(&self) -> PackId;
 
     fn find(&self, pool: &Path) -> Result<Vec<Found>>;
@@ -34,17 +45,40 @@ pub trait Pack: Contest + Send + Sync {
     /// Builds what agents need to run, proves that it works, and names it. May use the network.
     fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest>;
 
+    /// The Python that agents run on, for people.
+    fn describe_agents(&self) -> Result<String>;
+
+    /// Brings what one problem needs from the network into the cache.
+    fn fetch(&self, problem: &Data) -> Result<()> {
+        self.prepare(problem).map(drop)
+    }
+
     /// Builds what one problem needs. May use the network; quick once that is cached.
     fn prepare(&self, problem: &Data) -> Result<Box<dyn Task + '_>>;
+
+    /// The problem as one round poses it, if that differs from round to round.
+    fn vary(&self, _problem: &Data, _salt: &Digest) -> Result<Option<Data>> {
+        Ok(None)
+    }
+
+    /// Whether it grades with the lane's judge, if there is one.
+    fn takes_judge(&self) -> bool {
+        false
+    }
+
+    /// The metrics of a trial that gave no answer, so that a crash cannot flatter a total.
+    fn forfeit(&self, _criteria: &Data) -> Result<Metrics> {
+        Ok(Metrics::new())
+    }
 
     /// An answer that is known to be right.
     fn reference(&self, problem: &Data) -> Result<Data>;
 
     /// The names of the metrics in its grades.
-    fn metrics(&self) -> &[&str];
+    fn metrics(&self) -> Vec<&str>;
 
     /// The `ranked` rule's signals, unless the lane has its own.
-    fn ranking(&self) -> &[&str];
+    fn ranking(&self) -> Vec<&str>;
 
     /// What the model does with no agent around it: one call with the problem as it is.
     fn baseline(&self) -> Bundle;
@@ -69,13 +103,14 @@ pub trait Task {
 
     fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved>;
 
-    /// `criteria` is what `verify` found.
+    /// `criteria` is what `verify` found. An error that lasts voids the trial.
     fn grade(
         &self,
         sandbox: &Sandbox,
         limits: &Limits,
         criteria: &Data,
         answer: &Data,
+        judge: Option<&dyn Judge>,
     ) -> Result<Graded>;
 }
 

@@ -1,6 +1,6 @@
 //! joust's own agents.
 
-use joust_core::{Bundle, File, RelPath};
+use joust_core::Bundle;
 
 pub struct Agent {
     pub name: &'static str,
@@ -37,12 +37,6 @@ pub const REWRITER: Agent = Agent {
 
 impl Agent {
     pub fn bundle(&self) -> Bundle {
-        Bundle {
-            files: self
-                .files
-                .iter()
-                .map(|(path, text)| (RelPath::known(path), File::plain(*text)))
-                .collect(),
-        }
+        Bundle::of_texts(self.files)
     }
 }

@@ -24,6 +24,10 @@ impl Contest for PatchPack {
         agents::REFERENCE.bundle()
     }
 
+    fn usual_agent(&self) -> Bundle {
+        agents::MENDER.bundle()
+    }
+
     fn examples(&self) -> Vec<Bundle> {
         [agents::BASELINE, agents::MENDER, agents::REWRITER].iter().map(Agent::bundle).collect()
     }

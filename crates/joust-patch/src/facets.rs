@@ -7,7 +7,6 @@ use serde::Serialize;
 use crate::{
     PatchPack,
     problem::{PatchProblem, Source},
-    repo,
 };
 
 /// Each category, the programs that run its tests, and the endings of its source files.
@@ -99,18 +98,6 @@ impl PatchPack {
             das_score: problem.origin.recorded.and_then(|recorded| recorded.das_score),
             diff_stats: DiffStats::of(&problem.reference),
         })
-    }
-
-    /// Makes sure that the cache holds the problem's repository, with its base commit.
-    pub fn fetch(&self, problem: &Data) -> Result<()> {
-        if let Source::Git { url, commit } = problem.parse::<PatchProblem>()?.source {
-            repo::clone_with(&self.cache, &url, &commit)?;
-        }
-        Ok(())
-    }
-
-    pub fn cache_folder(&self) -> &std::path::Path {
-        self.cache.root()
     }
 }
 

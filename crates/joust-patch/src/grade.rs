@@ -181,8 +181,15 @@ pub fn graded(evidence: Evidence, shares: Option<[f64; 2]>, doubtful: bool) -> G
     let values = [shares.is_some().into(), score, fixed, kept].map(Metric::from);
     let metrics = METRICS.map(str::to_owned).into_iter().zip(values).collect();
     Graded {
-        grade: Grade { score, metrics, reason: evidence.reason.clone() },
+        grade: Grade { score, metrics, reason: evidence.reason.clone(), graded_by: None },
         evidence: Data::of(&evidence),
         doubtful,
     }
+}
+
+/// An answer can keep its own tests from even starting, so that is a doubt like any other.
+pub fn unstarted(error: Error) -> Graded {
+    let reason = format!("the tests could not start: {error}");
+    let evidence = Evidence { reason: Some(reason.clone()), ..Evidence::default() };
+    Graded { grade: Grade::zero(reason), evidence: Data::of(&evidence), doubtful: true }
 }

@@ -13,8 +13,8 @@ mod import;
 mod language;
 mod load;
 pub mod own_work;
+mod present;
 mod problem;
-mod process;
 mod protect;
 mod python;
 mod repo;
@@ -27,15 +27,16 @@ mod suite;
 mod task;
 mod verify;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use joust_core::{Bundle, Digest, Error, ErrorKind, Grade, Limits, Result, Usage};
-use joust_pack::{Cache, Data, Found, Pack, PackId, Problem, Task};
-use joust_sandbox::{Sandbox, System, Systems};
+use joust_pack::{Contest, Data, Found, Pack, PackId, Problem, Task, Workshop, agent, git};
+use joust_sandbox::{Sandbox, System};
 
 pub use crate::{answer::Answer, grade::Evidence, settings::Settings, starter::starter_pool};
 use crate::{
-    python::{Environment, Interpreter},
+    problem::{PatchProblem, Source},
+    python::Environment,
     task::PatchTask,
 };
 
@@ -45,26 +46,15 @@ const VERSION: u32 = 1;
 pub struct PatchPack {
     settings: Settings,
     scorer: score::Scorer,
-    cache: Cache,
-    arena: PathBuf,
-    systems: Systems,
-}
-
-/// What the pack needs from outside its own table of settings.
-pub struct Surroundings<'a> {
-    pub arena: &'a Path,
-    /// The lane's `score`.
-    pub score: Option<&'a str>,
-    pub sandbox: &'a joust_sandbox::Settings,
-    pub cache: Cache,
+    shop: Workshop,
 }
 
 impl PatchPack {
-    pub fn new(settings: Settings, around: Surroundings) -> Result<Self> {
+    /// `score` is the lane's.
+    pub fn new(settings: Settings, score: Option<&str>, shop: Workshop) -> Result<Self> {
         settings.check()?;
-        let scorer = score::Scorer::new(around.score, &settings.quality, around.arena)?;
-        let systems = Systems::new(around.sandbox, around.cache.root());
-        Ok(Self { settings, scorer, cache: around.cache, arena: around.arena.to_owned(), systems })
+        let scorer = score::Scorer::new(score, &settings.quality, &shop.arena)?;
+        Ok(Self { settings, scorer, shop })
     }
 
     /// Why an answer does not apply to its problem's repository, if it does not. Runs nothing.
@@ -79,27 +69,18 @@ impl PatchPack {
         }
     }
 
-    /// The Python that agents run on, for people.
-    pub fn describe_python(&self) -> Result<String> {
-        let python = self.agent_python(&self.systems.get(None)?)?;
-        Ok(format!("Python {} at {}", python.version, python.executable.display()))
-    }
-
-    fn agent_python(&self, system: &System) -> Result<Interpreter> {
-        Interpreter::find(&self.cache, system, self.settings.agent_python.as_deref(), None)
-    }
-
     fn agent_environment(&self) -> Result<Environment> {
-        self.agent_environment_on(&self.systems.get(None)?)
+        self.agent_environment_on(&self.shop.systems.get(None)?)
     }
 
     fn agent_environment_on(&self, system: &System) -> Result<Environment> {
-        let python = self.agent_python(system)?;
-        let build = |packages: &_| Environment::build(&self.cache, system, python, packages);
-        python::pinned(&self.arena, &self.settings.agent_packages, build).map_err(|mut error| {
-            error.fix = format!("{}, or correct the lane's `patch.agent_packages`", error.fix);
-            error.about("the agents' environment")
-        })
+        let Settings { agent_python, agent_packages, .. } = &self.settings;
+        self.shop.agents_python(
+            ("the lane's `patch.agent_packages`", &python::SUPPORT),
+            system,
+            agent_python.as_deref(),
+            agent_packages,
+        )
     }
 }
 
@@ -117,20 +98,24 @@ impl Pack for PatchPack {
     }
 
     fn accepts(&self, bundle: &Bundle) -> Result<()> {
-        if bundle.command()?.is_none() && bundle.file("agent.py").is_none() {
-            let fix = "add an `agent.py` with a BaseAgent, or an `agent.toml` that names a command";
-            return Err(Error::input(
-                "there is no `agent.py` or `agent.toml` at the top of the bundle",
-                fix,
-            ));
-        }
-        Ok(())
+        agent::check_starts(bundle, self.entry_point(), "a BaseAgent")
     }
 
     fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest> {
         let environment = self.agent_environment()?;
         environment.check(sandbox)?;
         Ok(environment.digest)
+    }
+
+    fn describe_agents(&self) -> Result<String> {
+        Ok(self.agent_environment()?.describe())
+    }
+
+    fn fetch(&self, problem: &Data) -> Result<()> {
+        if let Source::Git { url, commit } = problem.parse::<PatchProblem>()?.source {
+            git::clone_with(&self.shop.cache, &url, &commit)?;
+        }
+        Ok(())
     }
 
     fn prepare(&self, problem: &Data) -> Result<Box<dyn Task + '_>> {
@@ -140,16 +125,16 @@ impl Pack for PatchPack {
         })
     }
 
-    fn metrics(&self) -> &[&str] {
-        self.scorer.metrics()
+    fn metrics(&self) -> Vec<&str> {
+        self.scorer.metrics().to_vec()
     }
 
     fn charge(&self, grade: Grade, usage: &Usage, limits: &Limits) -> Grade {
         self.scorer.charge(grade, usage, limits)
     }
 
-    fn ranking(&self) -> &[&str] {
-        &["score", "fail_to_pass"]
+    fn ranking(&self) -> Vec<&str> {
+        vec!["score", "fail_to_pass"]
     }
 
     fn baseline(&self) -> Bundle {

@@ -20,7 +20,7 @@ impl PatchPack {
         }
         let (site, environment) = (sandbox.site()?, self.agent_environment()?);
         let mut env = environment.variables();
-        env.extend(crate::solve::model_variables(model, site.paths.port));
+        env.extend(joust_pack::agent::model_variables(model, site.paths.port));
         let job = Job {
             command: environment.command("joust_agent"),
             env,

@@ -1,21 +1,17 @@
 //! An agent on the user's own repository, where there is no reference and nothing is graded.
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{io::Write, path::PathBuf, process::Command};
 
 use joust_core::{Changes, Error, ErrorKind, Limits, RelPath, Result};
-use joust_pack::{Attempt, Cache, Data, Solved};
-use joust_sandbox::{Sandbox, tree};
+use joust_pack::{Attempt, Cache, Data, Solved, process};
+use joust_sandbox::Sandbox;
 use serde::Deserialize;
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::{
     Answer, PatchPack, diff,
     problem::{Origin, PatchProblem, Source},
-    process, repo,
+    repo,
     solve::{self, Kit, Question},
 };
 
@@ -172,7 +168,8 @@ impl<'a> Work<'a> {
     pub fn new(pack: &'a PatchPack, repository: &Repository, issue: &Issue) -> Result<Self> {
         let Repository { top, snapshot, .. } = repository;
         let source = Source::Git { url: top.display().to_string(), commit: snapshot.clone() };
-        let folder = tempfile::Builder::new().prefix("own-work-").tempdir_in(pack.cache.root())?;
+        let folder =
+            tempfile::Builder::new().prefix("own-work-").tempdir_in(pack.shop.cache.root())?;
         let checkout = repo::checkout(&Cache::open(folder.path())?, &source)?;
         let problem = PatchProblem {
             id: "own-work".parse()?,
@@ -188,7 +185,7 @@ impl<'a> Work<'a> {
     }
 
     pub fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
-        let system = &self.pack.systems.get(None)?;
+        let system = &self.pack.shop.systems.get(None)?;
         let question =
             Question { pack: self.pack, problem: &self.problem, checkout: &self.checkout, system };
         solve::solve(&question, |_| Ok(Kit::default()), sandbox, limits, attempt)
@@ -206,7 +203,7 @@ impl<'a> Work<'a> {
         };
         let mut patch = Patch { diff: String::new(), reasoning, files: Vec::new() };
         for (path, new) in changes {
-            let old = base_file(&self.checkout, &path)?;
+            let old = solve::base_file(&self.checkout, &path)?;
             if old != new {
                 let Some(section) = diff::section(&path, old.as_ref(), new.as_ref()) else {
                     return Ok(Err(format!("the agent changed `{path}`, which is not text")));
@@ -221,10 +218,4 @@ impl<'a> Work<'a> {
             Ok(patch)
         })
     }
-}
-
-/// Under a link there is nothing, whatever it points to.
-fn base_file(checkout: &Path, path: &RelPath) -> Result<Option<joust_core::File>> {
-    let is_behind_link = path.folders().any(|folder| checkout.join(folder).is_symlink());
-    Ok(if is_behind_link { None } else { tree::read(&checkout.join(path))? })
 }

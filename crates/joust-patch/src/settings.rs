@@ -57,14 +57,7 @@ pub struct Overrides {
 impl Settings {
     pub fn check(&self) -> Result<()> {
         let added = self.repos.values().flat_map(|repo| &repo.add);
-        if let Some(bad) = self.agent_packages.iter().chain(added).find(|line| {
-            line.trim().starts_with('-') || line.trim().is_empty() || line.contains('\n')
-        }) {
-            return Err(Error::input(
-                format!("{bad:?} is not a package"),
-                "write one requirement, such as \"httpx==0.28.1\"",
-            ));
-        }
+        joust_pack::python::check_requirements(self.agent_packages.iter().chain(added))?;
         self.repos.iter().try_for_each(|(name, repo)| {
             repo.check().map_err(|error| error.about(format_args!("patch.repos.\"{name}\"")))
         })

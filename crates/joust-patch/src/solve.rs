@@ -7,7 +7,7 @@ use std::{
 
 use ignore::gitignore::Gitignore;
 use joust_core::{Changes, File, Files, Limits, ProblemId, RelPath, Result, text};
-use joust_pack::{Attempt, Data, Solved};
+use joust_pack::{Attempt, Data, Solved, agent};
 use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, System, tree};
 use serde::Serialize;
 
@@ -41,11 +41,8 @@ struct Posed<'a> {
     #[serde(flatten)]
     tests: &'a HowToTest,
     workspace: &'a Path,
-    seconds: u32,
-    /// Unix time.
-    deadline: i64,
-    calls: u32,
-    output_tokens: u64,
+    #[serde(flatten)]
+    budget: agent::Budget,
     repair: Option<Repair>,
 }
 
@@ -114,15 +111,9 @@ pub fn solve(
     );
 
     let mut env = environment.variables();
-    let shown = |path: &Path| path.display().to_string();
-    let given = [
-        ("JOUST_PROBLEM", shown(&paths.inputs.join(PROBLEM_FILE))),
-        ("JOUST_WORKSPACE", shown(&paths.workspace)),
-        ("JOUST_ANSWER", shown(&paths.result)),
-    ];
     env.extend(more);
-    env.extend(given.map(|(name, value)| (name.to_owned(), value)));
-    env.extend(model_variables(attempt.model, paths.port));
+    env.extend(agent::path_variables(&paths.inputs.join(PROBLEM_FILE), paths));
+    env.extend(agent::model_variables(attempt.model, paths.port));
 
     let job = Job {
         command: attempt.bundle.command()?.unwrap_or_else(|| environment.command("joust_agent")),
@@ -148,15 +139,6 @@ pub fn solve(
     Ok(Solved { answer, doubtful: matches!(outcome.end, End::Lost(_)), log: outcome.log })
 }
 
-/// Points an agent at the gateway, under each name that agents look for.
-pub fn model_variables(model: &str, port: u16) -> impl Iterator<Item = (String, String)> {
-    let url = [("OPENAI_BASE_URL", format!("http://127.0.0.1:{port}/v1"))];
-    let model = ["JOUST_MODEL", "BENCHMARK_MODEL"].map(|name| (name, model.to_owned()));
-    let keys = ["OPENAI_API_KEY", "OPENROUTER_KEY", "OPENROUTER_API_KEY"]
-        .map(|name| (name, "held-by-the-gateway".to_owned()));
-    url.into_iter().chain(model).chain(keys).map(|(name, value)| (name.to_owned(), value))
-}
-
 fn pose(
     task: &Question,
     tests: &HowToTest,
@@ -170,7 +152,7 @@ fn pose(
         matches!(pack.settings.context, Choice::Pool).then_some(&problem.origin.context_files);
     let base_commit = repo::head(checkout)?;
     let key = (context::VERSION, checkout, &base_commit, title, body, listed);
-    let context = pack.cache.value(
+    let context = pack.shop.cache.value(
         "contexts",
         &key,
         |_| true,
@@ -195,10 +177,7 @@ fn pose(
         context,
         tests,
         workspace: &paths.workspace,
-        seconds: limits.seconds,
-        deadline: jiff::Timestamp::now().as_second() + i64::from(limits.seconds),
-        calls: limits.calls,
-        output_tokens: limits.output_tokens,
+        budget: limits.into(),
         repair: attempt.repair.as_ref().map(repair).transpose()?,
     }))
 }
@@ -218,12 +197,7 @@ fn take_answer(
         }),
         (End::Exited(0), None) => diff_of(task.checkout, &outcome.changes)?
             .ok_or_else(|| End::Over(Limit::Answer(diff::MOST_BYTES)).describe(limits)),
-        (end @ End::Exited(_), _) if !outcome.log.trim_ascii().is_empty() => Err(format!(
-            "{}: {}",
-            end.describe(limits),
-            text::last_line(&String::from_utf8_lossy(&outcome.log))
-        )),
-        (end, _) => Err(end.describe(limits)),
+        _ => Err(agent::ending(outcome, limits)),
     })
 }
 
@@ -232,9 +206,7 @@ fn diff_of(checkout: &Path, changes: &Changes) -> Result<Option<Answer>> {
     let mut answer = Answer::from_diff(String::new());
     let mut ignored = None;
     for (path, new) in changes {
-        // Under a link or a file of the base there is nothing, whatever the link points to.
-        let is_reachable = path.folders().all(|folder| !checkout.join(folder).is_symlink());
-        let old = if is_reachable { tree::read(&checkout.join(path))? } else { None };
+        let old = base_file(checkout, path)?;
         if old.is_none()
             && ignored
                 .get_or_insert_with(|| ignore_rules(checkout))
@@ -261,4 +233,10 @@ fn diff_of(checkout: &Path, changes: &Changes) -> Result<Option<Answer>> {
 fn ignore_rules(checkout: &Path) -> Gitignore {
     let file = checkout.join(".gitignore");
     if file.is_symlink() { Gitignore::empty() } else { Gitignore::new(file).0 }
+}
+
+/// Under a link there is nothing, whatever it points to.
+pub fn base_file(checkout: &Path, path: &RelPath) -> Result<Option<File>> {
+    let is_behind_link = path.folders().any(|folder| checkout.join(folder).is_symlink());
+    Ok(if is_behind_link { None } else { tree::read(&checkout.join(path))? })
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, Error, ErrorKind, Limits, RelPath, Result};
-use joust_pack::{Attempt, Data, Graded, Solved, Task, Verified};
+use joust_pack::{Attempt, Data, Graded, Judge, Solved, Task, Verified};
 use joust_sandbox::{Sandbox, System};
 use serde::Serialize;
 
@@ -44,8 +44,8 @@ impl<'a> PatchTask<'a> {
             );
             error
         };
-        let system = pack.systems.get(overrides.image.as_deref())?;
-        let checkout = repo::checkout(&pack.cache, &problem.source)?;
+        let system = pack.shop.systems.get(overrides.image.as_deref())?;
+        let checkout = repo::checkout(&pack.shop.cache, &problem.source)?;
         let reference = match diff::changes(&problem.reference, &checkout) {
             // Verifying says so, and sets the problem aside.
             Err(error) if error.kind == ErrorKind::Input => Changes::new(),
@@ -59,13 +59,14 @@ impl<'a> PatchTask<'a> {
         let language = Language::of_command(&command).map_err(overridable)?;
 
         let (suite, targets): (Box<dyn Suite>, _) = if language == Language::Python {
-            let suite = PythonSuite::prepare(&pack.cache, &system, &checkout, &overrides, &command)
-                .map_err(overridable)?;
+            let suite =
+                PythonSuite::prepare(&pack.shop.cache, &system, &checkout, &overrides, &command)
+                    .map_err(overridable)?;
             let targets = python::files::targets(&suite.arguments);
             (Box::new(suite), targets)
         } else {
             let repository = Repository {
-                cache: &pack.cache,
+                cache: &pack.shop.cache,
                 system: &system,
                 overrides: &overrides,
                 fixed,
@@ -130,9 +131,11 @@ impl Task for PatchTask<'_> {
         limits: &Limits,
         criteria: &Data,
         answer: &Data,
+        _: Option<&dyn Judge>,
     ) -> Result<Graded> {
         let answer = answer.parse()?;
-        let tested = grade::grade(self, sandbox, limits, &criteria.parse()?, &answer)?;
-        self.pack.scorer.score(self, &answer, tested)
+        let tested = grade::grade(self, sandbox, limits, &criteria.parse()?, &answer);
+        let scored = tested.and_then(|tested| self.pack.scorer.score(self, &answer, tested));
+        Ok(scored.unwrap_or_else(grade::unstarted))
     }
 }

@@ -11,7 +11,7 @@ use joust_core::{Changes, Files, Limits, text};
 use serde::{Deserialize, Serialize};
 
 /// Where a job finds things.
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Paths {
     /// A private, writable view of the job's layers.
     pub workspace: PathBuf,
@@ -61,6 +61,7 @@ pub struct Job {
     pub tools: Vec<PathBuf>,
     /// Folders of the system's to show empty.
     pub hidden: Vec<PathBuf>,
+    #[serde(with = "as_json")]
     pub limits: Limits,
     pub result_bytes: u64,
     pub harvest: Option<Harvest>,
@@ -165,5 +166,19 @@ impl End {
             Self::Stopped => "was stopped".to_owned(),
             Self::Lost(why) => format!("lost its sandbox ({why})"),
         }
+    }
+}
+
+/// Jobs travel in a format that has no field names, and so cannot leave a field out as limits do.
+mod as_json {
+    use joust_core::Limits;
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    pub fn serialize<S: Serializer>(limits: &Limits, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(limits).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Limits, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }

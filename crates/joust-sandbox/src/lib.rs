@@ -129,13 +129,23 @@ enum Place<'a> {
 }
 
 impl Site<'_> {
+    /// For programs that expect fixed paths. A job that is not sandboxed cannot be given them.
+    #[must_use]
+    pub fn laid_out(mut self, workspace: &str, inputs: &str, result: &str) -> Self {
+        if !matches!(self.place, Place::Unconfined(_)) {
+            let [workspace, inputs, result] = [workspace, inputs, result].map(PathBuf::from);
+            self.paths = Paths { workspace, inputs, result, ..self.paths };
+        }
+        self
+    }
+
     /// Runs the job to its end. An error means that the job never started.
     pub fn run(self, mut job: Job, outside: Option<&dyn Outside>) -> Result<Outcome> {
         for name in ["HOME", "TMPDIR"] {
             job.env.insert(name.to_owned(), self.paths.tmp.display().to_string());
         }
         match self.place {
-            Place::Confined(host) => host.run(job, outside),
+            Place::Confined(host) => host.run(self.paths, job, outside),
             Place::Container(image) => image.run(&self.paths, &job, outside),
             Place::Unconfined(folder) => folder.run(&self.paths, &job, outside),
         }

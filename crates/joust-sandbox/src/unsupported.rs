@@ -21,7 +21,7 @@ impl Host {
         match *self {}
     }
 
-    pub fn run(&self, _: Job, _: Option<&dyn Outside>) -> Result<Outcome> {
+    pub fn run(&self, _: Paths, _: Job, _: Option<&dyn Outside>) -> Result<Outcome> {
         match *self {}
     }
 }

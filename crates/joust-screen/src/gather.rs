@@ -26,11 +26,13 @@ pub struct Gathered {
     pub is_whole: bool,
     /// The folder that holds it.
     pub folder: Option<PathBuf>,
+    /// The one that brought it.
+    pub pull_request: Option<u64>,
 }
 
 impl From<Bundle> for Gathered {
     fn from(bundle: Bundle) -> Self {
-        Self { bundle, findings: Vec::new(), is_whole: true, folder: None }
+        Self { bundle, findings: Vec::new(), is_whole: true, folder: None, pull_request: None }
     }
 }
 
@@ -67,10 +69,21 @@ pub fn gather(path: &Path, settings: &Settings) -> Result<Gathered> {
         reader.stop(Check::Shape.finds("this file is not an agent", fix));
     }
     let Reader { files, mut findings, is_cut, .. } = reader;
-    let bundle = Bundle { files };
+    let mut bundle = Bundle { files };
+    if bundle.file(Bundle::KATA_MANIFEST).is_some() {
+        // Kata keeps its record of a king beside the king's files.
+        bundle.files.remove(&RelPath::known("king.json"));
+    }
+    findings.extend(settings.unlisted(&bundle));
     findings.extend(manifest(Bundle::AGENT_TOML, bundle.command().err()));
     findings.extend(manifest(Bundle::META, bundle.meta().err()));
-    Ok(Gathered { bundle, findings, is_whole: !is_cut, folder: folder.map(Path::to_owned) })
+    Ok(Gathered {
+        bundle,
+        findings,
+        is_whole: !is_cut,
+        folder: folder.map(Path::to_owned),
+        pull_request: None,
+    })
 }
 
 fn manifest(name: &str, error: Option<Error>) -> Option<Finding> {
@@ -90,14 +103,13 @@ fn is_package(file: &Path, folder: &Path) -> bool {
             && entry.path().extension().is_some_and(|extension| extension == "py")
             && entry.metadata().is_ok_and(|meta| meta.len() > 0)
     };
+    let has = |marker: &str| folder.join(marker).exists();
+    let has_more_code = || {
+        WalkDir::new(folder).max_depth(2).into_iter().flatten().take(MOST_ENTRIES).any(is_more_code)
+    };
     file.ends_with(AGENT)
-        && [Bundle::META, SUBMISSION].iter().any(|marker| folder.join(marker).exists())
-        && WalkDir::new(folder)
-            .max_depth(2)
-            .into_iter()
-            .flatten()
-            .take(MOST_ENTRIES)
-            .any(is_more_code)
+        && (has(Bundle::KATA_MANIFEST)
+            || ((has(Bundle::META) || has(SUBMISSION)) && has_more_code()))
 }
 
 /// A king's files are published, and hidden ones such as `.env` are where keys are kept.

@@ -5,10 +5,10 @@ use serde::Deserialize;
 
 use crate::Placed;
 
-pub const SUBMISSION: &str = "submission.json";
+pub const SUBMISSION: &str = Bundle::SUBMISSION;
 /// They say who wrote a bundle, or how it is started. No agent is changed by them alone.
 const MANIFESTS: [&str; 5] =
-    [Bundle::AGENT_TOML, Bundle::META, SUBMISSION, "agent_manifest.json", "sealed_inference_key"];
+    [Bundle::AGENT_TOML, Bundle::META, SUBMISSION, Bundle::KATA_MANIFEST, "sealed_inference_key"];
 
 #[derive(Default, Deserialize)]
 struct Submission {

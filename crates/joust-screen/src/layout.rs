@@ -60,6 +60,13 @@ impl Layout {
         Path::new(self.parent.as_str()).starts_with(folder)
     }
 
+    /// The submission's folder that holds a file, given by its path from the arena's.
+    pub fn folder_of(&self, lane: &LaneName, file: &str) -> Option<String> {
+        let parent = self.parent.as_str().replace(LANE, lane.as_str());
+        let (name, _) = file.strip_prefix(&parent)?.strip_prefix('/')?.split_once('/')?;
+        Some(format!("{parent}/{name}"))
+    }
+
     /// `None` if the folder is not among the lane's submissions, in this arena or a copy of it.
     pub fn place(&self, lane: &LaneName, folder: &Path) -> Option<Placed> {
         let name = folder.file_name()?.to_string_lossy().into_owned();

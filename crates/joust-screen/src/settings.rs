@@ -1,6 +1,7 @@
 //! A lane's `[screen]` table.
 
-use joust_core::{Check, Error, Result, lifecycle::Rates, settings::in_range};
+use globset::{GlobBuilder, GlobSet};
+use joust_core::{Bundle, Check, Error, Finding, Result, lifecycle::Rates, settings::in_range};
 use serde::Deserialize;
 
 const MOST_FILES: usize = 1000;
@@ -16,6 +17,8 @@ pub struct Settings {
     pub allow: Vec<Check>,
     pub max_files: usize,
     pub max_kb: u64,
+    /// Patterns of the only files that a bundle may hold. With none, it may hold any.
+    pub files: Vec<String>,
     pub entries_per_day: Option<usize>,
     pub entries_per_week: Option<usize>,
     /// The letters and digits that two answers must share before that means anything.
@@ -28,6 +31,7 @@ impl Default for Settings {
             allow: Vec::new(),
             max_files: MOST_FILES,
             max_kb: MOST_KB,
+            files: Vec::new(),
             entries_per_day: None,
             entries_per_week: None,
             answer_chars: 80,
@@ -42,6 +46,7 @@ impl Settings {
         in_range("screen.entries_per_day", self.entries_per_day.unwrap_or(1), 1..=100_000)?;
         in_range("screen.entries_per_week", self.entries_per_week.unwrap_or(1), 1..=100_000)?;
         in_range("screen.answer_chars", self.answer_chars, 1..=1_000_000)?;
+        self.patterns()?;
         match self.allow.iter().find(|check| !ALLOWABLE.contains(check)) {
             None => Ok(()),
             Some(check) => Err(Error::input(
@@ -49,6 +54,33 @@ impl Settings {
                 format!("choose from {}", ALLOWABLE.map(|check| check.to_string()).join(", ")),
             )),
         }
+    }
+
+    fn patterns(&self) -> Result<GlobSet> {
+        let globs = self
+            .files
+            .iter()
+            .map(|pattern| GlobBuilder::new(pattern).literal_separator(true).build());
+        let set = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
+        set.map_err(|error| {
+            Error::input(format!("`screen.files`: {error}"), "correct that pattern")
+        })
+    }
+
+    pub(crate) fn unlisted(&self, bundle: &Bundle) -> Vec<Finding> {
+        let Some(patterns) = self.patterns().ok().filter(|set| !set.is_empty()) else {
+            return Vec::new();
+        };
+        let found = Check::Shape.finds(
+            "the lane does not take such a file",
+            format!("keep only {}", self.files.join(", ")),
+        );
+        bundle
+            .files
+            .keys()
+            .filter(|path| !patterns.is_match(path))
+            .map(|path| found.clone().in_file(path))
+            .collect()
     }
 
     pub fn makes(&self, check: Check) -> bool {

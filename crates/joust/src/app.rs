@@ -2,55 +2,92 @@
 
 use std::path::{Path, PathBuf};
 
-use joust_core::{Bundle, Error, LaneName, Result, settings};
+use joust_core::{Bundle, Error, LaneName, Result};
 use joust_engine::{Arena, Config, Engine, Lane};
 use joust_pack::Cache;
-use joust_patch::{PatchPack, Surroundings, agents};
+use joust_patch::PatchPack;
 use joust_sandbox::Sandbox;
 
 use crate::{
     cli::{Global, Isolation},
+    packs::{AnyPack, PACKS},
     progress::Bars,
 };
 
-pub const PACKS: [&str; 1] = [joust_patch::NAME];
-
 pub struct App {
     pub arena: Arena,
-    pub pack: PatchPack,
-    lane: LaneName,
-    cache: PathBuf,
+    /// The chosen lane's first.
+    packs: Vec<(LaneName, AnyPack)>,
+    pub cache: PathBuf,
 }
 
 impl App {
     pub fn open(global: &Global) -> Result<Self> {
-        let root = Arena::locate(global.arena.as_deref())?;
-        let config = Config::load(&root, &global.config, &PACKS)?;
-        let lane = config.choose_lane(global.lane.as_deref())?;
-        let cache = Cache::open(&cache_folder()?)?;
-        let cache_root = cache.root().to_owned();
-        let pack = settings::typed(
-            config.lanes[&lane].pack_settings.clone(),
-            &format!("lanes.{lane}.{}", joust_patch::NAME),
-        )
-        .and_then(|settings| {
-            let score = config.lanes[&lane].score.as_deref();
-            PatchPack::new(
-                settings,
-                Surroundings { arena: &root, score, sandbox: &config.sandbox, cache },
-            )
-        })
-        .map_err(|error| error.about(root.join(Config::FILE).display()))?;
-        let app = Self { arena: Arena::open(root, config)?, pack, lane, cache: cache_root };
-        app.lane()
-            .rule()
-            .map_err(|error| error.about(app.arena.root.join(Config::FILE).display()))?;
-        app.lane().follow_published()?;
+        Self::open_lanes(global, |config| Ok(vec![config.choose_lane(global.lane.as_deref())?]))
+    }
+
+    /// Every lane, unless `--lane` names one.
+    pub fn open_all(global: &Global) -> Result<Self> {
+        match global.lane {
+            Some(_) => Self::open(global),
+            None => Self::open_lanes(global, |config| Ok(config.lanes.keys().cloned().collect())),
+        }
+    }
+
+    pub fn open_lanes(
+        global: &Global,
+        choose: impl FnOnce(&Config) -> Result<Vec<LaneName>>,
+    ) -> Result<Self> {
+        let (root, cache) = (Arena::locate(global.arena.as_deref())?, cache_folder()?);
+        let (config, file) =
+            (Config::load(&root, &global.config, &PACKS)?, root.join(Config::FILE));
+        let in_file = |error: Error| error.about(file.display());
+        joust_board::check_settings(&config)
+            .and(joust_bot::check_settings(&config))
+            .map_err(in_file)?;
+        let mut packs = Vec::new();
+        for lane in choose(&config)? {
+            let pack =
+                AnyPack::open(&root, &config, &lane, Cache::open(&cache)?).map_err(in_file)?;
+            packs.push((lane, pack));
+        }
+        let app =
+            Self { arena: Arena::open(root, config)?, packs, cache: fs_err::canonicalize(cache)? };
+        for lane in app.lanes() {
+            lane.rule().map_err(in_file)?;
+            lane.follow_published()?;
+        }
         Ok(app)
     }
 
     pub fn lane(&self) -> Lane<'_> {
-        Lane { arena: &self.arena, name: &self.lane, pack: &self.pack }
+        self.lanes()[0]
+    }
+
+    pub fn lanes(&self) -> Vec<Lane<'_>> {
+        self.packs
+            .iter()
+            .map(|(name, pack)| Lane { arena: &self.arena, name, pack: pack.get() })
+            .collect()
+    }
+
+    pub fn pack(&self) -> &AnyPack {
+        &self.packs[0].1
+    }
+
+    /// For what only the patch pack can do.
+    pub fn patch(&self) -> Result<&PatchPack> {
+        match self.pack() {
+            AnyPack::Patch(pack) => Ok(pack),
+            _ => Err(Error::input(
+                format!(
+                    "that is for patches, and lane `{}` has the pack `{}`",
+                    self.lane().name,
+                    self.lane().config().pack
+                ),
+                "choose a lane of the `patch` pack with --lane",
+            )),
+        }
     }
 
     pub fn sandbox(&self) -> Result<Sandbox> {
@@ -72,7 +109,7 @@ impl App {
     /// The agent at `path`, or the bundled one.
     pub fn bundle(&self, path: Option<&Path>) -> Result<Bundle> {
         path.map_or_else(
-            || Ok(agents::MENDER.bundle()),
+            || Ok(self.lane().pack.usual_agent()),
             |path| self.lane().bundle(&self.path(path)),
         )
     }

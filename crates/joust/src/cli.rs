@@ -3,12 +3,13 @@
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use joust_engine::Selection;
+use joust_core::{Error, Result};
+use joust_engine::{Engine, Selection};
 
 use crate::commands::{
-    cache, commit, demo, doctor, enter, entries, eval, export, info, init, king, leaderboard, mine,
-    parity, pool, problems, recheck, review, rewards, round, run, shard, simulate, solve,
-    submission, submit, validate, verify,
+    board, bot, cache, commit, demo, doctor, enter, entries, eval, export, info, init, king,
+    leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round, run, serve,
+    shard, simulate, solve, submission, submit, validate, verify,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
@@ -16,8 +17,8 @@ const BY_USER: [(&str, &[&str]); 4] = [
     (
         "For operators",
         &[
-            "pool", "king", "enter", "entries", "review", "withdraw", "round", "simulate",
-            "rewards", "export", "parity", "cache",
+            "pool", "king", "enter", "entries", "review", "withdraw", "round", "bot", "serve",
+            "board", "simulate", "rewards", "export", "parity", "cache", "pack",
         ],
     ),
     (
@@ -84,6 +85,17 @@ pub enum Command {
     Enter(enter::Enter),
     /// Run a round, or finish the one that is open
     Round(round::Round),
+    /// Run the competition from pull requests
+    Bot(bot::Bot),
+    /// Serve the board and its API
+    #[command(alias = "serve-api")]
+    Serve(serve::Serve),
+    /// Export the board as files, or issue its tokens
+    #[command(subcommand)]
+    Board(board::Board),
+    /// Start a new kind of competition, or check one
+    #[command(subcommand)]
+    Pack(pack::Pack),
     /// Run an agent on one problem
     Run(run::Run),
     /// Score an agent on many problems
@@ -186,6 +198,26 @@ pub struct Jobs {
 impl Jobs {
     pub fn count(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+#[derive(Args)]
+pub struct Judging {
+    /// Grade with the lane's judge, as a round does, in place of the pack's free matcher
+    #[arg(long)]
+    judge: bool,
+}
+
+impl Judging {
+    pub fn apply<'a>(&self, engine: Engine<'a>) -> Result<Engine<'a>> {
+        match &engine.lane.config().judge {
+            _ if !self.judge => Ok(engine),
+            Some(_) => engine.with_judge(),
+            None => Err(Error::input(
+                "the lane has no judge",
+                "add `judge = { name = \"MODEL\" }` to a lane of the `audit` pack",
+            )),
+        }
     }
 }
 

@@ -4,13 +4,13 @@ mod app;
 mod cli;
 mod commands;
 mod output;
+mod packs;
 mod progress;
 mod show;
 
 use std::process::ExitCode;
 
-use console::style;
-use joust_core::{ErrorKind, text};
+use joust_core::ErrorKind;
 
 use crate::cli::{Cli, Command};
 
@@ -51,9 +51,7 @@ fn main() -> ExitCode {
         Ok(exit) => return ExitCode::from(exit as u8),
         Err(error) => error,
     };
-    progress::clear();
-    eprintln!("{} {}", style("error:").red().bold().for_stderr(), text::printable(&error.message));
-    eprintln!("{} {}", style("  fix:").cyan().bold().for_stderr(), text::printable(&error.fix));
+    output::error(&error);
     ExitCode::from(match error.kind {
         ErrorKind::Missing if is_gitminers => 1,
         ErrorKind::Input | ErrorKind::Missing | ErrorKind::Budget => 2,

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use console::{Term, measure_text_width, style, truncate_str};
+use joust_core::{Error, text};
 use serde::Serialize;
 
 /// As `println!`, but a closed pipe is no reason to panic.
@@ -14,6 +15,13 @@ pub(crate) use say;
 
 pub fn line(text: &str) {
     let _ = writeln!(std::io::stdout().lock(), "{text}");
+}
+
+/// The one thing here that goes to standard error.
+pub fn error(Error { message, fix, .. }: &Error) {
+    crate::progress::clear();
+    eprintln!("{} {}", style("error:").red().bold().for_stderr(), text::printable(message));
+    eprintln!("{} {}", style("  fix:").cyan().bold().for_stderr(), text::printable(fix));
 }
 
 pub fn json(value: &impl Serialize) {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Closing, Entry, EntryStatus, Event, King, Match, State};
-use crate::{Author, Digest, EntryId, Error, Finding, Result, rule::Verdict};
+use crate::{Author, Digest, EntryId, Error, Finding, Result, SubmissionId, rule::Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,12 +25,12 @@ impl State {
     /// A king that has won the crown, or is in a round, cannot be replaced.
     pub fn seat(
         &self,
-        bundle: Digest,
+        (bundle, submission): (Digest, Option<SubmissionId>),
         author: &Author,
         replace: bool,
         at: Timestamp,
     ) -> Result<Option<Event>> {
-        let seated = Event::Seated { bundle, author: author.clone(), at };
+        let seated = Event::Seated { bundle, author: author.clone(), at, submission };
         let Some(king) = self.king() else { return Ok(Some(seated)) };
         let fix = match king.round {
             _ if (king.bundle, &king.author) == (bundle, author) => return Ok(None),
@@ -149,7 +149,11 @@ impl State {
         let fallen = self.crowned()?;
         let rematch = winner
             .filter(|(id, _)| rematch && self.entry(id).is_some_and(|won| !won.entry.rematch))
-            .map(|_| Entry { rematch: true, ..self.next_entry(&fallen.author, fallen.bundle, at) });
+            .map(|_| Entry {
+                rematch: true,
+                submission: fallen.submission.clone(),
+                ..self.next_entry(&fallen.author, fallen.bundle, at)
+            });
         Ok(Event::Closed(Closing { round, at, matches, rematch, findings }))
     }
 }

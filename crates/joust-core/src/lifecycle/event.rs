@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Entry;
 use crate::{
-    Author, Digest, EntryId, Finding,
+    Author, Digest, EntryId, Finding, SubmissionId,
     rule::{Summary, Verdict},
 };
 
@@ -17,6 +17,8 @@ pub enum Event {
         bundle: Digest,
         author: Author,
         at: Timestamp,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        submission: Option<SubmissionId>,
     },
     Committed {
         author: Author,

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Entry, EntryStatus, Event, Flag, PrivateScore, State};
-use crate::{Author, Check, Digest, EntryId, Error, Finding, Result, settings};
+use crate::{Author, Check, Digest, EntryId, Error, Finding, Result, SubmissionId, settings};
 
 pub struct Submission {
     pub author: Author,
@@ -16,6 +16,8 @@ pub struct Submission {
     /// With any of these it waits for review.
     pub findings: Vec<Finding>,
     pub overtaken: Vec<Flag>,
+    pub id: Option<SubmissionId>,
+    pub pull_request: Option<u64>,
 }
 
 /// How often one author may enter, in any 24 hours and in any 7 days. So often may they commit.
@@ -139,8 +141,17 @@ impl State {
         rates: Rates,
         at: Timestamp,
     ) -> Result<Option<Event>, Vec<Finding>> {
-        let Submission { author, bundle, sha256, replace, fork_of, findings, overtaken } =
-            submission;
+        let Submission {
+            author,
+            bundle,
+            sha256,
+            replace,
+            fork_of,
+            findings,
+            overtaken,
+            id,
+            pull_request,
+        } = submission;
         if self.open_entry(&author).is_some_and(|open| open.entry.bundle == bundle) {
             return Ok(None);
         }
@@ -149,7 +160,12 @@ impl State {
             return Err(obstacles);
         }
         let committed_at = self.committed_at(&author, &sha256, at);
-        let entry = Entry { fork_of, ..self.next_entry(&author, bundle, committed_at) };
+        let entry = Entry {
+            fork_of,
+            submission: id,
+            pull_request,
+            ..self.next_entry(&author, bundle, committed_at)
+        };
         Ok(Some(Event::Entered { entry, at, findings, overtaken }))
     }
 
@@ -161,7 +177,16 @@ impl State {
     ) -> Entry {
         let earlier = self.entries.iter().filter(|listed| listed.entry.author.is(author)).count();
         let entry = format!("{author}-{}", earlier + 1).parse().expect("a name and a count fit");
-        Entry { entry, author: author.clone(), bundle, committed_at, rematch: false, fork_of: None }
+        Entry {
+            entry,
+            author: author.clone(),
+            bundle,
+            committed_at,
+            rematch: false,
+            fork_of: None,
+            submission: None,
+            pull_request: None,
+        }
     }
 
     pub fn withdraw(&self, id: &EntryId) -> Result<Event> {

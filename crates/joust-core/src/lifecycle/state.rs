@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Closing, Event, Flag, Match, PrivateScore};
-use crate::{Author, Check, Digest, EntryId, Finding, rule::Verdict};
+use crate::{Author, Check, Digest, EntryId, Finding, SubmissionId, rule::Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -19,6 +19,11 @@ pub struct Entry {
     /// The king's bundle that it was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fork_of: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<SubmissionId>,
+    /// The one that brought it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +39,8 @@ pub struct King {
     /// The king's bundle that it was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fork_of: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<SubmissionId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -144,7 +151,7 @@ impl State {
 
     pub fn apply(&mut self, event: Event) {
         match event {
-            Event::Seated { bundle, author, at } => {
+            Event::Seated { bundle, author, at, submission } => {
                 self.reigns.push(King {
                     bundle,
                     author,
@@ -153,6 +160,7 @@ impl State {
                     round: None,
                     since: at,
                     fork_of: None,
+                    submission,
                 });
                 self.mark_all_stale();
             }
@@ -229,6 +237,9 @@ impl State {
                         round: Some(round),
                         since: at,
                         fork_of: self.entry(id).and_then(|listed| listed.entry.fork_of),
+                        submission: self
+                            .entry(id)
+                            .and_then(|listed| listed.entry.submission.clone()),
                     });
                 }
                 Some(Verdict::Held) => self.release(id, EntryStatus::Held),

@@ -31,7 +31,9 @@ impl Lane {
             rematch,
             locked: Vec::new(),
         };
-        lane.apply(lane.state.seat(Digest::of("first"), &author("op"), false, lane.now()).unwrap());
+        lane.apply(
+            lane.state.seat((Digest::of("first"), None), &author("op"), false, lane.now()).unwrap(),
+        );
         lane
     }
 
@@ -59,6 +61,8 @@ impl Lane {
     ) -> Result<(), Check> {
         let (author, bundle) = (author(name), Digest::of(bundle));
         let submission = Submission {
+            id: None,
+            pull_request: None,
             author,
             bundle,
             sha256: bundle,
@@ -198,7 +202,7 @@ fn act(lane: &mut Lane, rng: &mut Rng) {
             lane.apply(lane.state.withdraw(&id).ok());
         }
         (5, _) => {
-            let seat = lane.state.seat(Digest::of(bundle), &author(name), true, lane.now());
+            let seat = lane.state.seat((Digest::of(bundle), None), &author(name), true, lane.now());
             lane.apply(seat.ok().flatten());
         }
         (_, None) => drop(lane.lock()),

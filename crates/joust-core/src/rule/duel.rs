@@ -149,7 +149,7 @@ impl<'a> Duel<'a> {
     }
 
     /// Orders the entries that beat the king: the first figure that differs decides, higher first.
-    pub(super) fn merit(&self) -> Vec<f64> {
+    pub fn merit(&self) -> Vec<f64> {
         self.judge().1
     }
 

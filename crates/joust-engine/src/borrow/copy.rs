@@ -7,7 +7,8 @@ use std::{
 };
 
 use fs_err as fs;
-use joust_core::{Error, LaneName, Result, text};
+use joust_core::{Error, Result, text};
+use joust_pack::git::users_git;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
@@ -84,10 +85,7 @@ impl Published {
 fn clone(from: &str) -> Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("joust-arena-").tempdir()?;
     let run = |git: &mut Command| {
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
-            git.env_remove(name);
-        }
-        git.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
+        git.stdin(Stdio::null());
         let output = git
             .output()
             .map_err(|error| Error::machine(format!("cannot run `git`: {error}"), "install git"))?;
@@ -105,7 +103,7 @@ fn clone(from: &str) -> Result<TempDir> {
     };
     let flags =
         ["--quiet", "--depth=1", "--filter=blob:none", "--no-checkout", "--template=", "--"];
-    run(Command::new("git").arg("clone").args(flags).arg(from).arg(folder.path()))?;
+    run(users_git(Path::new(".")).arg("clone").args(flags).arg(from).arg(folder.path()))?;
     // The king is known by its bytes, and the arena's attributes must start none of the user's filters.
     fs::create_dir_all(folder.path().join(".git/info"))?;
     fs::write(
@@ -113,8 +111,8 @@ fn clone(from: &str) -> Result<TempDir> {
         "* -text -filter -ident -working-tree-encoding\n",
     )?;
     let git = || {
-        let mut git = Command::new("git");
-        git.current_dir(folder.path()).args(["-c", "core.hooksPath=/dev/null"]);
+        let mut git = users_git(folder.path());
+        git.args(["-c", "core.hooksPath=/dev/null"]);
         git
     };
     run(git().args(["sparse-checkout", "set", "--cone"]).args(FOLDERS))?;

@@ -64,7 +64,10 @@ impl Published {
             format!("the arena is signed by {public_key}, not by the key that you gave"),
         )?;
         let (king, bundle) = self.read_king(lane)?;
-        ensure(bundle.hash() == king.bundle, "its files are not the bundle that .king.json names")?;
+        ensure(
+            bundle.is_named(&king.bundle),
+            "its files are not the bundle that .king.json names",
+        )?;
 
         let latest = chain.rounds.iter().rfind(|round| round.report.is_some()).map(|it| it.round);
         let mut rounds: Vec<_> = king.round.into_iter().chain(latest).collect();

@@ -20,6 +20,7 @@ const CEILING: Limits = Limits {
     seconds: 1800,
     calls: 100,
     output_tokens: 250_000,
+    input_tokens: None,
     memory_mb: 8192,
     processes: 1024,
     disk_mb: 4096,

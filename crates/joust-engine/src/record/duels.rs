@@ -62,9 +62,14 @@ fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding 
     ensure(is_drawn, || {
         "the shard is not the one that the secret, the pool and the entries draw".to_owned()
     })?;
-    let Conditions { pack, score, model, agent_environment, limits, .. } = conditions;
+    let Conditions { pack, score, model, judge, agent_environment, limits, .. } = conditions;
     let is_as_locked = report.lock.terms
-        == report.lock.terms_under((pack, score.as_ref()), model, agent_environment, limits);
+        == report.lock.terms_under(
+            (pack, score.as_ref()),
+            (model, judge.as_ref()),
+            agent_environment,
+            limits,
+        );
     ensure(is_as_locked || report.restarts > 0, || {
         "the rule, the king or the conditions are not those that were locked".to_owned()
     })?;

@@ -34,6 +34,9 @@ pub struct Lock {
     pub held_out: bool,
     /// The usable problems, in order of id.
     pub pool: Vec<Pooled>,
+    /// The exhibition whose trials it takes. Those ran before this lock, on problems of their own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exhibition: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -77,6 +80,8 @@ pub struct Conditions {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<String>,
     pub model: Pin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<Pin>,
     /// The models that bundles picked in place of the lane's.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub picked_models: BTreeMap<Digest, String>,
@@ -191,7 +196,7 @@ impl Lock {
     pub fn terms_under(
         &self,
         (pack, score): (&PackId, Option<&String>),
-        model: &Pin,
+        (model, judge): (&Pin, Option<&Pin>),
         agent_environment: &Digest,
         limits: &Limits,
     ) -> Digest {
@@ -206,7 +211,8 @@ impl Lock {
             agent_environment,
             limits,
         ));
-        score.map_or(terms, |score| super::fingerprint(&(terms, score)))
+        let terms = score.map_or(terms, |score| super::fingerprint(&(terms, score)));
+        judge.map_or(terms, |judge| super::fingerprint(&(terms, judge)))
     }
 
     pub fn heaviest(&self) -> f64 {

@@ -41,6 +41,7 @@ impl Veil {
             exchanges_hash: None,
             log_hash: None,
             evidence_hash: None,
+            graded_by: trial.graded_by.clone(),
         }
     }
 }

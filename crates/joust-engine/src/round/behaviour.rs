@@ -78,7 +78,7 @@ impl Engine<'_> {
             ));
             let scored =
                 self.each("Trying the winner with a silent model", &problems, |&(id, problem)| {
-                    self.silent_trial(round, id, problem, winner.bundle)
+                    self.silent_trial(&format!("round {round}"), id, problem, winner.bundle)
                 })?;
             let scored = Vec::from_iter(scored.into_iter().flatten());
             let of = text::count(problems.len(), "problem");
@@ -106,20 +106,23 @@ impl Engine<'_> {
     }
 
     /// Gives the answer if it scores.
-    fn silent_trial(
+    pub(crate) fn silent_trial(
         &self,
-        round: u32,
+        replica: &str,
         id: &ProblemId,
         problem: Digest,
         bundle: Digest,
     ) -> Result<Option<Evidence>> {
         let unusable =
             |why| Error::machine(format!("a problem is no longer usable: {why}"), "mend that");
-        let problem = self.verify_one(id, problem, false)?.map_err(unusable)?;
-        let mut step = self.solve_step(&problem, bundle, &format!("round {round}"))?;
+        // The check must cost the operator nothing, whatever the winner reports.
+        let problem =
+            Ready { judge: None, ..self.verify_one(id, problem, false)?.map_err(unusable)? };
+        let mut step = self.solve_step(&problem, bundle, replica)?;
         step.model = step.model.silenced();
+        let funds = &Funds::default();
         let tried =
-            self.grade_trial(&problem, self.solved(&problem, &step, &Funds::default())?, None)?;
+            self.grade_trial(&problem, self.solved(&problem, &step, funds)?, None, funds)?;
         let Trial { score, answer_hash, .. } = tried.failure.map_or(Ok(tried.trial), Err)?;
         let scored = score.map(|score| score.get()).filter(|&score| score > 0.0).zip(answer_hash);
         Ok(scored.map(|(score, answer_hash)| Evidence {

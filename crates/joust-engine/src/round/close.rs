@@ -8,6 +8,7 @@ use joust_pack::Data;
 use super::{Decided, results::Fought};
 use crate::{
     Config, Lane,
+    engine::Promote,
     record::{Conditions, Draw, FORMAT, Link, Lock, Report},
 };
 
@@ -19,6 +20,7 @@ impl Lane<'_> {
         lock: Lock,
         draw: Draw,
         results: Option<(Conditions, Fought)>,
+        promote: Option<&Promote>,
     ) -> Result<Decided> {
         let (ledger, key) = (self.ledger(), self.signing_key()?);
         let rounds = ledger.rounds(self.name)?;
@@ -53,6 +55,13 @@ impl Lane<'_> {
             king_trials,
             baseline,
         };
+        if let Some((promote, won)) =
+            promote.zip(winner.map(|winner| &report.entries[winner].entry))
+            && report.winners_verdict() == Verdict::Crowned
+            && self.state()?.why_not_fresh(&won.entry, &report.lock.king.bundle).is_none()
+        {
+            report.held = promote(won)?;
+        }
         ledger.close_round(self.name, round.number, |state| {
             if let Some(winner) = winner {
                 let entry = report.entries[winner].entry.entry.clone();
@@ -80,12 +89,7 @@ impl Lane<'_> {
         if self.ledger().bundle(bundle).and_then(|bundle| self.pack.accepts(&bundle)).is_err() {
             return Some("its bundle no longer passes the screen".to_owned());
         }
-        let scored_under = |config: &Config| {
-            let lane = config.lanes.get(self.name)?;
-            let model = lane.model.as_ref().or(config.model.as_ref())?.pin();
-            let pack = (lane.pack.clone(), lane.score.clone(), lane.pack_settings.clone());
-            Some((pack, lane.limits, model, lane.allowed_models.clone()))
-        };
+        let scored_under = |config: &Config| config.scored_under(self.name);
         let now = self.arena.config.read_again(&self.arena.root).ok();
         (now.as_ref().and_then(scored_under) != scored_under(&self.arena.config))
             .then(|| "the lane's pack, model or limits changed during the round".to_owned())

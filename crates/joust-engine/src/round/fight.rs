@@ -15,7 +15,7 @@ use super::{
     schedule::{Finished, Schedule, Slot},
 };
 use crate::{
-    Engine, Ready,
+    Engine, Ready, exhibition,
     funds::Funds,
     record::{Plan, Veil},
 };
@@ -135,10 +135,10 @@ impl Fight<'_> {
         let is_cached = matches!(lock.rule, Rule::Ranked(_))
             && bundle == lock.king.bundle
             && !lock.entries.iter().any(|locked| locked.entry.rematch);
-        if is_cached {
-            format!("king, replica {number}")
-        } else {
-            format!("round {}, replica {number}", self.round)
+        match &lock.exhibition {
+            _ if is_cached => exhibition::replica(None, number),
+            Some(name) => exhibition::replica(Some(name), number),
+            None => format!("round {}, replica {number}", self.round),
         }
     }
 

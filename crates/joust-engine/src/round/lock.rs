@@ -13,16 +13,23 @@ use joust_pack::Data;
 use super::Unveiled;
 use crate::{
     Engine, Lane,
+    exhibition::Staged,
     practice::split,
     publish,
     record::{Lock, Locked, Pooled, Report, fingerprint, lock_entries},
 };
 
 impl Engine<'_> {
-    pub(super) fn lock_round(&self) -> Result<()> {
+    pub(super) fn lock_round(&self, staged: Option<&Staged>) -> Result<()> {
         let lane = &self.lane;
-        let (rule, schedule) = (lane.rule()?, lane.config().schedule);
-        let line_up = |state: &State| state.line_up(schedule).map_err(|error| lane.about(error));
+        let (rule, schedule) = (
+            staged.map_or_else(|| lane.rule(), |staged| Ok(staged.exhibition.rule.clone()))?,
+            lane.config().schedule,
+        );
+        let line_up = |state: &State| match staged {
+            Some(staged) => Ok(vec![staged.entry.clone()]),
+            None => state.line_up(schedule).map_err(|error| lane.about(error)),
+        };
         let state = lane.state()?;
         let mut bundles = Vec::from_iter(line_up(&state)?.iter().map(|entry| entry.bundle));
         bundles.push(state.crowned()?.bundle);
@@ -31,7 +38,7 @@ impl Engine<'_> {
         lane.check_funds(&bundles)?;
         // The commitment is out before the lock, even if its file was deleted.
         publish::chain(lane)?;
-        let (held_out, problems) = self.crown_pool(&rule)?;
+        let (held_out, problems) = self.crown_pool(&rule, staged)?;
 
         // Verifying a pool can take long, so entries are taken only now.
         let state = lane.state()?;
@@ -47,10 +54,16 @@ impl Engine<'_> {
             commitment: draw::commitment(
                 &lane.draw_secret(lane.ledger().rounds(lane.name)?.len())?,
             ),
-            beacon: lane.config().beacon.as_ref().map(|beacon| beacon.name_round(at)),
+            beacon: lane
+                .config()
+                .beacon
+                .as_ref()
+                .filter(|_| staged.is_none())
+                .map(|beacon| beacon.name_round(at)),
             terms: Digest::of(""),
             held_out,
             pool,
+            exhibition: staged.map(|staged| staged.exhibition.name.clone()),
         };
         lock.terms = self.terms(&lock);
         lock.entries = lane.lock_entries(&state, entries.clone(), &lock.rule, &lock.terms)?;
@@ -65,8 +78,18 @@ impl Engine<'_> {
     }
 
     /// Whether the problems are held out, and the usable ones in order of their published id.
-    fn crown_pool(&self, rule: &Rule) -> Result<(bool, Vec<(Pooled, Unveiled)>)> {
-        let (held_out, problems) = self.lane.crown_problems()?;
+    fn crown_pool(
+        &self,
+        rule: &Rule,
+        staged: Option<&Staged>,
+    ) -> Result<(bool, Vec<(Pooled, Unveiled)>)> {
+        let (held_out, mut problems) = self.lane.crown_problems()?;
+        if let Some(Staged { exhibition, .. }) = staged {
+            problems.retain(|problem| exhibition.problems.contains(&problem.id));
+        }
+        if self.lane.pack.takes_judge() && self.judge.is_none() {
+            self.progress.warn("the lane has no `judge`, so this round is graded without one, which is easier to fool");
+        }
         self.lane
             .too_old_note(self.lane.too_old_for_crowns()?)
             .inspect(|note| self.progress.warn(note));
@@ -105,7 +128,7 @@ impl Engine<'_> {
         let agents = self.agents();
         lock.terms_under(
             (&self.lane.pack.id(), self.lane.config().score.as_ref()),
-            &agents.model,
+            (&agents.model, self.judge_pin().as_ref()),
             &agents.environment,
             &self.lane.config().limits,
         )

@@ -20,7 +20,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::forecast::Forecast;
 use crate::{
-    Engine, Lane, Ready, publish,
+    Engine, Lane, Ready,
+    exhibition::Staged,
+    publish,
     record::{Conditions, Draw, Drawn, Lock, Plan, Report},
 };
 
@@ -39,10 +41,14 @@ struct Unveiled {
 impl Engine<'_> {
     /// Runs the lane's next round, or finishes the one that is open.
     pub fn round(&self) -> Result<Decided> {
+        self.round_of(None)
+    }
+
+    pub(crate) fn round_of(&self, staged: Option<&Staged>) -> Result<Decided> {
         let _lock = self.lane.arena.lock(self.lane.name)?;
         let ledger = self.lane.ledger();
         if ledger.unfinished_round(self.lane.name)?.is_none() {
-            self.lock_round()?;
+            self.lock_round(staged)?;
         }
         let mut round = self.lane.open_round()?;
         if round.report.is_some() {
@@ -52,7 +58,7 @@ impl Engine<'_> {
         let lock: Lock = self.lane.data(&round.lock)?.parse()?;
         let draw = Draw { secret: self.lane.open_secret()?, beacon: self.pulse(&lock)? };
         let plan = Plan::new(&lock, &draw);
-        let shard = self.shard(&round, &plan)?;
+        let shard = self.shard(&round, &plan, &draw)?;
         let conditions = self.conditions(&plan, &shard)?;
         let digest = Digest::of_json(&conditions);
         if round.conditions != Some(digest) {
@@ -79,7 +85,7 @@ impl Engine<'_> {
             let checked = self.behaviour(round.number, (&lock, &shard, &fought.stored), &won.entry);
             fought.behaviour = Some(checked.map_err(paused)?);
         }
-        self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)))
+        self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)), self.promote)
     }
 
     fn pulse(&self, lock: &Lock) -> Result<Option<Pulse>> {
@@ -104,12 +110,13 @@ impl Engine<'_> {
     }
 
     /// The problem at each place. One that was usable at the lock is never dropped afterwards.
-    fn shard(&self, round: &Round, plan: &Plan) -> Result<Vec<Ready>> {
+    fn shard(&self, round: &Round, plan: &Plan, draw: &Draw) -> Result<Vec<Ready>> {
+        let salt = plan.lock.exhibition.as_ref().map_or_else(|| Digest::of_json(draw), Digest::of);
         let pool: Vec<Unveiled> = self.lane.data(&round.pool)?.parse()?;
         let drawn =
             Vec::from_iter(plan.places.iter().map(|place| place.problem).collect::<BTreeSet<_>>());
         let ready = self.each("Preparing the shard", &drawn, |&index| {
-            self.verify_one(&pool[index].id, pool[index].hash, false)?.map_err(|why| {
+            self.verify_varied(&pool[index].id, pool[index].hash, &salt)?.map_err(|why| {
                 let fix = "mend that and run `joust round` again, or give the round up with `joust round --abandon`";
                 Error::machine(format!("the round is paused, as one of its problems is no longer usable: {why}"), fix)
             })
@@ -148,6 +155,7 @@ impl Engine<'_> {
             pack: self.lane.pack.id(),
             score: self.lane.config().score.clone(),
             model,
+            judge: self.judge_pin(),
             picked_models,
             limits: self.lane.config().limits,
             sandboxed: self.sandbox.is_confined(),
@@ -168,7 +176,7 @@ impl Lane<'_> {
         let lock: Lock = self.data(&round.lock)?.parse()?;
         let beacon =
             lock.beacon.as_ref().map_or(Ok(None), |awaited| self.ledger().result(awaited))?;
-        self.close_round(&round, lock, Draw { secret: self.open_secret()?, beacon }, None)
+        self.close_round(&round, lock, Draw { secret: self.open_secret()?, beacon }, None, None)
     }
 
     fn open_round(&self) -> Result<Round> {

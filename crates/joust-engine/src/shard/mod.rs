@@ -1,6 +1,7 @@
 //! The week's practice problems.
 
 mod draw;
+pub mod kata;
 mod settings;
 
 use std::collections::HashSet;
@@ -74,6 +75,19 @@ impl Lane<'_> {
             (None, Rotation::Random) => (word(random()?), None),
         };
         let secret = std::env::var_os(SECRET).filter(|secret| !secret.is_empty());
+        if self.config().kata.is_some() {
+            let nonce = when.challenge.map_or(turn.to_string(), str::to_owned);
+            let (secret, size) = (kata::secret(), kata::size()?.unwrap_or(settings.size));
+            kata::sample(
+                &mut pool,
+                |problem| &problem.id,
+                size,
+                [secret.as_deref().unwrap_or_default(), &nonce, "", "", ""],
+            );
+            pool.sort_by(|a, b| a.id.cmp(&b.id));
+            unlink_lone_copies(&mut pool);
+            return Ok(Shard { problems: pool, week, secret: secret.is_some(), too_old });
+        }
         let hidden = secret.as_ref().map_or(0, |text| word(Digest::of(text.as_encoded_bytes())));
         let facets: Vec<_> = pool.iter().map(|problem| &problem.facets).collect();
         let drawn: HashSet<_> = draw::draw(&facets, settings, settings.seed ^ turn ^ hidden);

@@ -10,9 +10,9 @@ use std::{
 
 use joust_core::{Error, Result, text};
 use joust_forge::{Address, Forge};
-use joust_pack::Cache;
+use joust_pack::{Cache, process};
 
-use crate::{diff, process, repo};
+use crate::diff;
 
 pub struct Git {
     folder: PathBuf,
@@ -52,7 +52,9 @@ impl Git {
                 "remove it, and let a git credential helper supply it",
             ));
         }
-        let folder = repo::clone(cache, url, &|git| forge.iter().for_each(|f| f.lend_token(git)))?;
+        let folder = joust_pack::git::clone(cache, url, &|git| {
+            forge.iter().for_each(|f| f.lend_token(git))
+        })?;
         Ok(Self { folder, url: url.to_owned(), forge })
     }
 
@@ -117,11 +119,11 @@ impl Git {
     }
 
     pub fn run(&self, arguments: &[&str], doing: &str) -> Result<String> {
-        process::run(self.command().args(arguments), doing, repo::CLONE_FIX)
+        process::run(self.command().args(arguments), doing, joust_pack::git::CLONE_FIX)
     }
 
     fn command(&self) -> Command {
-        let mut git = repo::users_git(&self.folder);
+        let mut git = joust_pack::git::users_git(&self.folder);
         self.forge.iter().for_each(|forge| forge.lend_token(&mut git));
         // `safe.bareRepository` forbids finding a bare repository by the current folder.
         if !self.folder.join(".git").exists() && self.folder.join("objects").is_dir() {

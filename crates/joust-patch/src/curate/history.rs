@@ -34,7 +34,7 @@ impl<'a> History<'a> {
         name: Option<&str>,
         since: Timestamp,
     ) -> Result<Self> {
-        let git = Git::open(&pack.cache, place)?;
+        let git = Git::open(&pack.shop.cache, place)?;
         let tip = git.resolve(branch.unwrap_or("HEAD"))?;
         let oldest = (since.as_second() - LONGEST_BRANCH_SECONDS).max(0);
         let options = [format!("--max-age={oldest}"), format!("--format={}", merges::FORMAT)];

@@ -41,7 +41,7 @@ impl Draft {
     /// The problem with its test command, or why it has none.
     fn pose(self, pack: &PatchPack) -> Result<Problem, String> {
         let Self { id, repo_name, source, title, body, reference, mut origin } = self;
-        let checkout = repo::checkout(&pack.cache, &source).map_err(not_built)?;
+        let checkout = repo::checkout(&pack.shop.cache, &source).map_err(not_built)?;
         let changes = diff::changes(&reference, &checkout).map_err(|error| match error.kind {
             ErrorKind::Input => format!("its diff does not apply: {error}"),
             _ => not_built(error),

@@ -121,7 +121,7 @@ impl<'a> Pulls<'a> {
             Some(git) => git,
             None => {
                 let url = self.forge.clone_url(&self.repository);
-                Git::cloned(&self.pack.cache, &url, Some(self.forge.clone()))?
+                Git::cloned(&self.pack.shop.cache, &url, Some(self.forge.clone()))?
             }
         };
         let posed = self.pose(&git, &id, &pull, issue, recorded);

@@ -102,7 +102,7 @@ pub fn read(pack: &PatchPack, found: &Found) -> Result<Problem> {
         return Err(Error::input("it must say, once, what the fix and its tests are", fix));
     }
     let (source, name, committed) = source(pack, folder, &config)?;
-    let checkout = repo::checkout(&pack.cache, &source)?;
+    let checkout = repo::checkout(&pack.shop.cache, &source)?;
     let reference = match committed {
         Some(reference) => reference,
         None if has_diff => Answer::read(&folder.join(DIFF))?.diff,
@@ -148,7 +148,7 @@ fn source(
         }
         return Ok((Source::Files(texts), None, None));
     };
-    let git = Git::open(&pack.cache, &import::url(place, folder)?)?;
+    let git = Git::open(&pack.shop.cache, &import::url(place, folder)?)?;
     let fix = config.fix.as_deref().map(|fix| git.resolve(fix)).transpose()?;
     let commit = match (&config.base, &fix) {
         (Some(base), _) => git.resolve(base)?,

@@ -92,7 +92,7 @@ pub fn scripted(pack: &PatchPack, problem: PatchProblem) -> Result<Option<Script
 pub fn checkout(pack: &PatchPack, problem: PatchProblem) -> Result<PathBuf> {
     match ScriptTask::is_for(pack, &problem) {
         true => Ok(ScriptTask::prepare(pack, problem)?.checkout),
-        false => repo::checkout(&pack.cache, &problem.source),
+        false => repo::checkout(&pack.shop.cache, &problem.source),
     }
 }
 

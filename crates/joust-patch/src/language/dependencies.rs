@@ -7,13 +7,13 @@ use std::{
 
 use fs_err as fs;
 use joust_core::{Changes, Digest, Result};
+use joust_pack::process;
 use joust_sandbox::{hand_over, tree};
 
 use super::{
     BUILD_FOLDER, Language, Repository, Tree, project::Project, suite::VERSION,
     toolchain::Toolchain,
 };
-use crate::process;
 
 const INSTALLED: &str = "installed.txt";
 

@@ -66,7 +66,7 @@ impl BuiltSuite {
     fn base_dependencies(&self, task: &PatchTask) -> Result<Dependencies> {
         let unchanged = Changes::new();
         let repository = Repository {
-            cache: &task.pack.cache,
+            cache: &task.pack.shop.cache,
             system: &task.system,
             overrides: &task.overrides,
             fixed: Tree::new(&task.checkout, &unchanged),
@@ -144,7 +144,7 @@ impl BuiltSuite {
         let problem = matches!(build, Build::HiddenTests).then(|| task.cache_key());
         let tools = (&with.store, with.digest, &task.overrides);
         let key = (VERSION, &task.checkout, time, tools, &commands, problem);
-        let layer = task.pack.cache.folder("builds", &key, |layer| {
+        let layer = task.pack.shop.cache.folder("builds", &key, |layer| {
             let edits = match build {
                 Build::Base => Changes::new(),
                 Build::HiddenTests => task.hidden_tests()?,

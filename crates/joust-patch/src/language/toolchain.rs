@@ -10,10 +10,10 @@ use std::{
 
 use fs_err as fs;
 use joust_core::{Error, Result};
+use joust_pack::process;
 use serde::{Deserialize, Serialize};
 
 use super::{Repository, project::Project};
-use crate::process;
 
 /// What version managers go by, besides the repository's own files.
 const CHOOSING: [&str; 7] =

@@ -1,24 +1,27 @@
 //! Python repositories: their interpreter, their packages and their test runner.
 
-mod environment;
 pub mod files;
-mod interpreter;
 mod lock;
-mod pins;
 mod recipe;
 mod requirements;
 mod suite;
 
 use joust_core::Result;
+use joust_pack::python::Support;
+pub use joust_pack::python::{Environment, Interpreter, Packages};
 use serde::Serialize;
 
-pub use self::{
-    environment::{Environment, Packages},
-    interpreter::Interpreter,
-    pins::pinned,
-    recipe::Recipe,
-    suite::PythonSuite,
-};
+pub use self::{recipe::Recipe, suite::PythonSuite};
+
+/// joust's own Python, which starts agents and tests.
+pub static SUPPORT: Support = Support::new(&[
+    ("agent/__init__.py", include_str!("../../python/agent/__init__.py")),
+    ("agent/base.py", include_str!("../../python/agent/base.py")),
+    ("joust_agent.py", include_str!("../../python/joust_agent.py")),
+    ("joust_pytest.py", include_str!("../../python/joust_pytest.py")),
+    ("joust_tests.py", include_str!("../../python/joust_tests.py")),
+    ("joust_unittest.py", include_str!("../../python/joust_unittest.py")),
+]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

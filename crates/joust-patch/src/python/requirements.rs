@@ -4,11 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use joust_core::{Error, Result, text};
-
-/// A package's name as indexes compare it.
-pub fn normal(name: &str) -> String {
-    name.trim().to_lowercase().replace(['_', '.'], "-")
-}
+pub use joust_pack::python::normal;
 
 pub fn name(requirement: &str) -> String {
     normal(

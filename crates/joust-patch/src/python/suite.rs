@@ -52,7 +52,8 @@ impl PythonSuite {
             cache.value("recipes", &key, |_| true, || Recipe::read(checkout, overrides, runner))?;
         let (chosen, requires) = (overrides.python.as_deref(), recipe.requires_python.as_deref());
         let python = Interpreter::find(cache, system, chosen, requires)?;
-        let environment = Environment::build(cache, system, python, &recipe.packages)?;
+        let environment =
+            Environment::build(cache, system, python, &recipe.packages, &super::SUPPORT)?;
         Ok(Self { runner, arguments, recipe, environment })
     }
 
@@ -60,7 +61,7 @@ impl PythonSuite {
     /// from a run without the reference's fix, which an answer could otherwise import.
     fn bytecode(&self, testing: &Testing, compiled: Option<Changes>) -> Result<PathBuf> {
         let task = testing.task;
-        task.pack.cache.folder("bytecode", &task.cache_key(), |folder| {
+        task.pack.shop.cache.folder("bytecode", &task.cache_key(), |folder| {
             let once = Testing { repeats: Repeats::ONCE, ..*testing };
             let compiled = match compiled {
                 Some(compiled) => compiled,

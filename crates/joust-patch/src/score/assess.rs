@@ -76,7 +76,7 @@ impl PatchPack {
     /// `None` if the answer does not apply. An `Input` error blames the reference.
     pub fn assess(&self, problem: &Data, answer: &Answer) -> Result<Option<Assessment>> {
         let problem: PatchProblem = problem.parse()?;
-        self.assess_in(&problem, &repo::checkout(&self.cache, &problem.source)?, answer)
+        self.assess_in(&problem, &repo::checkout(&self.shop.cache, &problem.source)?, answer)
     }
 
     pub(super) fn assess_in(
@@ -104,7 +104,7 @@ impl PatchPack {
             let measured = scorer.measure(problem, &Edited::reference(problem, base)?)?;
             refuse_unfinished(&measured.quality).map(|()| measured)
         };
-        self.cache.value("qualities", &key, |_| true, measure)
+        self.shop.cache.value("qualities", &key, |_| true, measure)
     }
 }
 

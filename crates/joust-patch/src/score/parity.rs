@@ -106,7 +106,7 @@ impl<'a> Rescorer<'a> {
                 tree::write_all(sparse.path(), &self.files(url, commit, paths)?)?;
                 sparse.path().to_owned()
             }
-            other => repo::checkout(&self.pack.cache, other)?,
+            other => repo::checkout(&self.pack.shop.cache, other)?,
         };
         let files = Edited::reference(problem, &base)?;
         let changes: Vec<_> = files.iter().map(Edited::change).collect();
@@ -123,7 +123,10 @@ impl<'a> Rescorer<'a> {
     ) -> Result<Files> {
         let mut open = self.clone.take().filter(|clone| clone.url == url);
         if open.as_mut().map_or(Ok(None), |clone| clone.read(commit, "commit"))?.is_none() {
-            open = Some(Objects::open(url, &repo::clone_with(&self.pack.cache, url, commit)?)?);
+            open = Some(Objects::open(
+                url,
+                &joust_pack::git::clone_with(&self.pack.shop.cache, url, commit)?,
+            )?);
         }
         let mut clone = open.expect("it was open, or has been opened");
         let mut files = BTreeMap::new();
@@ -145,7 +148,7 @@ struct Objects {
 
 impl Objects {
     fn open(url: &str, clone: &Path) -> Result<Self> {
-        let mut git = repo::own_git(clone);
+        let mut git = joust_pack::git::own_git(clone);
         git.args(["--git-dir=.", "cat-file", "--batch=%(objecttype) %(objectsize)"]);
         let mut git = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let replies = BufReader::new(git.stdout.take().expect("it is piped"));

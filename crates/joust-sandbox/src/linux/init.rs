@@ -27,7 +27,7 @@ use super::{
     watch::Watch,
     wire::{self, Message, Plan},
 };
-use crate::{End, Limit, Paths, harvest};
+use crate::{End, Limit, harvest};
 
 /// Takes a plan, carries it out, and gives an exit status. `entered` is how the start went.
 pub fn main(control: &UnixStream, entered: io::Result<()>) -> isize {
@@ -48,10 +48,10 @@ fn run(control: &UnixStream, plan: &Plan) -> io::Result<()> {
     unshare(namespaces).step("create namespaces")?;
     sethostname("joust").step("name the host")?;
     raise_loopback().step("raise the loopback interface")?;
-    let paths = Paths::confined();
+    let paths = &plan.paths;
     let listener =
         plan.listen.then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, paths.port))).transpose()?;
-    let root = root::build(plan, &paths)?;
+    let root = root::build(plan, paths)?;
     // After the set-up, because changing user clears it.
     prctl::set_pdeathsig(Signal::SIGKILL).step("follow the spawner")?;
 
@@ -93,7 +93,7 @@ fn run(control: &UnixStream, plan: &Plan) -> io::Result<()> {
     {
         end = log.read()?.map_or(end, End::Over);
     }
-    let outcome = harvest::gather(&plan.job, &paths, &root.views(), end, log.bytes)?;
+    let outcome = harvest::gather(&plan.job, paths, &root.views(), end, log.bytes)?;
     wire::send(control, &Message::Ended(outcome), None)
 }
 

@@ -32,7 +32,7 @@ use self::{
     spawner::Spawner,
     wire::{Message, Plan},
 };
-use crate::{Clock, End, Job, Outcome, Outside, Settings, Workspace};
+use crate::{Clock, End, Job, Outcome, Outside, Paths, Settings, Workspace};
 
 /// Who the payload is inside the sandbox, and also on the host when joust runs as root.
 const NOBODY: u32 = 65_534;
@@ -72,7 +72,7 @@ impl Host {
             // After the cgroups are found, which under version 2 needs the engine to be alone.
             spawner: Spawner::start().map_err(|error| cannot_start(&error.to_string()))?,
         };
-        let (outcome, workspace) = host.launch(Job::trivial(), None)?;
+        let (outcome, workspace) = host.launch(Paths::confined(), Job::trivial(), None)?;
         if let Some(why) = outcome.why_not_trivial() {
             return Err(cannot_start(&why));
         }
@@ -89,17 +89,23 @@ impl Host {
         format!("namespaces, seccomp, Landlock, {workspace}; {limits}")
     }
 
-    pub fn run(&self, job: Job, outside: Option<&dyn Outside>) -> Result<Outcome> {
-        self.launch(job, outside).map(|(outcome, _)| outcome)
+    pub fn run(&self, paths: Paths, job: Job, outside: Option<&dyn Outside>) -> Result<Outcome> {
+        self.launch(paths, job, outside).map(|(outcome, _)| outcome)
     }
 
-    fn launch(&self, mut job: Job, outside: Option<&dyn Outside>) -> Result<(Outcome, Workspace)> {
+    fn launch(
+        &self,
+        paths: Paths,
+        mut job: Job,
+        outside: Option<&dyn Outside>,
+    ) -> Result<(Outcome, Workspace)> {
         job.hidden.extend_from_slice(&self.private);
         let plan = Plan {
             as_root: self.as_root,
             cgroup: self.cgroups.as_ref().map(Parents::child),
             workspace: self.workspace,
             listen: outside.is_some(),
+            paths,
             job,
         };
         let (control, theirs) = UnixStream::pair()?;

@@ -25,7 +25,7 @@ use rustix::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::cgroup::Cgroup;
-use crate::{Job, Outcome, Workspace};
+use crate::{Job, Outcome, Paths, Workspace};
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
@@ -33,6 +33,7 @@ pub struct Plan {
     pub cgroup: Option<Cgroup>,
     pub workspace: Workspace,
     pub listen: bool,
+    pub paths: Paths,
     pub job: Job,
 }
 

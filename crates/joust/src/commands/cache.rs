@@ -67,8 +67,7 @@ impl Cache {
             }
             all.push(fetched);
         }
-        let (folder, ready) =
-            (app.pack.cache_folder(), all.iter().filter(|repo| repo.error.is_none()).count());
+        let (folder, ready) = (&app.cache, all.iter().filter(|repo| repo.error.is_none()).count());
         if global.json {
             output::json(&json!({ "cache": folder, "repos": all }));
         } else {
@@ -82,7 +81,7 @@ fn fetch<'a>(app: &App, repo: &'a str, problems: &[&PoolProblem]) -> Result<Fetc
     let mut fetched = Fetched { repo, problems: problems.len(), cached: 0, error: None };
     Bars.begin(&format!("Fetching {}", text::one_line(repo, 80)), problems.len());
     for problem in problems {
-        match app.pack.fetch(&app.lane().data(&problem.digest)?) {
+        match app.lane().pack.fetch(&app.lane().data(&problem.digest)?) {
             Ok(()) => fetched.cached += 1,
             Err(error) => drop(fetched.error.get_or_insert(error.with_fix())),
         }

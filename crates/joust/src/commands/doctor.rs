@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use console::style;
 use joust_core::{Error, Result, text};
 use joust_engine::Progress;
-use joust_gateway::Gateway;
-use joust_pack::Pack;
+use joust_gateway::{Gateway, Model};
 use joust_sandbox::{Sandbox, Settings};
 use serde::Serialize;
 use serde_json::json;
@@ -64,15 +63,17 @@ impl Doctor {
             ),
         ];
         if let Ok(app) = &app {
-            let python = app
-                .pack
+            let pack = app.lane().pack;
+            let python = pack
                 .prepare_agents(sandbox.as_ref().unwrap_or(&Sandbox::unconfined()))
-                .and_then(|_| app.pack.describe_python());
+                .and_then(|_| pack.describe_agents());
             let rest = match &self.agent {
                 None => vec![("pool", pool(app)), ("king", king(app)), ("entries", entries(app))],
                 Some(path) => vec![("shard", practice(app)), ("agent", agent(app, path, &sandbox))],
             };
-            let found = [("python", python), ("model", model(app))].into_iter().chain(rest);
+            let judge = app.lane().config().judge.as_ref().map(|judge| ("judge", answers(judge)));
+            let found = [("python", python), ("model", app.lane().model().and_then(answers))];
+            let found = found.into_iter().chain(judge.filter(|_| self.agent.is_none())).chain(rest);
             checks.extend(found.map(|(name, found)| Check::new(name, found)));
         }
         Bars.end();
@@ -96,8 +97,7 @@ impl Doctor {
     }
 }
 
-fn model(app: &App) -> Result<String> {
-    let model = app.lane().model()?;
+fn answers(model: &Model) -> Result<String> {
     Gateway::new(model)?.check()?;
     Ok(model.url.as_ref().map_or_else(
         || format!("{}, from a recording", model.name),

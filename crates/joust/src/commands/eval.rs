@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     Exit,
     app::App,
-    cli::{Global, Isolation, Jobs, Problems},
+    cli::{Global, Isolation, Jobs, Judging, Problems},
     output::{self, say},
     progress::Bars,
     show::{self, WithAnswer},
@@ -52,6 +52,8 @@ pub struct Eval {
     jobs: Jobs,
     #[command(flatten)]
     isolation: Isolation,
+    #[command(flatten)]
+    judging: Judging,
 }
 
 pub fn dollars(text: &str) -> Result<f64, &'static str> {
@@ -83,7 +85,10 @@ impl Eval {
             true => joust_engine::Problems::Selected(selection),
             false => joust_engine::Problems::Weekly,
         };
-        let engine = || app.engine(&self.isolation, self.jobs.count());
+        if self.output.is_some() {
+            app.patch().map_err(|error| error.about("--output"))?;
+        }
+        let engine = || self.judging.apply(app.engine(&self.isolation, self.jobs.count())?);
         let evaluation = if self.oracle {
             engine()?.eval(Contender::Oracle, &problems, None)?
         } else {
@@ -128,7 +133,8 @@ impl Eval {
     fn against_king(&self, global: &Global, app: &App, selection: &Selection) -> Result<Exit> {
         let (lane, bundle) = (app.lane(), app.bundle(self.agent.as_deref())?);
         lane.known_king()?;
-        let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?;
+        let engine =
+            self.judging.apply(app.engine(&self.isolation, self.jobs.count())?)?.with_agents()?;
         let sparring = engine.against_king(&bundle, selection, self.max_cost)?;
         let set_aside = set_aside(&sparring.set_aside);
         if !global.json {
@@ -155,7 +161,7 @@ impl Eval {
 
     fn privately(&self, global: &Global, app: &App, author: &Author) -> Result<Exit> {
         let bundle = app.bundle(self.agent.as_deref())?;
-        let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?;
+        let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?.with_judge()?;
         let problems = engine.eval_privately(author, &bundle, self.max_cost)?;
         if global.json {
             output::json(
@@ -191,7 +197,12 @@ impl Eval {
         );
         if let Some(mean) = evaluation.mean_score() {
             let resolved = trials().filter(|trial| show::is_resolved(trial)).count();
-            say!("\nResolved {resolved} of {}: mean score {mean:.3}.", evaluation.trials.len());
+            let what = if trials().any(|trial| trial.graded_by.is_some()) {
+                "Full marks on"
+            } else {
+                "Resolved"
+            };
+            say!("\n{what} {resolved} of {}: mean score {mean:.3}.", evaluation.trials.len());
         }
         summary.iter().for_each(|line| say!("{line}"));
         say!("Used {}; {}.", show::usage(trials()), show::isolation(!self.isolation.no_sandbox));

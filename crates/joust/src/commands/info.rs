@@ -5,6 +5,7 @@ use console::style;
 use joust_core::{Result, text};
 use joust_engine::Progress;
 use joust_ledger::pool::Listed;
+use joust_pack::Part;
 use joust_patch::facets::Details;
 use serde::Serialize;
 
@@ -14,6 +15,7 @@ use crate::{
     cli::Global,
     output::{self, say},
     progress::Bars,
+    show,
 };
 
 #[derive(Args)]
@@ -29,7 +31,8 @@ struct Shown {
     weight: f64,
     too_old: bool,
     #[serde(flatten)]
-    details: Details,
+    details: Option<Details>,
+    question: Vec<Part>,
 }
 
 impl Info {
@@ -44,8 +47,10 @@ impl Info {
                 cutoff.date
             ));
         }
+        let data = lane.data(&problem.digest)?;
         let shown = Shown {
-            details: app.pack.details(&lane.data(&problem.digest)?)?,
+            details: app.patch().ok().map(|pack| pack.details(&data)).transpose()?,
+            question: lane.pack.question(&data)?,
             weight: problem.weight,
             too_old: cutoff.is_some(),
             listed: problem.into(),
@@ -70,6 +75,16 @@ impl Info {
 impl Shown {
     fn print(&self) {
         let Self { listed: Listed { id, title, facets }, weight, details, .. } = self;
+        let Some(details) = details else {
+            say!(
+                "{}\n{id}: {}, {}",
+                style(text::one_line(title, 300)).bold(),
+                text::one_line(&facets.repo, 200),
+                facets.difficulty
+            );
+            show::parts(&self.question);
+            return say!();
+        };
         let stats = &details.diff_stats;
         let site = details.repo_url.as_deref().filter(|url| url.starts_with("https://github.com/"));
         let link = |kind: &str, number: u64| match site {

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use console::style;
 use fs_err as fs;
 use joust_core::{Author, Bundle, Error, LaneName, Result, lifecycle, text};
 use joust_engine::{
@@ -155,8 +154,7 @@ pub fn refuse(global: &Global, unproven: &Error) -> Exit {
     if global.json {
         output::json(&json!({ "verified": false, "reason": unproven.message }));
     } else {
-        eprintln!("{} {}", style("error:").red().bold().for_stderr(), unproven.message);
-        eprintln!("{} {}", style("  fix:").cyan().bold().for_stderr(), unproven.fix);
+        output::error(unproven);
     }
     Exit::CheckFailed
 }

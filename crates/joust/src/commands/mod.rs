@@ -1,5 +1,7 @@
 //! One module for each command.
 
+pub mod board;
+pub mod bot;
 pub mod cache;
 pub mod commit;
 pub mod demo;
@@ -13,6 +15,7 @@ pub mod init;
 pub mod king;
 pub mod leaderboard;
 pub mod mine;
+pub mod pack;
 pub mod parity;
 pub mod pool;
 pub mod problems;
@@ -21,6 +24,7 @@ pub mod review;
 pub mod rewards;
 pub mod round;
 pub mod run;
+pub mod serve;
 pub mod shard;
 pub mod simulate;
 pub mod solve;
@@ -45,6 +49,10 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::King(king) => king.run(global),
         Command::Enter(enter) => enter.run(global),
         Command::Round(round) => round.run(global),
+        Command::Bot(bot) => bot.run(global),
+        Command::Serve(serve) => serve.run(global),
+        Command::Board(board) => board.run(global),
+        Command::Pack(pack) => pack.run(global),
         Command::Run(run) => run.run(global),
         Command::Eval(eval) => eval.run(global),
         Command::Validate(validate) => validate.run(global),

@@ -164,7 +164,7 @@ fn warn(rows: &[Compared]) {
 /// Each job takes one stretch of the pool, and so stays with a repository for long.
 fn rescore(app: &App, pool: &[PoolProblem], jobs: usize) -> Result<Vec<Compared>> {
     let stretch = |problems: &[PoolProblem]| -> Result<Vec<Compared>> {
-        let mut rescorer = Rescorer::new(&app.pack);
+        let mut rescorer = Rescorer::new(app.patch()?);
         let compare = |problem: &PoolProblem| {
             Bars.advance();
             rescorer.compare(&app.lane().data(&problem.digest)?)

@@ -10,7 +10,6 @@ use joust_core::{
     text,
 };
 use joust_engine::Lane;
-use joust_patch::Answer;
 use joust_sandbox::tree;
 use serde_json::json;
 
@@ -104,10 +103,7 @@ impl Review {
                 findings.iter().flat_map(|found| &found.evidence).filter(|_| self.entry.is_some())
             {
                 say!("\n{}", style(format!("On {problem}, this answer {detail}:")).bold());
-                say!(
-                    "{}",
-                    text::printable(lane.data(answer_hash)?.parse::<Answer>()?.diff.trim_end())
-                );
+                show::parts(&lane.pack.answer(&lane.data(answer_hash)?)?);
             }
             say!();
         }

@@ -31,7 +31,7 @@ impl Round {
             show::round(global, &app.lane().abandon_round()?);
         } else {
             let engine = app.engine(&Isolation { no_sandbox: false }, self.jobs.count())?;
-            show::round(global, &engine.with_agents()?.round()?);
+            show::round(global, &engine.with_agents()?.with_judge()?.round()?);
         }
         Ok(Exit::Done)
     }

@@ -7,15 +7,15 @@ use console::style;
 use fs_err as fs;
 use joust_core::{Result, Status, Trial, text};
 use joust_engine::Lane;
-use joust_pack::Pack;
+use joust_pack::{Body, Data};
 use joust_patch::Answer;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     Exit,
     app::App,
-    cli::{Global, Isolation},
+    cli::{Global, Isolation, Judging},
     output::{self, say},
     show::{self, WithAnswer},
 };
@@ -37,7 +37,7 @@ pub struct Run {
     /// If the answer fails, show the agent why and let it try up to N more times. Implies --score
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
     repair: u32,
-    /// Save the answer's diff
+    /// Save the answer: a patch as its diff, any other as JSON
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Show the agent's reasoning, what it printed, and each failed test
@@ -45,6 +45,8 @@ pub struct Run {
     verbose: bool,
     #[command(flatten)]
     isolation: Isolation,
+    #[command(flatten)]
+    judging: Judging,
 }
 
 #[derive(Serialize)]
@@ -54,7 +56,7 @@ struct Ran<'a> {
     repairs: usize,
     king: &'a Option<Trial>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    reference: Option<&'a Answer>,
+    reference: Option<Value>,
 }
 
 impl Run {
@@ -62,22 +64,27 @@ impl Run {
         let app = App::open(global)?;
         let lane = app.lane();
         let problem = lane.problem(&self.problem)?;
-        let reference: Option<Answer> = self
-            .show_ref
-            .then(|| app.pack.reference(&lane.data(&problem.digest)?)?.parse())
-            .transpose()?;
+        if self.repair > 0 {
+            app.patch().map_err(|error| error.about("--repair"))?;
+        }
+        let reference =
+            self.show_ref.then(|| lane.pack.reference(&lane.data(&problem.digest)?)).transpose()?;
         let grade = self.score || self.repair > 0;
         if let Some(reference) = reference.as_ref().filter(|_| self.agent.is_none() && !grade) {
             if global.json {
-                output::json(&json!({ "problem": problem.id, "reference": reference }));
+                output::json(
+                    &json!({ "problem": problem.id, "reference": reference.parse::<Value>()? }),
+                );
+            } else if app.patch().is_ok() {
+                show::diff(&reference.parse::<Answer>()?.diff);
             } else {
-                print_diff(&reference.diff);
+                show::parts(&lane.pack.answer(reference)?);
             }
             return Ok(Exit::Done);
         }
 
         let bundle = app.bundle(self.agent.as_deref())?;
-        let engine = app.engine(&self.isolation, 1)?.with_agents()?;
+        let engine = self.judging.apply(app.engine(&self.isolation, 1)?)?.with_agents()?;
         let king = lane.kings_trials()?(&problem.digest)?;
         let tries = engine.run(&engine.ready(&problem)?, &bundle, grade, self.repair)?;
         let (last, earlier) = tries.split_last().expect("there is always a first try");
@@ -88,7 +95,7 @@ impl Run {
                 trial: &shown,
                 repairs: earlier.len(),
                 king: &king,
-                reference: reference.as_ref(),
+                reference: reference.as_ref().map(Data::parse).transpose()?,
             });
         } else {
             say!("{}: {}", style(&problem.id).bold(), text::one_line(&problem.title, 200));
@@ -96,22 +103,18 @@ impl Run {
                 .iter()
                 .zip(1..)
                 .for_each(|(trial, number)| say!("Try {number} failed: {}", show::reason(trial)));
-            self.print(&lane, &shown, reference.as_ref())?;
+            self.print(&lane, last, reference.as_ref())?;
             king.iter().for_each(|kings| say!("The king's latest: {}", sentence(kings)));
             say!("Used {}; {}.", show::usage(&tries), show::isolation(last.sandboxed));
         }
         if let Some((file, answer)) = self.output.zip(shown.answer) {
-            fs::write(file, answer.diff)?;
+            let diff = answer["diff"].as_str().filter(|_| app.patch().is_ok());
+            fs::write(file, diff.map_or_else(|| format!("{answer:#}\n"), str::to_owned))?;
         }
         Ok(if last.status == Status::Void { Exit::MachineFailed } else { Exit::Done })
     }
 
-    fn print(
-        &self,
-        lane: &Lane,
-        WithAnswer { trial, answer }: &WithAnswer,
-        reference: Option<&Answer>,
-    ) -> Result<()> {
+    fn print(&self, lane: &Lane, trial: &Trial, reference: Option<&Data>) -> Result<()> {
         if self.verbose || trial.status == Status::AgentFault {
             let log = trial
                 .log_hash
@@ -122,23 +125,24 @@ impl Run {
             let skipped = if self.verbose { 0 } else { log.lines().count().saturating_sub(20) };
             section("The agent printed", &log.lines().skip(skipped).collect::<Vec<_>>().join("\n"));
         }
-        if self.verbose {
-            section("Reasoning", answer.as_ref().map_or("", |answer| &answer.reasoning));
-            section(
-                "Tests",
-                &show::evidence(lane, trial)?
-                    .map(|evidence| evidence.to_string())
-                    .unwrap_or_default(),
-            );
-        }
+        let answer = trial.answer_hash.map(|hash| lane.data(&hash)).transpose()?;
         for (title, answer) in [("Answer", answer.as_ref()), ("Reference", reference)] {
-            if let Some(answer) = answer {
-                say!("\n{}", style(title).bold());
-                print_diff(if answer.diff.trim().is_empty() { "(empty)" } else { &answer.diff });
+            let Some(answer) = answer else { continue };
+            let mut parts = lane.pack.answer(answer)?;
+            parts.retain(|part| self.verbose || !matches!(part.body, Body::Prose(_)));
+            match parts.first_mut() {
+                Some(first) if !matches!(first.body, Body::Prose(_)) => {
+                    first.title = title.to_owned()
+                }
+                _ => section(title, "(empty)"),
             }
+            show::parts(&parts);
+        }
+        if let Some(evidence) = trial.evidence_hash.filter(|_| self.verbose) {
+            show::parts(&lane.pack.evidence(&lane.data(&evidence)?, true)?);
         }
         say!("\nResult: {}", sentence(trial));
-        show::requirements(trial).inspect(|sentence| say!("{sentence}"));
+        show::requirements(trial).or(show::graders([trial])).inspect(|sentence| say!("{sentence}"));
         if let Some(assessment) = show::assessment(lane, trial)? {
             say!("{}", show::quality(&assessment));
         }
@@ -148,7 +152,7 @@ impl Run {
 
 fn sentence(trial: &Trial) -> String {
     match trial.status {
-        Status::Ungraded => format!("{}; --score runs the hidden tests", show::outcome(trial)),
+        Status::Ungraded => format!("{}; --score grades it", show::outcome(trial)),
         _ if trial.reason.is_some() => {
             format!("{} ({})", show::outcome(trial), show::reason(trial))
         }
@@ -159,17 +163,5 @@ fn sentence(trial: &Trial) -> String {
 fn section(title: &str, body: &str) {
     if !body.trim().is_empty() {
         say!("\n{}\n{}", style(title).bold(), text::printable(body).trim_end());
-    }
-}
-
-fn print_diff(diff: &str) {
-    for line in text::printable(diff).lines() {
-        let line = match line.as_bytes().first() {
-            Some(b'+') => style(line).green(),
-            Some(b'-') => style(line).red(),
-            Some(b'@') => style(line).cyan(),
-            _ => style(line),
-        };
-        say!("{line}");
     }
 }

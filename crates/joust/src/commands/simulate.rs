@@ -14,9 +14,10 @@ use serde_json::json;
 
 use crate::{
     Exit,
-    app::{App, PACKS},
+    app::App,
     cli::Global,
     output::{self, say},
+    packs::PACKS,
     progress::Bars,
     show,
 };

@@ -82,6 +82,7 @@ impl Init {
             id: self.submission_id.as_deref(),
             parent: self.output_root.as_deref(),
             model: self.model.as_deref(),
+            ..Scaffold::default()
         };
         scaffold(global, app, &author, &wanted)
     }

@@ -51,12 +51,12 @@ struct Checked<'a> {
 impl Validate {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
-        let lane = app.lane();
+        let (lane, pack) = (app.lane(), app.patch()?);
         let problem = lane.problem(&self.problem)?;
         let path = app.path(&self.patch);
         let answer = Answer::read(&path)?;
         let data = lane.data(&problem.digest)?;
-        let not_applied = app.pack.why_not_applied(&data, &answer)?;
+        let not_applied = pack.why_not_applied(&data, &answer)?;
         let trial = if self.run_tests && not_applied.is_none() {
             let engine = app.engine(&self.isolation, 1)?;
             Some(engine.grade_answer(&engine.ready(&problem)?, &Data::of(&answer))?)
@@ -119,7 +119,7 @@ impl Validate {
 
 /// A reference that has no quality says nothing about whether the patch is valid.
 fn assess(app: &App, problem: &Data, answer: &Answer) -> Result<Option<Assessment>> {
-    match app.pack.assess(problem, answer) {
+    match app.patch()?.assess(problem, answer) {
         Err(error) if error.kind == ErrorKind::Input => {
             Bars.warn(&format!("quality cannot be scored: {}", error.with_fix()));
             Ok(None)

@@ -2,6 +2,7 @@
 
 mod findings;
 mod forecast;
+mod parts;
 mod round;
 mod sparring;
 mod trial;
@@ -9,6 +10,7 @@ mod trial;
 pub use self::{
     findings::{findings, status},
     forecast::forecast,
+    parts::{diff, parts},
     round::round,
     sparring::sparring,
     trial::*,

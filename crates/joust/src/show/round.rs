@@ -40,6 +40,7 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
             "held_out": report.lock.held_out,
             "sandboxed": report.conditions.as_ref().map(|conditions| conditions.sandboxed),
             "spent_usd": report.spent_usd,
+            "judge": report.conditions.as_ref().and_then(|ran| Some(&ran.judge.as_ref()?.name)),
             "entries": duels().map(entry).collect::<Vec<_>>(),
             "stale": report.lock.stale,
             "baseline": report.baseline.as_ref().map(|baseline| &baseline.summary),
@@ -85,6 +86,8 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
             baseline.summary.lead_in_points()
         );
     }
+    show::graders(report.entries.iter().flat_map(|duel| &duel.trials))
+        .inspect(|line| say!("{line}"));
     let in_all =
         report.spent_usd.map(|usd| format!(" The round spent {} in all.", show::dollars(usd)));
     say!("The counted trials used {}.{}", show::spent(&report.usage), in_all.unwrap_or_default());

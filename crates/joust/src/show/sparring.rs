@@ -32,5 +32,6 @@ pub fn sparring(Sparring { rule, verdict, summary, trials, .. }: &Sparring) {
         rule.name(),
         text::count(summary.problems, "practice problem")
     );
+    show::graders(trials.iter().flatten()).inspect(|line| say!("{line}"));
     say!("The two used {}.", show::usage(trials.iter().flatten()));
 }

@@ -7,6 +7,8 @@ mod support;
 
 mod agents;
 mod blame;
+mod board;
+mod bot;
 mod containers;
 mod demo;
 mod forgery;

@@ -8,13 +8,14 @@ use std::{
 
 use fs_err as fs;
 use joust_core::{Error, Result, text};
+use joust_pack::process;
 use joust_sandbox::{System, hand_over, tree};
 use serde::Serialize;
 
 use crate::{
     PatchPack, diff,
     formats::{given::Script, harbor},
-    process, repo,
+    repo,
 };
 
 const DRIVER: &str = include_str!("../../../python/joust_script.py");
@@ -73,17 +74,21 @@ pub fn find(pack: &PatchPack, script: &Script) -> Result<(System, PathBuf)> {
     let task = match script {
         Script::Harbor(task) => task,
         Script::SweBench(harness) => {
-            return Ok((pack.systems.get(Some(&harness.image))?, "/testbed".into()));
+            return Ok((pack.shop.systems.get(Some(&harness.image))?, "/testbed".into()));
         }
     };
     let image = match &task.image {
         Some(image) => image.clone(),
         None => {
             let write = |folder: &Path| Ok(tree::write_all(folder, &task.environment)?);
-            pack.systems.build(&pack.cache.folder("dockerfiles", &task.environment, write)?)?
+            pack.shop.systems.build(&pack.shop.cache.folder(
+                "dockerfiles",
+                &task.environment,
+                write,
+            )?)?
         }
     };
-    let system = pack.systems.get(Some(&image))?;
+    let system = pack.shop.systems.get(Some(&image))?;
     let workdir = task.workdir.as_deref().map(Path::new).or(system.workdir());
     let workdir = workdir.filter(|folder| folder.is_absolute() && folder.parent().is_some());
     let workdir = workdir.map(Path::to_owned).ok_or_else(|| {
@@ -95,7 +100,7 @@ pub fn find(pack: &PatchPack, script: &Script) -> Result<(System, PathBuf)> {
 
 /// The working folder as a repository of one commit. Its own history may hold the fix.
 pub fn checkout(pack: &PatchPack, system: &System, workdir: &Path) -> Result<PathBuf> {
-    pack.cache.folder("checkouts", &(system, workdir), |folder| {
+    pack.shop.cache.folder("checkouts", &(system, workdir), |folder| {
         Plan::of(workdir).unpack(system, folder)?;
         repo::init(folder)?;
         fs::write(folder.join(".git/info/exclude"), LITTER)?;
@@ -114,7 +119,7 @@ pub fn solution(
 ) -> Result<String> {
     let key = (system, workdir, &task.solution, &task.env, &task.solution_env);
     let solve = || {
-        let scratch = tempfile::tempdir_in(pack.cache.root())?;
+        let scratch = tempfile::tempdir_in(pack.shop.cache.root())?;
         let [source, solved, store] =
             ["solution", "solved", "store"].map(|it| scratch.path().join(it));
         tree::write_all(&source, &task.solution)?;
@@ -131,7 +136,7 @@ pub fn solution(
         repo::init(&store)?;
         fs::write(store.join(".git/info/exclude"), LITTER)?;
         let git = |tree: &Path, arguments: &[&str]| {
-            let mut git = repo::own_git(tree);
+            let mut git = joust_pack::git::own_git(tree);
             git.arg("--git-dir").arg(store.join(".git")).arg("--work-tree=.").args(arguments);
             process::run(
                 &mut git,
@@ -152,5 +157,5 @@ pub fn solution(
         }
         Some(diff).filter(|diff| diff.len() as u64 <= diff::MOST_BYTES).ok_or_else(diff::too_large)
     };
-    pack.cache.value("solutions", &key, |_| true, solve)
+    pack.shop.cache.value("solutions", &key, |_| true, solve)
 }

@@ -9,7 +9,7 @@ mod log;
 use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, Error, ErrorKind, File, Files, Limits, RelPath, Result, text};
-use joust_pack::{Attempt, Data, Graded, Solved, Task, Verified};
+use joust_pack::{Attempt, Data, Graded, Judge, Solved, Task, Verified};
 use joust_sandbox::{End, Job, Sandbox, System};
 
 use self::{image::Plan, judge::Ran};
@@ -177,6 +177,19 @@ impl Task for ScriptTask<'_> {
     }
 
     fn grade(
+        &self,
+        sandbox: &Sandbox,
+        limits: &Limits,
+        criteria: &Data,
+        answer: &Data,
+        _: Option<&dyn Judge>,
+    ) -> Result<Graded> {
+        Ok(self.test(sandbox, limits, criteria, answer).unwrap_or_else(grade::unstarted))
+    }
+}
+
+impl ScriptTask<'_> {
+    fn test(
         &self,
         sandbox: &Sandbox,
         limits: &Limits,

@@ -1,6 +1,7 @@
 //! `joust init`
 
 mod checkout;
+pub mod hosting;
 mod preset;
 
 use std::path::{Path, PathBuf};
@@ -17,9 +18,10 @@ use self::{checkout::Checkout, preset::Preset};
 use super::{commit::exits_1, submission};
 use crate::{
     Exit,
-    app::{App, PACKS},
+    app::App,
     cli::Global,
     output::{self, say},
+    packs::PACKS,
     progress::Bars,
 };
 
@@ -40,6 +42,8 @@ pub struct Init {
     starter: bool,
     #[command(flatten)]
     model: ModelFlags,
+    #[command(flatten)]
+    hosting: hosting::Hosting,
 }
 
 #[derive(Args)]
@@ -100,12 +104,12 @@ impl Init {
                 self.starter,
             )?,
         };
-        let lane = app.lane();
+        let (lane, wrote) = (app.lane(), self.hosting.write(&app)?);
         let (problems, state) = (lane.ledger().pool(lane.name)?.len(), lane.state()?);
         let king = state.king().map(|king| &king.author);
         if global.json {
             output::json(
-                &json!({ "arena": app.arena.root, "lane": lane.name, "problems": problems, "king": king }),
+                &json!({ "arena": app.arena.root, "lane": lane.name, "problems": problems, "king": king, "wrote": wrote }),
             );
             return Ok(Exit::Done);
         }

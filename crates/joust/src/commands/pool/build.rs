@@ -115,7 +115,7 @@ impl Build {
         let mut run = Run { app, builder, private: Vec::new(), failures: Vec::new() };
         for place in &histories {
             let (branch, name) = (self.branch.as_deref(), self.name.as_deref());
-            let history = History::open(&app.pack, place, branch, name, self.since);
+            let history = History::open(app.patch()?, place, branch, name, self.since);
             let built = history.and_then(|mut history| run.builder.build(&mut history));
             run.failures.extend(built.err().map(|error| (place.clone(), error)));
         }
@@ -209,8 +209,11 @@ impl Build {
 
     /// One repository's failure does not stop the others.
     fn take(&self, run: &mut Run, forge: &Rc<Forge>, repo: &Repo, which: Which) {
-        let built =
-            Pulls::open(&run.app.pack, forge, repo, which, self.since).and_then(|mut pulls| {
+        let built = run
+            .app
+            .patch()
+            .and_then(|pack| Pulls::open(pack, forge, repo, which, self.since))
+            .and_then(|mut pulls| {
                 let repository = &pulls.repository;
                 run.private.extend(repository.private.then(|| repository.full_name.to_string()));
                 run.builder.build(&mut pulls)

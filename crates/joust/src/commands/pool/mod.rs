@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use console::style;
-use joust_core::{ProblemId, Result, text};
+use joust_core::{Error, ProblemId, Result, text};
 use joust_engine::{Checked, Import, Progress, Selection};
 use joust_ledger::PoolProblem;
 use serde::Serialize;
@@ -17,6 +17,7 @@ use crate::{
     app::App,
     cli::{Global, Isolation, Jobs, Problems},
     output::{self, say},
+    packs::AnyPack,
     progress::Bars,
 };
 
@@ -29,10 +30,11 @@ pub enum Pool {
         /// Its folder, whose name is its id
         folder: PathBuf,
     },
-    /// Add or update problems: gitminer's, SWE-bench's, Harbor's or your own
+    /// Add or update problems: gitminer's, SWE-bench's, Harbor's, ScaBench's or your own
     Import {
-        /// A gitminer checkout, a file of SWE-bench instances, or a folder of problems or of one
-        path: PathBuf,
+        /// A gitminer checkout, a SWE-bench or ScaBench file, or a folder of problems or of one
+        /// [default in an external pack: its own problems]
+        path: Option<PathBuf>,
         #[command(flatten)]
         problems: Problems,
         /// Keep them for crowns, and out of everything that is published
@@ -83,12 +85,18 @@ impl Pool {
         match self {
             Self::Build(build) => build.run(global, &app),
             Self::New { folder } => {
+                app.patch()?;
                 joust_patch::formats::write_example(&folder)?;
                 print_new(global, &app, &folder)
             }
             Self::Import { path, problems, held_out } => {
                 let selection = problems.selection();
-                let import = app.lane().import(&app.path(&path), &selection, held_out, &Bars)?;
+                let path = match (path, app.pack()) {
+                    (Some(path), _) => app.path(&path),
+                    (None, AnyPack::External(pack)) => pack.folder.clone(),
+                    (None, _) => return Err(Error::input("no pool is named", "give its path")),
+                };
+                let import = app.lane().import(&path, &selection, held_out, &Bars)?;
                 publish(&app)?;
                 print_import(global, &app, &import)
             }
@@ -217,7 +225,7 @@ fn print_checked(global: &Global, checked: &[Checked]) {
     let (usable, set_aside): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.usable);
     if !usable.is_empty() {
         output::table(
-            ["usable", "tests"],
+            ["usable", "what was found"],
             usable.iter().map(|row| [row.id.to_string(), row.summary.cloned().unwrap_or_default()]),
         );
         say!();

@@ -11,9 +11,9 @@ use joust_engine::{
     borrow::{Borrowed, Hired, Terms},
 };
 use joust_gateway::Model;
-use joust_pack::{Cache, Pack};
+use joust_pack::{Cache, Pack, Workshop};
 use joust_patch::{
-    PatchPack, Surroundings,
+    PatchPack,
     own_work::{Needs, Patch, Repository, Work},
 };
 use joust_sandbox::Sandbox;
@@ -26,9 +26,10 @@ use super::{
 };
 use crate::{
     Exit,
-    app::{self, PACKS},
+    app::{self},
     cli::Global,
     output,
+    packs::PACKS,
     progress::{self, Bars},
     show,
 };
@@ -89,9 +90,11 @@ impl Solve {
         let sandbox = Sandbox::chosen(&config.sandbox, cache.root(), vec![repository.top.clone()])?;
         // A pack reads and writes files in its arena, so it gets neither the stranger's nor the user's.
         let arena = tempfile::tempdir()?;
+        let shop = Workshop::new(arena.path(), &config.sandbox, cache);
         let pack = PatchPack::new(
             settings::typed(lane.pack_settings.clone(), "lanes.main.patch")?,
-            Surroundings { arena: arena.path(), score: None, sandbox: &config.sandbox, cache },
+            None,
+            shop,
         )?;
         pack.accepts(&borrowed.bundle)?;
         announce(&terms, &borrowed, &model, lane);

@@ -73,7 +73,8 @@ impl Draft {
             return Err(Finding::error(invalid.collect(), &self.folder));
         }
         let model = self.model.as_deref().unwrap_or_default();
-        match app.pack.why_not_loaded(sandbox, &lane.config().limits, &self.bundle, model)? {
+        let Ok(pack) = app.patch() else { return Ok(findings) };
+        match pack.why_not_loaded(sandbox, &lane.config().limits, &self.bundle, model)? {
             None => Ok(findings),
             Some(why) => Err(Error::input(
                 format!("the agent does not load: {why}"),

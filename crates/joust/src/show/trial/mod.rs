@@ -2,11 +2,14 @@
 
 mod results;
 
+use std::collections::BTreeSet;
+
 use console::style;
 use joust_core::{Result, Score, Status, Trial, Usage, text};
 use joust_engine::{Lane, Progress};
-use joust_patch::{Answer, Evidence, score::Assessment};
+use joust_patch::{Evidence, score::Assessment};
 use serde::Serialize;
+use serde_json::Value;
 
 pub use self::results::{quality_summary, write_results};
 use crate::progress::Bars;
@@ -15,7 +18,7 @@ use crate::progress::Bars;
 pub struct WithAnswer<'a> {
     #[serde(flatten)]
     pub trial: &'a Trial,
-    pub answer: Option<Answer>,
+    pub answer: Option<Value>,
 }
 
 impl<'a> WithAnswer<'a> {
@@ -32,7 +35,10 @@ pub fn evidence(lane: &Lane, trial: &Trial) -> Result<Option<Evidence>> {
 }
 
 pub fn assessment(lane: &Lane, trial: &Trial) -> Result<Option<Assessment>> {
-    trial.evidence_hash.map_or(Ok(None), |hash| Assessment::within(&lane.data(&hash)?))
+    trial
+        .evidence_hash
+        .filter(|_| lane.config().pack == joust_patch::NAME)
+        .map_or(Ok(None), |hash| Assessment::within(&lane.data(&hash)?))
 }
 
 /// Warns of each file that could not be measured for a trial's quality.
@@ -52,6 +58,10 @@ pub fn metric(trial: &Trial, name: &str) -> Option<f64> {
 }
 
 pub fn outcome(trial: &Trial) -> String {
+    if let Some(score) = trial.score.filter(|_| trial.graded_by.is_some()) {
+        let shown = style(format!("score {:.3}", score.get()));
+        return if is_resolved(trial) { shown.green() } else { shown }.to_string();
+    }
     let word = match trial.status {
         Status::Scored if is_resolved(trial) => style("resolved").green(),
         Status::Scored => style("failed").red(),
@@ -80,6 +90,15 @@ pub fn quality(Assessment { answer, reference }: &Assessment) -> String {
     let [own, most] = [answer, reference].map(|measured| measured.quality.score);
     let limit = if own > most { ", which is the most that it can earn" } else { "" };
     format!("Its quality measures {own:.2} of 30, and the reference's {most:.2}{limit}.")
+}
+
+/// Who graded these trials, in a pack that says.
+pub fn graders<'a>(trials: impl IntoIterator<Item = &'a Trial>) -> Option<String> {
+    let names =
+        BTreeSet::from_iter(trials.into_iter().filter_map(|trial| trial.graded_by.as_deref()));
+    (!names.is_empty()).then(|| {
+        format!("Graded by the {}.", text::one_line(&Vec::from_iter(names).join(" and the "), 300))
+    })
 }
 
 pub fn reason(trial: &Trial) -> String {

@@ -12,7 +12,7 @@ use joust_patch::score::{
 };
 use serde::Serialize;
 
-use super::{WithAnswer, metric, warn_of_unscored};
+use super::{metric, warn_of_unscored};
 use crate::{app::App, show::percent};
 
 #[derive(Serialize)]
@@ -55,11 +55,11 @@ pub fn write_results(
             trial,
             problem: lane.data(&problem.digest)?,
             facets: &problem.facets,
-            answer: WithAnswer::load(&lane, trial)?.answer,
+            answer: trial.answer_hash.map(|hash| lane.data(&hash)?.parse()).transpose()?,
             evidence: trial.evidence_hash.map(|hash| lane.data(&hash)).transpose()?,
             seconds: evaluation.seconds[&trial.problem],
         };
-        Row::new(&app.pack, stored, &config.limits)
+        Row::new(app.patch()?, stored, &config.limits)
     };
     let problems: Vec<_> = evaluation.trials.iter().map(row).collect::<Result<_>>()?;
     let set_aside = evaluation.set_aside.iter();
@@ -85,6 +85,16 @@ pub fn quality_summary(lane: &Lane, evaluation: &Evaluation) -> Result<Vec<Strin
         return Ok(Vec::new());
     }
     let of = |trial: &Trial, name: &str| metric(trial, name).unwrap_or(0.0);
+    if lane.config().pack != joust_patch::NAME {
+        let mean =
+            |name: &str| trials().map(|trial| of(trial, name)).sum::<f64>() / trials().len() as f64;
+        let means = Vec::from_iter(
+            lane.pack.metrics().iter().map(|name| format!("{name} {:.2}", mean(name))),
+        );
+        let means = (!means.is_empty())
+            .then(|| format!("For each problem, on average: {}.", means.join(", ")));
+        return Ok(means.into_iter().chain(super::graders(trials())).collect());
+    }
     let met = trials().map(|trial| of(trial, "fail_to_pass")).sum::<f64>() / trials().len() as f64;
     let mut lines =
         vec![format!("On average, {} of an issue's requirements are met.", percent(met))];

@@ -10,12 +10,11 @@ use std::{
 
 use fs_err as fs;
 use joust_core::{Error, Result};
-use joust_pack::Cache;
 use joust_sandbox::System;
 use pep440_rs::{Version, VersionSpecifiers};
 use serde::{Deserialize, Serialize};
 
-use crate::process;
+use crate::{Cache, process};
 
 /// What joust's own Python files need.
 const OLDEST: &str = ">=3.9";

@@ -4,28 +4,32 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     process::Command,
-    sync::LazyLock,
+    sync::OnceLock,
 };
 
 use fs_err as fs;
-use joust_core::{Digest, Error, File, Limits, RelPath, Result, text};
-use joust_pack::Cache;
+use joust_core::{Bundle, Digest, Error, Limits, Result, text};
 use joust_sandbox::{End, Job, Sandbox, System, hand_over, tree};
 use serde::{Deserialize, Serialize};
 
-use super::{Interpreter, requirements};
-use crate::process;
+use super::{Interpreter, normal};
+use crate::{Cache, process};
 
-/// joust's own Python, which starts agents and tests.
-const SUPPORT: [(&str, &str); 6] = [
-    ("agent/__init__.py", include_str!("../../python/agent/__init__.py")),
-    ("agent/base.py", include_str!("../../python/agent/base.py")),
-    ("joust_agent.py", include_str!("../../python/joust_agent.py")),
-    ("joust_pytest.py", include_str!("../../python/joust_pytest.py")),
-    ("joust_tests.py", include_str!("../../python/joust_tests.py")),
-    ("joust_unittest.py", include_str!("../../python/joust_unittest.py")),
-];
-static SUPPORT_DIGEST: LazyLock<Digest> = LazyLock::new(|| Digest::of_json(&SUPPORT));
+/// A pack's own Python, which starts its agents and graders.
+pub struct Support {
+    files: &'static [(&'static str, &'static str)],
+    digest: OnceLock<Digest>,
+}
+
+impl Support {
+    pub const fn new(files: &'static [(&'static str, &'static str)]) -> Self {
+        Self { files, digest: OnceLock::new() }
+    }
+
+    fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| Digest::of_json(&self.files))
+    }
+}
 
 /// The list of what pip installed, one `name-version` a line.
 const INSTALLED: &str = "installed.txt";
@@ -54,19 +58,14 @@ impl Environment {
         system: &System,
         interpreter: Interpreter,
         packages: &Packages,
+        own: &Support,
     ) -> Result<Self> {
         let python = (system, &interpreter.executable, &interpreter.version);
         let key = (python, (!packages.wanted.is_empty()).then_some(packages));
         let venv = cache
             .folder("environments", &key, |venv| install(system, &interpreter, packages, venv))?;
-        let support = cache.folder("support", &(python, *SUPPORT_DIGEST), |folder| {
-            tree::write_all(
-                folder,
-                &SUPPORT
-                    .iter()
-                    .map(|(path, text)| (RelPath::known(path), File::plain(*text)))
-                    .collect(),
-            )?;
+        let support = cache.folder("support", &(python, own.digest()), |folder| {
+            tree::write_all(folder, &Bundle::of_texts(own.files).files)?;
             // Named as relative paths, so that a traceback shows nothing of the host.
             let compile = ["-I", "-m", "compileall", "-q", "."];
             process::run_on(
@@ -80,7 +79,7 @@ impl Environment {
         let digest = Digest::of_json(&(
             &interpreter.version,
             fs::read_to_string(venv.join(INSTALLED))?,
-            *SUPPORT_DIGEST,
+            own.digest(),
         ));
         Ok(Self { digest, system: system.clone(), interpreter, venv, support })
     }
@@ -99,8 +98,12 @@ impl Environment {
         );
         Err(Error::machine(
             format!("{} {end} in the sandbox: {said}", self.interpreter.executable.display()),
-            "delete JOUST_CACHE, or name a self-contained Python in the lane's `patch.agent_python`",
+            "delete JOUST_CACHE, or name a self-contained Python as `agent_python` in the lane's table for its pack",
         ))
+    }
+
+    pub fn describe(&self) -> String {
+        format!("Python {} at {}", self.interpreter.version, self.interpreter.executable.display())
     }
 
     /// What is installed, apart from the installer.
@@ -108,9 +111,7 @@ impl Environment {
         let installed = fs::read_to_string(self.venv.join(INSTALLED))?;
         let packages = installed.lines().filter_map(|line| line.rsplit_once('-'));
         let packages = packages.filter(|(name, _)| !["pip", "setuptools"].contains(name));
-        Ok(packages
-            .map(|(name, version)| format!("{}=={version}", requirements::normal(name)))
-            .collect())
+        Ok(packages.map(|(name, version)| format!("{}=={version}", normal(name))).collect())
     }
 
     pub fn python(&self) -> PathBuf {
@@ -207,7 +208,7 @@ fn install(
         }
         pip(&["install", "--requirement=wanted.txt", "--constraint=pins.txt"])?;
         let is_project = |package: &String| {
-            package.rsplit_once('-').map(|(name, _)| requirements::normal(name)) == packages.never
+            package.rsplit_once('-').map(|(name, _)| normal(name)) == packages.never
         };
         if let Some(project) =
             packages.never.as_ref().filter(|_| installed(venv).iter().any(is_project))

@@ -1,0 +1,35 @@
+//! Kata's sample of projects.
+
+use joust_core::{Digest, Error, ProblemId, Result};
+
+pub const SECRET: &str = "KATA_SN60_PROJECT_SAMPLE_SECRET";
+pub const SIZE: &str = "KATA_SN60_PROJECT_SAMPLE_SIZE";
+
+pub fn variable(name: &str) -> Option<String> {
+    Some(std::env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn secret() -> Option<String> {
+    variable(SECRET).or_else(|| variable(super::SECRET))
+}
+
+pub fn size() -> Result<Option<usize>> {
+    let bad = || {
+        Error::input(
+            format!("{SIZE} is not a count of projects"),
+            "set it to 1 or more, or unset it",
+        )
+    };
+    variable(SIZE)
+        .map(|size| size.parse().ok().filter(|&size| size > 0).ok_or_else(bad))
+        .transpose()
+}
+
+/// `seed` is the secret, the nonce, the king's hash, the candidate's hash and the candidate's id.
+pub fn sample<T>(pool: &mut Vec<T>, id: impl Fn(&T) -> &ProblemId, size: usize, seed: [&str; 5]) {
+    if size < pool.len() {
+        let seed = seed.join("\x1f");
+        pool.sort_by_cached_key(|problem| Digest::of(format!("{seed}\x1f{}", id(problem))));
+        pool.truncate(size);
+    }
+}

@@ -1,0 +1,120 @@
+//! What every pack's agents have in common: how they are told of their task, and how they end.
+
+use std::path::{Path, PathBuf};
+
+use joust_core::{Bundle, EntryPoint, Error, File, Limits, RelPath, Result, text};
+use joust_sandbox::{End, Job, Outcome, Paths};
+use serde::Serialize;
+
+use crate::{Attempt, Data, Solved, python::Environment};
+
+/// Hidden files are no part of a bundle, so this hides none of the agent's own.
+const PROBLEM_FILE: &str = ".problem.json";
+
+/// Points an agent at the gateway, under each name that agents look for.
+pub fn model_variables(model: &str, port: u16) -> impl Iterator<Item = (String, String)> {
+    let url = [("OPENAI_BASE_URL", format!("http://127.0.0.1:{port}/v1"))];
+    let model = ["JOUST_MODEL", "BENCHMARK_MODEL"].map(|name| (name, model.to_owned()));
+    let keys = ["OPENAI_API_KEY", "OPENROUTER_KEY", "OPENROUTER_API_KEY"]
+        .map(|name| (name, "held-by-the-gateway".to_owned()));
+    url.into_iter().chain(model).chain(keys).map(|(name, value)| (name.to_owned(), value))
+}
+
+/// Says where the problem, the workspace and the answer are.
+pub fn path_variables(problem: &Path, paths: &Paths) -> [(String, String); 3] {
+    [
+        ("JOUST_PROBLEM", problem),
+        ("JOUST_WORKSPACE", &paths.workspace),
+        ("JOUST_ANSWER", &paths.result),
+    ]
+    .map(|(name, path)| (name.to_owned(), path.display().to_string()))
+}
+
+/// The fields of a posed problem that tell the agent what it may use.
+#[derive(Serialize)]
+pub struct Budget {
+    seconds: u32,
+    /// Unix time.
+    deadline: i64,
+    calls: u32,
+    output_tokens: u64,
+}
+
+impl From<&Limits> for Budget {
+    fn from(&Limits { seconds, calls, output_tokens, .. }: &Limits) -> Self {
+        let deadline = jiff::Timestamp::now().as_second() + i64::from(seconds);
+        Self { seconds, deadline, calls, output_tokens }
+    }
+}
+
+/// An agent whose answer is the one file that it writes.
+pub struct Launch<'a> {
+    pub python: &'a Environment,
+    /// The pack's module that starts a bundle with no `agent.toml`.
+    pub starter: &'a str,
+    pub problem: Data,
+    pub workspace: Option<PathBuf>,
+    pub answer_bytes: u64,
+}
+
+impl Launch<'_> {
+    pub fn job(self, paths: &Paths, limits: &Limits, attempt: &Attempt) -> Result<Job> {
+        let mut inputs = attempt.bundle.files.clone();
+        inputs.insert(RelPath::known(PROBLEM_FILE), File::plain(self.problem.0));
+        let mut env = self.python.variables();
+        env.extend(path_variables(&paths.inputs.join(PROBLEM_FILE), paths));
+        env.extend(model_variables(attempt.model, paths.port));
+        Ok(Job {
+            command: attempt.bundle.command()?.unwrap_or_else(|| self.python.command(self.starter)),
+            env,
+            dir: paths.inputs.clone(),
+            inputs,
+            layers: Vec::from_iter(self.workspace),
+            tools: self.python.tools(),
+            hidden: self.python.hidden(),
+            limits: *limits,
+            result_bytes: self.answer_bytes,
+            ..Job::default()
+        })
+    }
+}
+
+/// `read` makes an answer of the file, or completes a sentence that begins "the agent".
+pub fn solved(
+    outcome: Outcome,
+    limits: &Limits,
+    read: impl FnOnce(&[u8]) -> Result<Data, String>,
+) -> Solved {
+    let answer = match (&outcome.end, &outcome.result) {
+        (End::Exited(0), Some(file)) => read(file),
+        (End::Exited(0), None) => Err("wrote no answer to JOUST_ANSWER".to_owned()),
+        _ => Err(ending(&outcome, limits)),
+    };
+    Solved {
+        answer: answer.map_err(|why| format!("the agent {why}")),
+        doubtful: matches!(outcome.end, End::Lost(_)),
+        log: outcome.log,
+    }
+}
+
+/// How a job ended and, if it chose to, its last words.
+pub fn ending(outcome: &Outcome, limits: &Limits) -> String {
+    let (end, said) =
+        (outcome.end.describe(limits), text::last_line(&String::from_utf8_lossy(&outcome.log)));
+    if matches!(outcome.end, End::Exited(_)) && !said.is_empty() {
+        format!("{end}: {said}")
+    } else {
+        end
+    }
+}
+
+/// Whether the bundle has something to start. `wanted` describes what the entry point's file holds.
+pub fn check_starts(bundle: &Bundle, entry: &EntryPoint, wanted: &str) -> Result<()> {
+    if bundle.command()?.is_some() || bundle.file(entry.file).is_some() {
+        return Ok(());
+    }
+    Err(Error::input(
+        format!("there is no `{}` or `agent.toml` at the top of the bundle", entry.file),
+        format!("add an `{}` with {wanted}, or an `agent.toml` that names a command", entry.file),
+    ))
+}

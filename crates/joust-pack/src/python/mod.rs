@@ -1,0 +1,32 @@
+//! The Python that agents, tests and graders run on.
+
+mod environment;
+mod interpreter;
+mod pins;
+
+use joust_core::{Error, Result};
+
+pub(crate) use self::pins::pinned;
+pub use self::{
+    environment::{Environment, Packages, Support},
+    interpreter::Interpreter,
+};
+
+/// A package's name as indexes compare it.
+pub fn normal(name: &str) -> String {
+    name.trim().to_lowercase().replace(['_', '.'], "-")
+}
+
+/// An option in place of a package would steer pip.
+pub fn check_requirements<'a>(lines: impl IntoIterator<Item = &'a String>) -> Result<()> {
+    let is_bad = |line: &&String| {
+        line.trim().starts_with('-') || line.trim().is_empty() || line.contains('\n')
+    };
+    match lines.into_iter().find(is_bad) {
+        None => Ok(()),
+        Some(bad) => Err(Error::input(
+            format!("{bad:?} is not a package"),
+            "write one requirement, such as \"httpx==0.28.1\"",
+        )),
+    }
+}

@@ -1,0 +1,37 @@
+//! Issues, diffs and test results, for a page or a terminal.
+
+use joust_core::Result;
+use joust_pack::{Body, Data, Item, Part, Present};
+
+use crate::{Answer, Evidence, PatchPack, problem::PatchProblem};
+
+impl Present for PatchPack {
+    fn question(&self, problem: &Data) -> Result<Vec<Part>> {
+        Ok(Part::list([("Issue", Body::Prose(problem.parse::<PatchProblem>()?.issue_body))]))
+    }
+
+    fn answer(&self, answer: &Data) -> Result<Vec<Part>> {
+        let Answer { diff, reasoning } = answer.parse()?;
+        Ok(Part::list([("Patch", Body::Diff(diff)), ("Reasoning", Body::Prose(reasoning))]))
+    }
+
+    fn evidence(&self, evidence: &Data, with_key: bool) -> Result<Vec<Part>> {
+        let Evidence { ignored, failures, log, passed, total, .. } = evidence.parse()?;
+        // A failure's message and the runner's output quote the hidden tests.
+        let quoted = |text: String| if with_key { text } else { String::new() };
+        let failed = failures.into_iter().map(|failure| Item {
+            name: failure.test,
+            passed: Some(false),
+            text: quoted(failure.message),
+            ..Item::default()
+        });
+        let ignored = ignored.iter().map(|path| Item { name: path.to_string(), ..Item::default() });
+        let count = if total > 0 { format!("{passed} of {total} passed.") } else { String::new() };
+        Ok(Part::list([
+            ("Tests", Body::Prose(count)),
+            ("Tests that failed", Body::Items(failed.collect())),
+            ("Not used, as tests and their settings are protected", Body::Items(ignored.collect())),
+            ("The runner's last lines", Body::Code(quoted(log))),
+        ]))
+    }
+}

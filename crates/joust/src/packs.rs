@@ -1,0 +1,46 @@
+//! The packs that a lane can have.
+
+use std::path::Path;
+
+use joust_core::{Error, LaneName, Result, settings};
+use joust_engine::Config;
+use joust_pack::{Cache, Pack, Workshop, external::ExternalPack};
+use joust_patch::PatchPack;
+
+pub const PACKS: [&str; 1] = [joust_patch::NAME];
+
+pub enum AnyPack {
+    Patch(Box<PatchPack>),
+    External(Box<ExternalPack>),
+}
+
+impl AnyPack {
+    pub fn open(arena: &Path, config: &Config, name: &LaneName, cache: Cache) -> Result<Self> {
+        let (lane, shop) = (&config.lanes[name], Workshop::new(arena, &config.sandbox, cache));
+        let (table, at) = (lane.pack_settings.clone(), format!("lanes.{name}.{}", lane.pack));
+        let score = lane.score.as_deref();
+        let pack = match lane.pack.as_str() {
+            joust_patch::NAME => {
+                Self::Patch(PatchPack::new(settings::typed(table, &at)?, score, shop)?.into())
+            }
+            _ if score.is_some() => {
+                return Err(Error::input("an external pack has only one score", "remove `score`"));
+            }
+            folder => Self::External(ExternalPack::open(&arena.join(folder), shop)?.into()),
+        };
+        if lane.judge.is_some() && !pack.get().takes_judge() {
+            return Err(Error::input(
+                format!("the pack of lane `{name}` takes no judge"),
+                "remove `judge`",
+            ));
+        }
+        Ok(pack)
+    }
+
+    pub fn get(&self) -> &dyn Pack {
+        match self {
+            Self::Patch(pack) => &**pack,
+            Self::External(pack) => &**pack,
+        }
+    }
+}
