@@ -20,11 +20,6 @@ pub struct Config {
     #[serde(default)]
     pub sandbox: joust_sandbox::Settings,
     pub forge: Option<joust_forge::Settings>,
-    /// Only the board and the bot can read these.
-    #[serde(default)]
-    pub board: Table,
-    #[serde(default)]
-    pub bot: Table,
     pub lanes: BTreeMap<LaneName, LaneConfig>,
     /// What `--config` changed.
     #[serde(skip)]

@@ -5,7 +5,7 @@ use std::{
     thread,
 };
 
-use joust_core::{Digest, Result, lifecycle::Entry};
+use joust_core::{Digest, Result};
 use joust_gateway::{Gateway, Pin};
 use joust_sandbox::Sandbox;
 
@@ -31,11 +31,7 @@ pub struct Engine<'a> {
     /// Whether a round warns when no problem is held out.
     pub warns_of_practice: bool,
     pub(crate) judge: Option<(Pin, Gateway)>,
-    /// Asked just before a winner is crowned. It may give a reason to hold it instead.
-    pub promote: Option<&'a Promote<'a>>,
 }
-
-pub type Promote<'a> = dyn Fn(&Entry) -> Result<Option<String>> + Sync + 'a;
 
 /// What solving needs and grading does not.
 pub(crate) struct Agents {
@@ -55,7 +51,6 @@ impl<'a> Engine<'a> {
             agents: None,
             warns_of_practice: true,
             judge: None,
-            promote: None,
         }
     }
 

@@ -37,7 +37,7 @@ impl Lane<'_> {
         {
             return Ok(Ok(entered(&state, author, Vec::new())));
         }
-        let (id, pull_request) = (gathered.bundle.submission(), gathered.pull_request);
+        let id = gathered.bundle.submission();
         let Screened { bundle, mut findings, fork_of, overtaken, .. } =
             self.screen(gathered, Some(author), &state);
         let obstacles = state.obstacles(author, &sha256, replace, rates, Timestamp::now());
@@ -60,7 +60,6 @@ impl Lane<'_> {
             findings,
             overtaken,
             id,
-            pull_request,
         };
         let decided = self
             .ledger()

@@ -148,6 +148,13 @@ impl Engine<'_> {
                 "finish it with `joust round`",
             ));
         }
+        let (_, allowed) = lane.crown_problems()?;
+        if !exhibition.problems.iter().all(|id| allowed.iter().any(|problem| problem.id == *id)) {
+            return Err(Error::input(
+                "it was scored on problems that crowns are not drawn from",
+                "score it again, on held-out problems within the model's cutoff",
+            ));
+        }
         let refused = |findings| Finding::error(findings, "the submission".as_ref());
         let entered = lane.enter(author, bundle, true)?.map_err(refused)?;
         if ![EntryStatus::Pending, EntryStatus::Held].contains(&entered.listed.status) {

@@ -64,13 +64,6 @@ pub struct LaneConfig {
     /// The model that grades, in a pack that takes one. With no `url` it has the lane's provider.
     pub judge: Option<Model>,
     pub kata: Option<KataLane>,
-    /// When the bot runs rounds.
-    pub cron: Option<String>,
-    /// Only the board and the bot can read these.
-    #[serde(default)]
-    pub board: Table,
-    #[serde(default)]
-    pub bot: Table,
     /// The table that is named after the pack. Only the pack can read it.
     #[serde(skip)]
     pub pack_settings: Table,
@@ -147,7 +140,6 @@ impl LaneConfig {
         self.limits.check()?;
         self.screen.check()?;
         self.shard.check()?;
-        crate::cadence::check(self)?;
         // The folder is replaced whole, so it must not be one that holds other things.
         let is_taken = |folder: &&RelPath| {
             let top = folder.as_str().split('/').next().unwrap_or_default();

@@ -3,7 +3,6 @@
 mod arena;
 mod blame;
 pub mod borrow;
-mod cadence;
 pub mod catalog;
 mod config;
 pub mod curation;
@@ -34,7 +33,6 @@ mod step;
 pub mod stored;
 mod trial;
 mod verify;
-pub mod watch;
 
 pub use crate::{
     arena::{Arena, Mirror},

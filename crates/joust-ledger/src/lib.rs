@@ -1,8 +1,6 @@
 //! The record of everything, in one SQLite file. It decides nothing.
 
 mod blobs;
-pub mod board;
-pub mod bot;
 pub mod candidates;
 mod columns;
 mod events;
@@ -30,8 +28,7 @@ pub use crate::{
 };
 
 /// Each script takes a ledger from the format before it to its own. Released ones never change.
-const MIGRATIONS: [&str; 3] =
-    [include_str!("schema.sql"), include_str!("board.sql"), include_str!("bot.sql")];
+const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 
 pub struct Ledger {

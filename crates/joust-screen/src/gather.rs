@@ -26,13 +26,11 @@ pub struct Gathered {
     pub is_whole: bool,
     /// The folder that holds it.
     pub folder: Option<PathBuf>,
-    /// The one that brought it.
-    pub pull_request: Option<u64>,
 }
 
 impl From<Bundle> for Gathered {
     fn from(bundle: Bundle) -> Self {
-        Self { bundle, findings: Vec::new(), is_whole: true, folder: None, pull_request: None }
+        Self { bundle, findings: Vec::new(), is_whole: true, folder: None }
     }
 }
 
@@ -77,13 +75,7 @@ pub fn gather(path: &Path, settings: &Settings) -> Result<Gathered> {
     findings.extend(settings.unlisted(&bundle));
     findings.extend(manifest(Bundle::AGENT_TOML, bundle.command().err()));
     findings.extend(manifest(Bundle::META, bundle.meta().err()));
-    Ok(Gathered {
-        bundle,
-        findings,
-        is_whole: !is_cut,
-        folder: folder.map(Path::to_owned),
-        pull_request: None,
-    })
+    Ok(Gathered { bundle, findings, is_whole: !is_cut, folder: folder.map(Path::to_owned) })
 }
 
 fn manifest(name: &str, error: Option<Error>) -> Option<Finding> {

@@ -83,6 +83,11 @@ impl Settings {
             .collect()
     }
 
+    /// Whether a bundle may hold a file of this path.
+    pub fn takes(&self, path: &str) -> bool {
+        self.patterns().is_ok_and(|set| set.is_empty() || set.is_match(path))
+    }
+
     pub fn makes(&self, check: Check) -> bool {
         !self.allow.contains(&check)
     }

@@ -1,5 +1,6 @@
 //! Wires an arena to its lane's pack and to the sandbox.
 
+use joust_kata::{KataFiles, registry::Registry};
 use std::path::{Path, PathBuf};
 
 use joust_core::{Bundle, Error, LaneName, Result};
@@ -34,6 +35,22 @@ impl App {
         }
     }
 
+    /// The lane among whose submissions `folder` lies, unless `--lane` names one.
+    pub fn open_for(global: &Global, folder: &Path) -> Result<Self> {
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        Self::open_lanes(global, |config| {
+            let holder = config
+                .lanes
+                .iter()
+                .find(|(name, lane)| lane.submissions.place(name, &folder).is_some());
+            Ok(vec![
+                config.choose_lane(
+                    global.lane.as_deref().or(holder.map(|(name, _)| name.as_str())),
+                )?,
+            ])
+        })
+    }
+
     pub fn open_lanes(
         global: &Global,
         choose: impl FnOnce(&Config) -> Result<Vec<LaneName>>,
@@ -42,17 +59,19 @@ impl App {
         let (config, file) =
             (Config::load(&root, &global.config, &PACKS)?, root.join(Config::FILE));
         let in_file = |error: Error| error.about(file.display());
-        joust_board::check_settings(&config)
-            .and(joust_bot::check_settings(&config))
-            .map_err(in_file)?;
+        let is_katas = config.lanes.values().any(|lane| lane.kata.is_some());
+        if is_katas {
+            // A corrupt one must stop a command before it has changed anything.
+            Registry::read(&root)?;
+        }
         let mut packs = Vec::new();
         for lane in choose(&config)? {
             let pack =
                 AnyPack::open(&root, &config, &lane, Cache::open(&cache)?).map_err(in_file)?;
             packs.push((lane, pack));
         }
-        let app =
-            Self { arena: Arena::open(root, config)?, packs, cache: fs_err::canonicalize(cache)? };
+        let arena = Arena { mirrors: vec![Box::new(KataFiles)], ..Arena::open(root, config)? };
+        let app = Self { arena, packs, cache: fs_err::canonicalize(cache)? };
         for lane in app.lanes() {
             lane.rule().map_err(in_file)?;
             lane.follow_published()?;

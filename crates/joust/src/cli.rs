@@ -7,9 +7,9 @@ use joust_core::{Error, Result};
 use joust_engine::{Engine, Selection};
 
 use crate::commands::{
-    board, bot, cache, commit, demo, doctor, enter, entries, eval, export, info, init, king,
-    leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round, run, serve,
-    shard, simulate, solve, submission, submit, validate, verify,
+    cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init, king, lane,
+    leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round, run, shard,
+    simulate, solve, submission, submit, validate, verify,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
@@ -17,8 +17,21 @@ const BY_USER: [(&str, &[&str]); 4] = [
     (
         "For operators",
         &[
-            "pool", "king", "enter", "entries", "review", "withdraw", "round", "bot", "serve",
-            "board", "simulate", "rewards", "export", "parity", "cache", "pack",
+            "pool",
+            "king",
+            "enter",
+            "entries",
+            "review",
+            "withdraw",
+            "round",
+            "lane",
+            "calibrate",
+            "simulate",
+            "rewards",
+            "export",
+            "parity",
+            "cache",
+            "pack",
         ],
     ),
     (
@@ -85,14 +98,11 @@ pub enum Command {
     Enter(enter::Enter),
     /// Run a round, or finish the one that is open
     Round(round::Round),
-    /// Run the competition from pull requests
-    Bot(bot::Bot),
-    /// Serve the board and its API
-    #[command(alias = "serve-api")]
-    Serve(serve::Serve),
-    /// Export the board as files, or issue its tokens
+    /// Add a lane, or list them
     #[command(subcommand)]
-    Board(board::Board),
+    Lane(lane::Lanes),
+    /// Measure the matcher, or a judge, on labelled findings
+    Calibrate(calibrate::Calibrate),
     /// Start a new kind of competition, or check one
     #[command(subcommand)]
     Pack(pack::Pack),
@@ -137,7 +147,7 @@ pub enum Command {
     Submit(submit::Submit),
     /// Evaluate an agent each week, and submit it when it beats the king
     Mine(mine::Mine),
-    /// Run an arena's king on your own issue
+    /// Run an arena's king on your own issue or contracts
     Solve(solve::Solve),
     /// Check a round's report, from the published files alone
     Verify(verify::Verify),

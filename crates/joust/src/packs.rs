@@ -1,5 +1,6 @@
 //! The packs that a lane can have.
 
+use joust_audit::AuditPack;
 use std::path::Path;
 
 use joust_core::{Error, LaneName, Result, settings};
@@ -7,10 +8,11 @@ use joust_engine::Config;
 use joust_pack::{Cache, Pack, Workshop, external::ExternalPack};
 use joust_patch::PatchPack;
 
-pub const PACKS: [&str; 1] = [joust_patch::NAME];
+pub const PACKS: [&str; 2] = [joust_patch::NAME, joust_audit::NAME];
 
 pub enum AnyPack {
     Patch(Box<PatchPack>),
+    Audit(Box<AuditPack>),
     External(Box<ExternalPack>),
 }
 
@@ -22,6 +24,9 @@ impl AnyPack {
         let pack = match lane.pack.as_str() {
             joust_patch::NAME => {
                 Self::Patch(PatchPack::new(settings::typed(table, &at)?, score, shop)?.into())
+            }
+            joust_audit::NAME => {
+                Self::Audit(AuditPack::new(settings::typed(table, &at)?, score, shop)?.into())
             }
             _ if score.is_some() => {
                 return Err(Error::input("an external pack has only one score", "remove `score`"));
@@ -40,6 +45,7 @@ impl AnyPack {
     pub fn get(&self) -> &dyn Pack {
         match self {
             Self::Patch(pack) => &**pack,
+            Self::Audit(pack) => &**pack,
             Self::External(pack) => &**pack,
         }
     }

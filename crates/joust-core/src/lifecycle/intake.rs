@@ -17,7 +17,6 @@ pub struct Submission {
     pub findings: Vec<Finding>,
     pub overtaken: Vec<Flag>,
     pub id: Option<SubmissionId>,
-    pub pull_request: Option<u64>,
 }
 
 /// How often one author may enter, in any 24 hours and in any 7 days. So often may they commit.
@@ -141,17 +140,8 @@ impl State {
         rates: Rates,
         at: Timestamp,
     ) -> Result<Option<Event>, Vec<Finding>> {
-        let Submission {
-            author,
-            bundle,
-            sha256,
-            replace,
-            fork_of,
-            findings,
-            overtaken,
-            id,
-            pull_request,
-        } = submission;
+        let Submission { author, bundle, sha256, replace, fork_of, findings, overtaken, id } =
+            submission;
         if self.open_entry(&author).is_some_and(|open| open.entry.bundle == bundle) {
             return Ok(None);
         }
@@ -160,12 +150,8 @@ impl State {
             return Err(obstacles);
         }
         let committed_at = self.committed_at(&author, &sha256, at);
-        let entry = Entry {
-            fork_of,
-            submission: id,
-            pull_request,
-            ..self.next_entry(&author, bundle, committed_at)
-        };
+        let entry =
+            Entry { fork_of, submission: id, ..self.next_entry(&author, bundle, committed_at) };
         Ok(Some(Event::Entered { entry, at, findings, overtaken }))
     }
 
@@ -185,7 +171,6 @@ impl State {
             rematch: false,
             fork_of: None,
             submission: None,
-            pull_request: None,
         }
     }
 

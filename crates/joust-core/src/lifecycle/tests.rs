@@ -62,7 +62,6 @@ impl Lane {
         let (author, bundle) = (author(name), Digest::of(bundle));
         let submission = Submission {
             id: None,
-            pull_request: None,
             author,
             bundle,
             sha256: bundle,

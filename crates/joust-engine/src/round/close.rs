@@ -8,7 +8,6 @@ use joust_pack::Data;
 use super::{Decided, results::Fought};
 use crate::{
     Config, Lane,
-    engine::Promote,
     record::{Conditions, Draw, FORMAT, Link, Lock, Report},
 };
 
@@ -20,7 +19,6 @@ impl Lane<'_> {
         lock: Lock,
         draw: Draw,
         results: Option<(Conditions, Fought)>,
-        promote: Option<&Promote>,
     ) -> Result<Decided> {
         let (ledger, key) = (self.ledger(), self.signing_key()?);
         let rounds = ledger.rounds(self.name)?;
@@ -55,13 +53,6 @@ impl Lane<'_> {
             king_trials,
             baseline,
         };
-        if let Some((promote, won)) =
-            promote.zip(winner.map(|winner| &report.entries[winner].entry))
-            && report.winners_verdict() == Verdict::Crowned
-            && self.state()?.why_not_fresh(&won.entry, &report.lock.king.bundle).is_none()
-        {
-            report.held = promote(won)?;
-        }
         ledger.close_round(self.name, round.number, |state| {
             if let Some(winner) = winner {
                 let entry = report.entries[winner].entry.entry.clone();

@@ -85,7 +85,7 @@ impl Engine<'_> {
             let checked = self.behaviour(round.number, (&lock, &shard, &fought.stored), &won.entry);
             fought.behaviour = Some(checked.map_err(paused)?);
         }
-        self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)), self.promote)
+        self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)))
     }
 
     fn pulse(&self, lock: &Lock) -> Result<Option<Pulse>> {
@@ -176,7 +176,7 @@ impl Lane<'_> {
         let lock: Lock = self.data(&round.lock)?.parse()?;
         let beacon =
             lock.beacon.as_ref().map_or(Ok(None), |awaited| self.ledger().result(awaited))?;
-        self.close_round(&round, lock, Draw { secret: self.open_secret()?, beacon }, None, None)
+        self.close_round(&round, lock, Draw { secret: self.open_secret()?, beacon }, None)
     }
 
     fn open_round(&self) -> Result<Round> {

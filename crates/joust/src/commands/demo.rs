@@ -55,7 +55,13 @@ impl Demo {
         let replayed =
             Model { replay: Some(REPLIES_FILE.into()), ..Model::new(None, name.to_owned()) };
         let model = live.as_ref().filter(|_| self.record.is_none()).unwrap_or(&replayed);
-        init::create(&root, joust_patch::NAME, model, true)?;
+        let lane = init::lane::NewLane {
+            name: &"main".parse()?,
+            pack: joust_patch::NAME,
+            starter: true,
+            judge: None,
+        };
+        init::create(&root, model, &lane)?;
         let global = Global { arena: Some(root.clone()), ..global.clone() };
 
         let source = match (&live, &self.record) {

@@ -1,5 +1,6 @@
 //! `joust export`
 
+use crate::packs::AnyPack;
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
@@ -35,6 +36,8 @@ enum Format {
     Junit,
     /// A row for each trial
     Csv,
+    /// An audit lane's findings, as SARIF 2.1.0
+    Sarif,
 }
 
 #[derive(Args)]
@@ -69,9 +72,11 @@ impl Export {
         let rows: Vec<_> = trials.into_iter().map(row).collect();
         let mut count = rows.len();
         let text = match self.format.or(self.flagged).expect("clap asks for one") {
+            Format::Sarif => Some(sarif(&app, &rows)?),
             Format::Csv => Some(joust_export::csv(&rows)),
             Format::Junit => Some(joust_export::junit(&format!("{} {name}", lane.name), &rows)),
             Format::SweBench => {
+                app.patch()?;
                 let patch = |row: &Row| Ok(patch(lane, row)?.unwrap_or_default());
                 let all = joust_export::predictions(&rows, patch)?;
                 count = all.len();
@@ -84,7 +89,7 @@ impl Export {
             Format::Atif => {
                 let fix = "name a folder for them with --output";
                 let none = || Error::input("each trajectory is a file of its own", fix);
-                write_trajectories(lane, &rows, self.output.as_ref().ok_or_else(none)?)?;
+                write_trajectories(&app, &rows, self.output.as_ref().ok_or_else(none)?)?;
                 None
             }
         };
@@ -132,19 +137,35 @@ impl Export {
     }
 }
 
+fn sarif(app: &App, rows: &[Row]) -> Result<String> {
+    let AnyPack::Audit(_) = app.pack() else {
+        return Err(Error::input(
+            "SARIF holds findings, which only the `audit` pack has",
+            "choose such a lane with --lane, or another format",
+        ));
+    };
+    let mut reports = Vec::new();
+    for Row { agent, trial, .. } in rows {
+        let answer = trial.answer_hash.map(|hash| app.lane().data(&hash)?.parse()).transpose()?;
+        reports.push((agent.as_str(), trial.problem.as_str(), answer.unwrap_or_default()));
+    }
+    Ok(format!("{:#}\n", joust_audit::sarif(reports)))
+}
+
 fn patch(lane: &Lane, row: &Row) -> Result<Option<String>> {
     row.trial.answer_hash.map(|hash| Ok(lane.data(&hash)?.parse::<Answer>()?.diff)).transpose()
 }
 
 /// `<agent>/<problem>/trajectory.json`. A second trial on a problem is in `<problem>+2`.
-fn write_trajectories(lane: &Lane, rows: &[Row], folder: &Path) -> Result<()> {
-    let mut met = HashMap::new();
+fn write_trajectories(app: &App, rows: &[Row], folder: &Path) -> Result<()> {
+    let (lane, mut met) = (&app.lane(), HashMap::new());
     for row in rows {
         let times: &mut u32 = met.entry((&row.agent, &row.trial.problem)).or_default();
         *times += 1;
         let again = if *times > 1 { format!("+{times}") } else { String::new() };
         let own = folder.join(&row.agent).join(format!("{}{again}", row.trial.problem));
-        let (exchanges, patch) = (lane.exchanges(&row.trial)?, patch(lane, row)?);
+        let exchanges = lane.exchanges(&row.trial)?;
+        let patch = if app.patch().is_ok() { patch(lane, row)? } else { None };
         let trajectory = joust_export::trajectory(row, &exchanges, patch.as_deref());
         fs::create_dir_all(&own)?;
         fs::write(own.join("trajectory.json"), format!("{trajectory:#}\n"))?;

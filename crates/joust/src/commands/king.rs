@@ -34,6 +34,8 @@ pub enum King {
         #[arg(long)]
         replace: bool,
     },
+    /// Crown the winner of `submission evaluate` or of `round --king-path`
+    Promote(super::kata::Promote),
     /// Show who holds the crown
     Show,
     /// Verify the king, and write its bundle to a folder
@@ -74,6 +76,9 @@ impl King {
     pub fn run(self, global: &Global) -> Result<Exit> {
         if let Self::Export { folder, lender } = &self {
             return export(global, folder, lender);
+        }
+        if let Self::Promote(promote) = self {
+            return promote.run(global);
         }
         let app = App::open(global)?;
         let king = match self {

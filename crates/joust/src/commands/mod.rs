@@ -1,8 +1,7 @@
 //! One module for each command.
 
-pub mod board;
-pub mod bot;
 pub mod cache;
+pub mod calibrate;
 pub mod commit;
 pub mod demo;
 pub mod doctor;
@@ -12,7 +11,9 @@ pub mod eval;
 pub mod export;
 pub mod info;
 pub mod init;
+pub mod kata;
 pub mod king;
+pub mod lane;
 pub mod leaderboard;
 pub mod mine;
 pub mod pack;
@@ -24,7 +25,6 @@ pub mod review;
 pub mod rewards;
 pub mod round;
 pub mod run;
-pub mod serve;
 pub mod shard;
 pub mod simulate;
 pub mod solve;
@@ -49,9 +49,8 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::King(king) => king.run(global),
         Command::Enter(enter) => enter.run(global),
         Command::Round(round) => round.run(global),
-        Command::Bot(bot) => bot.run(global),
-        Command::Serve(serve) => serve.run(global),
-        Command::Board(board) => board.run(global),
+        Command::Lane(lane) => lane.run(global),
+        Command::Calibrate(calibrate) => calibrate.run(global),
         Command::Pack(pack) => pack.run(global),
         Command::Run(run) => run.run(global),
         Command::Eval(eval) => eval.run(global),

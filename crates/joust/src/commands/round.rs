@@ -20,10 +20,15 @@ pub struct Round {
     /// Give up the open round. Its entries wait for the next, and its report stays in the chain
     #[arg(long)]
     abandon: bool,
+    #[command(flatten)]
+    exhibition: super::kata::Exhibition,
 }
 
 impl Round {
     pub fn run(self, global: &Global) -> Result<Exit> {
+        if let Some(king) = &self.exhibition.king_path {
+            return self.exhibition.run(global, king, &self.jobs);
+        }
         let app = App::open(global)?;
         if self.dry_run {
             show::forecast(global, &app.lane().forecast()?);

@@ -1,5 +1,9 @@
 //! `joust submission`
 
+use super::kata::{self, ChangedPaths, Root};
+use joust_core::{Error, LaneName};
+use joust_engine::{Config, KataLane};
+use joust_kata::intake::{Changed, Named};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
@@ -22,6 +26,14 @@ pub enum Submission {
     Init(Init),
     /// Make the checks that an entry will meet
     Validate(Validate),
+    /// Say from its changed files whether a pull request is one submission
+    InspectPr(kata::InspectPr),
+    /// In a Kata lane: score a submission against the king
+    Evaluate(kata::Evaluate),
+    /// In a Kata lane: check that a result still holds
+    Verify(kata::Challenged),
+    /// In a Kata lane: say whether to merge, close or score again
+    Decide(kata::Challenged),
 }
 
 #[derive(Args)]
@@ -46,6 +58,18 @@ pub struct Init {
     /// One of the lane's `allowed_models`
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// Kata's name for the lane
+    #[arg(long, value_name = "NAME", alias = "repo-pack")]
+    subnet_pack: Option<String>,
+    /// Kata's mode of that lane
+    #[arg(long, requires = "subnet_pack")]
+    mode: Option<String>,
+    /// Recorded in submission.json
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// Recorded in submission.json
+    #[arg(long, value_name = "TEXT")]
+    notes: Option<String>,
 }
 
 #[derive(Args)]
@@ -59,20 +83,47 @@ pub struct Validate {
     /// Who will enter it [default: as its folder's name says]
     #[arg(long, value_name = "NAME")]
     author: Option<String>,
+    #[command(flatten)]
+    changed: ChangedPaths,
+    /// The pull request's checkout, which a relative --path may start from
+    #[arg(long, value_name = "DIR")]
+    repo_root: Option<PathBuf>,
 }
 
 impl Submission {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let app = App::open(global)?;
         match self {
-            Self::Init(init) => init.run(global, &app),
-            Self::Validate(validate) => validate.run(global, &app),
+            Self::Init(init) => init.run(&Root::default().of(global)),
+            Self::Validate(validate) => validate.run(&Root::default().of(global)),
+            Self::InspectPr(inspect) => inspect.run(global),
+            Self::Evaluate(evaluate) => evaluate.run(global),
+            Self::Verify(challenged) | Self::Decide(challenged) => challenged.run(global),
         }
     }
 }
 
 impl Init {
-    fn run(self, global: &Global, app: &App) -> Result<Exit> {
+    fn lane(&self, global: &Global, config: &Config) -> Result<LaneName> {
+        let Some(pack) = &self.subnet_pack else {
+            return config.choose_lane(global.lane.as_deref());
+        };
+        let is_meant = |kata: &KataLane| {
+            kata.subnet_pack.as_str() == pack
+                && self.mode.as_ref().is_none_or(|mode| kata.mode.as_str() == mode)
+        };
+        let found = config.lanes.iter().find(|(_, lane)| lane.kata.as_ref().is_some_and(is_meant));
+        found.map(|(name, _)| name.clone()).ok_or_else(|| {
+            Error::input("no lane has that subnet pack and mode", "see `joust lane list`")
+        })
+    }
+
+    fn run(self, global: &Global) -> Result<Exit> {
+        let app = &App::open_lanes(global, |config| Ok(vec![self.lane(global, config)?]))?;
+        // Kata's --output-root stands in for `submissions/` alone.
+        let parent = self.output_root.as_ref().map(|root| match &app.lane().config().kata {
+            Some(kata) => root.join(kata.subnet_pack.as_str()).join(kata.mode.as_str()),
+            None => root.clone(),
+        });
         let author = match &self.author {
             Some(name) => name.parse()?,
             None => Placed::Id(self.submission_id.clone().unwrap_or_default()).author()?,
@@ -80,9 +131,10 @@ impl Init {
         let wanted = Scaffold {
             from_king: self.from_king,
             id: self.submission_id.as_deref(),
-            parent: self.output_root.as_deref(),
+            parent: parent.as_deref(),
             model: self.model.as_deref(),
-            ..Scaffold::default()
+            title: self.title.as_deref(),
+            notes: self.notes.as_deref(),
         };
         scaffold(global, app, &author, &wanted)
     }
@@ -116,18 +168,33 @@ pub fn scaffold(global: &Global, app: &App, author: &Author, wanted: &Scaffold) 
 }
 
 impl Validate {
-    fn run(self, global: &Global, app: &App) -> Result<Exit> {
+    fn run(self, global: &Global) -> Result<Exit> {
         let author = self.author.as_deref().map(str::parse::<Author>).transpose()?;
-        let path =
-            app.path(self.path.as_deref().or(self.bundle.as_deref()).unwrap_or(Path::new(".")));
-        let Screened { bundle, findings, fork_of, .. } =
-            app.lane().validate(&path, author.as_ref())?;
+        let typed = self.path.as_deref().or(self.bundle.as_deref()).unwrap_or(Path::new("."));
+        let inside = self.repo_root.map(|root| root.join(typed)).filter(|inside| inside.exists());
+        let typed = inside.as_deref().unwrap_or(typed);
+        let app = App::open_for(global, typed)?;
+        let (lane, path) = (app.lane(), app.path(typed));
+        let Screened { bundle, mut findings, fork_of, .. } =
+            lane.validate(&path, author.as_ref())?;
+        let named = Named::of(&lane, &path)?;
+        let changed = Changed::of(
+            &lane,
+            named.submission_id.as_deref().unwrap_or_default(),
+            self.changed.read()?,
+        );
+        findings.splice(..0, changed.findings.iter().cloned());
         let (worst, hash) = (Finding::worst(&findings), bundle.as_ref().map(Bundle::hash));
         if global.json {
-            output::json(&json!({
-                "valid": worst < Severity::Invalid, "status": show::status(&findings),
-                "bundle_hash": hash, "findings": findings, "fork_of": fork_of,
-            }));
+            let mut result = match lane.config().kata {
+                Some(_) => changed.validated(&lane, &named, bundle.as_ref(), &findings)?,
+                None => json!({}),
+            };
+            (result["valid"], result["status"]) =
+                (json!(worst < Severity::Invalid), json!(show::status(&findings)));
+            (result["bundle_hash"], result["fork_of"]) = (json!(hash), json!(fork_of));
+            result["findings"] = json!(findings);
+            output::json(&result);
         } else {
             match hash.filter(|_| worst < Severity::Review) {
                 Some(hash) => say!("{} is valid (bundle {}).", path.display(), hash.short()),

@@ -7,8 +7,6 @@ mod support;
 
 mod agents;
 mod blame;
-mod board;
-mod bot;
 mod containers;
 mod demo;
 mod forgery;

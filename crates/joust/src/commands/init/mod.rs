@@ -1,29 +1,38 @@
 //! `joust init`
 
 mod checkout;
-pub mod hosting;
-mod preset;
+mod gitminer;
+pub mod kata;
+pub mod lane;
 
 use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use joust_core::{Author, Error, Result, text};
 use joust_engine::{Arena, Config, Progress, Scaffold, Selection};
 use joust_gateway::Model;
-use joust_patch::agents::{MENDER, REWRITER};
-use joust_sandbox::tree;
 use serde_json::json;
 
-use self::{checkout::Checkout, preset::Preset};
+use self::{checkout::Checkout, lane::NewLane};
 use super::{commit::exits_1, submission};
 use crate::{
     Exit,
     app::App,
     cli::Global,
     output::{self, say},
-    packs::PACKS,
+    packs::{AnyPack, PACKS},
     progress::Bars,
 };
+
+const OPENROUTER: &str = "https://openrouter.ai/api/v1";
+/// Kata's judge, under OpenRouter's name for it.
+const JUDGE: &str = "minimax/minimax-m2.5";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Preset {
+    Gitminer,
+    Kata,
+}
 
 #[derive(Args)]
 pub struct Init {
@@ -31,19 +40,20 @@ pub struct Init {
     /// name is a handle instead, whose agent is started
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// The kind of task [default: patch]
-    #[arg(long, value_parser = PACKS)]
+    /// The kind of task: patch, audit, or an external pack's folder [default: patch]
+    #[arg(long)]
     pack: Option<String>,
     /// Take another competition's settings, and adopt its checkout if DIR is one
     #[arg(long, value_enum, ignore_case = true, conflicts_with_all = ["pack", "starter"])]
     preset: Option<Preset>,
-    /// Begin with the demo's problems and agents
+    /// Begin with the pack's own problems and agents
     #[arg(long)]
     starter: bool,
     #[command(flatten)]
     model: ModelFlags,
-    #[command(flatten)]
-    hosting: hosting::Hosting,
+    /// The model that matches findings in an audit lane, on the same server [default on OpenRouter: minimax/minimax-m2.5]
+    #[arg(long, value_name = "NAME")]
+    judge: Option<String>,
 }
 
 #[derive(Args)]
@@ -66,7 +76,7 @@ impl ModelFlags {
     }
 
     fn model_or(&self, usual: &str) -> Result<Model> {
-        let url = self.model_url.as_deref().unwrap_or("https://openrouter.ai/api/v1");
+        let url = self.model_url.as_deref().unwrap_or(OPENROUTER);
         let mut model =
             Model::new(Some(url.to_owned()), self.model.as_deref().unwrap_or(usual).to_owned());
         model.key_env = self
@@ -95,21 +105,15 @@ impl Init {
             ));
         }
         let root = global.arena.as_ref().map_or(self.dir.clone(), |parent| parent.join(&self.dir));
-        let app = match self.preset {
-            Some(preset) => self.adopt(&root, preset)?,
-            None => create(
-                &root,
-                self.pack.as_deref().unwrap_or(PACKS[0]),
-                &self.model.model()?,
-                self.starter,
-            )?,
-        };
-        let (lane, wrote) = (app.lane(), self.hosting.write(&app)?);
+        let app = self.make(&root)?;
+        let lanes = app.lanes();
+        let lane =
+            lanes.iter().find(|lane| lane.name.as_str() == "main").expect("a new arena has it");
         let (problems, state) = (lane.ledger().pool(lane.name)?.len(), lane.state()?);
         let king = state.king().map(|king| &king.author);
         if global.json {
             output::json(
-                &json!({ "arena": app.arena.root, "lane": lane.name, "problems": problems, "king": king, "wrote": wrote }),
+                &json!({ "arena": app.arena.root, "lane": lane.name, "problems": problems, "king": king }),
             );
             return Ok(Exit::Done);
         }
@@ -120,16 +124,28 @@ impl Init {
             king.map(|author| format!(". Its king is the champion, by {author}"))
                 .unwrap_or_default()
         );
-        let enter = match self.starter {
-            true => "enter agents/rewriter --author NAME",
-            false => "enter BUNDLE --author NAME",
+        let [seat, challenger] = lane::agents(&app).map(|(name, _)| format!("agents/{name}"));
+        let (seat, enter) = match (self.starter, app.patch().is_ok()) {
+            (true, is_patch) => {
+                (if is_patch { String::new() } else { format!(" {seat}") }, &*challenger)
+            }
+            (false, _) => (String::new(), "BUNDLE"),
         };
+        let (seat, enter) =
+            (format!("king bootstrap{seat}"), format!("enter {enter} --author NAME"));
+        let import = match app.pack() {
+            AnyPack::Patch(_) => ("add problems, from a gitminer pool", "pool import PATH"),
+            AnyPack::Audit(_) => ("add projects, from a ScaBench file", "pool import FILE"),
+            AnyPack::External(_) => ("add the pack's own problems", "pool import"),
+        };
+        let is = |preset| self.preset == Some(preset);
         let steps = [
-            (problems == 0, "add problems, from a gitminer pool", "pool import PATH"),
-            (self.preset.is_some(), "list this week's problems", "shard"),
-            (self.preset.is_some(), "start an agent of your own", "init HANDLE"),
-            (king.is_none(), "seat the bundled agent as the first king", "king bootstrap"),
-            (true, "enter a challenger", enter),
+            (problems == 0, import.0, import.1),
+            (is(Preset::Gitminer), "list this week's problems", "shard"),
+            (is(Preset::Gitminer), "start an agent of your own", "init HANDLE"),
+            (is(Preset::Kata), "start an agent of your own", "submission init --author NAME"),
+            (king.is_none(), "seat the bundled agent as the first king", &*seat),
+            (true, "enter a challenger", &*enter),
             (true, "see what still blocks the first round", "doctor"),
             (true, "run it", "round"),
         ];
@@ -141,22 +157,39 @@ impl Init {
     /// gitminer's `init HANDLE [--model ID]`: a bare name, and no flag that only an arena takes.
     fn handle(&self) -> Option<Author> {
         let ModelFlags { model_url, key_env, .. } = &self.model;
-        let flags = [&self.pack, model_url, key_env].iter().any(|flag| flag.is_some());
+        let flags = [&self.pack, &self.judge, model_url, key_env].iter().any(|flag| flag.is_some());
         self.dir.to_str()?.parse().ok().filter(|_| !flags && self.preset.is_none() && !self.starter)
     }
 
+    fn make(&self, root: &Path) -> Result<App> {
+        let pack = lane::pack_from(root, self.pack.as_deref().unwrap_or(PACKS[0]))?;
+        if self.judge.is_some() && pack != joust_audit::NAME && self.preset != Some(Preset::Kata) {
+            return Err(Error::input(
+                "only the `audit` pack takes a judge",
+                "add `--pack audit`, or remove --judge",
+            ));
+        }
+        let judge = self.judge.as_deref().or(self.model.model_url.is_none().then_some(JUDGE));
+        match self.preset {
+            Some(Preset::Gitminer) => self.adopt_gitminer(root),
+            Some(Preset::Kata) => kata::adopt(root, self.model.model()?, judge),
+            None => create(
+                root,
+                &self.model.model()?,
+                &NewLane { name: &"main".parse()?, pack: &pack, starter: self.starter, judge },
+            ),
+        }
+    }
+
     /// Makes an arena of a folder, with the pool and the king that it already has.
-    fn adopt(&self, root: &Path, preset: Preset) -> Result<App> {
-        let plan = preset.plan(root, self.model.model.as_deref())?;
-        let app = open_new(root, &self.model.model_or(&plan.model)?, &plan.lane)?;
+    fn adopt_gitminer(&self, root: &Path) -> Result<App> {
+        let plan = gitminer::plan(root, self.model.model.as_deref())?;
+        let app = open_new(
+            root,
+            &self.model.model_or(&plan.model)?,
+            &format!("[lanes.main]\n{}", plan.lane),
+        )?;
         let lane = app.lane();
-        let unfinished = |step: &'static str| {
-            move |mut error: Error| {
-                error.fix =
-                    format!("{}; the arena is made, so go on with `joust {step}`", error.fix);
-                error
-            }
-        };
         if let Some(pool) = &plan.pool {
             let import = lane.import(pool, &Selection::default(), false, &Bars);
             let skipped = import.map_err(unfinished("pool import PATH"))?.skipped;
@@ -170,71 +203,43 @@ impl Init {
     }
 }
 
-fn open_new(root: &Path, model: &Model, lane: &str) -> Result<App> {
-    Arena::create(root, &format!("{}\n[lanes.main]\n{lane}", model_table(model)))?;
+fn unfinished(step: &'static str) -> impl Fn(Error) -> Error {
+    move |error| Error {
+        fix: format!("{}; the arena is made, so go on with `joust {step}`", error.fix),
+        ..error
+    }
+}
+
+fn open_new(root: &Path, model: &Model, lanes: &str) -> Result<App> {
+    Arena::create(root, &format!("{}\n{lanes}", model_table(model)))?;
     let global =
         Global { arena: Some(root.to_owned()), lane: None, config: Vec::new(), json: false };
     // A file that the settings point at may be broken, and `init` must work once that is mended.
-    App::open(&global)
+    App::open_all(&global)
         .or_else(|error| fs_err::remove_file(root.join(Config::FILE)).map(|()| Err(error))?)
 }
 
-pub fn create(root: &Path, pack: &str, model: &Model, starter: bool) -> Result<App> {
-    let app = open_new(root, model, &usual_lane(pack, starter))?;
-    if starter {
-        app.lane().add(joust_patch::starter_pool(), false)?;
-        for agent in [MENDER, REWRITER] {
-            let folder = root.join("agents").join(agent.name);
-            if !folder.exists() {
-                tree::write_all(&folder, &agent.bundle().files)?;
-            }
-        }
-    }
-    Ok(app)
+pub fn create(root: &Path, model: &Model, lane: &NewLane) -> Result<App> {
+    let app = open_new(root, model, &lane.table())?;
+    lane.furnish(&app).map(|()| app)
 }
 
 fn model_table(model: &Model) -> String {
-    let replay = model.replay.as_ref().map(|path| path.display().to_string());
-    let keys = [
-        ("url", model.url.as_ref()),
-        ("name", Some(&model.name)),
-        ("key_env", model.key_env.as_ref()),
-        ("replay", replay.as_ref()),
-    ];
-    let model: String = keys
-        .iter()
-        .filter_map(|(key, value)| {
-            Some(format!("{key} = {}\n", toml::Value::from((*value)?.as_str())))
-        })
-        .collect();
+    // Only what differs from the defaults.
+    let [own, usual] = [model, &Model::new(None, String::new())]
+        .map(|model| toml::Table::try_from(model).expect("a model's settings are TOML"));
+    let keys = ["url", "name", "key_env", "replay", "temperature", "max_tokens", "timeout_seconds"];
+    let line = |key: &&str| {
+        Some(format!(
+            "{key} = {}\n",
+            own.get(*key).filter(|&value| Some(value) != usual.get(*key))?
+        ))
+    };
+    let model: String = keys.iter().filter_map(line).collect();
     format!(
         "# The model that every agent gets, on any OpenAI-compatible server.
 # If it needs a key, `key_env` names the environment variable that holds it.
 [model]
 {model}"
-    )
-}
-
-fn usual_lane(pack: &str, starter: bool) -> String {
-    // gitminer's example agent, which most of its agents start from, needs httpx.
-    let (grade_seconds, packages) = if starter { (10, "[]") } else { (300, r#"["httpx"]"#) };
-    format!(
-        r#"pack = "{pack}"
-rule = "sequential"
-limits = {{ seconds = 120, calls = 20, output_tokens = 50000, memory_mb = 2048, grade_seconds = {grade_seconds} }}
-sequential = {{ false_crown_rate = 0.05, smallest_gain = 0.10, max_problems = 300 }}
-# budget = {{ round_usd = 50, week_usd = 100 }}
-# To draw with public randomness from drand, so that nobody need trust your draw:
-# beacon = {{ url = "https://api.drand.sh" }}
-
-[lanes.main.patch]
-# What agents may import besides the standard library, as pip requirements.
-agent_packages = {packages}
-
-# To correct the environment that joust works out for a repository:
-# [lanes.main.patch.repos."owner/name"]
-# python = "3.12"
-# add = ["pytest-timeout"]
-"#
     )
 }

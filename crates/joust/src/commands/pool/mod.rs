@@ -97,6 +97,7 @@ impl Pool {
                     (None, _) => return Err(Error::input("no pool is named", "give its path")),
                 };
                 let import = app.lane().import(&path, &selection, held_out, &Bars)?;
+                joust_kata::benchmark::Source::note(&app.lane(), &path)?;
                 publish(&app)?;
                 print_import(global, &app, &import)
             }

@@ -1,8 +1,10 @@
 //! `joust solve`
 
+mod audit;
 mod forge;
+mod patch;
 
-use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use joust_core::{Error, Result, Usage, settings, text};
@@ -11,13 +13,12 @@ use joust_engine::{
     borrow::{Borrowed, Hired, Terms},
 };
 use joust_gateway::Model;
-use joust_pack::{Cache, Pack, Workshop};
-use joust_patch::{
-    PatchPack,
-    own_work::{Needs, Patch, Repository, Work},
-};
+use joust_pack::{Attempt, Cache, Pack, Solved, Workshop};
+use joust_patch::own_work::Needs;
 use joust_sandbox::Sandbox;
-use serde_json::json;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use self::forge::ForgeFlags;
 use super::{
@@ -25,27 +26,30 @@ use super::{
     king::{self, Lender},
 };
 use crate::{
-    Exit,
-    app::{self},
+    Exit, app,
     cli::Global,
-    output,
     packs::PACKS,
     progress::{self, Bars},
-    show,
 };
 
 #[derive(Args)]
 pub struct Solve {
     #[command(flatten)]
     lender: Lender,
-    /// An issue's address, or what to do in your own words
+    /// For an auditor: the folder with your contracts [default: this one]
+    #[arg(value_name = "DIR", conflicts_with = "issue")]
+    contracts: Option<PathBuf>,
+    /// For an auditor: also write its findings here, as SARIF
+    #[arg(long, value_name = "FILE", conflicts_with = "issue")]
+    sarif: Option<PathBuf>,
+    /// For a king that writes patches: an issue's address, or what to do in your own words
     #[arg(long, value_name = "URL_OR_TEXT")]
-    issue: String,
+    issue: Option<String>,
     /// Apply the patch to your working tree
-    #[arg(long)]
+    #[arg(long, requires = "issue")]
     apply: bool,
     /// Push the patch as a new branch, and open a pull request
-    #[arg(long, conflicts_with = "apply")]
+    #[arg(long, conflicts_with = "apply", requires = "issue")]
     open_pr: bool,
     /// Let pip install a package that the king needs, outside the sandbox
     #[arg(long, value_name = "REQUIREMENT")]
@@ -56,18 +60,30 @@ pub struct Solve {
     model: ModelFlags,
 }
 
+/// A verified king, on the user's own model and settings.
+struct Hire {
+    terms: Terms,
+    borrowed: Borrowed,
+    config: Config,
+    model: Model,
+    hired: Hired,
+    /// A pack reads and writes files in its arena, so it gets neither the stranger's nor the user's.
+    arena: TempDir,
+}
+
 impl Solve {
     pub fn run(self, global: &Global) -> Result<Exit> {
         if self.lender.from.is_none() && global.arena.is_none() {
             return Err(Error::input("no arena is named", "add --from with its address or folder"));
         }
-        let repository = Repository::here()?;
+        let repository =
+            self.issue.as_ref().map(|_| joust_patch::own_work::Repository::here()).transpose()?;
         let (terms, borrowed) = match self.lender.borrow(global)? {
             (terms, Ok(borrowed)) => (terms, borrowed),
             (_, Err(unproven)) => return Ok(king::refuse(global, &unproven)),
         };
         let config = self.settle(global, &terms)?;
-        let lane = &config.lanes[&config.choose_lane(Some("main"))?];
+        let lane = only_lane(&config);
         let model = match lane.model.clone().or(config.model.clone()) {
             Some(_) if self.model.model.is_some() || self.model.key_env.is_some() => {
                 return Err(Error::input(
@@ -81,74 +97,43 @@ impl Solve {
             }
         };
 
-        // Everything that can be refused is, before any of the user's money is spent.
-        let hired = Hired::new(&model)?;
-        let forges = self.forge.find(&repository, config.forge.as_ref())?;
-        let (issue, link) = forges.issue(&self.issue)?;
-        let proposal = self.open_pr.then(|| forges.proposal()).transpose()?;
-        let cache = Cache::open(&app::cache_folder()?)?;
-        let sandbox = Sandbox::chosen(&config.sandbox, cache.root(), vec![repository.top.clone()])?;
-        // A pack reads and writes files in its arena, so it gets neither the stranger's nor the user's.
-        let arena = tempfile::tempdir()?;
-        let shop = Workshop::new(arena.path(), &config.sandbox, cache);
-        let pack = PatchPack::new(
-            settings::typed(lane.pack_settings.clone(), "lanes.main.patch")?,
-            None,
-            shop,
-        )?;
-        pack.accepts(&borrowed.bundle)?;
-        announce(&terms, &borrowed, &model, lane);
-
-        Bars.begin("Preparing", 0);
-        pack.prepare_agents(&sandbox)?;
-        let work = Work::new(&pack, &repository, &issue)?;
-        Bars.begin("The king is at work", 0);
-        let (solved, usage) = hired.attempt(&borrowed.bundle, &lane.limits, |attempt| {
-            work.solve(&sandbox, &lane.limits, attempt)
-        })?;
-        Bars.end();
-        let patch = solved.answer.map_or_else(|why| Ok(Err(why)), |answer| work.patch(&answer))?;
-
-        let delivered = match (&patch, proposal) {
-            (Ok(patch), Some(proposal)) => proposal.open(patch, &issue, link, &borrowed).map(Some),
-            (Ok(patch), None) if self.apply => repository.apply(patch).map(|()| None),
-            _ => Ok(None),
+        let hire = Hire {
+            hired: Hired::new(&model)?,
+            terms,
+            borrowed,
+            config,
+            model,
+            arena: tempfile::tempdir()?,
         };
-        // The patch was paid for, so it is shown even if it could not be delivered.
-        let applied = self.apply && patch.is_ok() && delivered.is_ok();
-        if global.json {
-            let made = patch.as_ref().ok();
-            output::json(&json!({
-                "verified": true,
-                "lane": terms.lane,
-                "king": borrowed.king,
-                "provenance": borrowed.provenance,
-                "model": model.pin(),
-                "answer": made.map(|it| json!({ "diff": it.diff, "reasoning": it.reasoning })),
-                "files": made.map_or(&[][..], |it| &it.files),
-                "reason": patch.as_ref().err(),
-                "usage": usage,
-                "applied": applied,
-                "pull_request": delivered.as_ref().ok().and_then(Option::as_ref),
-            }));
-        } else {
-            report(&patch, &usage, applied);
+        match self.issue.as_ref().zip(repository) {
+            Some((issue, repository)) => self.patch(global, &hire, issue, &repository),
+            None => self.audit(global, &hire),
         }
-        if let Some(opened) = delivered?.filter(|_| !global.json) {
-            eprintln!("Opened {}", text::one_line(&opened.html_url, 500));
-        }
-        Ok(Exit::check(patch.is_ok()))
     }
 
     /// The user's own settings, on top of the little that the arena is allowed to say.
     fn settle(&self, global: &Global, terms: &Terms) -> Result<Config> {
-        if terms.pack != joust_patch::NAME {
-            return Err(Error::input(
-                format!("the king of lane `{}` does not write patches", terms.lane),
-                "choose a lane of the `patch` pack with --lane",
-            ));
+        let misfit = match (terms.pack.as_str(), &self.issue) {
+            (joust_patch::NAME, Some(_)) | (joust_audit::NAME, None) => None,
+            (joust_patch::NAME, None) => Some((
+                "writes patches, and no issue is named",
+                "add --issue with its address, or with what to do",
+            )),
+            (joust_audit::NAME, Some(_)) => Some((
+                "audits contracts, and does not write patches",
+                "give their folder in place of --issue",
+            )),
+            _ => Some((
+                "does not write patches or audits",
+                "choose a lane of the `patch` or `audit` pack with --lane",
+            )),
+        };
+        if let Some((why, fix)) = misfit {
+            return Err(Error::input(format!("the king of lane `{}` {why}", terms.lane), fix));
         }
-        let needs: Needs = settings::typed(terms.pack_settings.clone(), "the arena's patch")?;
+        let pack = &terms.pack;
+        let needs: Needs =
+            settings::typed(terms.pack_settings.clone(), &format!("the arena's {pack}"))?;
         if needs.agent_packages.iter().any(|package| !self.install.contains(package)) {
             let flag = |package: &String| {
                 let package = text::one_line(package, 300);
@@ -166,14 +151,67 @@ impl Solve {
         let packages = toml::Value::from(self.install.clone());
         let mut changes = vec![
             format!("lanes.main.limits={limits}"),
-            format!("lanes.main.patch.agent_packages={packages}"),
+            format!("lanes.main.{pack}.agent_packages={packages}"),
         ];
         changes.extend_from_slice(&global.config);
+        changes.push(format!("lanes.main.pack={pack}"));
         Config::standalone(&changes, &PACKS)
     }
 }
 
-/// On standard error, like all but the patch.
+fn only_lane(config: &Config) -> &LaneConfig {
+    config
+        .lanes
+        .iter()
+        .find(|(name, _)| name.as_str() == "main")
+        .expect("a standalone config has it")
+        .1
+}
+
+impl Hire {
+    fn lane(&self) -> &LaneConfig {
+        only_lane(&self.config)
+    }
+
+    /// What a pack is made with. The sandbox never shows the user's own `folder`.
+    fn workshop<T: DeserializeOwned>(&self, folder: &Path) -> Result<(T, Workshop, Sandbox)> {
+        let (lane, cache) = (self.lane(), Cache::open(&app::cache_folder()?)?);
+        let settings =
+            settings::typed(lane.pack_settings.clone(), &format!("lanes.main.{}", lane.pack))?;
+        let sandbox = Sandbox::chosen(&self.config.sandbox, cache.root(), vec![folder.to_owned()])?;
+        Ok((settings, Workshop::new(self.arena.path(), &self.config.sandbox, cache), sandbox))
+    }
+
+    fn prepare(&self, pack: &dyn Pack, sandbox: &Sandbox) -> Result<()> {
+        pack.accepts(&self.borrowed.bundle)?;
+        announce(&self.terms, &self.borrowed, &self.model, self.lane());
+        Bars.begin("Preparing", 0);
+        pack.prepare_agents(sandbox).map(drop)
+    }
+
+    fn attempt(&self, solve: impl FnOnce(&Attempt) -> Result<Solved>) -> Result<(Solved, Usage)> {
+        Bars.begin("The king is at work", 0);
+        self.hired
+            .attempt(&self.borrowed.bundle, &self.lane().limits, solve)
+            .inspect(|_| Bars.end())
+    }
+
+    /// The fields that every result has.
+    fn result(&self, answer: Value, reason: Option<&String>, usage: &Usage) -> Value {
+        json!({
+         "verified": true,
+         "lane": self.terms.lane,
+         "king": self.borrowed.king,
+         "provenance": self.borrowed.provenance,
+         "model": self.model.pin(),
+         "answer": answer,
+         "reason": reason,
+         "usage": usage,
+        })
+    }
+}
+
+/// On standard error, like all but the answer.
 fn announce(terms: &Terms, borrowed: &Borrowed, model: &Model, lane: &LaneConfig) {
     progress::clear();
     eprintln!("{}", king::introduce(&terms.lane, borrowed));
@@ -188,20 +226,4 @@ fn announce(terms: &Terms, borrowed: &Borrowed, model: &Model, lane: &LaneConfig
     if terms.is_capped && lane.limits == terms.limits {
         Bars.warn("the arena's limits are higher; raise yours as in `--config lanes.main.limits.calls=200`");
     }
-}
-
-fn report(patch: &Result<Patch, String>, usage: &Usage, applied: bool) {
-    match patch {
-        Ok(patch) => {
-            // Exact for `git apply`, and harmless to a terminal.
-            let mut out = std::io::stdout().lock();
-            let diff = if out.is_terminal() { &text::printable(&patch.diff) } else { &patch.diff };
-            let _ = out.write_all(diff.as_bytes());
-            let did = if applied { "Applied a patch" } else { "A patch" };
-            let files = text::count(patch.files.len(), "file");
-            eprintln!("{did} to {files}. No test was run on it, so read it before you run it.");
-        }
-        Err(why) => eprintln!("No patch: {}", text::one_line(why, 600)),
-    }
-    eprintln!("Used {}.", show::spent(usage));
 }

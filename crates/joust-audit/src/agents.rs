@@ -1,0 +1,45 @@
+//! joust's own auditors, and what screening needs to know of the pack.
+
+use joust_core::{Bundle, Called, EntryPoint, Result};
+use joust_pack::{Contest, Data};
+
+use crate::{Answer, AuditPack};
+
+const ENTRY_POINT: EntryPoint =
+    EntryPoint { file: "agent.py", called: Called::Function("agent_main") };
+const MANIFEST: (&str, &str) =
+    (Bundle::KATA_MANIFEST, include_str!("../../../agents/auditor/agent_manifest.json"));
+
+/// The one to fork.
+pub fn auditor() -> Bundle {
+    Bundle::of_texts(&[("agent.py", include_str!("../../../agents/auditor/agent.py")), MANIFEST])
+}
+
+/// The model with no agent around it.
+pub fn baseline() -> Bundle {
+    Bundle::of_texts(&[("agent.py", include_str!("../../../agents/skimmer/agent.py")), MANIFEST])
+}
+
+impl Contest for AuditPack {
+    fn entry_point(&self) -> &EntryPoint {
+        &ENTRY_POINT
+    }
+
+    fn scaffold(&self) -> Bundle {
+        auditor()
+    }
+
+    fn examples(&self) -> Vec<Bundle> {
+        vec![baseline()]
+    }
+
+    fn substance(&self, answer: &Data) -> Result<Vec<String>> {
+        let findings = answer.parse::<Answer>()?.vulnerabilities;
+        let texts = findings.iter().flat_map(|finding| [&finding.title, &finding.description]);
+        Ok(texts
+            .flat_map(|text| text.lines())
+            .flat_map(|line| line.split(". "))
+            .map(str::to_owned)
+            .collect())
+    }
+}

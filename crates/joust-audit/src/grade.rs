@@ -1,0 +1,128 @@
+//! From matched findings to scores.
+
+use joust_core::{Error, Grade, Metrics, Result, settings, text};
+use joust_pack::{Data, Graded, Judge};
+use serde::{Deserialize, Serialize};
+
+use crate::{Answer, judge, matcher, pairing::Pairs};
+
+/// `f1_base` is the mean of `found` and `expected`: true positives over it are F1, over any trials.
+pub const METRICS: [&str; 8] = [
+    "true_positives",
+    "found",
+    "expected",
+    "f1_base",
+    "detection",
+    "precision",
+    "f1",
+    "invalid_runs",
+];
+
+/// Which metric is a trial's score.
+#[derive(Clone, Copy, Serialize)]
+pub enum Scored {
+    F1,
+    Detection,
+}
+
+impl Scored {
+    pub fn named(name: Option<&str>) -> Result<Self> {
+        match name {
+            None | Some("f1") => Ok(Self::F1),
+            Some("detection") => Ok(Self::Detection),
+            Some(other) => Err(Error::input(
+                format!("`score` cannot be `{}`", text::one_line(other, 80)),
+                settings::suggest(other, ["f1", "detection"]),
+            )),
+        }
+    }
+
+    pub fn ranking(self) -> Vec<&'static str> {
+        let [f1, detection, precision] =
+            ["true_positives/f1_base", "true_positives/expected", "true_positives/found"];
+        match self {
+            Self::F1 => vec![f1, detection, precision, "-invalid_runs"],
+            Self::Detection => vec![detection, "true_positives", precision, f1, "-invalid_runs"],
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Evidence {
+    /// The titles of the key's findings.
+    pub expected: Vec<String>,
+    pub reported: Vec<String>,
+    /// For each of the key's findings, its place among the reported ones.
+    pub matches: Pairs,
+}
+
+fn metrics(matched: usize, found: usize, expected: usize, is_invalid: bool) -> Metrics {
+    let [matched, found, expected] = [matched, found, expected].map(|count| count as f64);
+    let (base, share) =
+        ((found + expected) / 2.0, |of: f64| if of > 0.0 { matched / of } else { 0.0 });
+    let values = [
+        matched,
+        found,
+        expected,
+        base,
+        share(expected),
+        share(found),
+        share(base),
+        is_invalid.into(),
+    ];
+    let named = |(name, value): (&str, f64)| {
+        (name.to_owned(), value.try_into().expect("counts and shares are metrics"))
+    };
+    METRICS.into_iter().zip(values).map(named).collect()
+}
+
+pub fn forfeit(key: &Answer) -> Metrics {
+    metrics(0, 0, key.vulnerabilities.len(), true)
+}
+
+pub fn grade(
+    key: &Answer,
+    answer: &Answer,
+    scored: Scored,
+    judge: Option<&dyn Judge>,
+) -> Result<Graded> {
+    let (expected, reported) = (&key.vulnerabilities, &answer.vulnerabilities);
+    let (matches, failure) =
+        match judge.map(|judge| judge::pair(judge, expected, reported)).transpose()? {
+            None => (matcher::pair(expected, reported), None),
+            Some(Ok(matches)) => (matches, None),
+            Some(Err(why)) => (vec![None; expected.len()], Some(why)),
+        };
+    let matched = matches.iter().flatten().count();
+    let metrics = metrics(matched, reported.len(), expected.len(), failure.is_some());
+    let score = metrics[match scored {
+        Scored::F1 => "f1",
+        Scored::Detection => "detection",
+    }]
+    .get();
+    let short = || {
+        format!(
+            "found {matched} of {}, with {} reported",
+            text::count(expected.len(), "flaw"),
+            reported.len()
+        )
+    };
+    let [expected_titles, reported_titles] = [expected, reported]
+        .map(|findings| findings.iter().map(|finding| finding.title.clone()).collect());
+    Ok(Graded {
+        doubtful: failure.is_some(),
+        grade: Grade {
+            score: score.try_into().expect("no more are matched than there are"),
+            metrics,
+            reason: failure.or_else(|| (score < 1.0).then(short)),
+            graded_by: Some(
+                judge.map_or("matcher".to_owned(), |judge| format!("judge {}", judge.name())),
+            ),
+        },
+        evidence: Data::of(&Evidence {
+            expected: expected_titles,
+            reported: reported_titles,
+            matches,
+        }),
+    })
+}

@@ -1,0 +1,53 @@
+//! One project, and the flaws that it is known to have.
+
+use jiff::Timestamp;
+use joust_core::{Digest, Facets, ProblemId, text};
+use joust_pack::{Data, Problem};
+use serde::{Deserialize, Serialize};
+
+use crate::{Answer, source::Tree};
+
+#[derive(Serialize, Deserialize)]
+pub struct AuditProblem {
+    pub id: ProblemId,
+    pub name: String,
+    pub source: Source,
+    pub key: Answer,
+    /// The start of the month in which its findings were published.
+    pub month: Option<Timestamp>,
+    /// Decides its names in one round.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub salt: Option<Digest>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Git {
+        url: String,
+        commit: String,
+        /// Whether the pool named a branch, whose head this was.
+        is_head: bool,
+    },
+    Files(Tree),
+    /// With the reason.
+    Unpinned(String),
+}
+
+impl AuditProblem {
+    pub fn listed(self, category: &str, repo: &str) -> Problem {
+        Problem {
+            id: self.id.clone(),
+            title: text::one_line(&self.name, 200),
+            fingerprint: Digest::of_json(&(&self.source, &self.key)),
+            weight: 1.0,
+            facets: Facets {
+                category: text::one_line(category, 40).to_lowercase(),
+                repo: text::one_line(repo, 200),
+                date: self.month,
+                ..Facets::default()
+            },
+            data: Data::of(&self),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Makes a project ready to be posed, and finds what damage it can.
+
+use std::{collections::HashSet, sync::LazyLock};
+
+use aho_corasick::AhoCorasick;
+use jiff::{Timestamp, tz::Offset};
+use joust_core::{Digest, RelPath, Result, text};
+use joust_pack::{Cache, git};
+use regex::{Regex, bytes};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Answer, Finding,
+    answer::squeeze,
+    problem::{AuditProblem, Source},
+    rename::{self, Renaming},
+    source::{self, LANGUAGES, Tree, is_source},
+};
+
+/// A shorter title, or name, could turn up in any text by chance.
+const SHORTEST_TITLE: usize = 24;
+const SHORTEST_NAME: usize = 7;
+
+#[derive(Serialize, Deserialize)]
+pub struct Survey {
+    /// In the names that the agent sees.
+    pub key: Answer,
+    /// What was found, or why the problem cannot be used.
+    pub state: Result<String, String>,
+}
+
+/// Gives what an agent sees too.
+pub fn survey(
+    cache: &Cache,
+    problem: AuditProblem,
+    salt: Option<Digest>,
+) -> Result<(Tree, Survey)> {
+    let AuditProblem { source, mut key, month, .. } = problem;
+    let (mut files, pinned_at) = match source {
+        Source::Unpinned(why) => {
+            return Ok((Tree::new(), Survey { key, state: Err(format!("no pin: {why}")) }));
+        }
+        Source::Files(files) => (files, None),
+        Source::Git { url, commit, is_head } => {
+            let (files, time) =
+                source::read_commit(&git::clone_with(cache, &url, &commit)?, &commit)?;
+            // A contest's branch goes on getting notes after its code is frozen.
+            (files, time.filter(|_| !is_head))
+        }
+    };
+    let stripped = strip_reports(&mut files, &key);
+    let (sources, findings) =
+        (files.keys().filter(|path| is_source(path)).count(), key.vulnerabilities.len());
+    let located = count_located(&files, &key);
+    let state = if findings == 0 {
+        Err("it has no high or critical finding".to_owned())
+    } else if sources == 0 {
+        Err("its tree holds no contract".to_owned())
+    } else if located * 2 < findings {
+        Err(format!(
+            "{} of its {} name no code in its source; check its repository and commit",
+            findings - located,
+            text::count(findings, "finding")
+        ))
+    } else if let Some(late) = pinned_at.filter(|&time| is_after(time, month)) {
+        Err(format!(
+            "its commit, of {}, is later than its report, so the flaws may be fixed; pin the audited commit",
+            late.strftime("%Y-%m-%d")
+        ))
+    } else {
+        Ok(format!(
+            "{} in {}; {} left out",
+            text::count(findings, "finding"),
+            text::count(sources, "source file"),
+            text::count(stripped, "earlier report")
+        ))
+    };
+    if let Some(salt) = salt {
+        let renaming = Renaming::new(&files, &salt);
+        (files, key) = (renaming.tree(&files)?, renaming.key(key));
+    }
+    Ok((files, Survey { key, state }))
+}
+
+fn is_after(time: Timestamp, month: Option<Timestamp>) -> bool {
+    let month_of = |time| Offset::UTC.to_datetime(time).date().first_of_month();
+    month.is_some_and(|start| month_of(time) > month_of(start))
+}
+
+/// Gives how many files went. Source stays whatever it is called.
+fn strip_reports(files: &mut Tree, key: &Answer) -> usize {
+    static REPORT: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        bytes::Regex::new(r"(?i-u)(^|/)(audits?|reports?|findings|security[-_ ]reviews?)/|(audit|report|findings|4naly3er|slither|aderyn)[^/]*$|\.(pdf|sarif)$").expect("it is valid")
+    });
+    let titles = key.vulnerabilities.iter().map(|finding| squeeze(&finding.title));
+    let (titles, before) =
+        (searcher(titles.filter(|title| title.len() >= SHORTEST_TITLE)), files.len());
+    files.retain(|path, text| {
+        let is_manifest = ["Cargo.toml", "Move.toml", "Scarb.toml"].contains(&path.file_name());
+        is_source(path)
+            || is_manifest
+            || !(REPORT.is_match(path.as_str().as_ref()) || titles.is_match(&squeeze(text)))
+    });
+    before - files.len()
+}
+
+fn searcher(patterns: impl Iterator<Item = String>) -> AhoCorasick {
+    AhoCorasick::new(patterns).expect("a project's names are within its limits")
+}
+
+/// A finding that cites files must cite one that is there. Any other must use a declared name.
+fn count_located(files: &Tree, key: &Answer) -> usize {
+    static CITATION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"(?-u)\w\.({})\b", LANGUAGES.join("|"))).expect("it is valid")
+    });
+    let sources = files.keys().filter(|path| is_source(path)).map(RelPath::file_name);
+    let file_names = searcher(sources.map(squeeze));
+    let names: HashSet<_> =
+        rename::declared(files).filter(|name| name.len() >= SHORTEST_NAME).collect();
+    let names = searcher(names.into_iter().map(squeeze));
+    let is_located = |finding: &&Finding| {
+        let cites = finding.texts().iter().any(|text| CITATION.is_match(text));
+        if cites { &file_names } else { &names }.is_match(&finding.squeezed())
+    };
+    key.vulnerabilities.iter().filter(is_located).count()
+}

@@ -1,0 +1,136 @@
+//! One project, prepared: an agent's run on it, under Kata's paths and variables.
+
+use std::path::{Path, PathBuf};
+
+use fs_err as fs;
+use joust_core::{Digest, Limits, Result};
+use joust_pack::{
+    Attempt, Data, Graded, Judge, Solved, Task, Verified,
+    agent::{self, Launch},
+    python::Support,
+};
+use joust_sandbox::Sandbox;
+use serde::Serialize;
+
+use crate::{
+    Answer, AuditPack, VERSION,
+    answer::MOST_FINDINGS,
+    grade, source,
+    survey::{Survey, survey},
+};
+
+pub static SUPPORT: Support =
+    Support::new(&[("joust_audit.py", include_str!("../python/joust_audit.py"))]);
+
+const MOST_REPORT_BYTES: u64 = 4 << 20;
+const TREE: &str = "tree";
+const SURVEY: &str = "survey.json";
+
+pub struct AuditTask<'a> {
+    pack: &'a AuditPack,
+    folder: PathBuf,
+    environment: Digest,
+}
+
+impl<'a> AuditTask<'a> {
+    pub fn prepare(pack: &'a AuditPack, problem: &Data) -> Result<Self> {
+        let (cache, renames) = (&pack.shop.cache, pack.settings.rename);
+        let folder = cache.folder("projects", &(VERSION, problem.digest(), renames), |folder| {
+            let problem: crate::AuditProblem = problem.parse()?;
+            let salt = problem.salt.or(renames.then(|| Digest::of("practice")));
+            let (files, survey) = survey(cache, problem, salt)?;
+            fs::write(folder.join(SURVEY), Data::of(&survey).0)?;
+            source::write(&files, &folder.join(TREE))
+        })?;
+        Ok(Self { pack, folder, environment: Digest::of_json(&(renames, pack.scored)) })
+    }
+
+    pub fn survey(&self) -> Result<Survey> {
+        Data(fs::read(self.folder.join(SURVEY))?).parse()
+    }
+}
+
+impl Task for AuditTask<'_> {
+    fn environment(&self) -> Digest {
+        self.environment
+    }
+
+    fn verify(&self, _: &Sandbox, _: &Limits) -> Result<Verified> {
+        let Survey { key, state } = self.survey()?;
+        Ok(match state {
+            Ok(summary) => Verified::Usable { criteria: Data::of(&key), summary },
+            Err(reason) => Verified::SetAside { reason, doubtful: false },
+        })
+    }
+
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
+        solve(self.pack, self.folder.join(TREE), sandbox, limits, attempt)
+    }
+
+    fn grade(
+        &self,
+        _: &Sandbox,
+        _: &Limits,
+        criteria: &Data,
+        answer: &Data,
+        judge: Option<&dyn Judge>,
+    ) -> Result<Graded> {
+        grade::grade(&criteria.parse()?, &answer.parse()?, self.pack.scored, judge)
+    }
+}
+
+/// The file that `JOUST_PROBLEM` names.
+#[derive(Serialize)]
+struct Posed<'a> {
+    protocol: u32,
+    workspace: &'a Path,
+    most_findings: usize,
+    #[serde(flatten)]
+    budget: agent::Budget,
+}
+
+pub fn solve(
+    pack: &AuditPack,
+    tree: PathBuf,
+    sandbox: &Sandbox,
+    limits: &Limits,
+    attempt: &Attempt,
+) -> Result<Solved> {
+    let site =
+        sandbox.site()?.laid_out("/app/project_code", "/kata_bundle", "/kata_output/report.json");
+    let paths = &site.paths;
+    let posed = Posed {
+        protocol: 1,
+        workspace: &paths.workspace,
+        most_findings: MOST_FINDINGS,
+        budget: limits.into(),
+    };
+    let launch = Launch {
+        python: &pack.agents_python()?,
+        starter: "joust_audit",
+        problem: Data::of(&posed),
+        workspace: Some(tree),
+        answer_bytes: MOST_REPORT_BYTES,
+    };
+    let mut job = launch.job(paths, limits, attempt)?;
+    let [top, bundle, report] =
+        [&paths.workspace, &paths.inputs, &paths.result].map(|path| path.display().to_string());
+    // The same in every trial, so that none gives the project away.
+    let katas = [
+        ("AGENT_FILE", &*format!("{bundle}/agent.py")),
+        ("PYTHONPATH", &bundle),
+        ("REPORT_FILE", &report),
+        ("PROJECT_DIR", &top),
+        ("AGENT_ID", "agent"),
+        ("JOB_RUN_ID", "trial"),
+        ("PROJECT_KEY", "project"),
+        ("INFERENCE_API", &format!("http://127.0.0.1:{}/j/trial", paths.port)),
+        ("INFERENCE_API_KEY", "held-by-the-gateway"),
+    ]
+    .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    job.env.extend(katas);
+    let outcome = site.run(job, Some(attempt.gateway))?;
+    Ok(agent::solved(outcome, limits, |file| {
+        Answer::read(file, &top).map(|answer| Data::of(&answer))
+    }))
+}

@@ -1,1 +1,0 @@
-//! What an onlooker may see of a lane.

@@ -1,1 +1,0 @@
-//! What the board reads and keeps.

@@ -1,1 +1,0 @@
-//! The board and its API.
