@@ -1,4 +1,4 @@
-"""The model with no agent around it, for any external pack: one call, with the question as it is."""
+"""An external pack's baseline: one call, with the question as it is."""
 
 import json
 import os

@@ -26,10 +26,10 @@ BATCH_CHARS = 120_000
 SMALLEST_BATCH = 2_000
 MOST_FINDINGS = 8
 
-AUDIT = """Audit these contracts. Look for ways to steal, lock or wrongly account for funds: who may call \
-what, the order of calls and writes, rounding, units, signatures, prices, and state that one function \
-updates and its sibling forgets. Report only flaws of high or critical severity that you can trace \
-in this code.
+AUDIT = """Audit these contracts. Look for ways to steal, lock or wrongly account for funds: who \
+may call what, the order of calls and writes, rounding, units, signatures, prices, and state that \
+one function updates and its sibling forgets. Report only flaws of high or critical severity that \
+you can trace in this code.
 
 Reply with a JSON list. Each item has "title", "file", "function", "line", "severity" and a \
 "description" that gives the cause, the steps and the harm. Reply [] if there is none.

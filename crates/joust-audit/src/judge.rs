@@ -121,7 +121,7 @@ fn request(known: &[Placed], reported: &[Placed]) -> Value {
     let (known, reported) = (labelled('K', known), labelled('R', reported));
     let [keys, claims] =
         [&known, &reported].map(|list| Vec::from_iter(list.iter().map(|it| &it.label)));
-    let list = json!({ "type": "array", "items": { "type": "string", "enum": claims } });
+    let list = json!({ "type": "array", "items": { "type": "string", "enum": claims }, "maxItems": claims.len() });
     let properties = BTreeMap::from_iter(keys.iter().map(|key| (key, &list)));
     let schema = json!({ "type": "object", "properties": properties, "required": keys, "additionalProperties": false });
     json!({

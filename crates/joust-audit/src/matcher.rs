@@ -10,11 +10,11 @@ use crate::{
 };
 
 const THRESHOLD: f64 = 0.30;
-/// Applied once if the key does not name the report's file, and once for its function.
-const UNNAMED: f64 = 0.7;
+/// Factors for a key that does not name the report's file, and its function.
+const UNNAMED: [f64; 2] = [0.7, 0.85];
 /// What follows is mostly a proof of concept.
-const DESCRIPTION_CHARS: usize = 2500;
-const TITLE_WEIGHT: u32 = 4;
+const DESCRIPTION_CHARS: usize = 1200;
+const TITLE_WEIGHT: u32 = 2;
 const STEM: usize = 6;
 /// A longer word is taken to be several that have lost their spaces.
 const LONGEST_WORD: usize = 14;
@@ -87,7 +87,8 @@ fn vectors(findings: &[&Finding]) -> Vec<BTreeMap<Stem, f64>> {
     all.iter().flat_map(Counts::keys).for_each(|stem| *spread.entry(*stem).or_default() += 1);
     let vector = |counts: &Counts| {
         let weight = |(stem, &count): (&Stem, &u32)| {
-            let rarity = libm::log(1.0 + (all.len() + 1) as f64 / f64::from(spread[stem]));
+            // Any shared word is in two findings, which must not make it weigh less than the rest.
+            let rarity = libm::log(1.0 + (all.len() + 1) as f64 / f64::from(spread[stem].max(2)));
             (*stem, (1.0 + libm::log(count.into())) * rarity)
         };
         let mut vector = BTreeMap::from_iter(counts.iter().map(weight));
@@ -134,14 +135,16 @@ pub fn pair(expected: &[Finding], reported: &[Finding]) -> Pairs {
             let shared = claimed[to]
                 .iter()
                 .filter_map(|(stem, weight)| Some(known[from].get(stem)? * weight));
-            let is_unnamed = |names: &&Vec<String>| !names.iter().any(|name| text.contains(name));
+            let is_unnamed =
+                |(names, _): &(&Vec<String>, f64)| !names.iter().any(|name| text.contains(name));
             let likeness = match shared.sum::<f64>() {
                 _ if expected[from] == reported[to] => 1.0,
                 cosine if cosine < THRESHOLD => continue,
                 cosine => names[to]
                     .iter()
+                    .zip(UNNAMED)
                     .filter(is_unnamed)
-                    .fold(cosine, |likeness, _| likeness * UNNAMED),
+                    .fold(cosine, |likeness, (_, factor)| likeness * factor),
             };
             edges.extend((likeness >= THRESHOLD).then_some((likeness, (from, to))));
         }

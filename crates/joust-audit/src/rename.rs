@@ -32,7 +32,7 @@ static WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("[A-Za-z0-9][A-Za-z0-9_]*").expect("it is valid"));
 
 /// The names that the source declares, and those of its files.
-pub fn declared(files: &Tree) -> impl Iterator<Item = &str> {
+fn declared(files: &Tree) -> impl Iterator<Item = &str> {
     static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
         let keywords = "contract|interface|library|function|event|error|struct|enum|modifier|fn|fun|func|def|trait|const";
         let variables = r"(?:public|private|internal|immutable|constant) +_*(\w+) *[;=]";
@@ -48,8 +48,20 @@ pub fn declared(files: &Tree) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The declared names that are the project's own, and not a standard's.
+pub fn own(files: &Tree) -> BTreeSet<&str> {
+    let standard: BTreeSet<_> = STANDARD.split_whitespace().collect();
+    let is_own = |name: &&str| {
+        !standard.contains(name)
+            && !name.contains("ERC")
+            && !name.contains("EIP")
+            && WORD.find(name).is_some_and(|word| word.len() == name.len())
+    };
+    declared(files).filter(is_own).collect()
+}
+
 /// Where the second word of a name begins.
-fn second_word(name: &str) -> Option<usize> {
+pub fn second_word(name: &str) -> Option<usize> {
     let is_start = |pair: &[u8]| {
         (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
             || (pair[0] == b'_' && pair[1].is_ascii_alphabetic())
@@ -90,15 +102,7 @@ pub struct Renaming {
 
 impl Renaming {
     pub fn new(files: &Tree, salt: &Digest) -> Self {
-        let standard: BTreeSet<_> = STANDARD.split_whitespace().collect();
-        let is_own = |name: &&str| {
-            !standard.contains(name)
-                && !name.contains("ERC")
-                && !name.contains("EIP")
-                && WORD.find(name).is_some_and(|word| word.len() == name.len())
-        };
-        let own: BTreeSet<_> = declared(files).filter(is_own).collect();
-        let insertions: HashMap<_, _> = own
+        let insertions: HashMap<_, _> = own(files)
             .into_iter()
             .filter_map(|name| Some((name.to_owned(), Insertion::new(name, salt)?)))
             .collect();

@@ -19,7 +19,7 @@ use crate::{
 
 /// A shorter title, or name, could turn up in any text by chance.
 const SHORTEST_TITLE: usize = 24;
-const SHORTEST_NAME: usize = 7;
+const SHORTEST_NAME: usize = 10;
 
 #[derive(Serialize, Deserialize)]
 pub struct Survey {
@@ -108,19 +108,27 @@ fn searcher(patterns: impl Iterator<Item = String>) -> AhoCorasick {
     AhoCorasick::new(patterns).expect("a project's names are within its limits")
 }
 
-/// A finding that cites files must cite one that is there. Any other must use a declared name.
+/// A finding is located if it cites one of the files, or uses one of the project's longer names.
+/// Names alone, since reports rename files and cite other projects', but not in another language.
 fn count_located(files: &Tree, key: &Answer) -> usize {
     static CITATION: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(&format!(r"(?-u)\w\.({})\b", LANGUAGES.join("|"))).expect("it is valid")
     });
-    let sources = files.keys().filter(|path| is_source(path)).map(RelPath::file_name);
-    let file_names = searcher(sources.map(squeeze));
-    let names: HashSet<_> =
-        rename::declared(files).filter(|name| name.len() >= SHORTEST_NAME).collect();
-    let names = searcher(names.into_iter().map(squeeze));
+    let sources =
+        Vec::from_iter(files.keys().filter(|path| is_source(path)).map(RelPath::file_name));
+    let languages: HashSet<_> = sources.iter().filter_map(|name| name.rsplit('.').next()).collect();
+    let file_names = searcher(sources.iter().copied().map(squeeze));
+    let is_telling =
+        |name: &&str| name.len() >= SHORTEST_NAME && rename::second_word(name).is_some();
+    let names = searcher(rename::own(files).into_iter().filter(is_telling).map(squeeze));
     let is_located = |finding: &&Finding| {
-        let cites = finding.texts().iter().any(|text| CITATION.is_match(text));
-        if cites { &file_names } else { &names }.is_match(&finding.squeezed())
+        let (text, cited) = (
+            finding.squeezed(),
+            finding.texts().into_iter().flat_map(|text| CITATION.captures_iter(text)),
+        );
+        let cited = Vec::from_iter(cited.map(|found| languages.contains(&found[1])));
+        file_names.is_match(&text)
+            || ((cited.is_empty() || cited.contains(&true)) && names.is_match(&text))
     };
     key.vulnerabilities.iter().filter(is_located).count()
 }

@@ -6,6 +6,7 @@
 mod support;
 
 mod agents;
+mod audit;
 mod blame;
 mod containers;
 mod demo;
@@ -14,9 +15,11 @@ mod formats;
 mod gateway;
 mod gitminer;
 mod held_out;
+mod kata;
 mod languages;
 mod lifecycle;
 mod money;
+mod packs;
 mod patches;
 mod pool;
 mod pool_build;

@@ -85,17 +85,18 @@ fn an_agent_may_import_the_lanes_packages() {
 }
 
 /// An arena with the starter pool, on the model server at `JOUST_TEST_MODEL_URL`.
-fn live() -> Option<World> {
+fn live(flags: &str) -> Option<World> {
     let (url, world) = (variable("JOUST_TEST_MODEL_URL")?, World::sandboxed()?);
     std::fs::remove_file(world.root.join("arena/joust.toml")).unwrap();
-    world.json(&format!("init . --starter --model-url {url} --model SmolLM2-135M-Instruct"));
+    world
+        .json(&format!("init . --starter {flags} --model-url {url} --model SmolLM2-135M-Instruct"));
     Some(world)
 }
 
 #[test]
 #[ignore = "needs llama.cpp"]
 fn a_real_model_answers_plain_and_streamed_calls() {
-    let Some(world) = live() else { return };
+    let Some(world) = live("") else { return };
     world.agent(
         "both",
         r#"
@@ -116,6 +117,23 @@ assert "hello" in plain.lower() and "hello" in streamed.lower(), (plain, streame
                 && trial["usage"]["input_tokens"].as_u64() > Some(0)
         );
     }
+}
+
+#[test]
+#[ignore = "needs llama.cpp"]
+fn a_real_model_answers_on_the_relay_and_rules_in_the_judges_form() {
+    let Some(world) = live("--pack audit") else { return };
+    world.auditor("agent", "return {'vulnerabilities': [{'title': ask('Say hello.')}]}");
+    let trial = world.json("run --problem piggy-bank --agent agent --config model.max_tokens=12");
+    has(&json!(trial["answer"].to_string().to_lowercase()), "hello");
+
+    let project = json!({"project_id": "p", "expected": [{"title": "a"}], "reported": [{"title": "b"}], "labels": [{"verdict": "none"}]});
+    world.write("arena/labels.json", json!({"projects": [project]}).to_string());
+    let judge = "--config lanes.main.judge.name=SmolLM2-135M-Instruct --config lanes.main.judge.max_tokens=200";
+    let measured = world.json(&format!("calibrate labels.json --judge {judge}"));
+    // So small a model may rule wrongly, but the schema must hold it to the form.
+    assert_eq!(measured["usage"]["calls"], 1);
+    assert!(!measured["projects"][0]["failure"].to_string().contains("form"), "{measured:#}");
 }
 
 #[test]

@@ -121,7 +121,7 @@ impl Init {
             "Made an arena in {}, with lane `main` and {}{}. Next:\n",
             root.display(),
             text::count(problems, "problem"),
-            king.map(|author| format!(". Its king is the champion, by {author}"))
+            king.map(|author| format!(". Its king is the one that it had, by {author}"))
                 .unwrap_or_default()
         );
         let [seat, challenger] = lane::agents(&app).map(|(name, _)| format!("agents/{name}"));

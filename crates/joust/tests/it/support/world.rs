@@ -124,6 +124,22 @@ impl World {
         );
     }
 
+    /// Makes the arena with `joust init`, on this world's provider.
+    #[must_use]
+    pub fn init(self, flags: &str) -> Self {
+        fs::remove_file(self.root.join("arena/joust.toml")).unwrap();
+        self.json(&format!("init . {flags} --model-url {} --model pinned", self.provider.url()));
+        self.edit("arena/joust.toml", "[model]\n", "[model]\nretry_ms = 1\n");
+        self
+    }
+
+    #[track_caller]
+    pub fn edit(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        assert!(text.contains(old), "no {old:?} in {text}");
+        self.write(path, text.replace(old, new));
+    }
+
     pub fn script(&mut self, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) {
         let old = std::mem::replace(&mut self.provider, Provider::start(script)).url();
         self.write(
