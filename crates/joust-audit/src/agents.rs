@@ -1,5 +1,6 @@
 //! joust's own auditors, and what screening needs to know of the pack.
 
+use crate::grade::Evidence;
 use joust_core::{Bundle, Called, EntryPoint, Result};
 use joust_pack::{Contest, Data};
 
@@ -31,6 +32,18 @@ impl Contest for AuditPack {
 
     fn examples(&self) -> Vec<Bundle> {
         vec![baseline()]
+    }
+
+    fn repeats_credited(&self, answer: &Data, evidence: &Data) -> Result<bool> {
+        let (Evidence { reported, matches, .. }, answer) =
+            (evidence.parse()?, answer.parse::<Answer>()?);
+        let mut credited = matches
+            .into_iter()
+            .flatten()
+            .map(|place| &reported[place])
+            .filter(|title| !title.is_empty());
+        Ok(credited
+            .any(|title| answer.vulnerabilities.iter().any(|finding| finding.title == *title)))
     }
 
     fn substance(&self, answer: &Data) -> Result<Vec<String>> {

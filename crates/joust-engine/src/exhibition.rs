@@ -106,6 +106,7 @@ impl Engine<'_> {
         let duels = Vec::from_iter(sides.chunks(each).map(fight));
         let mut exhibited = Exhibited { king: kings.to_vec(), challengers: Vec::new() };
         for (index, mut verdict) in verdicts(&duels).into_iter().enumerate() {
+            let trials = sides[index * each..][..each].to_vec();
             if verdict == Verdict::Crowned
                 && self.lane.config().screen.makes(joust_core::Check::NoModel)
             {
@@ -113,15 +114,15 @@ impl Engine<'_> {
                     self.each("Trying the winner with a silent model", &shard, |problem| {
                         self.silent_trial(
                             name,
-                            &problem.id,
-                            problem.setting.problem,
+                            (&problem.id, problem.setting.problem),
                             challengers[index],
+                            &Vec::from_iter(&trials),
                         )
                     })?;
                 verdict =
                     if scored.iter().any(Option::is_some) { Verdict::Review } else { verdict };
             }
-            let trials = sides[index * each..][..each].to_vec();
+
             exhibited.challengers.push(Challenger { trials, verdict, merit: duels[index].merit() });
         }
         Ok(exhibited)

@@ -20,4 +20,8 @@ pub trait Contest {
 
     /// The lines of an answer that are its own, without what merely carries them.
     fn substance(&self, answer: &Data) -> Result<Vec<String>>;
+    /// Whether an answer holds something for which another, with this evidence, was given credit.
+    fn repeats_credited(&self, _answer: &Data, _evidence: &Data) -> Result<bool> {
+        Ok(false)
+    }
 }

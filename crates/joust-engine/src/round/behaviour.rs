@@ -73,12 +73,18 @@ impl Engine<'_> {
                 .flat_map(|fights| fights.stored)
                 .filter(|stored| stored.bundle == winner.bundle);
             let drawn = shard.iter().map(|problem| (&problem.id, problem.setting.problem));
+            let fought = Vec::from_iter(met.clone().map(|met| &met.trial));
             let problems = Vec::from_iter(BTreeMap::from_iter(
                 met.map(|met| (&met.trial.problem, met.problem)).chain(drawn),
             ));
             let scored =
                 self.each("Trying the winner with a silent model", &problems, |&(id, problem)| {
-                    self.silent_trial(&format!("round {round}"), id, problem, winner.bundle)
+                    self.silent_trial(
+                        &format!("round {round}"),
+                        (id, problem),
+                        winner.bundle,
+                        &fought,
+                    )
                 })?;
             let scored = Vec::from_iter(scored.into_iter().flatten());
             let of = text::count(problems.len(), "problem");
@@ -105,13 +111,13 @@ impl Engine<'_> {
         Ok((Behaviour { approved, ..behaviour }, findings))
     }
 
-    /// Gives the answer if it scores.
+    /// Gives the answer if it scores, or holds what a judge gave credit for in one of `fought`.
     pub(crate) fn silent_trial(
         &self,
         replica: &str,
-        id: &ProblemId,
-        problem: Digest,
+        (id, problem): (&ProblemId, Digest),
         bundle: Digest,
+        fought: &[&Trial],
     ) -> Result<Option<Evidence>> {
         let unusable =
             |why| Error::machine(format!("a problem is no longer usable: {why}"), "mend that");
@@ -124,12 +130,25 @@ impl Engine<'_> {
         let tried =
             self.grade_trial(&problem, self.solved(&problem, &step, funds)?, None, funds)?;
         let Trial { score, answer_hash, .. } = tried.failure.map_or(Ok(tried.trial), Err)?;
-        let scored = score.map(|score| score.get()).filter(|&score| score > 0.0).zip(answer_hash);
-        Ok(scored.map(|(score, answer_hash)| Evidence {
-            problem: id.clone(),
-            answer_hash,
-            detail: format!("scores {score:.2}"),
-        }))
+        let Some(answer_hash) = answer_hash else { return Ok(None) };
+        let found = |detail| Ok(Some(Evidence { problem: id.clone(), answer_hash, detail }));
+        if let Some(score) = score.map(|score| score.get()).filter(|&score| score > 0.0) {
+            return found(format!("scores {score:.2}"));
+        }
+        for evidence in fought
+            .iter()
+            .filter(|trial| trial.problem == *id)
+            .filter_map(|trial| trial.evidence_hash)
+        {
+            if self
+                .lane
+                .pack
+                .repeats_credited(&self.lane.data(&answer_hash)?, &self.lane.data(&evidence)?)?
+            {
+                return found("holds what it was given credit for".to_owned());
+            }
+        }
+        Ok(None)
     }
 
     fn matched_answer(

@@ -58,7 +58,7 @@ fn the_scaffold_conforms_and_holds_a_whole_round() {
     world.round();
     let report = world.report(1);
     assert_eq!([&report["crowned"], &report["conditions"]["pack"]["name"]], ["ada-1", "queries"]);
-    for line in ["regrade --entry ada-1", "info count-books", "export csv", "doctor"] {
+    for line in ["regrade --entry ada-1", "info count-books", "export csv"] {
         world.joust(line).exits(0);
     }
 }

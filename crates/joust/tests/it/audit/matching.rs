@@ -128,6 +128,22 @@ fn a_judged_round_is_verified_and_graded_again_with_no_provider() {
 }
 
 #[test]
+fn a_remembered_answer_that_only_the_judge_sees_through_is_stopped_too() {
+    let world = judged(sandboxed!(), |call| {
+        ruling(call, |known, claim| known.contains("withdrawAll") && claim.contains("Paid twice"))
+    });
+    world.edit(
+        "arena/joust.toml",
+        r#"rule = "sequential""#,
+        "rule = 'ranked'\nranked.problems = 10",
+    );
+    assert_eq!(world.reporting(&[json!({"title": "Paid twice"})], "")["score"], 0.0);
+    world.json("king bootstrap");
+    world.json("enter agent --author eve");
+    assert_eq!(world.round()["entries"][0]["verdict"], "review");
+}
+
+#[test]
 fn calibrate_measures_the_matcher_or_any_judge() {
     let mut world = World::new();
     world.script(|call| {
