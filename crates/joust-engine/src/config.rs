@@ -20,6 +20,9 @@ pub struct Config {
     #[serde(default)]
     pub sandbox: joust_sandbox::Settings,
     pub forge: Option<joust_forge::Settings>,
+    /// Only the board can read this.
+    #[serde(default)]
+    pub board: Table,
     pub lanes: BTreeMap<LaneName, LaneConfig>,
     /// What `--config` changed.
     #[serde(skip)]

@@ -64,6 +64,9 @@ pub struct LaneConfig {
     /// The model that grades, in a pack that takes one. With no `url` it has the lane's provider.
     pub judge: Option<Model>,
     pub kata: Option<KataLane>,
+    /// Only the board can read this.
+    #[serde(default)]
+    pub board: Table,
     /// The table that is named after the pack. Only the pack can read it.
     #[serde(skip)]
     pub pack_settings: Table,

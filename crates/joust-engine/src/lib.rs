@@ -33,6 +33,7 @@ mod step;
 pub mod stored;
 mod trial;
 mod verify;
+pub mod watch;
 
 pub use crate::{
     arena::{Arena, Mirror},

@@ -1,10 +1,13 @@
 //! A gitminer board, which takes commitments.
 
+use crate::http::Token;
 use jiff::Timestamp;
 use joust_core::{Author, Digest, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{base_url, http::Http};
+
+const TOKEN: &str = "JOUST_BOARD_TOKEN";
 
 pub struct Board(Http);
 
@@ -25,7 +28,8 @@ impl Board {
         let url = base_url(url).map_err(|why| {
             Error::input(format!("--api is refused: {why}"), "write it as https://host:8083")
         })?;
-        Ok(Self(Http::new(url, None, &[])?))
+        let token = std::env::var_os(TOKEN).map(|_| Token::read(TOKEN)).transpose()?;
+        Ok(Self(Http::new(url, token, &[])?))
     }
 
     /// Gives the time that the board has put on record.

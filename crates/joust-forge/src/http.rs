@@ -39,7 +39,7 @@ impl Token {
         if secret.is_empty() || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::input(
                 format!("the variable {variable} is unset, or holds more than a token"),
-                format!("export the forge's token, alone, as {variable}"),
+                format!("export the token, alone, as {variable}"),
             ));
         }
         Ok(Self { variable: variable.to_owned(), secret })

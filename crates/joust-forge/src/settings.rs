@@ -119,6 +119,11 @@ impl Settings {
         self.api_url == other.api_url
     }
 
+    /// The page of the arena's own repository.
+    pub fn repo_url(&self) -> Option<String> {
+        Some(format!("{}{}", self.web_url(), self.repo.as_ref()?))
+    }
+
     fn serves(&self, address: &Address) -> bool {
         let web = self.web_url();
         address.site.as_ref().is_none_or(|site| {

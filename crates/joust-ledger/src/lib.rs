@@ -1,6 +1,7 @@
 //! The record of everything, in one SQLite file. It decides nothing.
 
 mod blobs;
+pub mod board;
 pub mod candidates;
 mod columns;
 mod events;
@@ -28,7 +29,7 @@ pub use crate::{
 };
 
 /// Each script takes a ledger from the format before it to its own. Released ones never change.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("board.sql")];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 
 pub struct Ledger {
@@ -69,6 +70,11 @@ impl Ledger {
             })?;
         }
         Ok(ledger)
+    }
+
+    /// The same file on a connection of its own, which never waits for this one.
+    pub fn again(&self) -> Result<Self> {
+        Self::open(&self.path)
     }
 
     fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {

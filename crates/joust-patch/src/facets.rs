@@ -4,10 +4,7 @@ use joust_core::{Difficulty, Digest, Facets, RelPath, Result};
 use joust_pack::{Data, Problem};
 use serde::Serialize;
 
-use crate::{
-    PatchPack,
-    problem::{PatchProblem, Source},
-};
+use crate::problem::{PatchProblem, Source};
 
 /// Each category, the programs that run its tests, and the endings of its source files.
 const CATEGORIES: [(&str, &[&str], &[&str]); 6] = [
@@ -56,6 +53,9 @@ pub struct Details {
     pub test_cmd: Vec<String>,
     pub context_files: Vec<RelPath>,
     pub das_score: Option<f64>,
+    pub das_token_score: Option<f64>,
+    #[serde(skip)]
+    pub file_tree: Vec<String>,
     /// Of the reference.
     pub diff_stats: DiffStats,
 }
@@ -65,6 +65,7 @@ pub struct DiffStats {
     pub add: usize,
     pub remove: usize,
     pub files: usize,
+    pub bytes: usize,
 }
 
 impl DiffStats {
@@ -75,19 +76,20 @@ impl DiffStats {
             add: starting("+") - starting("+++"),
             remove: starting("-") - starting("---"),
             files: starting("diff --git"),
+            bytes: diff.len(),
         }
     }
 }
 
-impl PatchPack {
-    pub fn details(&self, problem: &Data) -> Result<Details> {
+impl Details {
+    pub fn of(problem: &Data) -> Result<Self> {
         let problem: PatchProblem = problem.parse()?;
         let (repo_url, base_commit) = match problem.source {
             Source::Git { url, commit } => Some((url, commit)),
             _ => None,
         }
         .unzip();
-        Ok(Details {
+        Ok(Self {
             issue_body: problem.issue_body,
             issue_number: problem.origin.issue_number,
             pr_number: problem.origin.pr_number,
@@ -95,7 +97,9 @@ impl PatchPack {
             base_commit,
             test_cmd: problem.test_cmd,
             context_files: problem.origin.context_files,
-            das_score: problem.origin.recorded.and_then(|recorded| recorded.das_score),
+            das_score: problem.origin.recorded.as_ref().and_then(|recorded| recorded.das_score),
+            das_token_score: problem.origin.recorded.and_then(|recorded| recorded.das_token_score),
+            file_tree: problem.origin.file_tree,
             diff_stats: DiffStats::of(&problem.reference),
         })
     }

@@ -1,7 +1,7 @@
 //! Reads gitminer's pool: a folder for each problem, with `meta.json` and `reference.diff`.
 //!
 //! Of its `context/` only the paths are kept, since it holds the finished text of the files that
-//! the reference creates. Its `file_tree` is cut short, and is left behind.
+//! the reference creates.
 
 use std::path::Path;
 
@@ -34,6 +34,7 @@ struct Meta {
     pr_number: Option<u64>,
     issue_number: Option<u64>,
     merged_at: Option<String>,
+    file_tree: Option<Vec<String>>,
 }
 
 /// Takes a gitminer checkout, its `benchmark` or `problems` folder, or a single problem's folder.
@@ -96,6 +97,7 @@ pub fn read(found: &Found) -> Result<Problem> {
             issue_number: meta.issue_number,
             merged_at,
             context_files: context_files(&found.path.join("context"))?,
+            file_tree: meta.file_tree.unwrap_or_default(),
             recorded: (recorded != Recorded::default()).then_some(recorded),
             ..Origin::default()
         },

@@ -33,6 +33,9 @@ pub struct Origin {
     /// The paths in a gitminer pool's `context/`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub context_files: Vec<RelPath>,
+    /// Its `file_tree`, for its API. That list is cut short, so agents get another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub file_tree: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recorded: Option<Recorded>,
     /// What another benchmark says of how the problem is judged.

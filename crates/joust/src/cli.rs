@@ -7,9 +7,9 @@ use joust_core::{Error, Result};
 use joust_engine::{Engine, Selection};
 
 use crate::commands::{
-    cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init, king, lane,
-    leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round, run, shard,
-    simulate, solve, submission, submit, validate, verify,
+    board, cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init, king,
+    lane, leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round, run,
+    serve, shard, simulate, solve, submission, submit, validate, verify,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
@@ -24,6 +24,8 @@ const BY_USER: [(&str, &[&str]); 4] = [
             "review",
             "withdraw",
             "round",
+            "serve",
+            "board",
             "lane",
             "calibrate",
             "simulate",
@@ -98,6 +100,12 @@ pub enum Command {
     Enter(enter::Enter),
     /// Run a round, or finish the one that is open
     Round(round::Round),
+    /// Serve the board and its API
+    #[command(alias = "serve-api")]
+    Serve(serve::Serve),
+    /// Export the board as files, or issue its tokens
+    #[command(subcommand)]
+    Board(board::Board),
     /// Add a lane, or list them
     #[command(subcommand)]
     Lane(lane::Lanes),

@@ -1,5 +1,6 @@
 //! Gittensor's `hyperparameters.json`.
 
+use joust_core::lifecycle::State;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -14,7 +15,7 @@ const USUAL_FILE: &str = "hyperparameters.json";
 
 impl Lane<'_> {
     /// By the figures in `file`, the lane's file, the arena's usual one, or else Gittensor's defaults.
-    pub fn awards(&self, file: Option<&Path>, now: Timestamp) -> Result<Vec<Award>> {
+    pub fn awards(&self, state: &State, file: Option<&Path>, now: Timestamp) -> Result<Vec<Award>> {
         let (settings, root) = (&self.config().rewards, &self.arena.root);
         let chosen = file
             .map(Path::to_owned)
@@ -22,7 +23,7 @@ impl Lane<'_> {
         let file = chosen.or_else(|| Some(root.join(USUAL_FILE)).filter(|file| file.exists()));
         let figures =
             file.map_or_else(|| Ok(Hyperparameters::default()), |file| super::read(&file, parse))?;
-        rewards::awards(&self.state()?, self.name.as_str(), settings.scheme, &figures, now)
+        rewards::awards(state, self.name.as_str(), settings.scheme, &figures, now)
     }
 }
 

@@ -24,6 +24,8 @@ pub struct When<'a> {
     pub date: Option<Date>,
     /// Any text, in place of the week.
     pub challenge: Option<&'a str>,
+    /// As it is drawn by someone who does not know the secret.
+    pub is_public: bool,
 }
 
 pub struct Shard {
@@ -74,10 +76,14 @@ impl Lane<'_> {
             (None, Rotation::Fixed) => (0, None),
             (None, Rotation::Random) => (word(random()?), None),
         };
-        let secret = std::env::var_os(SECRET).filter(|secret| !secret.is_empty());
+        let secret =
+            std::env::var_os(SECRET).filter(|secret| !secret.is_empty() && !when.is_public);
         if self.config().kata.is_some() {
             let nonce = when.challenge.map_or(turn.to_string(), str::to_owned);
-            let (secret, size) = (kata::secret(), kata::size()?.unwrap_or(settings.size));
+            let (secret, size) = (
+                kata::secret().filter(|_| !when.is_public),
+                kata::size()?.unwrap_or(settings.size),
+            );
             kata::sample(
                 &mut pool,
                 |problem| &problem.id,

@@ -113,6 +113,7 @@ impl Demo {
                 ("watch one trial, beside the reference fix", look.as_str()),
                 ("score an agent on every problem", "eval agents/mender --all"),
                 ("edit that agent, then score it on a model of your own", live),
+                ("see this round on the board, at http://127.0.0.1:8083", "serve"),
             ];
             output::suggestions(&root, &steps);
         }

@@ -49,7 +49,7 @@ impl Info {
         }
         let data = lane.data(&problem.digest)?;
         let shown = Shown {
-            details: app.patch().ok().map(|pack| pack.details(&data)).transpose()?,
+            details: app.patch().ok().map(|_| Details::of(&data)).transpose()?,
             question: lane.pack.question(&data)?,
             weight: problem.weight,
             too_old: cutoff.is_some(),

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub mod board;
 pub mod cache;
 pub mod calibrate;
 pub mod commit;
@@ -25,6 +26,7 @@ pub mod review;
 pub mod rewards;
 pub mod round;
 pub mod run;
+pub mod serve;
 pub mod shard;
 pub mod simulate;
 pub mod solve;
@@ -49,6 +51,8 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::King(king) => king.run(global),
         Command::Enter(enter) => enter.run(global),
         Command::Round(round) => round.run(global),
+        Command::Serve(serve) => serve.run(global),
+        Command::Board(board) => board.run(global),
         Command::Lane(lane) => lane.run(global),
         Command::Calibrate(calibrate) => calibrate.run(global),
         Command::Pack(pack) => pack.run(global),

@@ -43,8 +43,10 @@ impl Rewards {
             self.hyperparameters.map(|file| app.path(&file)),
             self.at.unwrap_or_else(Timestamp::now),
         );
-        let (awards, scheme) =
-            (app.lane().awards(file.as_deref(), at)?, app.lane().config().rewards.scheme);
+        let (awards, scheme) = (
+            app.lane().awards(&app.lane().state()?, file.as_deref(), at)?,
+            app.lane().config().rewards.scheme,
+        );
         let shares = shares(&awards);
         if global.json {
             output::json(

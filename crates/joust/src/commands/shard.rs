@@ -47,7 +47,7 @@ impl Which {
     }
 
     pub fn draw(&self, lane: &Lane) -> Result<shard::Shard> {
-        lane.shard(When { date: self.date, challenge: self.challenge.as_deref() })
+        lane.shard(When { date: self.date, challenge: self.challenge.as_deref(), is_public: false })
     }
 }
 

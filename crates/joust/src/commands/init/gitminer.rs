@@ -52,6 +52,7 @@ limits = {{ seconds = 300, calls = 20, output_tokens = 50000, memory_mb = 2048, 
 submissions = "agent/submissions/{{author}}"
 champion = "{CHAMPION}"
 screen = {{ entries_per_week = 5 }}
+board = {{ references = true }}
 # An agent may name one of these in its meta.json. One that names none gets the model above.
 allowed_models = [
 {models}]

@@ -1,0 +1,57 @@
+//! A lane's events, added up and indexed.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use joust_core::{
+    EntryId, Result,
+    lifecycle::{Match, State},
+    standings::Row,
+};
+use joust_engine::Lane;
+use joust_ledger::Round;
+
+pub struct History {
+    pub state: State,
+    pub ratings: Vec<Row>,
+    /// Oldest first.
+    pub rounds: Vec<Round>,
+    pub closings: HashMap<u32, Timestamp>,
+    last_matches: HashMap<EntryId, usize>,
+}
+
+impl History {
+    pub fn read(lane: &Lane) -> Result<Self> {
+        // The rounds come last, so that each one that the state names is among them.
+        let (state, ratings) = (lane.known_state()?, lane.standings()?.ratings);
+        let last_matches = state
+            .matches
+            .iter()
+            .zip(0..)
+            .filter_map(|(fought, place)| Some((fought.entry.clone()?, place)))
+            .collect();
+        Ok(Self {
+            state,
+            ratings,
+            last_matches,
+            closings: lane.ledger().closings(lane.name)?,
+            rounds: lane.ledger().rounds(lane.name)?,
+        })
+    }
+
+    pub fn round(&self, number: u32) -> Option<&Round> {
+        self.rounds
+            .binary_search_by_key(&number, |round| round.number)
+            .ok()
+            .map(|place| &self.rounds[place])
+    }
+
+    pub fn matches_in(&self, round: u32) -> &[Match] {
+        let from = |round| self.state.matches.partition_point(|fought| fought.round < round);
+        &self.state.matches[from(round)..from(round + 1)]
+    }
+
+    pub fn last_match(&self, entry: &EntryId) -> Option<&Match> {
+        self.last_matches.get(entry).map(|&place| &self.state.matches[place])
+    }
+}

@@ -1,0 +1,141 @@
+//! The king, the queue, the next round, and how to enter.
+
+use joust_core::text;
+use maud::{Markup, html};
+
+use super::{
+    Content,
+    parts::{command, empty, stat, table},
+    round,
+    words::{self, badge, day, hash, thousands},
+};
+use crate::{
+    ask::{Answer, Ask},
+    view::{Lane, Span},
+};
+
+pub fn page(ask: &Ask) -> Answer<Content> {
+    let (seen, lane) = (ask.seen(), ask.seen().lane()?);
+    let rounds = seen.rounds(Span::first(5));
+    let body = html! {
+        div.columns {
+            (king(ask, &lane))
+            (next_round(ask, &lane))
+        }
+        section { h2 { "The queue" } (queue(ask)) }
+        @if rounds.total > 0 {
+            section {
+                h2 { "Latest rounds" }
+                (round::highlights(ask, &rounds.items))
+                @if rounds.total > rounds.items.len() { p { a href=(ask.link("/rounds")) { "All " (thousands(rounds.total)) " rounds" } } }
+            }
+        }
+        (how_to_enter(ask, &lane))
+    };
+    Ok(Content { is_live: true, ..Content::new(format!("The king of {}", lane.name), "/", body) })
+}
+
+fn king(ask: &Ask, lane: &Lane) -> Markup {
+    html! {
+        section.card.king {
+            p.eyebrow { "The king of " (lane.name) " · " (lane.pack) }
+            @if let Some(king) = &lane.king {
+                h1 { (ask.author(&king.author)) }
+                p.dim {
+                    @if let Some(round) = king.round { "Crowned in " (ask.round(round)) } @else { "Seated by the operator" }
+                    " on " (day(&king.since)) ". Bundle " (hash(&king.bundle)) "."
+                }
+                dl.stats {
+                    (stat("Reign", if king.days == 0 { "First day".to_owned() } else { text::count(king.days as usize, "day") }))
+                    (stat("Defences", king.defenses))
+                    (stat("Rounds so far", thousands(lane.rounds)))
+                    (stat("Problems", thousands(lane.problems)))
+                }
+            } @else {
+                h1 { "The throne is empty" }
+                p.dim { "The operator seats the first king with " code { "joust king bootstrap" } "." }
+            }
+        }
+    }
+}
+
+fn next_round(ask: &Ask, lane: &Lane) -> Markup {
+    html! {
+        section.card {
+            @if let Some(round) = lane.open_round {
+                p.eyebrow { (badge("executing")) }
+                h2 { (ask.round(round)) " is under way" }
+                @for duel in ask.seen().pulse().duels.iter().take(5) { p { (duel.agent) ": " (words::lead(&duel.result)) } }
+            } @else {
+                p.eyebrow { "The next round" }
+                @if let Some(at) = &lane.next_round_at { h2 { (words::moment(at)) } } @else { h2 { "When the operator starts it" } }
+            }
+            p.dim {
+                "King and challengers meet the same secretly drawn problems"
+                @if let Some(model) = &lane.model { ", on " strong { (model) } } ". "
+                @if let Some(rate) = lane.false_crown_rate {
+                    "An agent that is no better is crowned at most " (words::percent(rate)) " of the time."
+                } @else { "The " code { (lane.rule) } " rule decides, which puts no bound on luck." }
+            }
+        }
+    }
+}
+
+fn queue(ask: &Ask) -> Markup {
+    let queue = ask.seen().queue(Span::first(100));
+    if queue.total == 0 {
+        return empty(
+            "Nobody is waiting",
+            html! { "The next challenger could be yours. " a href="#enter" { "See how to enter." } },
+        );
+    }
+    let rows = html! {
+        @for entry in &queue.items {
+            tr {
+                td { (entry.entry) @if entry.rematch { span.dim { " rematch" } } }
+                td { (ask.author(&entry.author)) }
+                td { (badge(&entry.status)) @for finding in &entry.findings { div.dim { (finding) } } }
+                td { (words::moment(&entry.entered_at)) }
+            }
+        }
+    };
+    html! {
+        (table("The queue", &["Entry", "Author", "Status", "Entered"], rows))
+        @if queue.total > queue.items.len() { p.dim { "And " (thousands(queue.total - queue.items.len())) " more." } }
+    }
+}
+
+fn how_to_enter(
+    ask: &Ask,
+    Lane { name, limits, repository, submissions, king, .. }: &Lane,
+) -> Markup {
+    let lane = if ask.known.lane.arena.config.lanes.len() > 1 {
+        format!(" --lane {name}")
+    } else {
+        String::new()
+    };
+    let (from, folder) =
+        (if king.is_some() { " --from-king" } else { "" }, format!("{submissions}/YOURS"));
+    html! {
+        section #enter {
+            h2 { "How to enter" }
+            ol.steps {
+                li {
+                    h3 { "Start an agent" }
+                    p { "In a clone of " @if let Some(url) = repository { a href=(url) { "the arena" } } @else { "the arena" } ":" }
+                    (command(&format!("joust submission init{lane} --author YOU{from}")))
+                }
+                li {
+                    h3 { "Beat the king in practice" }
+                    p { "A trial has " (limits.seconds) " s, " (text::count(limits.calls as usize, "model call")) " and " (thousands(limits.output_tokens)) " output tokens." }
+                    (command(&format!("joust eval{lane} {folder} --against king")))
+                }
+                li {
+                    h3 { "Enter it" }
+                    p { "It is screened, and fights in the next round." }
+                    (command(&format!("joust submit{lane} {folder} --open-pr")))
+                }
+            }
+        }
+    }
+}

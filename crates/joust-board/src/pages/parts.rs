@@ -1,0 +1,66 @@
+//! Pieces that several pages are made of.
+
+use maud::{Markup, Render, html};
+
+use crate::view::{Form, Item, Part};
+
+/// A heading that starts with `#` is that of a column of figures.
+pub fn table(label: &str, headings: &[&str], rows: Markup) -> Markup {
+    html! {
+        div.scroll tabindex="0" role="region" aria-label=(label) {
+            table {
+                thead { tr { @for heading in headings { th.n[heading.starts_with('#')] scope="col" { (heading.trim_start_matches('#')) } } } }
+                tbody { (rows) }
+            }
+        }
+    }
+}
+
+pub fn empty(title: &str, advice: impl Render) -> Markup {
+    html! { div.empty { strong { (title) } p { (advice) } } }
+}
+
+pub fn stat(label: &str, value: impl Render) -> Markup {
+    html! { div { dt { (label) } dd { (value) } } }
+}
+
+pub fn command(line: &str) -> Markup {
+    html! { pre.command tabindex="0" { code { (line) } } }
+}
+
+pub fn part(Part { title, kind, text, items }: &Part) -> Markup {
+    html! {
+        h3 { (title) }
+        @match kind {
+            Form::Prose => div.prose { (text.trim()) },
+            Form::Code => pre tabindex="0" { (text) },
+            Form::Diff => (diff(text)),
+            Form::Items => ul.items { @for one in items { (item(one)) } },
+        }
+    }
+}
+
+fn item(Item { name, passed, note, text }: &Item) -> Markup {
+    html! {
+        li {
+            @if let Some(passed) = passed {
+                span.mark.yes[*passed] role="img" aria-label=(if *passed { "yes" } else { "no" }) { (if *passed { "✓" } else { "✕" }) } " "
+            }
+            strong { (name) } " " span.dim { (note) }
+            @if !text.is_empty() { div.prose { (text.trim()) } }
+        }
+    }
+}
+
+fn diff(text: &str) -> Markup {
+    let class = |line: &str| match line.as_bytes().first() {
+        _ if ["diff ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => {
+            "file"
+        }
+        Some(b'+') => "add",
+        Some(b'-') => "del",
+        Some(b'@') => "hunk",
+        _ => "",
+    };
+    html! { pre.diff tabindex="0" { code { @for line in text.lines() { span class=(class(line)) { (line) "\n" } } } } }
+}

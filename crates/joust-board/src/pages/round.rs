@@ -1,0 +1,140 @@
+//! The list of rounds, and one round.
+
+use maud::{Markup, html};
+
+use super::{
+    Content, chart,
+    parts::{command, empty, stat, table},
+    words::{self, badge, day, hash, moment, percent, points},
+};
+use crate::{
+    ask::{Answer, Ask},
+    view::{Cell, Duel, Ending, Highlights, Round},
+};
+
+/// Of the places that a live duel has not reached, so many are drawn.
+const MOST_AHEAD: usize = 12;
+
+pub fn highlights(ask: &Ask, rounds: &[Highlights]) -> Markup {
+    let rows = html! {
+        @for round in rounds {
+            tr {
+                td { (ask.round(round.round)) }
+                td.wide { @if round.crowned.is_some() { strong { (round.headline) } } @else { (round.headline) } }
+                td { (round.best.as_deref().unwrap_or_default()) }
+                td.n { @if let Some(result) = &round.result { (words::lead(result)) } }
+                td { @if let Some(at) = &round.closed_at { (day(at)) } @else { (badge("executing")) } }
+            }
+        }
+    };
+    table("Rounds", &["Round", "Outcome", "Best entry", "#Its lead, in points", "Closed"], rows)
+}
+
+pub fn list(ask: &Ask) -> Answer<Content> {
+    let rounds = ask.seen().rounds(ask.page());
+    let body = html! {
+        h1 { "Rounds" }
+        @if rounds.total == 0 { (empty("No round yet", "The first one begins once the king has a challenger.")) }
+        @else { (highlights(ask, &rounds.items)) (ask.pager("/rounds", &rounds)) }
+    };
+    Ok(Content { is_live: true, ..Content::new("Rounds", "/rounds", body) })
+}
+
+pub fn page(ask: &Ask) -> Answer<Content> {
+    let round = ask.seen().round(&*ask.seen().watched(ask.number("round"))?);
+    let title = format!("Round {}", round.highlights.round);
+    let body = html! {
+        p.eyebrow {
+            (title) " · "
+            @if let Some(at) = &round.highlights.closed_at { (moment(at)) } @else { (badge("executing")) }
+        }
+        h1 { (round.highlights.headline) }
+        p.lede {
+            "Against the king, " (ask.author(&round.king)) ", under the " code { (round.rule) } " rule, on "
+            (if round.held_out { "held-out" } else { "practice" }) " problems. "
+            @if round.ending.is_none() { "The draw stays secret until the round closes." }
+        }
+        @for own in &round.duels { (duel(ask, &round, own)) }
+        @if let Some(ending) = &round.ending { (provenance(&round, ending)) }
+    };
+    Ok(Content { is_live: round.ending.is_none(), ..Content::new(title, "/rounds", body) })
+}
+
+fn duel(ask: &Ask, round: &Round, duel: &Duel) -> Markup {
+    let result = &duel.result;
+    let reached = duel
+        .grid
+        .iter()
+        .rposition(|cell| cell.score.or(cell.king_score).is_some())
+        .map_or(0, |last| last + 1);
+    let cells = &duel.grid[..duel.grid.len().min(reached + MOST_AHEAD)];
+    let trials = |agent: &str| format!("/rounds/{}/trials/{agent}/", round.highlights.round);
+    let (own, kings) = (trials(&duel.agent), trials("king"));
+    html! {
+        section.card.duel.won[duel.verdict.as_deref() == Some("crowned")] {
+            header {
+                h2 { (duel.agent) }
+                @if let Some(verdict) = &duel.verdict { (badge(verdict)) }
+                @if let Some(author) = &duel.author { span.dim { "by " (ask.author(author)) } }
+            }
+            p { (duel.sentence) @if duel.carried > 0 { " " (duel.carried) " of them are from earlier rounds." } }
+            @if result.problems > 0 {
+                div.columns.even {
+                    dl.stats.two {
+                        (stat("Lead, in points", points(result.lead)))
+                        (stat(&format!("{} interval", percent(result.confidence)), format!("{} to {}", points(result.interval[0]), points(result.interval[1]))))
+                        (stat("Its score, and the king's", format!("{:.2} · {:.2}", result.score, result.king_score)))
+                        (stat("Won, lost, tied", format!("{} · {} · {}", result.won, result.lost, result.tied)))
+                    }
+                    (chart::evidence(duel))
+                }
+            }
+            @if !cells.is_empty() {
+                p.dim { "Each problem in the order of the draw, with " strong { (duel.agent) } " above " strong { "the king" } "." }
+                ol.grid {
+                    @for cell in cells { li { (square(ask, &own, &duel.agent, cell, cell.score)) (square(ask, &kings, "The king", cell, cell.king_score)) } }
+                }
+            }
+        }
+    }
+}
+
+fn square(ask: &Ask, trials: &str, agent: &str, cell: &Cell, score: Option<f64>) -> Markup {
+    let Some(score) = score else { return html! { span {} } };
+    let (class, mark) = match score {
+        1.0 => ("full", "✓".to_owned()),
+        0.0 => ("none", "✕".to_owned()),
+        _ => ("part", format!(".{:02.0}", (score * 100.0).clamp(1.0, 99.0))),
+    };
+    let problem = cell.problem.clone().unwrap_or_else(|| format!("problem {}", cell.place));
+    let label = format!("{agent} scored {score:.2} on {problem}");
+    html! { a class=(class) href=(ask.link(&format!("{trials}{}", cell.place))) title=(label) aria-label=(label) { (mark) } }
+}
+
+fn provenance(round: &Round, ending: &Ending) -> Markup {
+    let cost = ending.spent_usd.map_or("Not priced".to_owned(), words::dollars);
+    html! {
+        section {
+            h2 { "Check it yourself" }
+            p { "In a clone of the arena, this repeats the draw and the verdict from the signed report:" }
+            (command(&ending.verify))
+            dl.facts {
+                (stat("Cost", format!("{cost}: {}", words::usage(&ending.usage))))
+                @if let Some(model) = &ending.model { (stat("Model", model)) }
+                @if let Some(judge) = &ending.judge { (stat("Judge", judge)) }
+                (stat("Run by", format!("joust {}{}", ending.joust, ending.pack.as_ref().map(|pack| format!(", with the pack {pack}")).unwrap_or_default())))
+                @if let Some(sandboxed) = ending.sandboxed { (stat("Isolation", if sandboxed { "Sandboxed" } else { "Not sandboxed" })) }
+                @if ending.restarts > 0 { (stat("Restarts", format!("The operator changed its conditions {}", joust_core::text::count(ending.restarts as usize, "time")))) }
+                (stat("The king's bundle", hash(&round.king_bundle)))
+                (stat("Locked", moment(&round.locked_at)))
+                (stat("Draw", html! {
+                    @if round.ratified { "None: the operator chose its problems before the lock" } @else {
+                        "From " (words::thousands(round.pool_size)) " problems, by the secret " (hash(&ending.secret)) ", committed to as " (hash(&round.commitment))
+                        @if let Some(beacon) = round.beacon_round { ", and drand's round " (beacon) }
+                    }
+                }))
+                @if let Some(fingerprint) = &ending.fingerprint { (stat("Report", hash(fingerprint))) }
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! One trial.
+
+use maud::{Markup, html};
+
+use super::{
+    Content,
+    parts::{empty, part, stat},
+    words::{self, badge},
+};
+use crate::{
+    ask::{Answer, Ask},
+    view::Details,
+};
+
+pub fn page(ask: &Ask) -> Answer<Content> {
+    let round = ask.seen().watched(ask.number("round"))?;
+    let trial = ask.seen().trial(&round, ask.text("agent"), ask.number("place"))?;
+    let agent = if trial.agent == "king" { "The king" } else { &trial.agent };
+    let title = format!(
+        "{agent} on {}",
+        trial.details.as_ref().map_or(format!("problem {}", trial.place), |it| it.problem.clone())
+    );
+    let kings = round.places[trial.place - 1].king.filter(|_| trial.agent != "king");
+    let body = html! {
+        p.eyebrow { (ask.round(trial.round)) " · trial " (trial.place) }
+        h1 { (title) }
+        @if let Some(Details { problem, title: Some(title), .. }) = &trial.details {
+            p.lede { a href=(ask.link(&format!("/problems/{problem}"))) { (title) } }
+        }
+        dl.stats.card {
+            (stat("Score", format!("{:.2}", trial.score)))
+            @if let Some(kings) = kings {
+                (stat("The king's", html! { a href=(ask.link(&format!("/rounds/{}/trials/king/{}", trial.round, trial.place))) { (format!("{:.2}", kings.0.get())) } }))
+            }
+            @for (name, value) in trial.details.iter().flat_map(|details| &details.metrics) { (stat(&name.replace('_', " "), (value * 100.0).round() / 100.0)) }
+        }
+        @match &trial.details {
+            Some(details) => (whole(details)),
+            None if round.ending.is_none() => (empty("The round is still open", "Its draw is secret, so only scores are shown until it closes.")),
+            None => (empty("This problem is not public", "Its text, the answer and the conversation would give it away, so only the score is shown.")),
+        }
+    };
+    Ok(Content::new(title, "/rounds", body))
+}
+
+fn whole(details: &Details) -> Markup {
+    html! {
+        @if let Some(reason) = &details.reason {
+            section.why {
+                h2 { "Why it lost points " @if details.status != "scored" { (badge(&details.status)) } }
+                div.prose { (reason) }
+            }
+        }
+        section {
+            h2 { "The answer" }
+            @if details.answer.is_empty() { p.dim { "It gave none." } }
+            @for own in &details.answer { (part(own)) }
+        }
+        @if !details.evidence.is_empty() {
+            section {
+                h2 { "The grade" }
+                @if let Some(grader) = &details.graded_by { p.dim { "By the " (grader) "." } }
+                @for own in &details.evidence { (part(own)) }
+            }
+        }
+        section {
+            h2 { "The conversation" }
+            p.dim { (words::usage(&details.usage)) @if let Some(usd) = details.usage.cost_usd { ", for " (words::dollars(usd)) } "." }
+            @for message in &details.conversation {
+                details.message.reply[message.role == "assistant"] open[message.text.len() < 1500] {
+                    summary { "Call " (message.call) " · " (message.role) }
+                    div.prose { (message.text.trim()) }
+                }
+            }
+        }
+        @if let Some(log) = details.log.as_ref().filter(|log| !log.is_empty()) {
+            section { h2 { "What it printed" } pre tabindex="0" { (log) } }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `[board]`, and a lane's `board`.
+
+use joust_core::{
+    LaneName, Result,
+    settings::{self, in_range},
+};
+use joust_engine::Config;
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub title: String,
+    /// For each address but loopback. 0 is no limit.
+    pub requests_per_minute: u32,
+    /// Believe `X-Forwarded-For` from loopback.
+    pub behind_proxy: bool,
+    /// For a request to arrive, and for a reader to take the next part of a reply.
+    pub timeout_seconds: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            title: "joust".to_owned(),
+            requests_per_minute: 600,
+            behind_proxy: false,
+            timeout_seconds: 10,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LaneSettings {
+    /// Show a practice problem's reference, and what its hidden tests said.
+    pub references: bool,
+}
+
+impl Settings {
+    pub(crate) fn of(config: &Config) -> Result<Self> {
+        let settings: Self = settings::typed(config.board.clone(), "board")?;
+        in_range("board.timeout_seconds", settings.timeout_seconds, 1..=600).map(|()| settings)
+    }
+
+    pub fn check(config: &Config) -> Result<()> {
+        Self::of(config)?;
+        config.lanes.keys().try_for_each(|name| LaneSettings::of(config, name).map(drop))
+    }
+}
+
+impl LaneSettings {
+    pub fn of(config: &Config, name: &LaneName) -> Result<Self> {
+        settings::typed(config.lanes[name].board.clone(), &format!("lanes.{name}.board"))
+    }
+}

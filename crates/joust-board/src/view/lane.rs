@@ -1,0 +1,192 @@
+//! A lane as it stands: its king, its queue and its standings.
+
+use joust_core::{
+    Result,
+    lifecycle::{self, Listed},
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Figures, Page, Seen, Span, name, time};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Lane {
+    pub name: String,
+    pub pack: String,
+    pub rule: String,
+    /// The most often that an agent which is no better is crowned, if the rule bounds that.
+    pub false_crown_rate: Option<f64>,
+    pub model: Option<String>,
+    pub limits: Limits,
+    pub king: Option<Reign>,
+    pub open_round: Option<u32>,
+    /// Absent if the operator starts rounds by hand.
+    pub next_round_at: Option<String>,
+    pub rounds: usize,
+    pub problems: usize,
+    pub open_entries: usize,
+    /// The page of the arena's repository.
+    pub repository: Option<String>,
+    /// The folder in it for an agent.
+    pub submissions: String,
+}
+
+/// What one trial may use.
+#[derive(Serialize, JsonSchema)]
+pub struct Limits {
+    pub seconds: u32,
+    pub calls: u32,
+    pub output_tokens: u64,
+    pub memory_mb: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Reign {
+    pub author: String,
+    pub bundle: String,
+    /// A king that the operator seated has no entry and no round.
+    pub entry: Option<String>,
+    pub round: Option<u32>,
+    pub submission: Option<String>,
+    pub since: String,
+    pub until: Option<String>,
+    pub days: i64,
+    pub defenses: u32,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Entry {
+    pub entry: String,
+    pub author: String,
+    pub bundle: String,
+    pub status: String,
+    pub entered_at: String,
+    pub rematch: bool,
+    /// The last round that it fought in, and how it did.
+    pub round: Option<u32>,
+    pub result: Option<Figures>,
+    /// Why it is in review. For the operator alone.
+    pub findings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Rating {
+    pub rank: usize,
+    pub agent: String,
+    pub author: Option<String>,
+    pub is_king: bool,
+    pub rating: f64,
+    /// At 95%.
+    pub interval: [f64; 2],
+    pub won: usize,
+    pub lost: usize,
+    pub tied: usize,
+    /// Its interval overlaps that of the row above.
+    pub too_close_to_tell: bool,
+}
+
+impl Seen<'_> {
+    pub fn lane(&self) -> Result<Lane> {
+        let (known, lane, state) = (self.known, &self.known.lane, &self.known.history.state);
+        let (rule, joust_core::Limits { seconds, calls, output_tokens, memory_mb, .. }) =
+            (lane.rule()?, lane.config().limits);
+        Ok(Lane {
+            name: lane.name.to_string(),
+            pack: lane.pack.id().name,
+            rule: rule.name().to_owned(),
+            false_crown_rate: match rule {
+                joust_core::rule::Rule::Sequential(rule) => Some(rule.false_crown_rate),
+                _ => None,
+            },
+            model: lane.model().ok().map(|model| model.name.clone()),
+            limits: Limits { seconds, calls, output_tokens, memory_mb },
+            king: self.reigns(Span::first(1)).items.pop(),
+            open_round: known.live.as_ref().map(|live| live.round),
+            next_round_at: None,
+            rounds: known.history.rounds.len(),
+            problems: known.pool.problems.len(),
+            open_entries: state.entries.iter().filter(|listed| listed.status.is_open()).count(),
+            repository: lane.arena.config.forge.as_ref().and_then(|forge| forge.repo_url()),
+            submissions: lane.config().submissions.parent(lane.name).display().to_string(),
+        })
+    }
+
+    /// The king first.
+    pub fn reigns(&self, span: Span) -> Page<Reign> {
+        let reigns = &self.known.history.state.reigns;
+        span.of(reigns.iter().enumerate().rev(), |(place, king): (usize, &lifecycle::King)| {
+            let until = reigns.get(place + 1).map(|next| next.since);
+            Reign {
+                author: king.author.to_string(),
+                bundle: king.bundle.to_string(),
+                entry: king.entry.as_ref().map(ToString::to_string),
+                round: king.round,
+                submission: king.submission.as_ref().map(ToString::to_string),
+                since: time(king.since),
+                until: until.map(time),
+                days: until
+                    .unwrap_or_else(jiff::Timestamp::now)
+                    .duration_since(king.since)
+                    .as_hours()
+                    / 24,
+                defenses: king.defenses,
+            }
+        })
+    }
+
+    /// The open entries, oldest first.
+    pub fn queue(&self, span: Span) -> Page<Entry> {
+        let open = self.known.history.state.entries.iter().filter(|listed| listed.status.is_open());
+        span.of(Vec::from_iter(open).into_iter(), |listed| self.entry(listed))
+    }
+
+    pub fn entry(&self, Listed { entry, status, entered_at, findings, .. }: &Listed) -> Entry {
+        let fought = self.known.history.last_match(&entry.entry);
+        Entry {
+            entry: entry.entry.to_string(),
+            author: entry.author.to_string(),
+            bundle: entry.bundle.to_string(),
+            status: name(status),
+            entered_at: time(*entered_at),
+            rematch: entry.rematch,
+            round: fought.map(|fought| fought.round),
+            result: fought.map(|fought| (&fought.summary).into()),
+            findings: findings
+                .iter()
+                .filter(|_| self.is_operator)
+                .map(ToString::to_string)
+                .collect(),
+        }
+    }
+
+    pub fn standings(&self, span: Span) -> Page<Rating> {
+        let (history, state) = (&self.known.history, &self.known.history.state);
+        span.of(history.ratings.iter(), |row| {
+            let entered = row
+                .agent_id
+                .parse()
+                .ok()
+                .and_then(|id| state.entry(&id))
+                .map(|listed| &listed.entry.author);
+            let seated = || {
+                state
+                    .reigns
+                    .iter()
+                    .find(|king| Some(king.bundle) == row.bundle)
+                    .map(|king| &king.author)
+            };
+            Rating {
+                rank: row.rank,
+                agent: row.agent_id.clone(),
+                author: entered.or_else(seated).map(ToString::to_string),
+                is_king: state.king().map(|king| king.bundle) == row.bundle,
+                rating: row.rating,
+                interval: [row.ci_low, row.ci_high],
+                won: row.wins,
+                lost: row.losses,
+                tied: row.ties,
+                too_close_to_tell: row.indistinguishable_from_previous,
+            }
+        })
+    }
+}

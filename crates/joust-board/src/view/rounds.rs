@@ -1,0 +1,298 @@
+//! Rounds, live and past.
+
+use joust_core::{
+    lifecycle::Match,
+    rule::{Claim, Rule, Verdict},
+    text,
+};
+use joust_engine::watch::{self, Outcome, Watched};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Figures, Page, Seen, Span, Usage, name, time};
+use crate::ask::{Answer, Refusal};
+
+/// A round in a list.
+#[derive(Serialize, JsonSchema)]
+pub struct Highlights {
+    pub round: u32,
+    /// Absent while it is open.
+    pub closed_at: Option<String>,
+    pub headline: String,
+    pub crowned: Option<String>,
+    pub entries: usize,
+    /// The winner, or else the entry with the largest lead.
+    pub best: Option<String>,
+    pub result: Option<Figures>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Round {
+    #[serde(flatten)]
+    pub highlights: Highlights,
+    pub locked_at: String,
+    pub rule: String,
+    pub king: String,
+    pub king_bundle: String,
+    pub held_out: bool,
+    pub pool_size: usize,
+    /// The hash of the draw's secret.
+    pub commitment: String,
+    pub beacon_round: Option<u64>,
+    /// Whether the operator chose its problems, in place of a draw.
+    pub ratified: bool,
+    pub duels: Vec<Duel>,
+    /// Absent while it is open.
+    pub ending: Option<Ending>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Duel {
+    /// An entry, or `baseline`.
+    pub agent: String,
+    pub author: Option<String>,
+    pub bundle: String,
+    pub verdict: Option<String>,
+    pub sentence: String,
+    /// Problems from earlier rounds, which count too.
+    pub carried: usize,
+    pub result: Figures,
+    /// Where it stood on the way.
+    pub course: Vec<Point>,
+    pub grid: Vec<Cell>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Point {
+    pub problems: usize,
+    pub lead: f64,
+    pub interval: [f64; 2],
+}
+
+/// Both sides on one problem. A score is absent until its trial has run.
+#[derive(Serialize, JsonSchema)]
+pub struct Cell {
+    /// From 1, in the order of the draw.
+    pub place: usize,
+    /// Absent if it is held out, or the round is open.
+    pub problem: Option<String>,
+    pub score: Option<f64>,
+    pub king_score: Option<f64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Ending {
+    pub usage: Usage,
+    pub spent_usd: Option<f64>,
+    pub joust: String,
+    /// These four are absent if it was abandoned.
+    pub pack: Option<String>,
+    pub model: Option<String>,
+    pub judge: Option<String>,
+    pub sandboxed: Option<bool>,
+    /// How often the operator changed its conditions.
+    pub restarts: u32,
+    pub secret: String,
+    /// Of its signed report.
+    pub fingerprint: Option<String>,
+    /// To run in a clone of the arena.
+    pub verify: String,
+}
+
+/// What changes as a lane is watched.
+#[derive(Serialize, JsonSchema)]
+pub struct Pulse {
+    pub king: Option<String>,
+    pub entries: usize,
+    pub open_entries: usize,
+    pub rounds: usize,
+    pub open_round: Option<u32>,
+    pub trials: usize,
+    pub duels: Vec<Standing>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Standing {
+    pub agent: String,
+    pub result: Figures,
+}
+
+pub fn agent_of(side: &watch::Side) -> String {
+    side.entry.as_ref().map_or("baseline".to_owned(), |entry| entry.entry.to_string())
+}
+
+impl Seen<'_> {
+    /// Newest first.
+    pub fn rounds(&self, span: Span) -> Page<Highlights> {
+        span.of(self.known.history.rounds.iter().rev(), |round| self.highlights(round.number))
+    }
+
+    fn highlights(&self, round: u32) -> Highlights {
+        let history = &self.known.history;
+        let (fought, closed_at) = (history.matches_in(round), history.closings.get(&round));
+        let fought = Vec::from_iter(fought.iter().filter(|fought| fought.entry.is_some()));
+        let has_won = |fought: &Match| {
+            matches!(fought.verdict, Some(Verdict::Crowned | Verdict::Held | Verdict::Review))
+        };
+        let best = fought.iter().max_by(|a, b| {
+            has_won(a).cmp(&has_won(b)).then(a.summary.lead.total_cmp(&b.summary.lead))
+        });
+        let (entry, verdict) = best.map_or((None, None), |best| {
+            (best.entry.as_ref().map(ToString::to_string), best.verdict)
+        });
+        let live = self.known.live.as_ref().filter(|live| live.round == round);
+        let entries = live.map_or(fought.len(), |live| live.sides.len());
+        let (who, challengers) =
+            (entry.as_deref().unwrap_or_default(), text::count(entries, "challenger"));
+        let headline = match verdict {
+            None if closed_at.is_none() => format!("The king is facing {challengers}."),
+            None => "The operator abandoned this round.".to_owned(),
+            Some(Verdict::Crowned) => format!("{who} took the crown."),
+            Some(Verdict::Held) => format!("{who} won, but is held."),
+            Some(Verdict::Review) => format!("{who} won, but waits for review."),
+            Some(Verdict::CutShort) => "The budget ran out before a verdict.".to_owned(),
+            Some(_) => format!("The king held off {challengers}."),
+        };
+        Highlights {
+            round,
+            closed_at: closed_at.copied().map(time),
+            headline,
+            crowned: entry.clone().filter(|_| verdict == Some(Verdict::Crowned)),
+            entries,
+            best: entry,
+            result: best.map(|best| (&best.summary).into()),
+        }
+    }
+
+    pub fn watched(&self, number: Option<u32>) -> Answer<std::sync::Arc<Watched>> {
+        number
+            .map(|number| self.known.round(number))
+            .transpose()?
+            .flatten()
+            .ok_or_else(|| Refusal::no("round"))
+    }
+
+    pub fn round(&self, round: &Watched) -> Round {
+        let ending = |ending: &watch::Ending| Ending {
+            usage: ending.usage.into(),
+            spent_usd: ending.spent_usd,
+            joust: ending.joust.clone(),
+            pack: ending.ran.as_ref().map(|ran| ran.pack.clone()),
+            model: ending.ran.as_ref().map(|ran| ran.model.clone()),
+            judge: ending.ran.as_ref().and_then(|ran| ran.judge.clone()),
+            sandboxed: ending.ran.as_ref().map(|ran| ran.sandboxed),
+            restarts: ending.restarts,
+            secret: ending.secret.to_string(),
+            fingerprint: ending.fingerprint.map(|fingerprint| fingerprint.to_string()),
+            verify: format!("joust verify runs/{}/report.json", round.round),
+        };
+        Round {
+            highlights: self.highlights(round.round),
+            locked_at: time(round.locked_at),
+            rule: round.rule.name().to_owned(),
+            king: round.king.author.to_string(),
+            king_bundle: round.king.bundle.to_string(),
+            held_out: round.held_out,
+            pool_size: round.pool_size,
+            commitment: round.commitment.to_string(),
+            beacon_round: round.beacon_round,
+            ratified: round.is_ratified,
+            duels: round.sides.iter().map(|side| self.duel(round, side)).collect(),
+            ending: round.ending.as_ref().map(ending),
+        }
+    }
+
+    fn duel(&self, round: &Watched, side: &watch::Side) -> Duel {
+        let score = |outcome: Option<Outcome>| outcome.map(|outcome| outcome.0.get());
+        let cell = |&(index, own): &(usize, Option<Outcome>)| {
+            let place = round.places.get(index)?;
+            let problem = self.reveals(round, &place.problem).then(|| place.problem.to_string());
+            Some(Cell {
+                place: index + 1,
+                problem,
+                score: score(own),
+                king_score: score(place.king),
+            })
+        };
+        Duel {
+            agent: agent_of(side),
+            author: side.entry.as_ref().map(|entry| entry.author.to_string()),
+            bundle: side.bundle.to_string(),
+            verdict: side.verdict.map(name),
+            sentence: sentence(round, side),
+            carried: side.carried,
+            result: (&side.summary).into(),
+            course: side
+                .course
+                .iter()
+                .map(|&watch::Point { problems, lead, interval }| Point {
+                    problems,
+                    lead,
+                    interval,
+                })
+                .collect(),
+            grid: side.route.iter().filter_map(cell).collect(),
+        }
+    }
+
+    pub fn pulse(&self) -> Pulse {
+        let (history, live) = (&self.known.history, self.known.live.as_deref());
+        let sides = || live.into_iter().flat_map(|live| &live.sides);
+        let kings = live.into_iter().flat_map(|live| &live.places).map(|place| place.king);
+        Pulse {
+            king: history.state.king().map(|king| king.bundle.to_string()),
+            entries: history.state.entries.len(),
+            open_entries: self.queue(Span::first(0)).total,
+            rounds: history.rounds.len(),
+            open_round: live.map(|live| live.round),
+            trials: sides()
+                .flat_map(|side| &side.route)
+                .map(|met| met.1)
+                .chain(kings)
+                .flatten()
+                .count(),
+            duels: sides()
+                .map(|side| Standing { agent: agent_of(side), result: (&side.summary).into() })
+                .collect(),
+        }
+    }
+}
+
+fn sentence(round: &Watched, side: &watch::Side) -> String {
+    let (agent, lead) = (agent_of(side), side.summary.lead_in_points());
+    let problems = text::count(side.summary.problems, "problem");
+    let (Some(verdict), Some(ending)) = (side.verdict, &round.ending) else {
+        return match (&side.entry, &round.ending) {
+            (None, _) => {
+                format!("With no agent, the model's lead over the king on {problems} is {lead}.")
+            }
+            (_, Some(_)) => format!("{agent} waits for the next round."),
+            _ if side.summary.problems == 0 => format!("{agent} is waiting for its first result."),
+            _ => format!("After {problems}, {agent}'s lead is {lead}."),
+        };
+    };
+    let outcome = match verdict {
+        Verdict::Crowned => match ending.claim {
+            Claim::BetterOnThisPool => "is better than the king on this pool, and takes the crown",
+            Claim::AheadOnThisShard if side.summary.interval[0] <= 0.0 => {
+                "takes the crown, though its lead is within the noise"
+            }
+            _ => "beat the king, and takes the crown",
+        },
+        Verdict::Held => &format!(
+            "beat the king, but is held, as {}",
+            ending.held.as_deref().unwrap_or_default()
+        ),
+        Verdict::Review => {
+            "beat the king, but its answers may not come from the model, so it waits for review"
+        }
+        Verdict::RunnerUp => "beat the king, but another entry did better",
+        Verdict::NotBetter if matches!(round.rule, Rule::Sequential(_)) => {
+            "is not better than the king by enough to matter"
+        }
+        Verdict::NotBetter => "did not beat the king",
+        Verdict::NotProven => "was not proven better before the problems ran out",
+        Verdict::CutShort => "was cut short by the budget, and keeps its evidence",
+    };
+    format!("{agent} {outcome}. Its lead on {problems} is {lead}.")
+}

@@ -1,0 +1,172 @@
+//! A round as it stands, open or closed, in a form that is small and quick to show.
+//!
+//! Nothing here is veiled. Whoever shows it decides what an onlooker may see.
+
+mod closed;
+mod open;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use joust_core::{
+    Digest, ProblemId, Result, Score, Trial, Usage,
+    lifecycle::{Entry, King},
+    rule::{Claim, Duel, Pair, Rule, Summary, Verdict},
+};
+use serde::{Deserialize, Serialize};
+
+pub use self::open::OpenRound;
+use crate::{
+    Lane,
+    record::{Lock, Locked},
+};
+
+/// How many times a duel's interval is worked out, at most. Each takes all the pairs so far.
+const MOST_POINTS: usize = 40;
+
+#[derive(Serialize, Deserialize)]
+pub struct Watched {
+    pub round: u32,
+    pub locked_at: Timestamp,
+    pub rule: Rule,
+    pub king: King,
+    pub held_out: bool,
+    pub pool_size: usize,
+    pub commitment: Digest,
+    pub beacon_round: Option<u64>,
+    /// Whether it took trials that ran before its lock, on problems that the operator chose.
+    pub is_ratified: bool,
+    /// In draw order. Empty until the trials begin.
+    pub places: Vec<Place>,
+    pub sides: Vec<Side>,
+    /// `None` while it is open.
+    pub ending: Option<Ending>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Place {
+    pub problem: ProblemId,
+    pub king: Option<Outcome>,
+}
+
+/// A score, the number by which `Lane::watched_trial` finds the rest, and whether it is faultless.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Outcome(pub Score, u32, pub bool);
+
+/// An entry, or the baseline, against the king.
+#[derive(Serialize, Deserialize)]
+pub struct Side {
+    pub entry: Option<Entry>,
+    pub bundle: Digest,
+    pub attempt: u32,
+    /// Pairs from earlier rounds.
+    pub carried: usize,
+    /// The places that it has met or may yet meet, by their index.
+    pub route: Vec<(usize, Option<Outcome>)>,
+    pub summary: Summary,
+    pub course: Vec<Point>,
+    pub verdict: Option<Verdict>,
+    /// The mean of each metric that its report shows.
+    pub metrics: BTreeMap<String, f64>,
+    pub output_tokens: u64,
+}
+
+/// A duel after some of its problems.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Point {
+    pub problems: usize,
+    pub lead: f64,
+    pub interval: [f64; 2],
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ending {
+    pub at: Timestamp,
+    pub joust: String,
+    pub claim: Claim,
+    pub held: Option<String>,
+    pub restarts: u32,
+    pub usage: Usage,
+    pub spent_usd: Option<f64>,
+    pub secret: Digest,
+    pub fingerprint: Option<Digest>,
+    /// The blob of its unveiled trials.
+    pub trials: Digest,
+    /// `None` if it was abandoned.
+    pub ran: Option<Ran>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ran {
+    pub pack: String,
+    pub model: String,
+    pub judge: Option<String>,
+    pub picked_models: BTreeMap<Digest, String>,
+    pub sandboxed: bool,
+}
+
+impl Watched {
+    /// Before any trial.
+    fn locked(round: u32, lock: &Lock) -> Self {
+        let side = |Locked { entry, attempt, carried, .. }: &Locked| Side {
+            entry: Some(entry.clone()),
+            bundle: entry.bundle,
+            attempt: *attempt,
+            carried: carried.len(),
+            route: Vec::new(),
+            summary: Summary::default(),
+            course: Vec::new(),
+            verdict: None,
+            metrics: BTreeMap::new(),
+            output_tokens: 0,
+        };
+        Self {
+            round,
+            locked_at: lock.at,
+            rule: lock.rule.clone(),
+            king: lock.king.clone(),
+            held_out: lock.held_out,
+            pool_size: lock.pool.len(),
+            commitment: lock.commitment,
+            beacon_round: lock.beacon.as_ref().map(|awaited| awaited.round),
+            is_ratified: lock.exhibition.is_some(),
+            places: Vec::new(),
+            sides: lock.entries.iter().map(side).collect(),
+            ending: None,
+        }
+    }
+}
+
+/// Takes a duel through its pairs, and notes where it stood on the way.
+fn follow(duel: &mut Duel, pairs: &[Pair]) -> Vec<Point> {
+    let mut course = Vec::new();
+    for pairs in pairs.chunks(pairs.len().div_ceil(MOST_POINTS).max(1)) {
+        if duel.decision().is_some() {
+            break;
+        }
+        duel.take(pairs.iter().cloned());
+        let Summary { problems, lead, interval, .. } = duel.summary();
+        course.push(Point { problems, lead, interval });
+    }
+    course
+}
+
+impl Outcome {
+    fn of(trial: &Trial, number: u32) -> Option<Self> {
+        Some(Self(trial.score?, number, trial.reason.is_none()))
+    }
+}
+
+impl Lane<'_> {
+    /// The whole trial behind one of a round's outcomes.
+    pub fn watched_trial(
+        &self,
+        round: &Watched,
+        Outcome(_, number, _): Outcome,
+    ) -> Result<Option<Trial>> {
+        match &round.ending {
+            Some(ending) => self.stored_trial(&ending.trials, number),
+            None => self.ledger().numbered_trial(self.name, number),
+        }
+    }
+}
