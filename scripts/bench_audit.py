@@ -51,7 +51,9 @@ def main() -> None:
             for _ in trials:
                 run([arena / "venv/bin/python", "-c", BARE], arena)
 
-        pairs = [(measure(bare), measure(lambda: run(evaluate, arena))) for _ in range(args.repeats)]
+        pairs = [
+            (measure(bare), measure(lambda: run(evaluate, arena))) for _ in range(args.repeats)
+        ]
         columns = {
             "Bare": [alone.cpu for alone, _ in pairs],
             "joust": [whole.cpu for _, whole in pairs],

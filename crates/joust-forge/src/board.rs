@@ -34,7 +34,17 @@ impl Board {
 
     /// Gives the time that the board has put on record.
     pub fn commit(&self, handle: &Author, agent_hash: &Digest) -> Result<Timestamp> {
-        let receipt = self.0.post::<Receipt>("api/commit", &Commitment { handle, agent_hash })?;
+        let advised = |error: Error| match error.message.contains(" answered 401") {
+            true => Error {
+                fix: format!("ask the operator for a token, and export it as {TOKEN}"),
+                ..error
+            },
+            false => error,
+        };
+        let receipt = self
+            .0
+            .post::<Receipt>("api/commit", &Commitment { handle, agent_hash })
+            .map_err(advised)?;
         let recorded = receipt.filter(|receipt| receipt.agent_hash == *agent_hash);
         recorded.map(|receipt| receipt.timestamp).ok_or_else(|| {
             Error::input(

@@ -277,7 +277,9 @@ impl Reply {
     fn said(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let details = body["errors"].as_array().into_iter().flatten();
-        let messages = iter::once(&body).chain(details).filter_map(|one| one["message"].as_str());
+        let messages = iter::once(&body)
+            .chain(details)
+            .filter_map(|one| one["message"].as_str().or(one["error"].as_str()));
         messages.collect::<Vec<_>>().join(": ")
     }
 

@@ -1,6 +1,7 @@
 //! A lane's events, added up and indexed.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use joust_core::{
@@ -13,7 +14,7 @@ use joust_ledger::Round;
 
 pub struct History {
     pub state: State,
-    pub ratings: Vec<Row>,
+    pub ratings: Arc<[Row]>,
     /// Oldest first.
     pub rounds: Vec<Round>,
     pub closings: HashMap<u32, Timestamp>,
@@ -21,9 +22,15 @@ pub struct History {
 }
 
 impl History {
-    pub fn read(lane: &Lane) -> Result<Self> {
+    /// Ratings are slow to work out, and those of `before` hold until a match is fought.
+    pub fn read(lane: &Lane, before: Option<&Self>) -> Result<Self> {
         // The rounds come last, so that each one that the state names is among them.
-        let (state, ratings) = (lane.known_state()?, lane.standings()?.ratings);
+        let state = lane.known_state()?;
+        let ratings =
+            match before.filter(|before| before.state.matches.len() == state.matches.len()) {
+                Some(before) => before.ratings.clone(),
+                None => lane.standings()?.ratings.into(),
+            };
         let last_matches = state
             .matches
             .iter()

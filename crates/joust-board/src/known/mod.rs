@@ -64,7 +64,7 @@ impl Board {
         let stamp = ledger.stamp()?;
         let lanes = lanes
             .into_iter()
-            .map(|lane| Known::of(lane, None, None, None))
+            .map(|lane| Known::of(lane, None, History::read(&lane, None)?.into(), None))
             .collect::<Result<_>>()?;
         Ok(Self {
             settings,
@@ -105,12 +105,12 @@ impl Board {
             let pool = Some(old.pool.clone())
                 .filter(|pool| stamp.pool == before.stamp.pool && pool.week == week);
             let same_round = stamp.conditions == before.stamp.conditions;
-            Known::of(
-                old.lane,
-                pool,
-                is_same_history.then(|| old.history.clone()),
-                old.open.clone().filter(|_| same_round),
-            )
+            let history = if is_same_history {
+                old.history.clone()
+            } else {
+                History::read(&old.lane, Some(&old.history))?.into()
+            };
+            Known::of(old.lane, pool, history, old.open.clone().filter(|_| same_round))
         };
         let snapshot =
             Arc::new(Snapshot::of(stamp, before.lanes.iter().map(renew).collect::<Result<_>>()?));
@@ -151,10 +151,9 @@ impl Known {
     fn of(
         lane: Lane<'static>,
         pool: Option<Arc<Pool>>,
-        history: Option<Arc<History>>,
+        history: Arc<History>,
         open: Option<Arc<OpenRound>>,
     ) -> Result<Self> {
-        let history = history.map_or_else(|| History::read(&lane).map(Arc::new), Ok)?;
         let open = match (history.rounds.last().filter(|round| round.report.is_none()), open) {
             (Some(round), Some(open)) if open.number == round.number => Some(open),
             (Some(round), _) => Some(Arc::new(lane.watch_open(round, history.rounds.len() - 1)?)),

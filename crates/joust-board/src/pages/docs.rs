@@ -17,6 +17,11 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// With its backticks as code.
+fn prose(value: &Value) -> Markup {
+    html! { @for (place, piece) in text(value).split('`').enumerate() { @if place % 2 == 1 { code { (piece) } } @else { (piece) } } }
+}
+
 fn kind(schema: &Value) -> Markup {
     let inner = schema["allOf"].get(0).or(schema["anyOf"].get(0)).unwrap_or(schema);
     html! {
@@ -32,7 +37,7 @@ fn fields<'a>(
     label: &str,
     fields: impl Iterator<Item = (&'a str, &'a Value, &'a Value)>,
 ) -> Markup {
-    let rows = html! { @for (name, schema, about) in fields { tr { td { code { (name) } } td { (kind(schema)) } td.wide { (text(about)) } } } };
+    let rows = html! { @for (name, schema, about) in fields { tr { td { code { (name) } } td { (kind(schema)) } td.wide { (prose(about)) } } } };
     table(label, &[label, "Type", "Meaning"], rows)
 }
 
@@ -50,7 +55,7 @@ pub fn page(ask: &Ask) -> Answer<Content> {
         }
         @for (method, path, operation) in operations {
             details.message {
-                summary { span.badge { (method.to_uppercase()) } " " code { (path) } " " span.dim { (text(&operation["summary"])) } }
+                summary { span.badge { (method.to_uppercase()) } " " code { (path) } " " span.dim { (prose(&operation["summary"])) } }
                 @let responses = operation["responses"].get("200").unwrap_or(&operation["responses"]["201"]);
                 @for (_, body) in entries(&operation["requestBody"]["content"]) { p { "Takes " (kind(&body["schema"])) ", and a bearer token." } }
                 @for (media, reply) in entries(&responses["content"]) { p { "Gives " (kind(reply.get("x-event").unwrap_or(&reply["schema"]))) ", as " code { (media) } "." } }
@@ -63,7 +68,7 @@ pub fn page(ask: &Ask) -> Answer<Content> {
             h2 { "Types" }
             @for (name, schema) in entries(&document["components"]["schemas"]) {
                 h3 id=(name) { (name) }
-                p.dim { (text(&schema["description"])) @if schema["enum"].is_array() { (kind(schema)) } }
+                p.dim { (prose(&schema["description"])) @if schema["enum"].is_array() { (kind(schema)) } }
                 @if schema["properties"].is_object() { (fields("Field", entries(&schema["properties"]).map(|(name, it)| (&**name, it, &it["description"])))) }
             }
         }

@@ -25,7 +25,8 @@ pub fn stat(label: &str, value: impl Render) -> Markup {
 }
 
 pub fn command(line: &str) -> Markup {
-    html! { pre.command tabindex="0" { code { (line) } } }
+    // A line may break between words, and not within a flag.
+    html! { pre.command { code { @for word in line.split_inclusive(' ') { span { (word) } } } } }
 }
 
 pub fn part(Part { title, kind, text, items }: &Part) -> Markup {

@@ -83,7 +83,7 @@ fn duel(ask: &Ask, round: &Round, duel: &Duel) -> Markup {
                     dl.stats.two {
                         (stat("Lead, in points", points(result.lead)))
                         (stat(&format!("{} interval", percent(result.confidence)), format!("{} to {}", points(result.interval[0]), points(result.interval[1]))))
-                        (stat("Its score, and the king's", format!("{:.2} · {:.2}", result.score, result.king_score)))
+                        (stat("Score, king's score", format!("{:.2} · {:.2}", result.score, result.king_score)))
                         (stat("Won, lost, tied", format!("{} · {} · {}", result.won, result.lost, result.tied)))
                     }
                     (chart::evidence(duel))

@@ -5,7 +5,7 @@ use maud::html;
 use super::{
     Content, chart,
     parts::{empty, table},
-    words::{badge, day, hash, percent},
+    words::{day, hash, percent},
 };
 use crate::ask::{Answer, Ask};
 
@@ -18,7 +18,7 @@ pub fn ratings(ask: &Ask) -> Answer<Content> {
         @for row in &ratings.items {
             tr {
                 td.n { (row.rank) @if row.too_close_to_tell { span.dim title="Too close to the one above to tell" { "≈" } } }
-                td { (row.agent) " " @if row.is_king { (badge("crowned")) } }
+                td { (row.agent) " " @if row.is_king { span.badge.gold { "king" } } }
                 td { @if let Some(author) = &row.author { (ask.author(author)) } }
                 td.n { (format!("{:.0} ", row.rating)) span.dim { (format!("({:.0} to {:.0})", row.interval[0], row.interval[1])) } }
                 td.wide { (chart::interval(row.rating, row.interval, range)) }

@@ -8,6 +8,7 @@ mod support;
 mod agents;
 mod audit;
 mod blame;
+mod board;
 mod containers;
 mod demo;
 mod forgery;

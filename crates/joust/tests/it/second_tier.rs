@@ -11,7 +11,7 @@ use crate::{
 
 const PYTEST: &str = "python -m pytest --tb=short -q tests/test_calc.py";
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     env::var(name).inspect_err(|_| skipped(&format!("{name} is not set"))).ok()
 }
 
