@@ -168,7 +168,8 @@ impl Hyperparameters {
     }
 }
 
-fn tier(win: &Summary) -> (&'static str, f64) {
+/// Its name, and its multiplier.
+pub fn tier(win: &Summary) -> (&'static str, f64) {
     let reached = [win.points, win.points - win.king_points, win.score, win.score - win.king_score];
     let is_met =
         |bars: &[f64; 4]| reached.iter().zip(bars).any(|(figure, bar)| figure + 1e-9 >= *bar);

@@ -66,7 +66,8 @@ impl Arena {
         Ok(fs::write(file, settings)?)
     }
 
-    pub fn open(root: PathBuf, config: Config) -> Result<Self> {
+    /// The folder of its private state, which is made if need be.
+    pub fn private(root: &Path) -> Result<PathBuf> {
         let private = root.join(PRIVATE);
         if !private.is_dir() {
             // It holds references, hidden tests and the secret of an open round.
@@ -77,8 +78,16 @@ impl Arena {
                 .map_err(|error| Error::from(error).about(private.display()))?;
             fs::write(private.join(".gitignore"), "*\n")?;
         }
+        Ok(private)
+    }
+
+    pub fn ledger_file(root: &Path) -> Result<PathBuf> {
+        Ok(Self::private(root)?.join("ledger.sqlite"))
+    }
+
+    pub fn open(root: PathBuf, config: Config) -> Result<Self> {
         Ok(Self {
-            ledger: Ledger::open(&private.join("ledger.sqlite"))?,
+            ledger: Ledger::open(&Self::ledger_file(&root)?)?,
             root,
             config,
             mirrors: Vec::new(),
@@ -86,7 +95,7 @@ impl Arena {
     }
 
     /// Held while published files are written, so that the last writer has seen the latest state.
-    pub(crate) fn lock_publishing(&self) -> Result<fs::File> {
+    pub fn lock_publishing(&self) -> Result<fs::File> {
         let file = fs::File::create(self.root.join(PRIVATE).join("publishing"))?;
         file.file().lock()?;
         Ok(file)

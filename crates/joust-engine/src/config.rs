@@ -23,6 +23,8 @@ pub struct Config {
     /// Only the board can read this.
     #[serde(default)]
     pub board: Table,
+    /// Only the bot can read this.
+    pub bot: Option<Table>,
     pub lanes: BTreeMap<LaneName, LaneConfig>,
     /// What `--config` changed.
     #[serde(skip)]

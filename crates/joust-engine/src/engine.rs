@@ -1,5 +1,6 @@
 //! A lane with the means to run its trials.
 
+use joust_core::lifecycle::Entry;
 use std::{
     sync::atomic::{AtomicBool, AtomicUsize, Ordering},
     thread,
@@ -31,6 +32,15 @@ pub struct Engine<'a> {
     /// Whether a round warns when no problem is held out.
     pub warns_of_practice: bool,
     pub(crate) judge: Option<(Pin, Gateway)>,
+    pub steward: Option<&'a dyn Steward>,
+}
+
+/// Keeps something outside the arena in step with a round. An error pauses the round.
+pub trait Steward: Sync {
+    /// Before the draw, and again whenever the round goes on after a pause.
+    fn locked(&self) -> Result<()>;
+    /// Just before a fresh winner is crowned. It may give a reason to hold it instead.
+    fn promote(&self, winner: &Entry) -> Result<Option<String>>;
 }
 
 /// What solving needs and grading does not.
@@ -51,6 +61,7 @@ impl<'a> Engine<'a> {
             agents: None,
             warns_of_practice: true,
             judge: None,
+            steward: None,
         }
     }
 

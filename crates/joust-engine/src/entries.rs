@@ -86,9 +86,17 @@ impl Lane<'_> {
     }
 
     pub fn commit(&self, author: &Author, sha256: Digest) -> Result<Commitment> {
-        let decide = |state: &State| {
-            state.commit(author, sha256, self.config().screen.rates(), Timestamp::now())
-        };
+        self.commit_as_of(author, sha256, Timestamp::now())
+    }
+
+    /// `at` is the time that a forge vouches for.
+    pub fn commit_as_of(
+        &self,
+        author: &Author,
+        sha256: Digest,
+        at: Timestamp,
+    ) -> Result<Commitment> {
+        let decide = |state: &State| state.commit(author, sha256, self.config().screen.rates(), at);
         let state = self.ledger().decide(self.name, decide)??;
         publish::commitments(self)?;
         Ok(state.open_commitment(author).expect("it has just been made").clone())

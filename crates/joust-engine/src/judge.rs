@@ -85,7 +85,7 @@ impl<'a> Bench<'a> {
             let answered = Answered { exchange: ledger.put(&joust_pack::Data::of(&exchange).0)? };
             match earlier {
                 Some(_) => ledger.replace(&step, &answered)?,
-                None => drop(ledger.record(&step, answered, &[])?),
+                None => _ = ledger.record(&step, answered, &[])?,
             }
             // Two trials can ask at once, and both must get the ruling that was kept.
             return self.on_record(&step).map(|kept| kept.unwrap_or_else(|| ruling(&exchange)));

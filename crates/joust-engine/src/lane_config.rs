@@ -67,6 +67,12 @@ pub struct LaneConfig {
     /// Only the board can read this.
     #[serde(default)]
     pub board: Table,
+    /// Only the bot can read this.
+    #[serde(default)]
+    pub bot: Table,
+    /// When the bot runs rounds.
+    #[serde(default)]
+    pub cron: crate::Cadence,
     /// The table that is named after the pack. Only the pack can read it.
     #[serde(skip)]
     pub pack_settings: Table,

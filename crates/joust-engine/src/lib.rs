@@ -3,6 +3,7 @@
 mod arena;
 mod blame;
 pub mod borrow;
+mod cadence;
 pub mod catalog;
 mod config;
 pub mod curation;
@@ -10,6 +11,7 @@ mod engine;
 mod entries;
 mod executor;
 pub mod exhibition;
+mod exposure;
 mod funds;
 pub mod inputs;
 mod judge;
@@ -37,8 +39,9 @@ pub mod watch;
 
 pub use crate::{
     arena::{Arena, Mirror},
+    cadence::Cadence,
     config::Config,
-    engine::{Engine, Progress},
+    engine::{Engine, Progress, Steward},
     entries::Entered,
     judge::Bench,
     lane::Lane,

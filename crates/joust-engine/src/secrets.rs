@@ -22,6 +22,10 @@ impl Lane<'_> {
         self.ledger().secret("signing key", random()?).map(SigningKey::new)
     }
 
+    pub fn public_key(&self) -> Result<crate::record::PublicKey> {
+        self.signing_key().map(|key| key.public())
+    }
+
     pub(crate) fn veil(&self) -> Result<Veil> {
         self.ledger().secret(&format!("veil {}", self.name), random()?).map(Veil)
     }

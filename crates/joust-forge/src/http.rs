@@ -22,15 +22,16 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 const MOST_BYTES: u64 = 64 << 20;
-const MOST_PAGES: usize = 2000;
+pub const MOST_PAGES: usize = 2000;
 const MOST_REDIRECTS: usize = 5;
 const TRIES: u32 = 4;
 /// A longer limit is an error that says when to come back.
 const LONGEST_WAIT_SECONDS: i64 = 120;
 
+#[derive(Clone)]
 pub struct Token {
-    variable: String,
-    secret: String,
+    pub variable: String,
+    pub secret: String,
 }
 
 impl Token {
@@ -49,13 +50,22 @@ impl Token {
 pub struct Http {
     client: Client,
     base: Url,
-    token: Option<Token>,
+    token: Mutex<Option<Token>>,
     /// When a rate limit ends. GitHub bans a client that goes on asking before then.
     limit: Mutex<Option<(Instant, Error)>>,
 }
 
-struct Reply {
-    status: StatusCode,
+/// A request, less its method and address.
+#[derive(Default)]
+pub struct Asking<'a> {
+    pub body: Option<Value>,
+    pub etag: Option<&'a str>,
+    /// Refusals that the caller reads for itself.
+    pub expected: &'a [u16],
+}
+
+pub struct Reply {
+    pub status: StatusCode,
     headers: HeaderMap,
     body: Vec<u8>,
 }
@@ -95,13 +105,22 @@ impl Http {
         let client = client.build().map_err(|error| {
             Error::machine(cause(error), "install the system's CA certificates")
         })?;
-        Ok(Self { client, base, token, limit: Mutex::default() })
+        Ok(Self { client, base, token: Mutex::new(token), limit: Mutex::default() })
+    }
+
+    pub fn token(&self) -> Option<Token> {
+        self.token.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_token(&self, token: Token) {
+        *self.token.lock().unwrap_or_else(PoisonError::into_inner) = Some(token);
     }
 
     /// `None` if it is not there.
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         let url = self.url(path);
-        self.send(Method::GET, &url, None)?.map(|reply| self.parse(&url, &reply)).transpose()
+        let reply = self.send(Method::GET, &url, &Asking::default())?;
+        reply.map(|reply| self.parse(&url, &reply)).transpose()
     }
 
     pub fn post<T: DeserializeOwned>(
@@ -110,8 +129,9 @@ impl Http {
         body: &impl Serialize,
     ) -> Result<Option<T>> {
         let url = self.url(path);
-        let body = serde_json::to_vec(body).expect("joust's types serialise");
-        self.send(Method::POST, &url, Some(body))?.map(|reply| self.parse(&url, &reply)).transpose()
+        let body = Some(serde_json::to_value(body).expect("joust's types serialise"));
+        let reply = self.send(Method::POST, &url, &Asking { body, ..Asking::default() })?;
+        reply.map(|reply| self.parse(&url, &reply)).transpose()
     }
 
     /// The items of a list, page by page. It ends after an error.
@@ -140,7 +160,8 @@ impl Http {
         if number > MOST_PAGES {
             return Err(failed(&format!("the list goes on past {MOST_PAGES} pages")));
         }
-        let reply = self.send(Method::GET, url, None)?.ok_or_else(|| failed("not found"))?;
+        let reply =
+            self.send(Method::GET, url, &Asking::default())?.ok_or_else(|| failed("not found"))?;
         let items: Vec<T> = self.parse(url, &reply)?;
         let links = reply.header("link").unwrap_or_default().split('<');
         let next = links
@@ -157,11 +178,11 @@ impl Http {
         Ok((items, next))
     }
 
-    fn url(&self, path: &str) -> Url {
+    pub fn url(&self, path: &str) -> Url {
         self.base.join(path).expect("a plain path joins an http URL")
     }
 
-    fn parse<T: DeserializeOwned>(&self, url: &Url, reply: &Reply) -> Result<T> {
+    pub fn parse<T: DeserializeOwned>(&self, url: &Url, reply: &Reply) -> Result<T> {
         serde_json::from_slice(&reply.body).map_err(|error| {
             Error::machine(
                 format!(
@@ -173,7 +194,8 @@ impl Http {
         })
     }
 
-    fn send(&self, method: Method, url: &Url, body: Option<Vec<u8>>) -> Result<Option<Reply>> {
+    /// `None` if it is not there.
+    pub fn send(&self, method: Method, url: &Url, asking: &Asking) -> Result<Option<Reply>> {
         let mut limit = self.limit.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, error)) = limit.as_ref().filter(|(until, _)| Instant::now() < *until) {
             return Err(error.clone());
@@ -184,7 +206,7 @@ impl Http {
             // A write that failed may still have happened, so only a refused one is repeated.
             let may_repeat = method == Method::GET && tried < TRIES;
             let back_off = Duration::from_millis(100 << tried);
-            let reply = match self.once(method.clone(), url, body.clone()) {
+            let reply = match self.once(method.clone(), url, asking) {
                 Ok(reply) => reply,
                 Err(_) if may_repeat => {
                     thread::sleep(back_off);
@@ -201,6 +223,7 @@ impl Http {
             }
             match (reply.status.as_u16(), reply.limited_for()) {
                 (200..300, _) => return Ok(Some(reply)),
+                (status, None) if asking.expected.contains(&status) => return Ok(Some(reply)),
                 (404 | 410, _) => return Ok(None),
                 (_, Some(seconds)) if seconds <= LONGEST_WAIT_SECONDS && tried < TRIES => {
                     thread::sleep(Duration::from_secs(seconds.unsigned_abs()).max(back_off));
@@ -216,13 +239,17 @@ impl Http {
         }
     }
 
-    fn once(&self, method: Method, url: &Url, body: Option<Vec<u8>>) -> Result<Reply, String> {
+    fn once(&self, method: Method, url: &Url, asking: &Asking) -> Result<Reply, String> {
         let mut request = self.client.request(method, url.clone());
-        if let Some(token) = &self.token {
+        if let Some(token) = self.token() {
             request = request.bearer_auth(&token.secret);
         }
-        if let Some(body) = body {
-            request = request.header(header::CONTENT_TYPE, "application/json").body(body);
+        if let Some(etag) = asking.etag {
+            request = request.header(header::IF_NONE_MATCH, etag);
+        }
+        if let Some(body) = &asking.body {
+            request =
+                request.header(header::CONTENT_TYPE, "application/json").body(body.to_string());
         }
         let response = request.send().map_err(cause)?;
         let (status, headers) = (response.status(), response.headers().clone());
@@ -238,13 +265,13 @@ impl Http {
         if let Some(seconds) = reply.limited_for() {
             let minutes =
                 text::count((seconds.unsigned_abs().div_ceil(60)).max(1) as usize, "minute");
-            let hint = if self.token.is_none() { ", or use a token" } else { "" };
+            let hint = if self.token().is_none() { ", or use a token" } else { "" };
             return Error::machine(
                 format!("the rate limit is reached: {message}"),
                 format!("run this again in {minutes}{hint}"),
             );
         }
-        match (reply.status.as_u16(), &self.token) {
+        match (reply.status.as_u16(), self.token()) {
             (300..400, _) => Error::input(
                 format!("{url} redirects to another host, or in a loop"),
                 "give the address that it leads to",
@@ -262,19 +289,19 @@ impl Http {
     }
 
     /// The other side's words, without the token.
-    fn shown(&self, said: &str) -> String {
-        let secret = self.token.as_ref().map(|token| token.secret.as_str());
-        text::one_line(&secret.map_or(said.to_owned(), |s| said.replace(s, "[redacted]")), 300)
+    pub fn shown(&self, said: &str) -> String {
+        let secret = self.token().map(|token| token.secret);
+        text::one_line(&secret.map_or(said.to_owned(), |s| said.replace(&s, "[redacted]")), 300)
     }
 }
 
 impl Reply {
-    fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
 
     /// `message`, and on GitHub the `errors` that explain a 422.
-    fn said(&self) -> String {
+    pub fn said(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let details = body["errors"].as_array().into_iter().flatten();
         let messages = iter::once(&body)

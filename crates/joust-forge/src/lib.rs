@@ -1,8 +1,10 @@
 //! GitHub and Gitea, behind one interface. It scores nothing.
 
 mod address;
+mod app;
 pub mod board;
 mod das;
+pub mod home;
 mod http;
 mod model;
 mod settings;
@@ -16,6 +18,7 @@ use reqwest::Url;
 
 pub use crate::{
     address::{Address, Repo},
+    app::App,
     das::{Das, Scored},
     model::{Issue, NewPull, Opened, Pull, Repository},
     settings::{Kind, Settings},
@@ -34,6 +37,10 @@ pub struct Forge {
 impl Forge {
     pub fn new(settings: &Settings) -> Result<Self> {
         let token = settings.token_env.as_deref().map(Token::read).transpose()?;
+        Self::with(settings, token)
+    }
+
+    fn with(settings: &Settings, token: Option<Token>) -> Result<Self> {
         // Later versions of GitHub's API may drop fields. Gitea ignores the header.
         let headers = [("x-github-api-version", "2022-11-28")];
         let http = Http::new(settings.api_url.clone(), token, &headers)?;
@@ -89,7 +96,12 @@ impl Forge {
     /// Lets a `git` command that has no arguments yet use the token, on this forge alone. git reads
     /// the variable when it is asked for a password, so the token is in no argument or file.
     pub fn lend_token(&self, git: &mut Command) {
-        let Some(variable) = &self.settings.token_env else { return };
+        if let Some(variable) = &self.settings.token_env {
+            self.lend_variable(git, variable);
+        }
+    }
+
+    fn lend_variable(&self, git: &mut Command, variable: &str) {
         let origin = self.settings.web_url().origin().ascii_serialization();
         let answer = format!("printf 'username=x-access-token\\npassword=%s\\n' ${variable}");
         // The empty helper clears the user's own, which would otherwise store the token.

@@ -11,6 +11,17 @@ pub struct Repository {
     pub private: bool,
     pub(crate) clone_url: Option<String>,
     pub default_branch: String,
+    #[serde(default)]
+    pub html_url: String,
+    /// The token's. An App's are in its token instead.
+    pub(crate) permissions: Option<Permissions>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Permissions {
+    pub admin: bool,
+    pub push: bool,
 }
 
 #[derive(Debug, Deserialize)]

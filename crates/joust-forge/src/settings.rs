@@ -111,6 +111,10 @@ impl Settings {
         Self { token_env: usual.map(str::to_owned), ..self }
     }
 
+    pub fn token_variable(&self) -> Option<&str> {
+        self.token_env.as_deref()
+    }
+
     pub fn has_token(&self) -> bool {
         self.token_env.is_some()
     }

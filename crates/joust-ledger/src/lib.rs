@@ -6,6 +6,7 @@ pub mod candidates;
 mod columns;
 mod events;
 mod fingerprints;
+mod notes;
 pub mod pool;
 mod rounds;
 mod secrets;
@@ -29,7 +30,8 @@ pub use crate::{
 };
 
 /// Each script takes a ledger from the format before it to its own. Released ones never change.
-const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("board.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("schema.sql"), include_str!("board.sql"), include_str!("notes.sql")];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 
 pub struct Ledger {
@@ -75,6 +77,11 @@ impl Ledger {
     /// The same file on a connection of its own, which never waits for this one.
     pub fn again(&self) -> Result<Self> {
         Self::open(&self.path)
+    }
+
+    /// Writes all that it holds at one moment to a new file.
+    pub fn copy_to(&self, path: &Path) -> Result<()> {
+        self.read(|db| db.execute("VACUUM INTO ?", [&*path.to_string_lossy()]).map(drop))
     }
 
     fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {

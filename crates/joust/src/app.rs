@@ -59,7 +59,9 @@ impl App {
         let (config, file) =
             (Config::load(&root, &global.config, &PACKS)?, root.join(Config::FILE));
         let in_file = |error: Error| error.about(file.display());
-        joust_board::Settings::check(&config).map_err(in_file)?;
+        joust_board::Settings::check(&config)
+            .and(joust_bot::Settings::check(&config))
+            .map_err(in_file)?;
         let is_katas = config.lanes.values().any(|lane| lane.kata.is_some());
         if is_katas {
             // A corrupt one must stop a command before it has changed anything.

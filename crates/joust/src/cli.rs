@@ -7,9 +7,9 @@ use joust_core::{Error, Result};
 use joust_engine::{Engine, Selection};
 
 use crate::commands::{
-    board, cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init, king,
-    lane, leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round, run,
-    serve, shard, simulate, solve, submission, submit, validate, verify,
+    board, bot, cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init,
+    king, lane, leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round,
+    run, serve, shard, simulate, solve, submission, submit, validate, verify,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
@@ -24,6 +24,7 @@ const BY_USER: [(&str, &[&str]); 4] = [
             "review",
             "withdraw",
             "round",
+            "bot",
             "serve",
             "board",
             "lane",
@@ -100,6 +101,8 @@ pub enum Command {
     Enter(enter::Enter),
     /// Run a round, or finish the one that is open
     Round(round::Round),
+    /// Run the competition from pull requests
+    Bot(bot::Bot),
     /// Serve the board and its API
     #[command(alias = "serve-api")]
     Serve(serve::Serve),

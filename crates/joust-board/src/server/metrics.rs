@@ -8,9 +8,12 @@ use std::{
 
 use crate::known::{Known, Snapshot};
 
-/// For each route and status: how many requests, and their seconds in all.
+/// How many requests, and their seconds in all.
+type Tally = (u64, f64);
+
+/// For each route and status.
 #[derive(Default)]
-pub struct Metrics(Mutex<BTreeMap<(&'static str, u16), (u64, f64)>>);
+pub struct Metrics(Mutex<BTreeMap<(&'static str, u16), Tally>>);
 
 impl Metrics {
     pub fn count(&self, route: &'static str, status: u16, took: Duration) {

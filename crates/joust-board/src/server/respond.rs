@@ -216,7 +216,7 @@ impl Server {
 
     fn reply(&self, snapshot: &Snapshot, request: &Request, found: Answer<Found>) -> Reply {
         let ask = || Ask::new(&self.board, snapshot, request);
-        if request.target == METRICS {
+        if request.target.split('?').next() == Some(METRICS) {
             return Reply::new(
                 "text/plain; version=0.0.4",
                 self.metrics.text(snapshot, self.streams.viewers()),

@@ -102,7 +102,7 @@ impl Seen<'_> {
             limits: Limits { seconds, calls, output_tokens, memory_mb },
             king: self.reigns(Span::first(1)).items.pop(),
             open_round: known.live.as_ref().map(|live| live.round),
-            next_round_at: None,
+            next_round_at: lane.next_round()?.map(time),
             rounds: known.history.rounds.len(),
             problems: known.pool.problems.len(),
             open_entries: state.entries.iter().filter(|listed| listed.status.is_open()).count(),

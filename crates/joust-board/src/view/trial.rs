@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Seen, Usage, agent_of, name};
+use super::{Seen, Usage, name};
 use crate::ask::{Answer, Refusal};
 
 /// A longer text is cut, and says so.
@@ -123,7 +123,7 @@ impl Seen<'_> {
                 round
                     .sides
                     .iter()
-                    .find(|side| agent_of(side) == agent)?
+                    .find(|side| side.agent() == agent)?
                     .route
                     .iter()
                     .find(|met| met.0 == index)?

@@ -23,7 +23,8 @@ impl Lane<'_> {
         let file = chosen.or_else(|| Some(root.join(USUAL_FILE)).filter(|file| file.exists()));
         let figures =
             file.map_or_else(|| Ok(Hyperparameters::default()), |file| super::read(&file, parse))?;
-        rewards::awards(state, self.name.as_str(), settings.scheme, &figures, now)
+        let name = self.config().kata.as_ref().map_or(self.name, |kata| &kata.subnet_pack);
+        rewards::awards(state, name.as_str(), settings.scheme, &figures, now)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Turns a round's results into its signed report, and all that follows from it.
 
+use crate::Steward;
 use jiff::Timestamp;
 use joust_core::{Digest, Result, Usage, draw, rule::Verdict};
 use joust_ledger::{Closed, Round};
@@ -19,6 +20,7 @@ impl Lane<'_> {
         lock: Lock,
         draw: Draw,
         results: Option<(Conditions, Fought)>,
+        steward: Option<&dyn Steward>,
     ) -> Result<Decided> {
         let (ledger, key) = (self.ledger(), self.signing_key()?);
         let rounds = ledger.rounds(self.name)?;
@@ -53,6 +55,13 @@ impl Lane<'_> {
             king_trials,
             baseline,
         };
+        if let Some((steward, won)) =
+            steward.zip(winner.map(|winner| &report.entries[winner].entry))
+            && report.winners_verdict() == Verdict::Crowned
+            && self.state()?.why_not_fresh(&won.entry, &report.lock.king.bundle).is_none()
+        {
+            report.held = steward.promote(won)?;
+        }
         ledger.close_round(self.name, round.number, |state| {
             if let Some(winner) = winner {
                 let entry = report.entries[winner].entry.entry.clone();

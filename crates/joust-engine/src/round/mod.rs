@@ -55,6 +55,7 @@ impl Engine<'_> {
             return self.lane.publish_round();
         }
         publish::chain(&self.lane)?;
+        self.steward.map_or(Ok(()), crate::Steward::locked)?;
         let lock: Lock = self.lane.data(&round.lock)?.parse()?;
         let draw = Draw { secret: self.lane.open_secret()?, beacon: self.pulse(&lock)? };
         let plan = Plan::new(&lock, &draw);
@@ -85,7 +86,7 @@ impl Engine<'_> {
             let checked = self.behaviour(round.number, (&lock, &shard, &fought.stored), &won.entry);
             fought.behaviour = Some(checked.map_err(paused)?);
         }
-        self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)))
+        self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)), self.steward)
     }
 
     fn pulse(&self, lock: &Lock) -> Result<Option<Pulse>> {
@@ -176,7 +177,7 @@ impl Lane<'_> {
         let lock: Lock = self.data(&round.lock)?.parse()?;
         let beacon =
             lock.beacon.as_ref().map_or(Ok(None), |awaited| self.ledger().result(awaited))?;
-        self.close_round(&round, lock, Draw { secret: self.open_secret()?, beacon }, None)
+        self.close_round(&round, lock, Draw { secret: self.open_secret()?, beacon }, None, None)
     }
 
     fn open_round(&self) -> Result<Round> {

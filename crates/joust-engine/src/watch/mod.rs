@@ -4,6 +4,7 @@
 
 mod closed;
 mod open;
+mod sentence;
 
 use std::collections::BTreeMap;
 
@@ -15,7 +16,7 @@ use joust_core::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::open::OpenRound;
+pub use self::{open::OpenRound, sentence::sentence};
 use crate::{
     Lane,
     record::{Lock, Locked},
@@ -149,6 +150,13 @@ fn follow(duel: &mut Duel, pairs: &[Pair]) -> Vec<Point> {
         course.push(Point { problems, lead, interval });
     }
     course
+}
+
+impl Side {
+    /// Its entry, or `baseline`.
+    pub fn agent(&self) -> String {
+        self.entry.as_ref().map_or("baseline".to_owned(), |entry| entry.entry.to_string())
+    }
 }
 
 impl Outcome {

@@ -1,5 +1,8 @@
 //! `joust hash` and `joust commit`
 
+use crate::progress::Bars;
+use joust_engine::Progress;
+use joust_forge::home::Home;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -49,7 +52,7 @@ pub struct Commit {
     /// What `joust hash` printed, in place of the bundle
     #[arg(long, value_name = "SHA256", conflicts_with = "bundle")]
     hash: Option<Digest>,
-    /// Who wrote it [default: the `handle` in its meta.json]
+    /// Who wrote it [default: as its meta.json or submission.json says]
     #[arg(long, value_name = "NAME", visible_alias = "handle")]
     author: Option<String>,
     #[command(flatten)]
@@ -80,11 +83,19 @@ impl Commit {
         let bundle = bundle.transpose()?;
         let meta = bundle.as_ref().map(Bundle::meta).transpose()?.unwrap_or_default();
         let nobody = || Error::missing("no meta.json names the author", "give --author NAME");
-        let author: Author = self.author.or(meta.handle).ok_or_else(nobody)?.parse()?;
+        let by_id = bundle.as_ref().and_then(|bundle| {
+            joust_screen::Placed::Id(bundle.submission()?.to_string()).author().ok()
+        });
+        let author: Author = self
+            .author
+            .or(meta.handle)
+            .or(by_id.map(|author| author.to_string()))
+            .ok_or_else(nobody)?
+            .parse()?;
         let sha256 = self.hash.or(bundle.map(|bundle| bundle.commitment()));
         let sha256 = sha256.expect("a bundle or a hash is required");
         let at = match (&app, board) {
-            (Some(app), _) => app.lane().commit(&author, sha256)?.at,
+            (Some(app), _) => in_arena(app, &author, sha256)?,
             (None, board) => {
                 board.expect("it is one or the other").commit(&author, &sha256).map_err(exits_1)?
             }
@@ -94,13 +105,44 @@ impl Commit {
             return Ok(Exit::Done);
         }
         say!("{}", committed(&author, &sha256, at));
-        if app.is_some() {
+        if app.is_some_and(|app| app.lane().king().is_ok() || app.arena.config.forge.is_none()) {
             say!(
                 "`joust eval BUNDLE --private {author}` seals a score, and `joust enter` reveals both."
             );
         }
         Ok(Exit::Done)
     }
+}
+
+/// In a contestant's clone it goes to the arena's forge, from their own account. Elsewhere it goes
+/// in the ledger.
+pub fn in_arena(app: &App, author: &Author, sha256: Digest) -> Result<Timestamp> {
+    let (lane, forge) =
+        (app.lane(), app.arena.config.forge.as_ref().filter(|forge| forge.repo.is_some()));
+    let is_clone = !lane.ledger().has_king(lane.name)? && lane.known_state()?.king().is_some();
+    if forge.is_none() || !is_clone {
+        return Ok(lane.commit(author, sha256)?.at);
+    }
+    let home = match Home::open(forge, None) {
+        Ok(home) => home,
+        Err(error) => {
+            Bars.warn(&format!(
+                "this commitment stays on this machine, where the operator cannot see it: {}",
+                error.with_fix()
+            ));
+            return Ok(lane.commit(author, sha256)?.at);
+        }
+    };
+    let login = home.login()?;
+    if !login.eq_ignore_ascii_case(author.as_str()) {
+        return Err(Error::input(
+            format!("the token is {login}'s, and the author is {author}"),
+            "commit from the account that will open the pull request",
+        ));
+    }
+    let (at, address) = joust_bot::commands::post_commitment(&home, lane.name, &sha256)?;
+    eprintln!("Posted at {}", joust_core::text::one_line(&address, 500));
+    Ok(at)
 }
 
 pub fn committed(author: &Author, sha256: &Digest, at: Timestamp) -> String {

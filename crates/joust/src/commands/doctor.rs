@@ -1,5 +1,6 @@
 //! `joust doctor`
 
+use joust_forge::home::{Home, Rights};
 use std::path::{Path, PathBuf};
 
 use console::style;
@@ -76,6 +77,9 @@ impl Doctor {
             let found = found.into_iter().chain(judge.filter(|_| self.agent.is_none())).chain(rest);
             checks.extend(found.map(|(name, found)| Check::new(name, found)));
         }
+        if let Some(app) = app.as_ref().ok().filter(|_| self.agent.is_none()) {
+            checks.extend(forge(app).map(|found| Check::new("forge", found)));
+        }
         Bars.end();
 
         let blocking = checks.iter().filter(|check| !check.ok).count();
@@ -95,6 +99,39 @@ impl Doctor {
         }
         Exit::check(blocking == 0)
     }
+}
+
+/// Without a `[bot]` table the forge may be there only to build a pool from, so it blocks nothing.
+fn forge(app: &App) -> Option<Result<String>> {
+    let config = &app.arena.config;
+    let has_repo = config.forge.as_ref().is_some_and(|forge| forge.repo.is_some());
+    let found =
+        (has_repo || config.bot.is_some()).then(|| rights(&joust_bot::Settings::home(config)?))?;
+    Some(found.or_else(|error| {
+        if config.bot.is_some() {
+            Err(error)
+        } else {
+            Ok(format!("a bot could not run here: {}", error.with_fix()))
+        }
+    }))
+}
+
+fn rights(home: &Home) -> Result<String> {
+    let Rights { login, is_app, lacks, knows_maintainers } = home.rights()?;
+    if !lacks.is_empty() {
+        return Err(Error::input(
+            format!("{login} cannot write to {}", lacks.join(", ")),
+            format!("give it that right on {}", home.repo),
+        ));
+    }
+    if !knows_maintainers {
+        return Err(Error::input(
+            format!("{login} cannot tell who the maintainers are, so it would obey none"),
+            format!("make it an administrator of {}", home.repo),
+        ));
+    }
+    let warning = "; warning: Gittensor ignores an App's labels unless it has marked the repository `trusted_label_pipeline`";
+    Ok(format!("{login} may write to {}{}", home.repo, if is_app { warning } else { "" }))
 }
 
 fn answers(model: &Model) -> Result<String> {

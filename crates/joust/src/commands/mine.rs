@@ -96,7 +96,7 @@ impl Mine {
     /// Reads the arena and the agent afresh. `submitted` is the bundle that was last submitted.
     fn once(&self, global: &Global, submitted: &mut Option<Digest>) -> Result<()> {
         let (app, board) = (App::open(global)?, self.api.board()?);
-        let (lane, ready) = (app.lane(), self.how.prepare(&app, &self.agent, &self.isolation)?);
+        let ready = self.how.prepare(&app, &self.agent, &self.isolation)?;
         let (author, bundle) = (ready.draft.author.clone(), ready.draft.bundle.clone());
         let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?;
         let (mut mined, sentence) = self.measure(global, &engine, &bundle)?;
@@ -110,7 +110,7 @@ impl Mine {
             let sha256 = bundle.commitment();
             let at = match board {
                 Some(board) => board.commit(&author, &sha256)?,
-                None => lane.commit(&author, sha256)?.at,
+                None => commit::in_arena(&app, &author, sha256)?,
             };
             tell(&commit::committed(&author, &sha256, at));
             let submission = ready.submit(&app, Some(&sentence))?;

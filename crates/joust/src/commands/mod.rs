@@ -1,6 +1,7 @@
 //! One module for each command.
 
 pub mod board;
+pub mod bot;
 pub mod cache;
 pub mod calibrate;
 pub mod commit;
@@ -51,6 +52,7 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::King(king) => king.run(global),
         Command::Enter(enter) => enter.run(global),
         Command::Round(round) => round.run(global),
+        Command::Bot(bot) => bot.run(global),
         Command::Serve(serve) => serve.run(global),
         Command::Board(board) => board.run(global),
         Command::Lane(lane) => lane.run(global),

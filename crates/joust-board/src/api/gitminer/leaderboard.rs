@@ -8,10 +8,7 @@ use joust_engine::shard::Week;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    ask::{Answer, Ask, Refusal},
-    view::agent_of,
-};
+use crate::ask::{Answer, Ask, Refusal};
 
 /// Rows that get the figures for which their round must be opened.
 const DETAILED: usize = 10;
@@ -107,8 +104,7 @@ fn scored(ask: &Ask, fought: &Match, is_detailed: bool) -> Answer<(Scored, Vec<S
     };
     let round = is_detailed.then(|| seen.watched(Some(fought.round))).transpose()?;
     let entry = fought.entry.as_ref().map(ToString::to_string);
-    let side =
-        round.iter().flat_map(|round| &round.sides).find(|side| Some(agent_of(side)) == entry);
+    let side = round.iter().flat_map(|round| &round.sides).find(|side| Some(side.agent()) == entry);
     let Some((round, side)) = round.as_ref().zip(side) else { return Ok((scored, Vec::new())) };
     if let Some(ran) = round.ending.as_ref().and_then(|ending| ending.ran.as_ref()) {
         scored.model.clone_from(ran.picked_models.get(&side.bundle).unwrap_or(&ran.model));

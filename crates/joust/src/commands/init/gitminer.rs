@@ -53,6 +53,7 @@ submissions = "agent/submissions/{{author}}"
 champion = "{CHAMPION}"
 screen = {{ entries_per_week = 5 }}
 board = {{ references = true }}
+bot = {{ labels = "gitminer" }}
 # An agent may name one of these in its meta.json. One that names none gets the model above.
 allowed_models = [
 {models}]

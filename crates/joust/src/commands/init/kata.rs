@@ -39,6 +39,7 @@ pack = {}
 kata = {{ lane_id = "{lane_id}", subnet_pack = "{subnet_pack}", mode = "{mode}" }}
 submissions = "submissions/{subnet_pack}/{mode}/{{id}}"
 rewards = {{ scheme = "tiers" }}
+bot = {{ labels = "kata" }}
 "#,
         Value::from(pack)
     );

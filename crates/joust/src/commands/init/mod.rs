@@ -2,6 +2,7 @@
 
 mod checkout;
 mod gitminer;
+mod hosting;
 pub mod kata;
 pub mod lane;
 
@@ -54,6 +55,8 @@ pub struct Init {
     /// The model that matches findings in an audit lane, on the same server [default on OpenRouter: minimax/minimax-m2.5]
     #[arg(long, value_name = "NAME")]
     judge: Option<String>,
+    #[command(flatten)]
+    hosting: hosting::Hosting,
 }
 
 #[derive(Args)]
@@ -105,7 +108,24 @@ impl Init {
             ));
         }
         let root = global.arena.as_ref().map_or(self.dir.clone(), |parent| parent.join(&self.dir));
-        let app = self.make(&root)?;
+        self.hosting.tables()?;
+        let is_new = !(self.hosting.is_given()
+            && !self.describes_a_lane()
+            && root.join(Config::FILE).exists());
+        let app = if is_new {
+            self.make(&root)?
+        } else {
+            App::open_all(&Global { arena: Some(root.clone()), lane: None, ..global.clone() })?
+        };
+        self.hosting.add_tables(&app)?;
+        let wrote = self.hosting.write(&app)?;
+        if !is_new {
+            match global.json {
+                true => output::json(&json!({ "arena": app.arena.root, "wrote": wrote })),
+                false => wrote.iter().for_each(|file| say!("Wrote {}.", file.display())),
+            }
+            return Ok(Exit::Done);
+        }
         let lanes = app.lanes();
         let lane =
             lanes.iter().find(|lane| lane.name.as_str() == "main").expect("a new arena has it");
@@ -113,7 +133,7 @@ impl Init {
         let king = state.king().map(|king| &king.author);
         if global.json {
             output::json(
-                &json!({ "arena": app.arena.root, "lane": lane.name, "problems": problems, "king": king }),
+                &json!({ "arena": app.arena.root, "lane": lane.name, "problems": problems, "king": king, "wrote": wrote }),
             );
             return Ok(Exit::Done);
         }
@@ -154,11 +174,21 @@ impl Init {
         Ok(Exit::Done)
     }
 
+    /// Whether a flag is given that only a new arena takes.
+    fn describes_a_lane(&self) -> bool {
+        let ModelFlags { model_url, key_env, .. } = &self.model;
+        [&self.pack, &self.judge, model_url, key_env].iter().any(|flag| flag.is_some())
+            || self.preset.is_some()
+            || self.starter
+    }
+
     /// gitminer's `init HANDLE [--model ID]`: a bare name, and no flag that only an arena takes.
     fn handle(&self) -> Option<Author> {
-        let ModelFlags { model_url, key_env, .. } = &self.model;
-        let flags = [&self.pack, &self.judge, model_url, key_env].iter().any(|flag| flag.is_some());
-        self.dir.to_str()?.parse().ok().filter(|_| !flags && self.preset.is_none() && !self.starter)
+        self.dir
+            .to_str()?
+            .parse()
+            .ok()
+            .filter(|_| !self.describes_a_lane() && !self.hosting.is_given())
     }
 
     fn make(&self, root: &Path) -> Result<App> {

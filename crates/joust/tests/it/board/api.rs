@@ -110,7 +110,7 @@ fn replies_are_compressed_tagged_and_counted() {
     world.json("pool hold-out --problems a");
     board.send("GET /problems", &tag, "").is(200).says("2 problems");
     board
-        .get("/metrics")
+        .get("/metrics?from=prometheus")
         .says(r#"joust_board_request_seconds_count{route="/problems",status="304"} 1"#)
         .says(r#"joust_problems{lane="main"} 3"#);
 }

@@ -1,0 +1,221 @@
+//! One pass: look at the forge, take in what is new, publish, and announce.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use joust_core::{Error, LaneName, Result, lifecycle::State};
+use joust_engine::{Engine, Lane};
+use joust_forge::home::{Home, Label, Pages, PullRequest};
+use joust_ledger::Ledger;
+use serde::Serialize;
+
+use crate::{
+    LaneSettings, Remote, Settings,
+    lease::Lease,
+    tracked::{Pulls, Tracked},
+    vault::Vault,
+};
+
+/// What the bot needs of the program that runs it.
+pub trait Host: Sync {
+    /// One that can run a round.
+    fn engine<'a>(&'a self, lane: Lane<'a>) -> Result<Engine<'a>>;
+    /// Runs one of joust's own commands in a lane.
+    fn command(&self, lane: &Lane, words: &[String]) -> Result<()>;
+    fn tell(&self, action: Action);
+    fn warn(&self, warning: &str);
+}
+
+/// Something that the bot has done or, in a dry run, would do.
+#[derive(Serialize)]
+pub struct Action {
+    pub action: &'static str,
+    pub pull_request: Option<u64>,
+    pub detail: String,
+}
+
+pub struct Bot<'a> {
+    pub(crate) remote: Remote,
+    pub(crate) lanes: Vec<Lane<'a>>,
+    pub(crate) host: &'a dyn Host,
+    pub(crate) settings: Settings,
+    pub(crate) vault: Option<Vault>,
+    pub(crate) is_dry: bool,
+    pub(crate) lease: Lease,
+    /// Whether the ledger has changed since the vault was saved.
+    is_unsaved: AtomicBool,
+    /// A pass and a promotion never overlap.
+    turn: Mutex<()>,
+}
+
+/// What one pass knows.
+pub struct Pass<'b> {
+    pub bot: &'b Bot<'b>,
+    pub branch: String,
+    pub web_url: String,
+    pub pulls: Pulls,
+    /// The default branch's commit, and the repository's labels, once they are needed.
+    pub base: Option<String>,
+    pub labels: Option<Vec<Label>>,
+    /// How many more pull requests it may turn to, so that a long queue does not keep news waiting.
+    pub patience: usize,
+    pub is_unfinished: bool,
+    /// The first failure that did not stop the others.
+    pub failure: Option<Error>,
+    _turn: MutexGuard<'b, ()>,
+}
+
+impl<'a> Bot<'a> {
+    pub fn new(
+        remote: Remote,
+        lanes: Vec<Lane<'a>>,
+        host: &'a dyn Host,
+        vault: Option<Vault>,
+        is_dry: bool,
+    ) -> Result<Self> {
+        if !lanes.iter().any(|lane| lane.ledger().has_king(lane.name).unwrap_or(false)) {
+            let fix = "run the bot where the arena's ledger is; in a new arena, seat a king with `joust king bootstrap`";
+            return Err(Error::input("this ledger has no king", fix));
+        }
+        let settings = Settings::of(&lanes[0].arena.config)?;
+        Ok(Self {
+            remote,
+            lanes,
+            host,
+            settings,
+            vault,
+            is_dry,
+            lease: Lease::default(),
+            is_unsaved: false.into(),
+            turn: Mutex::new(()),
+        })
+    }
+
+    pub(crate) fn home(&self) -> &Home {
+        &self.remote.home
+    }
+
+    pub(crate) fn ledger(&self) -> &'a Ledger {
+        self.lanes[0].ledger()
+    }
+
+    pub(crate) fn lane(&self, name: &LaneName) -> Option<&Lane<'a>> {
+        self.lanes.iter().find(|lane| lane.name == name)
+    }
+
+    pub(crate) fn lane_settings(&self, lane: &Lane) -> Result<LaneSettings> {
+        LaneSettings::of(&lane.arena.config, lane.name)
+    }
+
+    pub(crate) fn states(&self) -> Result<BTreeMap<&'a LaneName, State>> {
+        self.lanes.iter().map(|lane| Ok((lane.name, lane.state()?))).collect()
+    }
+
+    /// Does something, under the lease, and tells of it. A dry run only tells.
+    pub(crate) fn act<T>(
+        &self,
+        action: &'static str,
+        pull_request: Option<u64>,
+        detail: impl Into<String>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<T>> {
+        let done = (!self.is_dry).then(|| {
+            self.lease.hold(&self.remote)?;
+            self.is_unsaved.store(true, Ordering::Relaxed);
+            work()
+        });
+        done.transpose()
+            .inspect(|_| self.host.tell(Action { action, pull_request, detail: detail.into() }))
+    }
+
+    /// Before anything that a lost ledger could not undo or repeat.
+    pub(crate) fn save(&self, surely: bool) -> Result<()> {
+        let Some(vault) = self.vault.as_ref().filter(|_| !self.is_dry) else { return Ok(()) };
+        if self.is_unsaved.swap(false, Ordering::Relaxed) || surely {
+            vault
+                .save(&self.remote, self.ledger())
+                .inspect_err(|_| self.is_unsaved.store(true, Ordering::Relaxed))?;
+        }
+        Ok(())
+    }
+
+    /// A note of pages that the forge repeats for nothing while they are unchanged.
+    pub(crate) fn with_pages<T: Serialize + serde::de::DeserializeOwned, R>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&mut Pages<T>) -> Result<R>,
+    ) -> Result<R> {
+        let mut pages: Pages<T> = self.ledger().note(key).unwrap_or_default().unwrap_or_default();
+        let tags = |pages: &Pages<T>| Vec::from_iter(pages.values().map(|page| page.etag.clone()));
+        let (before, read) = (tags(&pages), read(&mut pages)?);
+        if !self.is_dry && tags(&pages) != before {
+            self.ledger().set_note(key, &pages)?;
+        }
+        Ok(read)
+    }
+
+    pub(crate) fn begin(&self, patience: usize) -> Result<Pass<'_>> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let (branch, web_url) = self.with_pages("front", |pages| self.home().front(pages))?;
+        let pulls = Tracked::all(self.ledger())?;
+        Ok(Pass {
+            bot: self,
+            branch,
+            web_url,
+            pulls,
+            base: None,
+            labels: None,
+            patience,
+            is_unfinished: false,
+            failure: None,
+            _turn,
+        })
+    }
+
+    /// Gives whether work is left for a pass that follows at once.
+    pub(crate) fn pass(&self, patience: usize) -> Result<bool> {
+        let mut pass = self.begin(patience)?;
+        // Comments are read after the pull requests and obeyed before them, so that a commitment
+        // precedes its reveal, and an approval never falls on a later push.
+        let open: Vec<PullRequest> =
+            self.with_pages("pulls", |pages| self.home().open_pulls(pages))?;
+        pass.obey()?;
+        pass.take_in(open)?;
+        let is_published = pass.publish().unwrap_or_else(|error| {
+            pass.failure.get_or_insert(error);
+            false
+        });
+        pass.announce(is_published)?;
+        pass.failure.map_or(Ok(pass.is_unfinished), Err)
+    }
+}
+
+impl Pass<'_> {
+    pub fn base(&mut self) -> Result<String> {
+        if self.base.is_none() {
+            let base =
+                self.bot.remote.fetch(&format!("refs/heads/{}", self.branch)).map_err(|error| {
+                    Error {
+                        fix: format!("{}; a new repository needs its first `git push`", error.fix),
+                        ..error
+                    }
+                })?;
+            self.check_is_own(&base)?;
+            self.base = Some(base);
+        }
+        Ok(self.base.clone().expect("it has been fetched"))
+    }
+
+    pub fn keep(&mut self, tracked: Tracked) -> Result<()> {
+        if !self.bot.is_dry {
+            tracked.save(self.bot.ledger())?;
+        }
+        self.pulls.insert(tracked.pull.number, tracked);
+        Ok(())
+    }
+}

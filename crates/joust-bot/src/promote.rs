@@ -1,0 +1,92 @@
+//! Merges a winner: exactly the commit that was scored, and nothing but its bundle.
+
+use std::time::Duration;
+
+use joust_core::{Result, lifecycle::Entry};
+use joust_engine::Lane;
+use joust_forge::home::Merged;
+
+use crate::{bot::Pass, comment::quoted, intake::Reading, tracked::Tracked};
+
+/// A forge refuses with 405 while it works out whether it can merge, as it does a real conflict.
+const TRIES: u32 = 5;
+
+impl Pass<'_> {
+    /// Gives the reason to hold it instead. An entry that came by no pull request needs no merge.
+    pub fn promote(&mut self, lane: &Lane, winner: &Entry) -> Result<Option<String>> {
+        let Some(mut tracked) =
+            self.pulls.values().find(|it| it.entry() == Some((lane.name, &winner.entry))).cloned()
+        else {
+            return Ok(None);
+        };
+        let (bot, number, mut tried) = (self.bot, tracked.pull.number, 0);
+        let mut refusal = None;
+        loop {
+            let Some(now) = bot.home().pull(number)? else {
+                return Ok(Some("its pull request is gone".to_owned()));
+            };
+            if now.merged_at.is_some() && now.head.sha == tracked.head {
+                tracked.pull = now;
+                return self.keep(tracked).map(|()| None);
+            }
+            if now.head.sha != tracked.head
+                || now.base.name != self.branch
+                || now.draft
+                || !now.is_open()
+            {
+                return Ok(Some("its pull request changed after it was scored".to_owned()));
+            }
+            if refusal.is_some() {
+                return Ok(refusal);
+            }
+            if let Some(why) = self.why_not_as_scored(&tracked, winner)? {
+                return Ok(Some(why.to_owned()));
+            }
+            bot.save(true)?;
+            let title = format!("Crown {} in lane {} (#{number})", winner.entry, lane.name);
+            let merge =
+                || bot.pace().and_then(|()| bot.home().merge(number, &tracked.head, &title));
+            tried += 1;
+            match bot.act("merge", Some(number), &tracked.head, merge)? {
+                Some(Merged::Refused(why)) if why.starts_with("405") && tried < TRIES => {
+                    std::thread::sleep(Duration::from_millis(250 << tried))
+                }
+                // It is looked at once more, in case it was merged all the same.
+                Some(Merged::Refused(why)) => {
+                    refusal = Some(format!("the forge refused the merge: {}", quoted(&why)))
+                }
+                Some(Merged::Done) | None => {
+                    tracked.pull.mark_closed();
+                    tracked.pull.merged_at = Some(jiff::Timestamp::now());
+                    return self.keep(tracked).map(|()| None);
+                }
+            }
+        }
+    }
+
+    /// Tries the merge here. A branch can be shaped so that merging it changes more than its diff shows.
+    fn why_not_as_scored(
+        &mut self,
+        tracked: &Tracked,
+        winner: &Entry,
+    ) -> Result<Option<&'static str>> {
+        self.base = None;
+        let (base, remote) = (self.base()?, &self.bot.remote);
+        if !remote.has(&tracked.head) {
+            remote.fetch(&format!("refs/pull/{}/head", tracked.pull.number))?;
+        }
+        let Some(merged) =
+            remote.output(&["merge-tree", "--write-tree", &base, &tracked.head], b"", None)?
+        else {
+            return Ok(Some("it conflicts with the default branch"));
+        };
+        let tree = String::from_utf8_lossy(&merged).trim().to_owned();
+        let reading = Reading::of(self.bot, &[&base, &tree], &tree)?
+            .filter(|reading| reading.findings.is_empty());
+        let gathered = reading.map(|reading| reading.gathered()).transpose()?.flatten();
+        let is_scored = gathered.is_some_and(|gathered| {
+            gathered.findings.is_empty() && gathered.bundle.is_named(&winner.bundle)
+        });
+        Ok((!is_scored).then_some("merging it would not add just the bundle that was scored"))
+    }
+}

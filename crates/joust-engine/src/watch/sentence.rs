@@ -1,0 +1,47 @@
+//! A duel, in plain words.
+
+use joust_core::{
+    rule::{Claim, Rule, Verdict},
+    text,
+};
+
+use super::{Side, Watched};
+
+pub fn sentence(round: &Watched, side: &Side) -> String {
+    let (agent, lead) = (side.agent(), side.summary.lead_in_points());
+    let problems = text::count(side.summary.problems, "problem");
+    let (Some(verdict), Some(ending)) = (side.verdict, &round.ending) else {
+        return match (&side.entry, &round.ending) {
+            (None, _) => {
+                format!("With no agent, the model's lead over the king on {problems} is {lead}.")
+            }
+            (_, Some(_)) => format!("{agent} waits for the next round."),
+            _ if side.summary.problems == 0 => format!("{agent} is waiting for its first result."),
+            _ => format!("After {problems}, {agent}'s lead is {lead}."),
+        };
+    };
+    let outcome = match verdict {
+        Verdict::Crowned => match ending.claim {
+            Claim::BetterOnThisPool => "is better than the king on this pool, and takes the crown",
+            Claim::AheadOnThisShard if side.summary.interval[0] <= 0.0 => {
+                "takes the crown, though its lead is within the noise"
+            }
+            _ => "beat the king, and takes the crown",
+        },
+        Verdict::Held => &format!(
+            "beat the king, but is held, as {}",
+            ending.held.as_deref().unwrap_or_default()
+        ),
+        Verdict::Review => {
+            "beat the king, but its answers may not come from the model, so it waits for review"
+        }
+        Verdict::RunnerUp => "beat the king, but another entry did better",
+        Verdict::NotBetter if matches!(round.rule, Rule::Sequential(_)) => {
+            "is not better than the king by enough to matter"
+        }
+        Verdict::NotBetter => "did not beat the king",
+        Verdict::NotProven => "was not proven better before the problems ran out",
+        Verdict::CutShort => "was cut short by the budget, and keeps its evidence",
+    };
+    format!("{agent} {outcome}. Its lead on {problems} is {lead}.")
+}
