@@ -151,7 +151,9 @@ impl<'a> Bot<'a> {
         read: impl FnOnce(&mut Pages<T>) -> Result<R>,
     ) -> Result<R> {
         let mut pages: Pages<T> = self.ledger().note(key).unwrap_or_default().unwrap_or_default();
-        let tags = |pages: &Pages<T>| Vec::from_iter(pages.values().map(|page| page.etag.clone()));
+        let tags = |pages: &Pages<T>| {
+            Vec::from_iter(pages.iter().map(|(path, page)| (path.clone(), page.etag.clone())))
+        };
         let (before, read) = (tags(&pages), read(&mut pages)?);
         if !self.is_dry && tags(&pages) != before {
             self.ledger().set_note(key, &pages)?;

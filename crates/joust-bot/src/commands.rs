@@ -76,13 +76,12 @@ impl Pass<'_> {
         let replied = self.bot.act("reply", Some(number), text, || {
             self.post(number, None, &format!("{REPLY}\n{text}"))
         });
-        replied.map(drop).or_else(|error| {
-            if error.kind == ErrorKind::Machine {
-                Err(error)
-            } else {
-                Ok(self.bot.host.warn(&error.with_fix()))
-            }
-        })
+        match replied {
+            Err(error) if error.kind == ErrorKind::Machine => return Err(error),
+            Err(error) => self.bot.host.warn(&error.with_fix()),
+            Ok(_) => {}
+        }
+        Ok(())
     }
 
     fn commit(
@@ -144,11 +143,11 @@ impl Pass<'_> {
             Ok(false) => return Ok(None),
             Err(error) if error.kind == ErrorKind::Machine => return Err(error),
             Err(error) => {
-                return Ok(bot.host.warn(&format!(
+                bot.host.warn(&format!(
                     "{author}'s command is ignored: {}; see `joust doctor`",
                     error.message
-                )))
-                .map(|()| None);
+                ));
+                return Ok(None);
             }
         }
         let state = lane.state()?;

@@ -9,6 +9,7 @@ mod agents;
 mod audit;
 mod blame;
 mod board;
+mod bot;
 mod containers;
 mod demo;
 mod forgery;

@@ -144,13 +144,14 @@ agent_packages = {packages}
         if !self.starter {
             return Ok(());
         }
+        let lane = app.lane();
         match app.pack() {
-            AnyPack::Patch(_) => drop(app.lane().add(joust_patch::starter_pool(), false)?),
-            AnyPack::Audit(_) => drop(app.lane().add(joust_audit::starter_pool(), false)?),
+            AnyPack::Patch(_) => lane.add(joust_patch::starter_pool(), false).map(drop),
+            AnyPack::Audit(_) => lane.add(joust_audit::starter_pool(), false).map(drop),
             AnyPack::External(pack) => {
-                drop(app.lane().import(&pack.folder, &Selection::default(), false, &Bars)?)
+                lane.import(&pack.folder, &Selection::default(), false, &Bars).map(drop)
             }
-        }
+        }?;
         for (name, bundle) in agents(app) {
             let folder = app.arena.root.join("agents").join(name);
             if !folder.exists() {

@@ -158,7 +158,10 @@ fn a_round_is_streamed_as_it_runs_with_its_draw_kept_secret() {
     world.script({
         let gate = gate.clone();
         move |call| {
-            (0..2).filter(|_| call.index == 6).for_each(|_| drop(gate.wait()));
+            if call.index == 6 {
+                gate.wait();
+                gate.wait();
+            }
             Reply::text("ok")
         }
     });

@@ -1,0 +1,83 @@
+//! The bot. Its forges and the tests on them are Python, in `tests/bot`.
+
+use std::process::Command;
+
+use crate::{
+    second_tier::variable,
+    support::{Ran, World},
+};
+
+fn python(tests: &str) {
+    let (_world, here) = (sandboxed!(), env!("CARGO_MANIFEST_DIR"));
+    let mut python = Command::new("python3");
+    python.env("PYTHONPATH", format!("{here}/tests/bot:{here}/../joust-testkit/python"));
+    python.env("JOUST", env!("CARGO_BIN_EXE_joust")).args(["-B", "-m", "unittest", tests]);
+    Ran::of(&mut python).exits(0);
+}
+
+fn on_gitea(test: &str) {
+    if variable("JOUST_TEST_GITEA").is_some() {
+        python(&format!("season.OnGitea.{test}"));
+    }
+}
+
+#[test]
+fn intake() {
+    python("intake");
+}
+
+#[test]
+fn promotion() {
+    python("promotion");
+}
+
+#[test]
+fn hosting() {
+    python("hosting");
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_season_ends_the_same_though_the_bot_is_killed_at_each_write() {
+    on_gitea("test_killed_at_each_write");
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_season_ends_the_same_with_unruly_webhooks_and_a_second_bot() {
+    on_gitea("test_resident");
+}
+
+#[test]
+fn init_writes_the_guides_and_a_unit_and_keeps_what_is_there() {
+    let world = World::new();
+    world.write("arena/readme.md", "Mine.");
+    let world = world.init("--repo acme/arena --gitea http://127.0.0.1:1 --hosting systemd");
+    assert!(!world.root.join("arena/README.md").exists());
+    let guide = world.read("arena/CONTRIBUTING.md");
+    assert!(guide.contains("| `joust:pending` |") && guide.contains("120 s, 20 model calls"));
+    assert!(!guide.contains("{{"), "{guide}");
+    assert!(world.root.join("arena/.gitea/pull_request_template.md").exists());
+    let start = format!("-C \"{}/arena\" bot\n", world.root.display());
+    assert!(world.read("arena/.joust/joust-bot.service").contains(&start));
+    world.joust("bot --once").exits(2).says("JOUST_FORGE_TOKEN");
+    world.joust("init . --repo acme/other").exits(2).says("already");
+    for (change, said) in [
+        ("lanes.main.cron='61 * * * *'", "minute, hour"),
+        ("bot.pol_seconds=1", "poll_seconds"),
+        ("lanes.main.bot.refresh=['round']", "only `pool`"),
+    ] {
+        world.joust(&format!("entries --config \"{change}\"")).exits(2).says(said);
+    }
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn the_workflow_passes_actionlint() {
+    let Some(actionlint) = variable("JOUST_TEST_ACTIONLINT") else { return };
+    let world = World::new().init("--repo acme/arena --key-env MODEL_KEY");
+    world.json("init . --hosting actions");
+    let workflow = "arena/.github/workflows/joust.yml";
+    assert!(world.read(workflow).contains("MODEL_KEY: ${{ secrets.MODEL_KEY }}"));
+    Ran::of(Command::new(actionlint).arg(world.root.join(workflow))).exits(0);
+}
