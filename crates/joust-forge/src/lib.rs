@@ -88,9 +88,14 @@ impl Forge {
         if self.settings.token_env.is_none() {
             return Err(Error::input("opening a pull request needs a token", self.token_fix()));
         }
-        self.http.post(&format!("repos/{repo}/pulls"), pull)?.ok_or_else(|| {
-            self.missing(&format!("{repo}, or its branch `{}` or `{}`,", pull.head, pull.base))
-        })
+        // Gitea learns of a branch a moment after its push has ended.
+        for pause in [0, 250, 750, 2000] {
+            std::thread::sleep(std::time::Duration::from_millis(pause));
+            if let Some(opened) = self.http.post(&format!("repos/{repo}/pulls"), pull)? {
+                return Ok(opened);
+            }
+        }
+        Err(self.missing(&format!("{repo}, or its branch `{}` or `{}`,", pull.head, pull.base)))
     }
 
     /// Lets a `git` command that has no arguments yet use the token, on this forge alone. git reads

@@ -87,7 +87,10 @@ class Arena:
         self.gate: Callable[[Request], Reply] = self.forward
         self.branches: dict[int, tuple[str, str]] = {}
         self.env = {**os.environ, **GIT_ENV, "JOUST_CACHE": str(root / "cache")}
-        self.env |= {"JOUST_FORGE_TOKEN": forge.token(OWNER), "JOUST_WEBHOOK_SECRET": WEBHOOK_SECRET}
+        self.env |= {
+            "JOUST_FORGE_TOKEN": forge.token(OWNER),
+            "JOUST_WEBHOOK_SECRET": WEBHOOK_SECRET,
+        }
         gate = serve(lambda request: self.gate(request))
         settings = SETTINGS.format(gate=gate, forge=forge, lane=lane, bot=bot, problems=problems)
         manifest = 'protocol = 1\nname = "double"\nversion = 1\ncommand = ["python3", "pack.py"]'
@@ -156,6 +159,7 @@ class Arena:
         """Opens a pull request, and gives its number."""
         branch = f"{user}-{len(self.branches)}"
         self.push(user, branch, files)
+        self.forge.wait_for_branch(user, branch)
         pull = {"title": "An agent", "head": f"{user}:{branch}", "base": "main", **more}
         number: int = self.forge.call("POST", "pulls", pull, user)["number"]
         self.branches[number] = user, branch

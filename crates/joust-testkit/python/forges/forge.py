@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-from .web import Request, send
+from .web import Request, send, wait_until
 
 OWNER = "acme"
 GIT_ENV = {
@@ -46,6 +46,12 @@ class Forge(ABC):
 
     @abstractmethod
     def labels_ever(self, number: int) -> set[str]: ...
+
+    def wait_for_branch(self, user: str, branch: str) -> None:
+        """Gitea learns of a branch a moment after its push has ended."""
+        asked = Request("GET", f"{self.api}/repos/{self.fork(user)}/branches/{branch}")
+        if self.kind == "gitea":
+            wait_until("it has the branch", lambda: send(self.url, asked).status == 200)
 
     def remote(self, user: str = OWNER) -> str:
         repo = self.repo if user == OWNER else self.fork(user)

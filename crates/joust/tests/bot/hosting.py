@@ -69,7 +69,9 @@ class Hosting(Case):
             return next(it for it in json.loads(said)["checks"] if it["name"] == "forge")
 
         def openssl(line, **how):
-            return subprocess.run(["openssl", *line.split()], cwd=arena.root, capture_output=True, **how)
+            return subprocess.run(
+                ["openssl", *line.split()], cwd=arena.root, capture_output=True, **how
+            )
 
         self.assertTrue(checked()["ok"])
         self.assertFalse(checked(JOUST_FORGE_TOKEN=forge.token("ada"))["ok"])
@@ -102,7 +104,11 @@ class Hosting(Case):
 
         self.assertIn("later ledger", arena.joust("bot --once --vault", exits=2, **key))
         self.assertIn("this ledger does not", arena.joust("bot", exits=2))
-        stranger = arena.joust("bot --once --vault", arena.clone("third"), 2, JOUST_VAULT_KEY="cd" * 32)
+        stranger = arena.joust(
+            "bot --once --vault", arena.clone("third"), 2, JOUST_VAULT_KEY="cd" * 32
+        )
         self.assertIn("does not open", stranger)
-        kept = subprocess.check_output(["git", "show", "refs/joust/vault:0"], cwd=forge.state.folder)
+        kept = subprocess.check_output(
+            ["git", "show", "refs/joust/vault:0"], cwd=forge.state.folder
+        )
         self.assertFalse(kept.startswith((b"\x1f\x8b\x08", b"SQLite")))

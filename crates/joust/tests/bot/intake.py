@@ -33,7 +33,9 @@ class Intake(Case):
         refused |= {linked: "`symlink`", second: f"in pull request {first}"}
         alone = [arena.propose("ian", bundle("ian"), draft=True), arena.propose("jo", {"a": ""})]
         self.bot()
-        self.shows({first: PENDING, **dict.fromkeys(refused, INVALID), **dict.fromkeys(alone, "open")})
+        self.shows(
+            {first: PENDING, **dict.fromkeys(refused, INVALID), **dict.fromkeys(alone, "open")}
+        )
         for number, why in refused.items():
             self.says(number, why)
         self.assertEqual([forge.bots_comments(number) for number in alone], [[], []])
@@ -85,14 +87,21 @@ class Intake(Case):
         for action in ("enter", 1), ("close", 2):
             self.assertIn(action, [(it["action"], it["pull_request"]) for it in told])
         self.assertEqual([wrote for _, wrote in forge.spent if wrote], [])
-        self.assertEqual((git(forge.state.folder, "show-ref"), arena.joust("entries")), (refs, status))
+        self.assertEqual(
+            (git(forge.state.folder, "show-ref"), arena.joust("entries")), (refs, status)
+        )
 
     def test_each_original_has_its_own_labels(self):
         kata = "merged kata:mode:miner kata:reward:{} kata:winner:main"
         crowned = "merged agent-improvement new-champion"
         for name, (waiting, first, second, loser) in {
             "kata": ["open kata:pending", kata.format("m"), kata.format("xl"), "kata:losing"],
-            "imagent": ["open challenger:pending", "merged king:past", "merged king", "challenger:defeated"],
+            "imagent": [
+                "open challenger:pending",
+                "merged king:past",
+                "merged king",
+                "challenger:defeated",
+            ],
             "gitminer": ["open", crowned, crowned, "agent-improvement"],
         }.items():
             arena, _ = self.open(lane=f"bot.labels = '{name}'")

@@ -36,7 +36,9 @@ class Promotion(Case):
         ada = arena.enter("ada", agent(4))
         self.before(
             "git-receive-pack",
-            lambda push: forge.pull(ada)["merged_at"] and b"refs/heads/" in push.body and Reply(503),
+            lambda push: (
+                forge.pull(ada)["merged_at"] and b"refs/heads/" in push.body and Reply(503)
+            ),
         )
         arena.joust("bot --once --round", exits=3)
         self.shows({ada: "merged joust:executing"})

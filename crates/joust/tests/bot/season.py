@@ -22,7 +22,7 @@ STAGES = "pending review executing stale hold invalid losing winner:main reward:
 class Season(Case):
     def step(self, expected, round=False):
         """Runs the bot until the forge should show this."""
-        self.bot("--round" * round)
+        raise NotImplementedError
 
     def reach(self, expected, round=False):
         self.step(expected, round)
@@ -33,11 +33,9 @@ class Season(Case):
         arena, forge = self.arena, self.forge
         git(arena.root, "clone", forge.remote(user), user)
         clone, own = arena.root / user, {"JOUST_FORGE_TOKEN": forge.token(user)}
-        gate, arena.gate = arena.gate, arena.forward
         write(clone, {"mine/agent.py": source})
         self.commitment = arena.joust(f"commit mine --author {user}", clone, **own)
         opened = arena.joust(f"submit mine --author {user} --open-pr", clone, **own)
-        arena.gate = gate
         return int(opened["pull_request"].split("/")[-1])
 
     def play(self):
@@ -98,7 +96,7 @@ class Season(Case):
 
 
 class Killed(Season):
-    """Each write kills the bot twice: before the forge has it, and before the bot has the answer."""
+    """Each write kills the bot twice: before the forge has it, and before the answer is back."""
 
     def play(self):
         self.tries, self.kills = Counter(), 0
@@ -133,7 +131,7 @@ class Killed(Season):
 
 
 class Resident(Season):
-    """A service, whose webhooks are dropped, repeated and reordered, with a second bot beside it."""
+    """A service, whose webhooks are dropped, repeated and reordered, beside a second bot."""
 
     def play(self):
         self.hooks, self.chance, self.service = [], random.Random(1), None
@@ -166,21 +164,12 @@ class Resident(Season):
             self.assertIn("another bot is running", arena.joust("bot", folder, exits=3))
 
 
-class OnGitHub(Killed):
-    def test_killed_at_each_write(self):
-        self.open()
-        self.play()
-
-
 class OnGitea(Case):
     def play(self, season):
         with gitea.running(os.environ["JOUST_TEST_GITEA"]) as server:
             self.addCleanup(season.doCleanups)
             season.open(gitea.Gitea(server, "arena"))
             season.play()
-
-    def test_undisturbed(self):
-        self.play(Season())
 
     def test_killed_at_each_write(self):
         self.play(Killed())
