@@ -25,4 +25,5 @@ pub use crate::{
     git::Remote,
     service::Mode,
     settings::{LaneSettings, Settings},
+    tracked::Tracked,
 };

@@ -62,6 +62,10 @@ impl Tracked {
             .collect())
     }
 
+    pub fn ever(ledger: &Ledger) -> Result<Vec<Self>> {
+        Ok([ledger.notes("pull *")?, ledger.notes("settled *")?].concat())
+    }
+
     pub fn settled(ledger: &Ledger, number: u64) -> Result<Option<Self>> {
         ledger.note(&format!("settled {number}"))
     }

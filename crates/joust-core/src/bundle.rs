@@ -35,6 +35,8 @@ pub enum Called {
         base: &'static str,
         methods: &'static [&'static str],
     },
+    /// The entry point's file is an `agent.yaml`, which names a class.
+    Class,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +56,8 @@ pub struct Meta {
 
 impl Bundle {
     pub const AGENT_TOML: &str = "agent.toml";
+    pub const AGENT_YAML: &str = "agent.yaml";
+    pub const SEALED_KEY: &str = "sealed_inference_key";
     pub const META: &str = "meta.json";
     pub const SUBMISSION: &str = "submission.json";
     pub const KATA_MANIFEST: &str = "agent_manifest.json";
@@ -92,6 +96,36 @@ impl Bundle {
         Ok(self.agent_toml()?.map(|agent| agent.command.0))
     }
 
+    /// The module and the class that its `agent.yaml` names.
+    pub fn entry_class(&self) -> Result<(String, String)> {
+        #[derive(Deserialize)]
+        struct Written {
+            entrypoint: String,
+        }
+        let wrong = |why: String| {
+            Error::input(why, "give it a line such as `entrypoint: agent:ImageAgent`")
+        };
+        let file = self.file(Self::AGENT_YAML).filter(|file| file.bytes().len() <= 16 << 10);
+        let yaml = text::utf8(
+            file.ok_or_else(|| wrong("there is no `agent.yaml` of at most 16 KB".to_owned()))?
+                .bytes(),
+        )?;
+        let Written { entrypoint } = serde_norway::from_str(yaml)
+            .map_err(|error| wrong(text::one_line(&error.to_string(), 300)))?;
+        let is_name = |name: &&str| {
+            name.split('.').all(|part| {
+                !part.is_empty() && part.chars().all(|it| it.is_alphanumeric() || it == '_')
+            })
+        };
+        let parts = entrypoint
+            .split_once(':')
+            .map(|(module, class)| [module.trim(), class.trim()])
+            .filter(|parts| parts.iter().all(is_name));
+        let [module, class] =
+            parts.ok_or_else(|| wrong("its `entrypoint` is not `module:attribute`".to_owned()))?;
+        Ok((module.to_owned(), class.to_owned()))
+    }
+
     /// The model that it asks for. Only a lane with `allowed_models` listens.
     pub fn model(&self) -> Result<Option<String>> {
         let asked = self.agent_toml()?.and_then(|agent| agent.model).or(self.meta()?.model);
@@ -127,8 +161,7 @@ impl Bundle {
         for (path, file) in self.files.iter().filter(|(path, _)| path.as_str() != Self::SUBMISSION)
         {
             let (path, File::Regular { bytes, .. }) = (path.as_str(), file) else { return None };
-            let is_katas = ["agent.py", Self::KATA_MANIFEST, "sealed_inference_key"]
-                .contains(&path)
+            let is_katas = ["agent.py", Self::KATA_MANIFEST, Self::SEALED_KEY].contains(&path)
                 || (path.starts_with("helpers/") && path.ends_with(".py"));
             // With a zero byte inside a file, two bundles could share these bytes.
             if !is_katas || bytes.contains(&0) {

@@ -14,6 +14,11 @@ pub fn seed(secret: &Digest, pool: &Digest, bundles: &[Digest], beacon: Option<&
     Digest::of(format!("joust draw 1\n{secret}\n{pool}{rest}"))
 }
 
+/// The id from which a pack that makes up its problems makes a round's: 16 bytes, in hex.
+pub fn challenge(salt: &Digest) -> String {
+    hex::encode(&salt.0[..16])
+}
+
 pub fn shuffle<T>(seed: &Digest, problems: &mut [T], id: impl Fn(&T) -> &ProblemId) {
     problems.sort_by_cached_key(|problem| Digest::of(format!("{seed}\n{}", id(problem))));
 }

@@ -36,6 +36,7 @@ pub enum Check {
     OneOpenEntry,
     Commitment,
     Stale,
+    Sentinel,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

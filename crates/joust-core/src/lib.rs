@@ -7,6 +7,7 @@ mod error;
 mod facets;
 mod files;
 mod finding;
+pub mod ladder;
 pub mod lifecycle;
 mod limits;
 mod names;

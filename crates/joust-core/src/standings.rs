@@ -116,7 +116,8 @@ impl Standings {
             // Evidence that is carried into a later match is counted there.
             let goes_on = fought.verdict.is_some_and(Verdict::is_carried)
                 && latest[&duel(fought)] != fought.round;
-            if !goes_on && fought.verdict != Some(Verdict::CutShort) {
+            if !goes_on && fought.verdict != Some(Verdict::CutShort) && !fought.summary.disqualified
+            {
                 let (won, lost, tied) =
                     (fought.summary.won, fought.summary.lost, fought.summary.tied);
                 table.add(Results { players, won, lost, tied });

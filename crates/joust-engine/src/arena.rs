@@ -8,6 +8,7 @@ use std::{
 use fs_err as fs;
 use joust_core::{Bundle, Error, Finding, LaneName, Result, settings};
 use joust_ledger::Ledger;
+use joust_sandbox::Sandbox;
 
 use crate::{Config, KataLane, Lane};
 
@@ -15,6 +16,7 @@ const PRIVATE: &str = ".joust";
 
 pub struct Arena {
     pub root: PathBuf,
+    pub cache: PathBuf,
     pub config: Config,
     pub ledger: Ledger,
     pub mirrors: Vec<Box<dyn Mirror>>,
@@ -85,13 +87,19 @@ impl Arena {
         Ok(Self::private(root)?.join("ledger.sqlite"))
     }
 
-    pub fn open(root: PathBuf, config: Config) -> Result<Self> {
+    pub fn open(root: PathBuf, cache: PathBuf, config: Config) -> Result<Self> {
         Ok(Self {
             ledger: Ledger::open(&Self::ledger_file(&root)?)?,
             root,
+            cache,
             config,
             mirrors: Vec::new(),
         })
+    }
+
+    /// One that never shows the arena.
+    pub fn sandbox(&self) -> Result<Sandbox> {
+        Sandbox::chosen(&self.config.sandbox, &self.cache, vec![self.root.clone()])
     }
 
     /// Held while published files are written, so that the last writer has seen the latest state.

@@ -97,8 +97,11 @@ impl Engine<'_> {
         unreachable!("the last try is final")
     }
 
-    /// Grades the reference afresh.
+    /// Grades the reference afresh or, in a pack that has none, proves that agents can run.
     fn control(&self, problem: &Ready, funds: &Funds) -> Result<()> {
+        if !self.lane.pack.has_references() {
+            return self.lane.pack.prepare_agents(&self.sandbox).map(drop);
+        }
         let step = GradeStep {
             is_control: true,
             ..self.grade_step(problem, self.store_reference(problem)?, None)

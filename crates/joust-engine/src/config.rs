@@ -101,6 +101,10 @@ impl Config {
         }
         for (name, lane) in &mut config.lanes {
             lane.pack_settings = pack_settings.remove(name.as_str()).unwrap_or_default();
+            if lane.image_model.is_some() {
+                let model = lane.model.take().or_else(|| config.model.clone());
+                lane.model = model.map(|model| Model { image: lane.image_model.clone(), ..model });
+            }
             let provider = lane.model.as_ref().or(config.model.as_ref());
             if let Some((judge, provider)) = lane
                 .judge
@@ -126,7 +130,23 @@ impl Config {
             model.check()?;
             model.replay = model.replay.take().map(|recording| arena.join(recording));
         }
-        config.check_kata_folders().map(|()| config)
+        config.check_kata_folders().and(config.check_imagent_folders()).map(|()| config)
+    }
+
+    fn check_imagent_folders(&self) -> Result<()> {
+        let keepers = self.lanes.values().filter(|lane| lane.imagent).count();
+        let clashes = self
+            .lanes
+            .keys()
+            .filter(|name| ["current", "baseline"].contains(&name.as_str()))
+            .count();
+        let shared = || {
+            Error::input(
+                "two lanes would write `kings/current` or `kings/baseline`",
+                "set `imagent` in one lane alone, and give no lane either name",
+            )
+        };
+        (keepers == 0 || keepers + clashes == 1).then_some(()).ok_or_else(shared)
     }
 
     /// `kings/<lane>` is replaced whole, so Kata's `kings/<pack>/<mode>` cannot lie in it.

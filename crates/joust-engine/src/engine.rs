@@ -67,6 +67,11 @@ impl<'a> Engine<'a> {
 
     /// Makes it able to run agents too.
     pub fn with_agents(self) -> Result<Self> {
+        self.with_graders()?.with_ungraded_agents()
+    }
+
+    /// For answers that nobody will grade.
+    pub fn with_ungraded_agents(self) -> Result<Self> {
         let model = self.lane.model()?;
         self.with_gateway(Gateway::new(model)?, model.pin())
     }
@@ -74,7 +79,19 @@ impl<'a> Engine<'a> {
     /// Makes it able to run agents on a model that gives only empty replies, and needs no key.
     pub fn with_silent_model(self) -> Result<Self> {
         let model = self.lane.model()?;
-        self.with_gateway(Gateway::silent(model)?, model.pin().silenced())
+        self.with_graders()?.with_gateway(Gateway::silent(model)?, model.pin().silenced())
+    }
+
+    fn with_graders(self) -> Result<Self> {
+        self.prepare_graders()?;
+        if self.lane.pack.needs_judge() { self.with_judge() } else { Ok(self) }
+    }
+
+    pub(crate) fn prepare_graders(&self) -> Result<()> {
+        self.progress.begin("Preparing the graders", 0);
+        let prepared = self.lane.pack.prepare_graders();
+        self.progress.end();
+        prepared.map(drop)
     }
 
     /// Makes it grade with the lane's judge, if there is one.

@@ -89,14 +89,19 @@ impl Executor for Local<'_> {
                 Ok::<_, Error>((self.lane.data(&answer)?, self.lane.data(&evidence)?))
             })
             .transpose()?;
-        let line = Metered(gateway.pinned(&step.model).open_with(&step.limits, purse));
+        let line = Metered(
+            gateway
+                .pinned(&step.model)
+                .seeded(&step.setting.problem)
+                .open_with(&step.limits, purse),
+        );
         let solved = task.solve(
             self.sandbox,
             &step.limits,
             &Attempt { bundle: &bundle, model: &step.model.name, gateway: &line, repair },
         );
         let transcript = line.0.close();
-        let solved = match solved {
+        let mut solved = match solved {
             Err(error) if error.kind == ErrorKind::Input => Solved {
                 answer: Err(format!("the agent cannot be started: {error}")),
                 log: Vec::new(),
@@ -104,6 +109,12 @@ impl Executor for Local<'_> {
             },
             other => other?,
         };
+
+        if let Some(model) = &transcript.substitution {
+            solved.answer = Err(format!(
+                "the agent asked for the model `{model}`, and not the pinned one, which disqualifies it"
+            ));
+        }
 
         let mut blobs = Blobs::default();
         let fault = solved.answer.clone().err();
@@ -115,6 +126,7 @@ impl Executor for Local<'_> {
         let result = SolveResult {
             answer: solved.answer.ok().map(|Data(answer)| blobs.add(answer)),
             fault,
+            substituted: transcript.substitution.is_some(),
             usage: transcript.usage,
             exchanges: blobs
                 .add(joust_gateway::write_recording(&transcript.exchanges).into_bytes()),

@@ -93,13 +93,9 @@ impl Engine<'_> {
         let fight = |own: &[Trial]| {
             let mut duel = Duel::new(rule, Stakes::even(rule.rate(1, 1), each));
             duel.take(own.iter().zip(kings).filter_map(|(own, king)| {
+                let comparison = self.lane.weigh([own, king], None).comparison;
                 let (own, king) = own.marks().zip(king.marks())?;
-                Some(Pair {
-                    comparison: self.lane.pack.compare(&own, &king),
-                    weight: 1.0,
-                    own,
-                    king,
-                })
+                Some(Pair { comparison, weight: 1.0, own, king })
             }));
             duel
         };

@@ -38,6 +38,9 @@ impl Lane<'_> {
 
     /// What to tell the operator, if crowns have too few secret problems to be drawn from.
     pub fn shortage(&self) -> Result<Option<String>> {
+        if self.pack.generator().is_some() {
+            return Ok(None);
+        }
         let (rule, (held_out, problems)) = (self.rule()?, self.crown_problems()?);
         let (left, usable) =
             (if held_out { problems.len() } else { 0 }, rule.cap(usize::MAX) / rule.run_length());

@@ -100,15 +100,18 @@ impl Engine<'_> {
     /// Runs a grade, and records what its judge cost.
     pub(crate) fn paid_grade(&self, step: &GradeStep, funds: &Funds) -> Result<Ran<GradeResult>> {
         let ran = self.executor().grade(step, funds.purse.clone())?;
-        if let Some(usd) = ran.result.usage.cost_usd {
-            let spender = Spender {
-                lane: self.lane.name,
-                round: funds.round,
-                agent: Digest::of_json(&step.judge),
-            };
-            self.lane.ledger().spend(&spender, usd, true)?;
-        }
-        Ok(ran)
+        self.pay_judge(step.judge.as_ref(), ran.result.usage, funds).map(|()| ran)
+    }
+
+    pub(crate) fn pay_judge(
+        &self,
+        judge: Option<&joust_gateway::Pin>,
+        usage: joust_core::Usage,
+        funds: &Funds,
+    ) -> Result<()> {
+        let spender =
+            Spender { lane: self.lane.name, round: funds.round, agent: Digest::of_json(&judge) };
+        usage.cost_usd.map_or(Ok(()), |usd| self.lane.ledger().spend(&spender, usd, true).map(drop))
     }
 
     /// Runs a solve, and records what it costs whether or not its result counts.

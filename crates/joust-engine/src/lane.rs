@@ -96,6 +96,11 @@ impl<'a> Lane<'a> {
     pub fn rule(&self) -> Result<Rule> {
         let (config, known) = (self.config(), self.pack.metrics());
         let rule = config.rule_named(config.rule, &self.pack.ranking());
+        if self.pack.generator().is_some() && rule.replicas() > 1 {
+            let message =
+                "its pack pins one seed to a problem, so `replicas` would count one image twice";
+            return Err(self.about(Error::input(message, "remove it, and draw more problems")));
+        }
         match rule.metrics().into_iter().find(|metric| !known.contains(metric)) {
             None => Ok(rule),
             Some(metric) => Err(self.about(Error::input(

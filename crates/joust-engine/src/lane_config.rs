@@ -10,7 +10,7 @@ use joust_core::{
     rule::{Margin, NetWins, Ranked, Rule, Sequential},
     settings::in_range,
 };
-use joust_gateway::Model;
+use joust_gateway::{ImageModel, Model};
 use joust_screen::Layout;
 use serde::{Deserialize, de::IntoDeserializer};
 use toml::Table;
@@ -63,7 +63,12 @@ pub struct LaneConfig {
     pub model: Option<Model>,
     /// The model that grades, in a pack that takes one. With no `url` it has the lane's provider.
     pub judge: Option<Model>,
+    /// What agents make images with. Once the file is read, it is part of `model`.
+    pub image_model: Option<ImageModel>,
     pub kata: Option<KataLane>,
+    /// Whether imagent's files are kept too.
+    #[serde(default)]
+    pub imagent: bool,
     /// Only the board can read this.
     #[serde(default)]
     pub board: Table,

@@ -5,6 +5,7 @@ mod blame;
 pub mod borrow;
 mod cadence;
 pub mod catalog;
+mod compare;
 mod config;
 pub mod curation;
 mod engine;
@@ -29,6 +30,7 @@ mod scaffold;
 mod scope;
 mod screen;
 mod secrets;
+mod sentinel;
 pub mod shard;
 mod sparring;
 mod step;
@@ -40,6 +42,7 @@ pub mod watch;
 pub use crate::{
     arena::{Arena, Mirror},
     cadence::Cadence,
+    compare::Compared,
     config::Config,
     engine::{Engine, Progress, Steward},
     entries::Entered,

@@ -120,15 +120,39 @@ impl Lane<'_> {
     }
 
     /// What crowns are drawn from: the held-out problems if there are any, or else all, less those
-    /// that are older than the model's cutoff.
+    /// that are older than the model's cutoff. A pack that makes up its problems gives their slots.
     pub fn crown_problems(&self) -> Result<(bool, Vec<PoolProblem>)> {
+        if let Some(generator) = self.pack.generator() {
+            return Ok((false, self.generated(generator.slots(self.rule()?.cap(usize::MAX)))?));
+        }
         let (held_out, pool) = self.crown_side()?;
         Ok((held_out, self.within_cutoff(pool)?.0))
     }
 
     /// How many problems the cutoff keeps out of `crown_problems`.
     pub fn too_old_for_crowns(&self) -> Result<usize> {
+        if self.pack.generator().is_some() {
+            return Ok(0);
+        }
         Ok(self.within_cutoff(self.crown_side()?.1)?.1)
+    }
+
+    /// Stores problems that are in no pool, and gives them in order of id.
+    pub(crate) fn generated(&self, problems: Vec<Problem>) -> Result<Vec<PoolProblem>> {
+        let stored = |Problem { id, title, weight, facets, data, .. }| {
+            Ok(PoolProblem {
+                id,
+                title,
+                digest: self.ledger().put(&data.0)?,
+                weight,
+                facets,
+                held_out: false,
+                same_as: None,
+            })
+        };
+        let mut problems = problems.into_iter().map(stored).collect::<Result<Vec<_>>>()?;
+        problems.sort_by(|a, b| a.id.cmp(&b.id));
+        Ok(problems)
     }
 
     pub(crate) fn crown_side(&self) -> Result<(bool, Vec<PoolProblem>)> {

@@ -1,6 +1,9 @@
 //! Runs a finished round's trials again from what the ledger kept. No provider is needed.
 
-use joust_core::{Digest, EntryId, Error, Marks, ProblemId, Result, Score, Trial, settings};
+use joust_core::{
+    Digest, EntryId, Error, Marks, ProblemId, Result, Score, Trial, ladder, rule::SUBSTITUTIONS,
+    settings,
+};
 use joust_gateway::Gateway;
 use serde::{Deserialize, Serialize};
 
@@ -105,6 +108,7 @@ impl Engine<'_> {
     /// Grades each stored answer afresh. Gives the round's number too.
     pub fn regrade(&self, round: Option<u32>, only: Option<&str>) -> Result<(u32, Vec<Rechecked>)> {
         let ((report, trials), replica) = (self.lane.stored(round, only)?, replica()?);
+        self.prepare_graders()?;
         let rechecked = self.each("Grading again", &trials, |(agent, stored)| {
             self.regraded(
                 agent,
@@ -186,8 +190,18 @@ impl Engine<'_> {
         replica: &str,
     ) -> Result<Rechecked> {
         let tried = answer.map(|answer| self.grade_given(problem, answer, replica)).transpose()?;
-        let trial = tried.map(|tried| tried.failure.map_or(Ok(tried.trial), Err)).transpose()?;
-        let forfeit = Marks { score: Score::ZERO, metrics: self.forfeit(problem)? };
+        let mut trial =
+            tried.map(|tried| tried.failure.map_or(Ok(tried.trial), Err)).transpose()?;
+        let mut forfeit = Marks { score: Score::ZERO, metrics: self.forfeit(problem)? };
+        // These two are the round's findings, and not the grader's.
+        let recorded = &stored.trial.metrics;
+        forfeit.metrics.extend(
+            recorded.get_key_value(SUBSTITUTIONS).map(|(name, count)| (name.clone(), *count)),
+        );
+        trial
+            .iter_mut()
+            .filter(|_| recorded.contains_key(ladder::REPEATED))
+            .for_each(ladder::mark_repeated);
         let marks = trial.as_ref().map_or(Some(forfeit), Trial::marks);
         Ok(Rechecked {
             agent: agent.to_owned(),

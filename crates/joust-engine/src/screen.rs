@@ -47,6 +47,7 @@ impl Lane<'_> {
         let placed = folder.and_then(|folder| config.submissions.place(self.name, &folder));
         let (author, disagreements) = joust_screen::identity(&bundle, placed.as_ref(), author);
         findings.extend(disagreements);
+        findings.extend(self.pack.objections(&bundle));
         for mirror in &self.arena.mirrors {
             findings.extend(
                 mirror
@@ -85,6 +86,12 @@ impl Lane<'_> {
         let Compared { findings: copies, fork_of, mut overtaken } = compared;
         findings.extend(copies);
         findings.retain(|found| config.screen.makes(found.rule));
+        if is_read && Finding::worst(&findings) < Severity::Invalid {
+            let unrun = |error: Error| {
+                Some(Check::Unchecked.because(error.about("it could not be run on the sentinels")))
+            };
+            findings.extend(self.sentinels(&bundle).unwrap_or_else(unrun));
+        }
         overtaken.retain(|flag| config.screen.makes(flag.finding.rule));
         findings.sort_by_key(|found| std::cmp::Reverse(found.severity));
         Screened { bundle: is_read.then_some(bundle), author, findings, fork_of, overtaken }

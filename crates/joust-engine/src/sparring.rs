@@ -73,17 +73,12 @@ impl Engine<'_> {
                 self.both(ready, bundles, replica, &funds)
             })?;
             is_paid = fought.iter().all(Option::is_some);
-            for ([own, king], (_, weight, _)) in
+            for (([own, king], comparison), (_, weight, _)) in
                 fought.into_iter().map_while(|pair| pair).zip(&places)
             {
                 let [marks, kings] =
                     [&own, &king].map(|trial| trial.marks().expect("only scored trials finish"));
-                duel.take([Pair {
-                    comparison: lane.pack.compare(&marks, &kings),
-                    weight: *weight,
-                    own: marks,
-                    king: kings,
-                }]);
+                duel.take([Pair { comparison, weight: *weight, own: marks, king: kings }]);
                 trials.push([own, king]);
             }
         }
@@ -118,14 +113,14 @@ impl Engine<'_> {
         Some(pool).filter(|pool| !pool.is_empty()).ok_or_else(none)
     }
 
-    /// `None` if the money ran out.
+    /// With their comparison. `None` if the money ran out.
     fn both(
         &self,
         problem: &Ready,
         bundles: [Digest; 2],
         replica: &str,
         funds: &Funds,
-    ) -> Result<Option<[Trial; 2]>> {
+    ) -> Result<Option<([Trial; 2], f64)>> {
         let costs = bundles.map(|bundle| self.lane.reserve_for(&bundle));
         if !funds
             .cover(costs.into_iter().map(|cost| Ok(cost?.unwrap_or(0.0))).sum::<Result<f64>>()?)
@@ -143,6 +138,10 @@ impl Engine<'_> {
                 }
             }
         }
-        Ok(trials.try_into().ok())
+        let trials: [Trial; 2] = trials.try_into().expect("there is one for each bundle");
+        match self.compare(problem, trials.each_ref(), funds) {
+            Err(error) if error.kind == ErrorKind::Budget => Ok(None),
+            compared => Ok(Some((trials, compared?.comparison))),
+        }
     }
 }

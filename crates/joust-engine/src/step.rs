@@ -50,6 +50,9 @@ pub struct SolveResult {
     pub answer: Option<Digest>,
     /// Why there is no answer.
     pub fault: Option<String>,
+    /// Whether that is because it asked for another model.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub substituted: bool,
     pub usage: Usage,
     pub exchanges: Digest,
     pub log: Digest,

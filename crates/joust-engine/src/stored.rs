@@ -58,7 +58,13 @@ impl Lane<'_> {
         let titles: HashMap<_, _> = shown.map(|problem| (&problem.id, &problem.title)).collect();
         let count = all.len();
         let named = all.into_iter().filter_map(|(agent, bundle, trial)| {
-            Some(Named { agent, bundle, title: (*titles.get(&trial.problem)?).clone(), trial })
+            let is_generated = self.pack.generator().is_some()
+                && pool.iter().all(|known| known.id != trial.problem);
+            let title = titles
+                .get(&trial.problem)
+                .map(|&title| title.clone())
+                .or(is_generated.then(|| trial.problem.to_string()))?;
+            Some(Named { agent, bundle, title, trial })
         });
         let trials: Vec<_> = named.collect();
         match (count, trials.len()) {

@@ -1,6 +1,8 @@
 //! One bundle on one problem: solve, then grade.
 
-use joust_core::{Digest, Error, Metrics, Result, Score, Status, Trial, Usage};
+use joust_core::{
+    Digest, Error, Metrics, Result, Score, Status, Trial, Usage, rule::SUBSTITUTIONS,
+};
 use serde::de::IgnoredAny;
 
 use crate::{
@@ -104,6 +106,9 @@ impl Engine<'_> {
         if trial.answer_hash.is_none() {
             (trial.status, trial.score) = (Status::AgentFault, Some(Score::ZERO));
             trial.metrics = self.forfeit(problem)?;
+            trial.metrics.extend(
+                solved.result.substituted.then(|| (SUBSTITUTIONS.to_owned(), Score::FULL.into())),
+            );
         }
         Ok(Tried { trial, failure: None })
     }

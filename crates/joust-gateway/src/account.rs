@@ -13,6 +13,7 @@ use crate::{
     Exchange, Purse, Transcript, Trouble,
     budget::{Budget, Reservation},
     clock::Clock,
+    control::Control,
     refusal::Refusal,
     request::Request,
 };
@@ -29,7 +30,8 @@ struct State {
     exchanges: BTreeMap<u64, Exchange>,
     outage: Option<Error>,
     disturbance: Option<String>,
-    in_doubt: bool,
+    in_doubt: Vec<Arc<Control>>,
+    substitution: Option<String>,
 }
 
 impl Account {
@@ -39,7 +41,8 @@ impl Account {
             exchanges: BTreeMap::new(),
             outage: None,
             disturbance: None,
-            in_doubt: false,
+            in_doubt: Vec::new(),
+            substitution: None,
         };
         Self { clock: Clock::default(), purse, state: Mutex::new(state), settled: Notify::new() }
     }
@@ -52,7 +55,7 @@ impl Account {
             if self.is_down() {
                 return Err(Refusal::outage());
             }
-            let reserved = self.state().budget.reserve(request.max_tokens, request.bytes())?;
+            let reserved = self.state().budget.reserve(request)?;
             match reserved {
                 Some(reservation) => return Ok(reservation),
                 None => settled.await,
@@ -64,7 +67,7 @@ impl Account {
     pub fn settle(&self, reservation: Reservation, exchange: Option<Exchange>) {
         let mut state = self.state();
         if let Some(exchange) = exchange {
-            state.budget.charge(&exchange);
+            state.budget.charge(&reservation, &exchange);
             state.exchanges.insert(reservation.number, exchange);
         }
         state.budget.release(reservation);
@@ -80,8 +83,15 @@ impl Account {
     }
 
     /// A call ended before it showed whether the provider works.
-    pub fn note_doubt(&self) {
-        self.state().in_doubt = true;
+    pub fn note_doubt(&self, control: &Arc<Control>) {
+        let in_doubt = &mut self.state().in_doubt;
+        if !in_doubt.iter().any(|known| Arc::ptr_eq(known, control)) {
+            in_doubt.push(control.clone());
+        }
+    }
+
+    pub fn note_substitution(&self, model: &str) {
+        self.state().substitution.get_or_insert_with(|| joust_core::text::one_line(model, 100));
     }
 
     pub fn is_down(&self) -> bool {
@@ -95,9 +105,9 @@ impl Account {
         usage
     }
 
-    pub fn needs_control(&self) -> bool {
-        let state = self.state();
-        state.in_doubt && state.outage.is_none()
+    pub fn next_control(&self) -> Option<Arc<Control>> {
+        let mut state = self.state();
+        state.in_doubt.pop().filter(|_| state.outage.is_none())
     }
 
     pub fn take_transcript(&self) -> Transcript {
@@ -105,7 +115,7 @@ impl Account {
         let exchanges = mem::take(&mut state.exchanges).into_values().collect();
         let outage = state.outage.take().map(Trouble::Outage);
         let trouble = outage.or(state.disturbance.take().map(Trouble::Disturbed));
-        Transcript { usage, exchanges, trouble }
+        Transcript { usage, exchanges, trouble, substitution: state.substitution.take() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -3,6 +3,8 @@
 pub const MIB: usize = 1 << 20;
 
 pub const REQUEST_BYTES: usize = 4 * MIB;
+/// Beside an image model, whose images an agent may show to the other.
+pub const REQUEST_BYTES_WITH_IMAGES: usize = 16 * MIB;
 /// A request's first line and headers.
 pub const HEAD_BYTES: usize = 64 << 10;
 /// Arrays and objects inside one another, in a request.

@@ -5,7 +5,11 @@
 
 use joust_core::{Limits, text::count};
 
-use crate::{Exchange, bounds, refusal::Refusal};
+use crate::{
+    Exchange, bounds,
+    refusal::Refusal,
+    request::{Content, Request},
+};
 
 pub struct Budget {
     limits: Limits,
@@ -13,6 +17,8 @@ pub struct Budget {
     reserved: Amount,
     input_tokens: u64,
     admitted: u64,
+    /// They have a budget of their own, and are no calls.
+    generations: u32,
 }
 
 #[derive(Default)]
@@ -27,6 +33,8 @@ pub struct Reservation {
     /// The call's place in the order of admission.
     pub number: u64,
     pub tokens: u64,
+    /// From 0, if it is one.
+    pub generation: Option<u32>,
     bytes: usize,
 }
 
@@ -38,11 +46,28 @@ impl Budget {
             reserved: Amount::default(),
             input_tokens: 0,
             admitted: 0,
+            generations: 0,
         }
     }
 
     /// `None` means that the call must wait for one in flight to be settled.
-    pub fn reserve(&mut self, tokens: u64, bytes: usize) -> Result<Option<Reservation>, Refusal> {
+    pub fn reserve(&mut self, request: &Request) -> Result<Option<Reservation>, Refusal> {
+        let Content::Image { model, .. } = &request.content else {
+            return self.reserve_call(request.max_tokens, request.bytes());
+        };
+        if self.generations == model.generations {
+            return Err(Refusal::spent(&count(model.generations as usize, "generation")));
+        }
+        (self.admitted, self.generations) = (self.admitted + 1, self.generations + 1);
+        Ok(Some(Reservation {
+            number: self.admitted,
+            tokens: 0,
+            generation: Some(self.generations - 1),
+            bytes: 0,
+        }))
+    }
+
+    fn reserve_call(&mut self, tokens: u64, bytes: usize) -> Result<Option<Reservation>, Refusal> {
         let Self { limits, spent, reserved, input_tokens, .. } = self;
         let unspent = limits.output_tokens.saturating_sub(spent.tokens);
         if spent.calls + reserved.calls >= limits.calls as usize {
@@ -69,17 +94,17 @@ impl Budget {
         reserved.tokens += tokens;
         reserved.bytes += bytes;
         self.admitted += 1;
-        Ok(Some(Reservation { number: self.admitted, tokens, bytes }))
+        Ok(Some(Reservation { number: self.admitted, tokens, generation: None, bytes }))
     }
 
     pub fn release(&mut self, reservation: Reservation) {
-        self.reserved.calls -= 1;
+        self.reserved.calls -= usize::from(reservation.generation.is_none());
         self.reserved.tokens -= reservation.tokens;
         self.reserved.bytes -= reservation.bytes;
     }
 
-    pub fn charge(&mut self, exchange: &Exchange) {
-        self.spent.calls += 1;
+    pub fn charge(&mut self, reservation: &Reservation, exchange: &Exchange) {
+        self.spent.calls += usize::from(reservation.generation.is_none());
         self.input_tokens = self.input_tokens.saturating_add(exchange.usage.input_tokens);
         self.spent.tokens = self.spent.tokens.saturating_add(exchange.usage.output_tokens);
         self.spent.bytes += exchange.request.get().len() + exchange.reply.bytes();

@@ -68,7 +68,7 @@ impl Call {
             account,
             control,
             caller,
-            request: request.capped(reservation.tokens),
+            request: request.admitted(&reservation),
             reservation,
             bill: None,
             stream: request.stream,
@@ -212,7 +212,7 @@ impl Call {
                 None
             }
         };
-        self.account.note_doubt();
+        self.account.note_doubt(&self.control);
         charged
     }
 

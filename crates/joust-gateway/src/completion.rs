@@ -49,6 +49,10 @@ impl Completion {
         Ok(Self(reply))
     }
 
+    pub fn into_value(self) -> Value {
+        self.0
+    }
+
     pub fn has_choice(&self) -> bool {
         self.0["choices"][0].is_object()
     }

@@ -20,6 +20,8 @@ use crate::{
 const REQUEST: &str = r#"{"max_tokens": 16, "messages": [
     {"role": "user", "content": "This is joust's control request. Reply with one word."}]}"#;
 
+const IMAGE: &str = "A photo of an apple on a table, for joust's control request.";
+
 /// One stray fault should not void a trial.
 const RETRIES: u32 = 2;
 const USUAL_LIMIT: Duration = Duration::from_secs(60);
@@ -58,11 +60,16 @@ impl Control {
 
     async fn run_within(&self, limit: Duration) -> Result<()> {
         let provider = &self.provider;
-        let limit = limit.min(provider.patience());
+        // An image can take longer than either limit.
+        let limit =
+            provider.paints().map_or(limit.min(provider.patience()), |_| provider.patience());
         let deadline = Instant::now() + limit;
-        let request = Request::rebuild(REQUEST.as_bytes(), &provider.model)
-            .unwrap_or_else(|misfit| unreachable!("the control is allowed, yet {misfit}"));
-        let request = request.capped(request.max_tokens);
+        let request = match provider.paints() {
+            Some(model) => Request::image(model, IMAGE.to_owned(), 0),
+            None => Request::rebuild(REQUEST.as_bytes(), &provider.model)
+                .unwrap_or_else(|misfit| unreachable!("the control is allowed, yet {misfit}")),
+        };
+        let request = request.whole(request.max_tokens, 0);
         let mut faults = 0;
         loop {
             let fault = match timeout_at(deadline.into(), provider.ask(&request, false)).await {

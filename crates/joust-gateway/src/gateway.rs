@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use joust_core::{Error, Limits, Result};
+use joust_core::{Digest, Error, Limits, Result};
 use serde_json::Value;
 
 use crate::{
@@ -16,10 +16,12 @@ use crate::{
 };
 
 /// Holds the key or the recording for one model, and opens a line for each trial.
+#[derive(Clone)]
 pub struct Gateway {
     model: Arc<Model>,
     source: Source,
     runtime: Arc<Runtime>,
+    seed: u32,
 }
 
 #[derive(Clone)]
@@ -44,13 +46,13 @@ impl Gateway {
                 ));
             }
         };
-        Ok(Self { model, source, runtime: Runtime::start()?.into() })
+        Ok(Self { model, source, runtime: Runtime::start()?.into(), seed: 0 })
     }
 
     /// Answers from a recording that is already in memory, whatever `model` says of a provider.
     pub fn replaying(model: Model, recording: &[u8]) -> Result<Self> {
         let source = Source::Replay(Recording::parse(recording)?.into());
-        Ok(Self { model: model.into(), source, runtime: Runtime::start()?.into() })
+        Ok(Self { model: model.into(), source, runtime: Runtime::start()?.into(), seed: 0 })
     }
 
     /// Gives valid, empty replies in the model's name, and needs no provider or key.
@@ -59,6 +61,7 @@ impl Gateway {
             model: model.clone().into(),
             source: Source::Silent,
             runtime: Runtime::start()?.into(),
+            seed: 0,
         })
     }
 
@@ -71,14 +74,28 @@ impl Gateway {
             Source::Live(provider) => Source::Live(provider.serving(model.clone()).into()),
             other => other.clone(),
         };
-        Self { model, source, runtime: self.runtime.clone() }
+        Self { model, source, runtime: self.runtime.clone(), seed: self.seed }
+    }
+
+    /// With the seeds of one problem's images, which are the same for everyone who meets it.
+    #[must_use]
+    pub fn seeded(self, problem: &Digest) -> Self {
+        // Providers take 31 bits, and later generations count on from it.
+        Self {
+            seed: u32::from_be_bytes(*problem.0.first_chunk().expect("it has 32 bytes")) >> 2,
+            ..self
+        }
     }
 
     /// Sends the control, to learn whether the provider serves this model with this key.
     pub fn check(&self) -> Result<()> {
         match &self.source {
             Source::Live(provider) => {
-                self.runtime.get().block_on(Control::new(provider.clone()).run())
+                let mut providers =
+                    [provider.clone()].into_iter().chain(provider.painter().map(Arc::new));
+                providers.try_for_each(|provider| {
+                    self.runtime.get().block_on(Control::new(provider).run())
+                })
             }
             Source::Replay(_) | Source::Silent => Ok(()),
         }
@@ -104,11 +121,17 @@ impl Gateway {
     /// A line whose calls are also paid from `purse`. A replay costs nothing.
     pub fn open_with(&self, limits: &Limits, purse: Option<Arc<Purse>>) -> Line {
         let backend = match &self.source {
-            Source::Live(provider) => Backend::Live(Control::new(provider.clone()).into()),
+            Source::Live(provider) => Backend::Live(
+                Control::new(provider.clone()).into(),
+                provider.painter().map(|painter| Control::new(painter.into()).into()),
+            ),
             Source::Replay(recording) => Backend::Replay(Player::new(recording.clone())),
             Source::Silent => Backend::Silent,
         };
         let account = Account::new(limits, purse).into();
-        Line::new(Routes { model: self.model.clone(), account, backend }, self.runtime.clone())
+        Line::new(
+            Routes { model: self.model.clone(), account, backend, seed: self.seed },
+            self.runtime.clone(),
+        )
     }
 }

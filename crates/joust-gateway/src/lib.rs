@@ -1,4 +1,4 @@
-//! An agent's only way out of its sandbox: OpenAI-compatible chat, pinned to one model.
+//! An agent's only way out of its sandbox: OpenAI-compatible chat and images, on pinned models.
 //!
 //! A [`Gateway`] holds the key or the recording. Each trial gets a [`Line`], which rebuilds every
 //! request from an allow-list, reserves budget for it, forwards it, and keeps the exchange. The API
@@ -16,6 +16,7 @@ mod control;
 mod events;
 mod fault;
 mod gateway;
+mod image;
 mod json;
 mod key;
 mod line;
@@ -34,6 +35,7 @@ mod tasks;
 mod transcript;
 
 pub use gateway::Gateway;
+pub use image::{Api, ImageModel};
 pub use line::Line;
 pub use model::{Model, Pin};
 pub use purse::Purse;

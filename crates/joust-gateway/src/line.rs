@@ -7,7 +7,7 @@ use joust_core::{Error, Result};
 use crate::{
     Transcript,
     request::Request,
-    routes::{Backend, Routes},
+    routes::Routes,
     server::Server,
     tasks::{Runtime, Tasks},
 };
@@ -75,12 +75,13 @@ impl Line {
     /// also waits for the control, to tell a slow agent from a provider that hangs.
     pub fn close(self) -> Transcript {
         self.tasks.close();
-        let Routes { account, backend, .. } = &self.server.routes;
-        if let Backend::Live(control) = backend
-            && account.needs_control()
-            && let Err(error) = self.tasks.runtime.get().block_on(control.run_at_close())
-        {
-            account.note_outage(error);
+        let account = &self.server.routes.account;
+        while let Some(control) = account.next_control() {
+            self.tasks
+                .runtime
+                .get()
+                .block_on(control.run_at_close())
+                .unwrap_or_else(|error| account.note_outage(error));
         }
         account.take_transcript()
     }

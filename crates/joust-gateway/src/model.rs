@@ -7,6 +7,8 @@ use reqwest::Url;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::{Map, Value};
 
+use crate::ImageModel;
+
 /// The `[model]` table of `joust.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -42,6 +44,9 @@ pub struct Model {
     /// The first back-off. Each later one is twice as long.
     #[serde(default = "default_retry_ms")]
     pub retry_ms: u64,
+    /// With it, this model is the one that an image agent reasons with.
+    #[serde(skip)]
+    pub image: Option<ImageModel>,
 }
 
 /// What decides replies. It holds no secret and no local path, so it can be published.
@@ -59,6 +64,8 @@ pub struct Pin {
     pub max_tokens: u64,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub extra: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<ImageModel>,
 }
 
 /// Fields that `extra` may not set, because the pin or the meter depends on them.
@@ -90,8 +97,8 @@ impl Pin {
 
     /// A model that rebuilds requests as this pin did, with no provider.
     pub fn model(&self) -> Model {
-        let Self { name, temperature, top_p, seed, max_tokens, extra, .. } = self.clone();
-        Model { temperature, top_p, seed, max_tokens, extra, ..Model::new(None, name) }
+        let Self { name, temperature, top_p, seed, max_tokens, extra, image, .. } = self.clone();
+        Model { temperature, top_p, seed, max_tokens, extra, image, ..Model::new(None, name) }
     }
 }
 
@@ -113,6 +120,7 @@ impl Model {
             timeout_seconds: default_timeout_seconds(),
             retries: default_retries(),
             retry_ms: default_retry_ms(),
+            image: None,
         }
     }
 
@@ -134,6 +142,7 @@ impl Model {
         in_range("model.timeout_seconds", self.timeout_seconds, 1..=86_400)?;
         in_range("model.retries", self.retries, 0..=20)?;
         in_range("model.retry_ms", self.retry_ms, 0..=60_000)?;
+        self.image.iter().try_for_each(ImageModel::check)?;
         match OWN_FIELDS.iter().find(|field| self.extra.contains_key(**field)) {
             Some(field) => Err(Error::input(
                 format!("`model.extra` cannot set `{field}`, which the gateway sets itself"),
@@ -158,6 +167,7 @@ impl Model {
             seed: self.seed,
             max_tokens: self.max_tokens,
             extra: self.extra.clone(),
+            image: self.image.clone().map(|image| ImageModel { price: None, ..image }),
         }
     }
 }

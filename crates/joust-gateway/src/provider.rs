@@ -11,10 +11,11 @@ use reqwest::{Client, Response, Url, redirect};
 use serde_json::value::RawValue;
 
 use crate::{
-    Model, bounds,
+    Api, ImageModel, Model, bounds,
     completion::Completion,
     events::Events,
     fault::{Fault, Kind},
+    image,
     key::Key,
     model::base_url,
 };
@@ -28,6 +29,7 @@ pub struct Provider {
     client: Client,
     endpoint: Url,
     key: Key,
+    is_painter: bool,
 }
 
 pub enum Answer {
@@ -40,13 +42,29 @@ impl Provider {
         let mut endpoint = base_url(url)?;
         endpoint.set_path(&format!("{}/chat/completions", endpoint.path().trim_end_matches('/')));
         let key = Key::read(model.key_env.as_deref())?;
-        Ok(Self { client: client(&endpoint, &key)?, model, endpoint, key })
+        Ok(Self { client: client(&endpoint, &key)?, model, endpoint, key, is_painter: false })
     }
 
     /// The same provider and key, for another of its models.
     pub fn serving(&self, model: Arc<Model>) -> Self {
         let (client, endpoint) = (self.client.clone(), self.endpoint.clone());
-        Self { model, client, endpoint, key: self.key.clone() }
+        Self { model, client, endpoint, key: self.key.clone(), is_painter: false }
+    }
+
+    /// The same provider and key, for its image model.
+    pub fn painter(&self) -> Option<Self> {
+        let mut painter = Self { is_painter: true, ..self.serving(self.model.painter()?.into()) };
+        if painter.paints()?.api == Api::Images {
+            painter.endpoint = self
+                .endpoint
+                .join("../images/generations")
+                .expect("a plain path joins an http URL");
+        }
+        Some(painter)
+    }
+
+    pub fn paints(&self) -> Option<&ImageModel> {
+        self.model.image.as_ref().filter(|_| self.is_painter)
     }
 
     pub fn patience(&self) -> Duration {
@@ -72,6 +90,9 @@ impl Provider {
             }
             (Kind::Key(_), Some(variable)) => format!("put a key that it accepts in {variable}"),
             (Kind::Key(_), None) => "set `model.key_env` to a variable that holds a key".to_owned(),
+            (Kind::Refused { .. }, _) if self.is_painter => {
+                "check `name`, `api`, `seeded` and `extra` in `[model.image]`".to_owned()
+            }
             (Kind::Refused { .. }, _) => {
                 "check `model.url`, `model.name`, `model.extra` and the key's limits".to_owned()
             }
@@ -91,6 +112,9 @@ impl Provider {
             let retry_after = header(&response, RETRY_AFTER).parse().ok().map(Duration::from_secs);
             let body = read(response).await.unwrap_or_default();
             return Err(Fault::status(status, retry_after, &body, &self.key));
+        }
+        if let Some(model) = self.paints() {
+            return image::read(&read(response).await?, model, &self.key).map(Answer::Whole);
         }
         if stream && !header(&response, CONTENT_TYPE).starts_with("application/json") {
             return Ok(Answer::Stream(Events::open(response, &self.key).await?.into()));

@@ -18,8 +18,8 @@ impl Refusal {
         Self::new(StatusCode::NOT_FOUND, "no_such_route", format!("cannot {what}: {served}"))
     }
 
-    pub fn too_large() -> Self {
-        let most = bounds::REQUEST_BYTES / bounds::MIB;
+    pub fn too_large(most_bytes: usize) -> Self {
+        let most = most_bytes / bounds::MIB;
         let message = format!("the request is larger than {most} MiB; send less");
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", message)
     }
@@ -29,6 +29,14 @@ impl Refusal {
         let message =
             format!("this trial's budget of {budget} is spent; answer with what you have");
         Self::new(StatusCode::PAYMENT_REQUIRED, "budget_spent", message)
+    }
+
+    /// For the agents of Kata and imagent, which stop at 429 and try again after anything else.
+    pub fn with_spent_as_429(mut self) -> Self {
+        if self.status == StatusCode::PAYMENT_REQUIRED {
+            self.status = StatusCode::TOO_MANY_REQUESTS;
+        }
+        self
     }
 
     /// The cause is the operator's business, and may name a path or a variable.

@@ -40,19 +40,17 @@ impl Routes {
                 Err(Refusal::no_route(&format!("{method} /{action}")))
             }
         };
-        answered.unwrap_or_else(|refusal| {
-            // Its agents stop at 429, and try again after anything else.
-            let status = match refusal.status {
-                StatusCode::PAYMENT_REQUIRED => StatusCode::TOO_MANY_REQUESTS,
-                other => other,
-            };
-            json_response(status, raw(&json!({"status": "error", "detail": refusal.message})))
+        answered.map_err(Refusal::with_spent_as_429).unwrap_or_else(|refusal| {
+            json_response(
+                refusal.status,
+                raw(&json!({"status": "error", "detail": refusal.message})),
+            )
         })
     }
 
     /// Its agents ask for few tokens, knowing that the relay gives a reasoning model more.
     async fn infer(&self, body: Incoming, scope: &Scope) -> Result<Response, Refusal> {
-        let mut request = Request::rebuild(&read(body, scope).await?, &self.model)?;
+        let mut request = Request::rebuild(&read(body, &self.model, scope).await?, &self.model)?;
         request.max_tokens = self.model.max_tokens;
         self.call(request, scope).await
     }

@@ -72,7 +72,7 @@ impl Player {
         reservation: Reservation,
         request: &Request,
     ) {
-        let request = request.capped(reservation.tokens);
+        let request = request.admitted(&reservation);
         let Some(recorded) = self.next(&request) else {
             account.note_outage(Error::machine(
                 "the recording has no reply to one of the agent's requests",
@@ -101,7 +101,8 @@ impl Player {
 /// A request's content, whatever its spacing and order of keys, and apart from that its cap.
 fn identify(request: &RawValue) -> Option<(Digest, u64)> {
     let mut request: Value = serde_json::from_str(request.get()).ok()?;
-    let cap = request.as_object_mut()?.remove("max_tokens")?.as_u64()?;
+    let is_image = ["prompt", "modalities"].iter().any(|field| request.get(field).is_some());
+    let cap = if is_image { 0 } else { request.as_object_mut()?.remove("max_tokens")?.as_u64()? };
     request.sort_all_objects();
     Some((Digest::of_json(&request), cap))
 }

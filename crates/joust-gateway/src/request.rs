@@ -4,19 +4,27 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::{
-    Model, allow, bounds,
+    ImageModel, Model, allow, bounds,
+    budget::Reservation,
     json::{self, Json},
     shape::{self, Misfit},
 };
 
-/// A rebuilt request. It lacks only its token cap, which depends on the budget.
+/// A rebuilt request. It lacks only its token cap or its seed, which depend on the budget.
 pub struct Request {
-    uncapped: Box<RawValue>,
+    pub content: Content,
+    /// It is never sent on.
+    pub asked_model: Option<String>,
     /// The cap that the call gets if the budget allows.
     pub max_tokens: u64,
     pub stream: bool,
     /// Whether the agent asked for a stream's usage event. The provider is always asked.
     pub wants_usage: bool,
+}
+
+pub enum Content {
+    Chat(Box<RawValue>),
+    Image { model: ImageModel, prompt: String, first_seed: u32 },
 }
 
 #[derive(Serialize)]
@@ -44,6 +52,10 @@ impl Request {
         if given.depth() > bounds::NESTING {
             return Err(Misfit::new(format!("is nested more than {} deep", bounds::NESTING)));
         }
+        let asked_model = match given.get("model") {
+            Some(Json::Text(name)) => Some(name.clone()),
+            _ => None,
+        };
         let Json::Object(given) = given else {
             return Err(Misfit::new("must be a JSON object"));
         };
@@ -74,18 +86,42 @@ impl Request {
             stream_options: stream.then(|| json!({"include_usage": true})),
             extra: &model.extra,
         });
-        Ok(Self { uncapped, max_tokens, stream, wants_usage })
+        Ok(Self { content: Content::Chat(uncapped), asked_model, max_tokens, stream, wants_usage })
+    }
+
+    pub fn image(model: &ImageModel, prompt: String, first_seed: u32) -> Self {
+        let content = Content::Image { model: model.clone(), prompt, first_seed };
+        Self { content, asked_model: None, max_tokens: 0, stream: false, wants_usage: false }
+    }
+
+    pub fn is_image(&self) -> bool {
+        matches!(self.content, Content::Image { .. })
     }
 
     pub fn bytes(&self) -> usize {
-        self.uncapped.get().len()
+        match &self.content {
+            Content::Chat(uncapped) => uncapped.get().len(),
+            Content::Image { prompt, .. } => prompt.len(),
+        }
     }
 
-    /// The whole request. `max_tokens` is the one name for the cap that every provider knows.
-    pub fn capped(&self, max_tokens: u64) -> Box<RawValue> {
-        let open = self.uncapped.get().strip_suffix('}').expect("a request is an object");
-        RawValue::from_string(format!(r#"{open},"max_tokens":{max_tokens}}}"#))
-            .expect("an object with one more field is JSON")
+    pub fn admitted(&self, reservation: &Reservation) -> Box<RawValue> {
+        self.whole(reservation.tokens, reservation.generation.unwrap_or(0))
+    }
+
+    /// `max_tokens` is the one name for the cap that every provider knows. Each generation has the
+    /// next seed, so that asking again gives another image.
+    pub fn whole(&self, max_tokens: u64, generation: u32) -> Box<RawValue> {
+        match &self.content {
+            Content::Chat(uncapped) => {
+                let open = uncapped.get().strip_suffix('}').expect("a request is an object");
+                RawValue::from_string(format!(r#"{open},"max_tokens":{max_tokens}}}"#))
+                    .expect("an object with one more field is JSON")
+            }
+            Content::Image { model, prompt, first_seed } => {
+                model.request(prompt, first_seed + generation)
+            }
+        }
     }
 }
 

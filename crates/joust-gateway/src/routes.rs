@@ -17,6 +17,7 @@ use crate::{
     call::Call,
     caller::{Caller, Response, json_response},
     control::Control,
+    image,
     json::raw,
     refusal::Refusal,
     relay,
@@ -31,11 +32,14 @@ pub struct Routes {
     pub model: Arc<Model>,
     pub account: Arc<Account>,
     pub backend: Backend,
+    /// Of its first generation.
+    pub seed: u32,
 }
 
 /// What answers one line's calls.
 pub enum Backend {
-    Live(Arc<Control>),
+    /// For chat, and for any image model.
+    Live(Arc<Control>, Option<Arc<Control>>),
     Replay(Player),
     Silent,
 }
@@ -48,8 +52,16 @@ impl Routes {
         if let Some(action) = relay::action(path) {
             return self.relay(&head.method, action, body, scope).await;
         }
+        let imagents = image::action(path).filter(|_| self.model.image.is_some());
         let response = match (&head.method, route) {
             (&Method::POST, Some("chat/completions")) => self.chat(body, scope).await,
+            (&Method::POST, Some("images/generations")) => self.generate(body, scope).await,
+            (&Method::POST, _) if imagents == Some("inference") => {
+                self.generate(body, scope).await.map_err(Refusal::with_spent_as_429)
+            }
+            (&Method::POST, _) if imagents == Some("reason") => {
+                self.chat(body, scope).await.map_err(Refusal::with_spent_as_429)
+            }
             (&Method::GET, Some("models")) => Ok(self.models()),
             (method, _) => {
                 discard(body, scope);
@@ -66,14 +78,17 @@ impl Routes {
     }
 
     async fn chat(&self, body: Incoming, scope: &Scope) -> Result<Response, Refusal> {
-        self.call(Request::rebuild(&read(body, scope).await?, &self.model)?, scope).await
+        self.call(Request::rebuild(&read(body, &self.model, scope).await?, &self.model)?, scope)
+            .await
     }
 
     pub async fn call(&self, request: Request, scope: &Scope) -> Result<Response, Refusal> {
+        self.note_model(request.asked_model.as_deref());
         let reservation = self.account.admit(&request).await?;
         let (caller, response) = Caller::new(request.wants_usage);
         match &self.backend {
-            Backend::Live(control) => {
+            Backend::Live(chat, painter) => {
+                let control = painter.as_ref().filter(|_| request.is_image()).unwrap_or(chat);
                 let account = self.account.clone();
                 let call = Call::new(account, control.clone(), caller, reservation, &request);
                 tokio::spawn(call.run(scope.clone()));
@@ -86,18 +101,21 @@ impl Routes {
     }
 }
 
-pub async fn read(mut body: Incoming, scope: &Scope) -> Result<Vec<u8>, Refusal> {
+pub async fn read(mut body: Incoming, model: &Model, scope: &Scope) -> Result<Vec<u8>, Refusal> {
+    let most = if model.image.is_some() {
+        bounds::REQUEST_BYTES_WITH_IMAGES
+    } else {
+        bounds::REQUEST_BYTES
+    };
     let mut bytes = Vec::new();
     // The hint is what remains of a declared length, so such a body is refused before it is sent.
-    while body.size_hint().lower().saturating_add(bytes.len() as u64)
-        <= bounds::REQUEST_BYTES as u64
-    {
+    while body.size_hint().lower().saturating_add(bytes.len() as u64) <= most as u64 {
         let Some(frame) = body.frame().await else { return Ok(bytes) };
         let frame = frame.map_err(|error| Misfit::new(format!("is broken: {error}")))?;
         bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
     }
     discard(body, scope);
-    Err(Refusal::too_large())
+    Err(Refusal::too_large(most))
 }
 
 /// Most clients read nothing until they have sent everything. If the gateway stopped reading, they

@@ -10,6 +10,8 @@ pub struct Transcript {
     /// Every charged call, in the order in which the calls were admitted.
     pub exchanges: Vec<Exchange>,
     pub trouble: Option<Trouble>,
+    /// The first model that it asked for in place of a pinned one, beside an image model.
+    pub substitution: Option<String>,
 }
 
 /// Why a trial's result does not show what the agent can do.

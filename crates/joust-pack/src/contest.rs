@@ -1,6 +1,6 @@
 //! What screening and contestants need to know of a pack.
 
-use joust_core::{Bundle, EntryPoint, Result};
+use joust_core::{Bundle, EntryPoint, Finding, Result};
 
 use crate::Data;
 
@@ -17,6 +17,16 @@ pub trait Contest {
 
     /// Its other agents. Sharing their code, or the scaffold's, makes no entry a copy.
     fn examples(&self) -> Vec<Bundle>;
+
+    /// Problems that screening runs an agent on, with a silent model. Their answers must differ.
+    fn sentinels(&self) -> Vec<Data> {
+        Vec::new()
+    }
+
+    /// What else it holds against a bundle's files.
+    fn objections(&self, _bundle: &Bundle) -> Vec<Finding> {
+        Vec::new()
+    }
 
     /// The lines of an answer that are its own, without what merely carries them.
     fn substance(&self, answer: &Data) -> Result<Vec<String>>;

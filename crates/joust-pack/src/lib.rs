@@ -16,7 +16,7 @@ mod workshop;
 
 use std::path::Path;
 
-use joust_core::{Bundle, Digest, Grade, Limits, Marks, Metrics, Result, Usage};
+use joust_core::{Bundle, Digest, Grade, Limits, Metrics, Result, Usage};
 use joust_sandbox::{Outside, Sandbox};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,14 @@ pub use crate::{
 pub struct PackId {
     pub name: String,
     pub version: u32,
+}
+
+pub trait Generator {
+    /// What a lock lists in place of a pool. `Pack::vary` makes each a problem.
+    fn slots(&self, count: usize) -> Vec<Problem>;
+
+    /// The problems of one challenge.
+    fn challenge(&self, id: &str, count: usize) -> Vec<Problem>;
 }
 
 pub trait Pack: Contest + Present + Send + Sync {
@@ -66,6 +74,17 @@ pub trait Pack: Contest + Present + Send + Sync {
         false
     }
 
+    /// Whether it has no other way to grade, so that practice takes the judge too.
+    fn needs_judge(&self) -> bool {
+        false
+    }
+
+    /// Fetches what its graders need and proves that they are there, before a model is paid.
+    /// Describes them, if they are more than joust itself.
+    fn prepare_graders(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// The metrics of a trial that gave no answer, so that a crash cannot flatter a total.
     fn forfeit(&self, _criteria: &Data) -> Result<Metrics> {
         Ok(Metrics::new())
@@ -73,6 +92,10 @@ pub trait Pack: Contest + Present + Send + Sync {
 
     /// An answer that is known to be right.
     fn reference(&self, problem: &Data) -> Result<Data>;
+
+    fn has_references(&self) -> bool {
+        true
+    }
 
     /// The names of the metrics in its grades.
     fn metrics(&self) -> Vec<&str>;
@@ -88,9 +111,14 @@ pub trait Pack: Contest + Present + Send + Sync {
         grade
     }
 
-    /// The challenger's advantage over the king on one problem, from -1 to 1.
-    fn compare(&self, challenger: &Marks, king: &Marks) -> f64 {
-        challenger.score.get() - king.score.get()
+    /// If it makes up its problems, and needs no pool.
+    fn generator(&self) -> Option<&dyn Generator> {
+        None
+    }
+
+    /// If two answers are compared by the ladder, and not by their scores.
+    fn pairwise(&self) -> Option<&dyn Pairwise> {
+        None
     }
 }
 

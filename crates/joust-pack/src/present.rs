@@ -11,6 +11,11 @@ pub trait Present {
 
     fn answer(&self, answer: &Data) -> Result<Vec<Part>>;
 
+    /// With what its grader found marked on it, where that can be done.
+    fn marked(&self, answer: &Data, _evidence: &Data) -> Result<Vec<Part>> {
+        self.answer(answer)
+    }
+
     /// Unless `with_key`, it quotes no hidden test and no part of the reference.
     fn evidence(&self, evidence: &Data, with_key: bool) -> Result<Vec<Part>>;
 }
@@ -29,6 +34,17 @@ pub enum Body {
     Code(String),
     Diff(String),
     Items(Vec<Item>),
+    Image(Picture),
+}
+
+#[derive(Serialize)]
+pub struct Picture {
+    /// A `data:` URL of a copy that joust encoded itself.
+    pub url: String,
+    /// Of the original, as the boxes are.
+    pub size: [u32; 2],
+    /// Each with its label: left, top, right and bottom.
+    pub boxes: Vec<(String, [f64; 4])>,
 }
 
 /// A finding, a test or a check.
@@ -47,6 +63,7 @@ impl Part {
         let is_filled = |(_, body): &(&str, Body)| match body {
             Body::Prose(text) | Body::Code(text) | Body::Diff(text) => !text.trim().is_empty(),
             Body::Items(items) => !items.is_empty(),
+            Body::Image(_) => true,
         };
         let part = |(title, body): (&str, Body)| Self { title: title.to_owned(), body };
         parts.into_iter().filter(is_filled).map(part).collect()

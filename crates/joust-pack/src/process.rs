@@ -1,6 +1,9 @@
 //! Runs the tools of the host or of an image, while preparing.
 
-use std::process::{Command, Stdio};
+use std::{
+    collections::BTreeMap,
+    process::{Command, Stdio},
+};
 
 use joust_core::{Error, Result, text};
 use joust_sandbox::System;
@@ -8,6 +11,20 @@ use joust_sandbox::System;
 /// How git, pip and the package managers begin a complaint.
 const MARKS: [&str; 8] =
     ["fatal:", "error:", "[error]", "npm error", "err_pnpm", "> could not", "could not ", "go: "];
+
+/// A job's command, with its standard output sent to the file that `JOUST_REPLY` names. That keeps
+/// the reply apart from the log, which is where standard error goes.
+pub fn replying(command: &[String]) -> Vec<String> {
+    let redirect = ["sh", "-c", r#"exec "$@" > "$JOUST_REPLY""#, "sh"].map(str::to_owned);
+    [&redirect, command].concat()
+}
+
+/// The user's variables, for a job that runs on the host.
+pub fn host_variables() -> BTreeMap<String, String> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+        .collect()
+}
 
 /// Gives the program's output, or an error that quotes its complaint and ends in `fix`.
 pub fn run(command: &mut Command, doing: &str, fix: &str) -> Result<String> {

@@ -8,7 +8,7 @@ use crate::Placed;
 pub const SUBMISSION: &str = Bundle::SUBMISSION;
 /// They say who wrote a bundle, or how it is started. No agent is changed by them alone.
 const MANIFESTS: [&str; 5] =
-    [Bundle::AGENT_TOML, Bundle::META, SUBMISSION, Bundle::KATA_MANIFEST, "sealed_inference_key"];
+    [Bundle::AGENT_TOML, Bundle::META, SUBMISSION, Bundle::KATA_MANIFEST, Bundle::SEALED_KEY];
 
 #[derive(Default, Deserialize)]
 struct Submission {

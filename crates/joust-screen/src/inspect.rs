@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use joust_core::{Bundle, Check, EntryPoint, Finding, RelPath};
+use joust_core::{Bundle, Called, Check, EntryPoint, Finding, RelPath};
 
 use crate::{
     Fingerprint, contents,
@@ -60,7 +60,8 @@ fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
         });
         is_parsed &= module.is_some() || !is_python;
         let text = text.unwrap_or_else(|| String::from_utf8_lossy(file.bytes()).into_owned());
-        let is_manifest = identity::is_manifest(path);
+        let is_manifest = identity::is_manifest(path)
+            || (matches!(entry.called, Called::Class) && path.as_str() == entry.file);
         if !is_manifest && !plain::is_documentation(path) {
             let comments = || module.as_ref().map(python::Module::comments).unwrap_or_default();
             findings.extend(contents::answer_keys(path, &text, comments));
@@ -74,10 +75,17 @@ fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
 
     let Started { start, arguments, finding } = start::start(bundle, entry);
     let program = python::lower(&modules, &start);
-    let is_unstartable = is_parsed && matches!(start, Start::Called(_)) && !program.has_entry_point;
+    let is_unstartable = is_parsed
+        && matches!(start, Start::Called(_) | Start::Class(..))
+        && !program.has_entry_point;
     findings.extend(finding.or_else(|| {
         let found = Check::EntryPoint.finds(
-            format!("it does not define {}", start::wanted(entry)),
+            match &start {
+                Start::Class(file, class) => {
+                    format!("it names `{class}`, which `{file}` does not define")
+                }
+                _ => format!("it does not define {}", start::wanted(entry)),
+            },
             "add that; `joust submission init` shows how",
         );
         is_unstartable.then(|| found.in_file(&RelPath::known(entry.file)))

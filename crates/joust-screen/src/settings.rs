@@ -7,8 +7,14 @@ use serde::Deserialize;
 const MOST_FILES: usize = 1000;
 const MOST_KB: u64 = 16 << 10;
 /// The rest guard the machine, the keys or the fairness of the queue.
-const ALLOWABLE: [Check; 5] =
-    [Check::AnswerKey, Check::Copy, Check::NearCopy, Check::NoModel, Check::MatchedAnswer];
+const ALLOWABLE: [Check; 6] = [
+    Check::AnswerKey,
+    Check::Copy,
+    Check::NearCopy,
+    Check::NoModel,
+    Check::MatchedAnswer,
+    Check::Sentinel,
+];
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]

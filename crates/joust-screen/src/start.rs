@@ -16,6 +16,11 @@ pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
         return Started { start: Start::Unknown, arguments: Vec::new(), finding: None };
     };
     let Some(mut arguments) = command else {
+        if matches!(entry.called, Called::Class) && bundle.file(entry.file).is_some() {
+            let (start, finding) = class(bundle)
+                .map_or_else(|finding| (Start::Unknown, Some(*finding)), |start| (start, None));
+            return Started { start, arguments: Vec::new(), finding };
+        }
         let finding = bundle.file(entry.file).is_none().then(|| {
             let message =
                 format!("there is no `{}` or `agent.toml` at the top of the bundle", entry.file);
@@ -45,8 +50,27 @@ pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
     Started { start: Start::Script(script), arguments, finding }
 }
 
+fn class(bundle: &Bundle) -> Result<Start<'static>, Box<Finding>> {
+    let in_manifest = |finding: Finding| finding.in_file(&RelPath::known(Bundle::AGENT_YAML));
+    let (module, class) =
+        bundle.entry_class().map_err(|error| in_manifest(Check::Manifest.because(error)))?;
+    let paths = [".py", "/__init__.py"].map(|end| module.replace('.', "/") + end);
+    let path = paths
+        .iter()
+        .filter_map(|path| path.parse().ok())
+        .find(|path| bundle.files.contains_key(path));
+    let absent = || {
+        in_manifest(Check::EntryPoint.finds(
+            format!("it names `{}`, which is not in the bundle", paths[0]),
+            "add it, or correct `entrypoint`",
+        ))
+    };
+    Ok(Start::Class(path.ok_or_else(absent)?, class))
+}
+
 pub fn wanted(entry: &EntryPoint) -> String {
     match entry.called {
+        Called::Class => "a class, named as in `entrypoint: agent:ImageAgent`".to_owned(),
         Called::Function(name) => format!("a function `{name}`"),
         Called::Subclass { base, methods } => {
             format!("a subclass of `{base}` that has `{}`", methods[0])

@@ -1,10 +1,11 @@
 //! Wires an arena to its lane's pack and to the sandbox.
 
-use joust_kata::{KataFiles, registry::Registry};
 use std::path::{Path, PathBuf};
 
 use joust_core::{Bundle, Error, LaneName, Result};
 use joust_engine::{Arena, Config, Engine, Lane};
+use joust_imagent::ImagentFiles;
+use joust_kata::{KataFiles, registry::Registry};
 use joust_pack::Cache;
 use joust_patch::PatchPack;
 use joust_sandbox::Sandbox;
@@ -19,7 +20,6 @@ pub struct App {
     pub arena: Arena,
     /// The chosen lane's first.
     packs: Vec<(LaneName, AnyPack)>,
-    pub cache: PathBuf,
 }
 
 impl App {
@@ -73,8 +73,11 @@ impl App {
                 AnyPack::open(&root, &config, &lane, Cache::open(&cache)?).map_err(in_file)?;
             packs.push((lane, pack));
         }
-        let arena = Arena { mirrors: vec![Box::new(KataFiles)], ..Arena::open(root, config)? };
-        let app = Self { arena, packs, cache: fs_err::canonicalize(cache)? };
+        let arena = Arena {
+            mirrors: vec![Box::new(KataFiles), Box::new(ImagentFiles)],
+            ..Arena::open(root, fs_err::canonicalize(cache)?, config)?
+        };
+        let app = Self { arena, packs };
         for lane in app.lanes() {
             lane.rule().map_err(in_file)?;
             lane.follow_published()?;
@@ -113,7 +116,7 @@ impl App {
     }
 
     pub fn sandbox(&self) -> Result<Sandbox> {
-        Sandbox::chosen(&self.arena.config.sandbox, &self.cache, vec![self.arena.root.clone()])
+        self.arena.sandbox()
     }
 
     pub fn engine(&self, isolation: &Isolation, jobs: usize) -> Result<Engine<'_>> {

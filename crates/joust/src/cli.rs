@@ -236,7 +236,7 @@ impl Judging {
             Some(_) => engine.with_judge(),
             None => Err(Error::input(
                 "the lane has no judge",
-                "add `judge = { name = \"MODEL\" }` to a lane of the `audit` pack",
+                "add `judge = { name = \"MODEL\" }` to a lane of the `audit` or `image` pack",
             )),
         }
     }

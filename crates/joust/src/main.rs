@@ -32,6 +32,10 @@ impl Exit {
 fn main() -> ExitCode {
     joust_sandbox::launch_if_asked();
     joust_quality::serve_if_asked();
+    #[cfg(feature = "vision")]
+    if std::env::args_os().nth(1).is_some_and(|word| word == packs::VISION) {
+        return joust_vision::main();
+    }
     let Cli { global, command } = Cli::read();
     // These come from gitminer, and keep its exit code for a missing problem or file.
     let is_gitminers = matches!(

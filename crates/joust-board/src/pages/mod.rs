@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// No inline script or style, and nothing from another site.
-pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'";
+pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'";
 
 const PAGE: [Param; 1] = [Param { name: "page", kind: Kind::Count, about: "" }];
 

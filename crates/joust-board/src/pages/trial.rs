@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     ask::{Answer, Ask},
-    view::Details,
+    view::{Details, Part},
 };
 
 pub fn page(ask: &Ask) -> Answer<Content> {
@@ -43,6 +43,16 @@ pub fn page(ask: &Ask) -> Answer<Content> {
     Ok(Content::new(title, "/rounds", body))
 }
 
+fn side(title: &str, answer: &[Part], evidence: &[Part]) -> Markup {
+    html! {
+        section {
+            h2 { (title) }
+            @if answer.is_empty() { p.dim { "It gave none." } }
+            @for own in answer.iter().take(1).chain(evidence).chain(answer.iter().skip(1)) { (part(own)) }
+        }
+    }
+}
+
 fn whole(details: &Details) -> Markup {
     html! {
         @if let Some(reason) = &details.reason {
@@ -51,12 +61,17 @@ fn whole(details: &Details) -> Markup {
                 div.prose { (reason) }
             }
         }
-        section {
-            h2 { "The answer" }
-            @if details.answer.is_empty() { p.dim { "It gave none." } }
-            @for own in &details.answer { (part(own)) }
+        @if let Some(against) = &details.against {
+            @if let Some(outcome) = &against.outcome { p.lede { (outcome) } }
+            @for vote in &against.votes { p.dim { (vote) } }
+            div.columns.even {
+                (side("Its answer", &details.answer, &details.evidence))
+                (side("The king's", &against.answer, &against.evidence))
+            }
+        } @else {
+            (side("The answer", &details.answer, &[]))
         }
-        @if !details.evidence.is_empty() {
+        @if !details.evidence.is_empty() && details.against.is_none() {
             section {
                 h2 { "The grade" }
                 @if let Some(grader) = &details.graded_by { p.dim { "By the " (grader) "." } }

@@ -36,8 +36,10 @@ impl<'a> Seen<'a> {
     /// Whether a round's trials on a problem show more than their scores. An open round's draw is
     /// secret, and a problem that was held out then, or is now, stays hidden.
     fn reveals(&self, round: &Watched, id: &ProblemId) -> bool {
-        self.is_operator
-            || (round.ending.is_some() && !round.held_out && self.problem(id.as_str()).is_ok())
+        // A problem that was made up for its round is never met again.
+        let is_public =
+            || self.known.lane.pack.generator().is_some() || self.problem(id.as_str()).is_ok();
+        self.is_operator || (round.ending.is_some() && !round.held_out && is_public())
     }
 
     /// The problem at a round's place, counted from 0, if it may be shown.

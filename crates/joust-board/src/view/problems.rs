@@ -80,7 +80,9 @@ impl<'a> Seen<'a> {
         Ok(Problem {
             listed: problem.into(),
             question: Part::all(lane.pack.question(&data)?),
-            reference: self.shows_references().then(reference).transpose()?,
+            reference: (self.shows_references() && lane.pack.has_references())
+                .then(reference)
+                .transpose()?,
         })
     }
 

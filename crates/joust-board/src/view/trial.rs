@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use joust_core::{Digest, Result};
 use joust_engine::watch::Watched;
 use joust_gateway::{Exchange, Reply};
-use joust_pack::Body;
+use joust_pack::{Body, Data};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -41,10 +41,40 @@ pub struct Details {
     pub usage: Usage,
     pub answer: Vec<Part>,
     pub evidence: Vec<Part>,
+    /// In a pack that sets two answers side by side. Absent from the king's own trial.
+    pub against: Option<Against>,
     /// Each message once, though a request repeats the earlier ones. At most 200.
     pub conversation: Vec<Message>,
     /// What the agent printed. For the operator alone.
     pub log: Option<String>,
+}
+
+/// The king's side of the same problem.
+#[derive(Serialize, JsonSchema)]
+pub struct Against {
+    pub answer: Vec<Part>,
+    pub evidence: Vec<Part>,
+    /// Who won the problem, and why. Absent for the baseline.
+    pub outcome: Option<String>,
+    /// The judge's reasons, if it was asked.
+    pub votes: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Picture {
+    /// A `data:` URL.
+    pub url: String,
+    pub width: u32,
+    pub height: u32,
+    pub boxes: Vec<Marked>,
+}
+
+/// Something that a grader found in a picture.
+#[derive(Serialize, JsonSchema)]
+pub struct Marked {
+    pub label: String,
+    /// Left, top, right and bottom.
+    pub corners: [f64; 4],
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -62,6 +92,7 @@ pub enum Form {
     Code,
     Diff,
     Items,
+    Image,
 }
 
 /// A piece of a question, an answer or a grade.
@@ -71,6 +102,7 @@ pub struct Part {
     pub kind: Form,
     pub text: String,
     pub items: Vec<Item>,
+    pub image: Option<Picture>,
 }
 
 /// A finding, a test or a check.
@@ -99,7 +131,16 @@ impl Part {
             text: cut(text, MOST_MESSAGE),
         };
         let part = |joust_pack::Part { title, body }| {
+            let mut image = None;
             let (kind, text, items) = match body {
+                Body::Image(joust_pack::Picture { url, size: [width, height], boxes }) => {
+                    let boxes = boxes
+                        .into_iter()
+                        .map(|(label, corners)| Marked { label, corners })
+                        .collect();
+                    image = Some(Picture { url, width, height, boxes });
+                    (Form::Image, String::new(), Vec::new())
+                }
                 Body::Prose(text) => (Form::Prose, text, Vec::new()),
                 Body::Code(text) => (Form::Code, text, Vec::new()),
                 Body::Diff(text) => (Form::Diff, text, Vec::new()),
@@ -107,7 +148,7 @@ impl Part {
                     (Form::Items, String::new(), items.into_iter().map(item).collect())
                 }
             };
-            Self { title, kind, text: cut(text, MOST_TEXT), items }
+            Self { title, kind, text: cut(text, MOST_TEXT), items, image }
         };
         parts.into_iter().map(part).collect()
     }
@@ -137,7 +178,20 @@ impl Seen<'_> {
             .then(|| self.known.lane.watched_trial(round, outcome))
             .transpose()?
             .flatten();
-        let details = whole.map(|trial| self.details(trial)).transpose()?;
+        let is_paired =
+            whole.is_some() && agent != "king" && self.known.lane.pack.pairwise().is_some();
+        let kings = round.places[place - 1]
+            .king
+            .filter(|_| is_paired)
+            .map(|kings| self.known.lane.watched_trial(round, kings))
+            .transpose()?
+            .flatten();
+        let against = whole
+            .as_ref()
+            .zip(kings)
+            .map(|(own, kings)| self.against([own, &kings], agent))
+            .transpose()?;
+        let details = whole.map(|trial| self.details(trial, against)).transpose()?;
         Ok(Trial {
             round: round.round,
             agent: agent.to_owned(),
@@ -147,14 +201,50 @@ impl Seen<'_> {
         })
     }
 
-    fn details(&self, trial: joust_core::Trial) -> Result<Details> {
-        let lane = &self.known.lane;
-        let blob = |hash: Option<Digest>| hash.map(|hash| lane.data(&hash)).transpose();
-        let answer =
-            blob(trial.answer_hash)?.map(|answer| lane.pack.answer(&answer)).transpose()?;
-        let evidence = blob(trial.evidence_hash)?
-            .map(|it| lane.pack.evidence(&it, self.shows_references()))
-            .transpose()?;
+    fn blob(&self, hash: Option<Digest>) -> Result<Option<Data>> {
+        hash.map(|hash| self.known.lane.data(&hash)).transpose()
+    }
+
+    /// Its answer, and its evidence.
+    fn parts(&self, trial: &joust_core::Trial) -> Result<[Vec<Part>; 2]> {
+        let pack = self.known.lane.pack;
+        let parts = match (self.blob(trial.answer_hash)?, self.blob(trial.evidence_hash)?) {
+            (Some(answer), Some(evidence)) => [
+                pack.marked(&answer, &evidence)?,
+                pack.evidence(&evidence, self.shows_references())?,
+            ],
+            (Some(answer), None) => [pack.answer(&answer)?, Vec::new()],
+            (None, _) => Default::default(),
+        };
+        Ok(parts.map(Part::all))
+    }
+
+    fn against(&self, trials: [&joust_core::Trial; 2], agent: &str) -> Result<Against> {
+        let ([answer, evidence], compared) = (
+            self.parts(trials[1])?,
+            self.known.lane.compared(trials)?.filter(|_| agent != "baseline"),
+        );
+        let votes =
+            compared.iter().flat_map(|compared| &compared.choice).flat_map(|choice| &choice.0).map(
+                |vote| {
+                    format!(
+                        "With the challenger as {}, it voted {}: {}",
+                        if vote.is_challenger_first { "A" } else { "B" },
+                        name(vote.winner),
+                        vote.reason
+                    )
+                },
+            );
+        Ok(Against {
+            answer,
+            evidence,
+            votes: votes.collect(),
+            outcome: compared.and_then(|compared| compared.why()),
+        })
+    }
+
+    fn details(&self, trial: joust_core::Trial, against: Option<Against>) -> Result<Details> {
+        let (lane, [answer, evidence]) = (&self.known.lane, self.parts(&trial)?);
         Ok(Details {
             conversation: conversation(&lane.exchanges(&trial)?),
             title: self.known.pool.get(trial.problem.as_str()).map(|problem| problem.title.clone()),
@@ -166,9 +256,11 @@ impl Seen<'_> {
                 .map(|(name, metric)| (name.clone(), metric.get()))
                 .collect(),
             usage: trial.usage.into(),
-            answer: Part::all(answer.unwrap_or_default()),
-            evidence: Part::all(evidence.unwrap_or_default()),
-            log: blob(trial.log_hash.filter(|_| self.is_operator))?
+            answer,
+            evidence,
+            against,
+            log: self
+                .blob(trial.log_hash.filter(|_| self.is_operator))?
                 .map(|log| cut(String::from_utf8_lossy(&log.0).into_owned(), MOST_TEXT)),
             reason: trial.reason,
             graded_by: trial.graded_by,
@@ -187,6 +279,7 @@ fn conversation(exchanges: &[Exchange]) -> Vec<Message> {
             }));
         };
         let mut request: Value = serde_json::from_str(exchange.request.get()).unwrap_or_default();
+        say("image prompt", request["prompt"].as_str().unwrap_or_default().to_owned());
         let Value::Array(sent) = request["messages"].take() else { continue };
         let goes_on =
             !earlier.is_empty() && sent.len() > earlier.len() && sent.starts_with(&earlier);

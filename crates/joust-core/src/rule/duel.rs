@@ -14,6 +14,9 @@ use crate::{Marks, Score};
 /// The metric that counts what a trial got right, in a pack where that is more than its score.
 pub const POINTS: &str = "true_positives";
 
+/// The metric of a trial that asked for another model than the pinned one. It loses an entry its duel.
+pub const SUBSTITUTIONS: &str = "model_substitutions";
+
 /// Both sides' trials on one problem: all that a rule sees.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
@@ -90,6 +93,8 @@ pub struct Summary {
     /// True positives, or the sum of the scores in a pack that counts none.
     pub points: f64,
     pub king_points: f64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disqualified: bool,
 }
 
 impl Summary {
@@ -132,12 +137,18 @@ impl<'a> Duel<'a> {
             self.pairs.push(pair);
             let is_full = self.pairs.len() >= self.stakes.cap;
             self.decision = match &self.bettors {
+                _ if self.is_disqualified() => Some(Decision::NotBetter),
                 Some(bettors) => bettors.decision().or(is_full.then_some(Decision::NotProven)),
                 None if !is_full => None,
                 None if self.judge().0 => Some(Decision::Better),
                 None => Some(Decision::NotBetter),
             };
         }
+    }
+
+    /// Its duel ends at once, so only the last pair can show it.
+    fn is_disqualified(&self) -> bool {
+        self.pairs.last().is_some_and(|pair| pair.own.get(SUBSTITUTIONS) > 0.0)
     }
 
     pub fn decision(&self) -> Option<Decision> {
@@ -200,6 +211,7 @@ impl<'a> Duel<'a> {
             score,
             king_score,
             points: self.pairs.iter().fold(0.0, |sum, pair| sum + points(&pair.own)),
+            disqualified: self.is_disqualified(),
             king_points: self.pairs.iter().fold(0.0, |sum, pair| sum + points(&pair.king)),
         }
     }

@@ -11,7 +11,7 @@ mod verdict;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    duel::{Decision, Duel, POINTS, Pair, Stakes, Summary},
+    duel::{Decision, Duel, POINTS, Pair, SUBSTITUTIONS, Stakes, Summary},
     margin::Margin,
     net_wins::NetWins,
     ranked::{Ranked, Signal},
@@ -161,7 +161,7 @@ impl Rule {
 }
 
 /// To decimal places, with exact halves going to the even digit as in Python.
-fn rounded(value: f64, places: usize) -> f64 {
+pub(crate) fn rounded(value: f64, places: usize) -> f64 {
     format!("{value:.places$}").parse().map_or(value, |rounded: f64| rounded + 0.0)
 }
 

@@ -34,7 +34,7 @@ impl Hired {
         limits: &Limits,
         solve: impl FnOnce(&Attempt) -> Result<Solved>,
     ) -> Result<(Solved, Usage)> {
-        let line = Metered(self.gateway.open(limits));
+        let line = Metered(self.gateway.clone().seeded(&crate::random()?).open(limits));
         let solved = solve(&Attempt { bundle, model: &self.name, gateway: &line, repair: None });
         let transcript = line.0.close();
         match transcript.trouble {

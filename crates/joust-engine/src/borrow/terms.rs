@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use fs_err as fs;
 use joust_core::{Bundle, Error, LaneName, Limits, Result, settings, text};
-use joust_gateway::Model;
+use joust_gateway::{ImageModel, Model};
 use serde::Deserialize;
 use toml::Table;
 
@@ -16,6 +16,7 @@ use crate::Config;
 
 const MOST_BYTES: u64 = 1 << 20;
 /// The most of the user's money and machine that an arena can ask for.
+const MOST_GENERATIONS: u32 = 8;
 const CEILING: Limits = Limits {
     seconds: 1800,
     calls: 100,
@@ -42,6 +43,7 @@ struct WrittenLane {
     model: Option<Played>,
     #[serde(default)]
     allowed_models: Vec<String>,
+    image_model: Option<Painted>,
     #[serde(flatten)]
     rest: Table,
 }
@@ -58,6 +60,13 @@ struct Played {
     max_tokens: Option<u64>,
 }
 
+/// The image model that the king won on.
+#[derive(Deserialize)]
+struct Painted {
+    name: String,
+    generations: Option<u32>,
+}
+
 pub struct Terms {
     pub lane: LaneName,
     pub pack: String,
@@ -66,6 +75,7 @@ pub struct Terms {
     pub is_capped: bool,
     /// The table that is named after the pack, which must pick from it as warily.
     pub pack_settings: Table,
+    pub image_model: Option<ImageModel>,
     model: Option<Played>,
     allowed_models: Vec<String>,
 }
@@ -105,6 +115,14 @@ impl Published {
                 pack: lane.pack,
                 is_capped: limits != lane.limits,
                 limits,
+                image_model: lane.image_model.map(|Painted { name, generations }| {
+                    let usual = ImageModel::default();
+                    ImageModel {
+                        name,
+                        generations: generations.unwrap_or(usual.generations).min(MOST_GENERATIONS),
+                        ..usual
+                    }
+                }),
                 model: lane.model.or(model),
                 allowed_models: lane.allowed_models,
             })

@@ -1,10 +1,13 @@
 //! Repeats a report's draw and its duels, from that report alone.
 
 use joust_core::{
-    Score, Status, Trial,
+    Marks, Score, Status, Trial, draw,
+    ladder::{self, Winner},
     rule::{Summary, Verdict, verdicts},
     text,
 };
+
+use joust_pack::Choice;
 
 use super::{
     Conditions, Duel, Plan, Report,
@@ -26,7 +29,7 @@ pub fn check(report: &Report) -> [Finding; 2] {
         return [Err(why.clone()), Err(why)];
     }
     let plan = Plan::new(&report.lock, &report.draw);
-    [check_draw(report, conditions, &plan), check_verdict(report, &plan)]
+    [check_draw(report, conditions, &plan), check_verdict(report, conditions, &plan)]
 }
 
 /// What a plan takes for granted.
@@ -62,6 +65,10 @@ fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding 
     ensure(is_drawn, || {
         "the shard is not the one that the secret, the pool and the entries draw".to_owned()
     })?;
+    let due = draw::challenge(&report.lock.salt(&report.draw));
+    ensure(conditions.challenge.as_ref().is_none_or(|given| *given == due), || {
+        "the challenge id does not follow from the secret".to_owned()
+    })?;
     let Conditions { pack, score, model, judge, agent_environment, limits, .. } = conditions;
     let is_as_locked = report.lock.terms
         == report.lock.terms_under(
@@ -90,7 +97,7 @@ fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding 
     ))
 }
 
-fn check_verdict(report: &Report, plan: &Plan) -> Finding {
+fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding {
     let (lock, mut duels) = (&report.lock, plan.duels());
     let are_locked = report
         .entries
@@ -101,7 +108,16 @@ fn check_verdict(report: &Report, plan: &Plan) -> Finding {
     for (published, duel) in report.entries.iter().zip(&mut duels) {
         let (name, before) = (published.entry.entry.as_str(), duel.pairs().len());
         let kings = published.against.iter().filter_map(|&index| report.king_trials.get(index));
-        check_comparisons(name, &published.trials, kings, &published.comparisons)?;
+        let due = |place: usize, own: &Marks, king: &Marks| {
+            let choice = published.choices.get(place).and_then(Option::as_ref);
+            let is_judged = conditions.judge.is_some() && ladder::needs_judge(own, king);
+            let climbed = ladder::climb(own, king, choice.map_or(Winner::Tie, Choice::winner)).0;
+            match conditions.ladder {
+                true => (choice.is_some() == is_judged).then_some(climbed.comparison()),
+                false => Some(own.score.get() - king.score.get()),
+            }
+        };
+        check_comparisons(name, &published.trials, kings, &published.comparisons, due)?;
         duel.take(report.evidence(published).map(|carried| carried.pair));
         let (taken, listed) = (duel.pairs().len() - before, published.trials.len());
         ensure(taken == listed, || {
@@ -137,6 +153,7 @@ fn check_verdict(report: &Report, plan: &Plan) -> Finding {
             &baseline.trials,
             report.king_trials.iter(),
             &baseline.comparisons,
+            |_, own, king| Some(ladder::against_baseline(conditions.ladder, own, king)),
         )?;
         check_summary(
             "the baseline",
@@ -159,23 +176,26 @@ fn check_comparisons<'a>(
     trials: &[Trial],
     mut kings: impl Iterator<Item = &'a Trial>,
     comparisons: &[f64],
+    due: impl Fn(usize, &Marks, &Marks) -> Option<f64>,
 ) -> Finding<()> {
     let score = |trial: &Trial| match (trial.status, trial.score) {
-        (Status::Scored, Some(score)) | (Status::AgentFault, Some(score @ Score::ZERO)) => {
-            Some(score.get())
-        }
+        (Status::Scored, Some(_)) | (Status::AgentFault, Some(Score::ZERO)) => trial.marks(),
         _ => None,
     };
     ensure(trials.len() == comparisons.len(), || {
         format!("{name} has not one comparison for each trial")
     })?;
-    for (own, comparison) in trials.iter().zip(comparisons) {
+    for (place, (own, comparison)) in trials.iter().zip(comparisons).enumerate() {
         let problem = &own.problem;
         let scores = score(own).zip(kings.next().and_then(score));
         let (own, king) = scores.ok_or_else(|| {
             format!("on {problem}, {name} or the king has no score that fits its status")
         })?;
-        ensure(own - king == *comparison, || {
+        let due = due(place, &own, &king).ok_or_else(|| {
+            format!("on {problem}, the judge's votes are missing, or were not due")
+        })?;
+        let [own, king] = [own.score.get(), king.score.get()];
+        ensure(due == *comparison, || {
             format!(
                 "on {problem}, {name} scores {own} and the king {king}, yet the comparison is {comparison}"
             )

@@ -10,7 +10,7 @@ use joust_core::{
     rule::{Claim, Pair, Rule, Summary, Verdict},
 };
 use joust_gateway::Pin;
-use joust_pack::PackId;
+use joust_pack::{Choice, PackId};
 use serde::{Deserialize, Serialize};
 
 pub const FORMAT: u32 = 1;
@@ -82,6 +82,12 @@ pub struct Conditions {
     pub model: Pin,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judge: Option<Pin>,
+    /// Whether comparisons come from the ladder, and not from the scores' difference.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ladder: bool,
+    /// What its problems were made from, in a pack that makes them up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub challenge: Option<String>,
     /// The models that bundles picked in place of the lane's.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub picked_models: BTreeMap<Digest, String>,
@@ -170,6 +176,9 @@ pub struct Duel {
     pub summary: Summary,
     /// This round's, in draw order. So are `against` and `trials`.
     pub comparisons: Vec<f64>,
+    /// Under the ladder, the judge's votes on each problem that the facts left open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<Option<Choice>>,
     /// Indexes into `king_trials`.
     pub against: Vec<usize>,
     pub trials: Vec<Trial>,
@@ -213,6 +222,11 @@ impl Lock {
         ));
         let terms = score.map_or(terms, |score| super::fingerprint(&(terms, score)));
         judge.map_or(terms, |judge| super::fingerprint(&(terms, judge)))
+    }
+
+    /// What makes a problem differ from round to round, where its pack has it do so.
+    pub fn salt(&self, draw: &Draw) -> Digest {
+        self.exhibition.as_ref().map_or_else(|| Digest::of_json(draw), Digest::of)
     }
 
     pub fn heaviest(&self) -> f64 {

@@ -95,7 +95,7 @@ impl Engine<'_> {
             behaviour.silent_problems = Some(problems.len());
             behaviour.silent_scored = find(Check::NoModel, message, scored);
         }
-        if makes(Check::MatchedAnswer) {
+        if makes(Check::MatchedAnswer) && lane.pack.has_references() {
             let mut matched = Vec::new();
             for fights in &rounds {
                 for own in fights.stored.iter().filter(|stored| stored.bundle == winner.bundle) {
@@ -121,9 +121,9 @@ impl Engine<'_> {
     ) -> Result<Option<Evidence>> {
         let unusable =
             |why| Error::machine(format!("a problem is no longer usable: {why}"), "mend that");
-        // The check must cost the operator nothing, whatever the winner reports.
-        let problem =
-            Ready { judge: None, ..self.verify_one(id, problem, false)?.map_err(unusable)? };
+        // Where it can, the check costs the operator nothing, whatever the winner reports.
+        let judge = self.judge_pin().filter(|_| self.lane.pack.needs_judge());
+        let problem = Ready { judge, ..self.verify_one(id, problem, false)?.map_err(unusable)? };
         let mut step = self.solve_step(&problem, bundle, replica)?;
         step.model = step.model.silenced();
         let funds = &Funds::default();

@@ -1,7 +1,7 @@
 //! Runs a round's trials, within its budget.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     sync::mpsc,
     thread,
@@ -11,6 +11,7 @@ use joust_core::{Digest, Error, ErrorKind, Result, Trial, rule::Rule};
 use joust_gateway::Purse;
 
 use super::{
+    archive::Archive,
     results::Fought,
     schedule::{Finished, Schedule, Slot},
 };
@@ -42,13 +43,14 @@ impl Engine<'_> {
             funds: Funds { round: Some(round), purse },
             veil,
         };
-        let mut schedule = Schedule::new(plan, self.jobs);
+        let (mut schedule, mut archive) =
+            (Schedule::new(plan, self.jobs), Archive::open(self.lane)?);
         let early = if plan.lock.rule.stops_early() { ", stopping early if it can" } else { "" };
         self.progress.begin(&format!("Round {round}{early}"), shard.len() * schedule.bundles.len());
-        let failure = fight.duels(&mut schedule);
+        let failure = fight.duels(&mut schedule, &mut archive);
         self.progress.end();
         match failure.filter(|error| error.kind != ErrorKind::Budget && !schedule.is_decided()) {
-            None => fight.results(&schedule),
+            None => fight.results(&schedule, &mut archive),
             Some(error) => Err(Error::machine(
                 format!("round {round} is paused, and no entry is spent: {error}"),
                 format!("{}; then `joust round` goes on from here", error.fix),
@@ -59,9 +61,9 @@ impl Engine<'_> {
 
 impl Fight<'_> {
     /// Gives what stopped it early, if anything did.
-    fn duels(&self, schedule: &mut Schedule) -> Option<Error> {
+    fn duels(&self, schedule: &mut Schedule, archive: &mut Archive) -> Option<Error> {
         let (mut queue, mut reserved) = (VecDeque::new(), HashMap::new());
-        let (mut running, mut failure) = (0, None);
+        let (mut running, mut failure, mut begun) = (0, None, BTreeMap::new());
         thread::scope(|scope| {
             let (finished, results) = mpsc::channel();
             loop {
@@ -81,6 +83,7 @@ impl Fight<'_> {
                     let (finished, bundle) = (finished.clone(), schedule.bundles[slot.bundle]);
                     let trial = AssertUnwindSafe(move || self.trial(bundle, slot.place));
                     scope.spawn(move || finished.send((slot, catch_unwind(trial))).is_ok());
+                    begun.insert(slot, None);
                     running += 1;
                 }
                 let Some((slot, tried)) = (running > 0).then(|| results.recv().ok()).flatten()
@@ -90,12 +93,36 @@ impl Fight<'_> {
                 running -= 1;
                 reserved.remove(&slot);
                 self.engine.progress.advance();
-                match tried.unwrap_or_else(|panic| resume_unwind(panic)) {
-                    Ok(trial) => schedule.finish(slot, trial, |own, king| self.compare(own, king)),
-                    Err(error) => drop(failure.get_or_insert(error)),
-                }
+                let taken = tried.unwrap_or_else(|panic| resume_unwind(panic)).and_then(|trial| {
+                    begun.insert(slot, Some(trial));
+                    self.take_in_order(slot.bundle, &mut begun, schedule, archive)
+                });
+                failure = failure.take().or(taken.err());
             }
         })
+    }
+
+    /// Takes a bundle's finished trials, up to the first that is still running.
+    fn take_in_order(
+        &self,
+        bundle: usize,
+        begun: &mut BTreeMap<Slot, Option<Trial>>,
+        schedule: &mut Schedule,
+        archive: &mut Archive,
+    ) -> Result<()> {
+        let own = Slot { bundle, place: 0 }..Slot { bundle: bundle + 1, place: 0 };
+        while let Some((slot, trial)) = begun
+            .range_mut(own.clone())
+            .next()
+            .and_then(|(slot, trial)| Some((*slot, trial.take()?)))
+        {
+            begun.remove(&slot);
+            let trial = self.finished(schedule.bundles[bundle], slot.place, trial, archive)?;
+            schedule.finish(slot, trial, |place, trials| {
+                self.engine.compare(&self.shard[place], trials, &self.funds)
+            })?;
+        }
+        Ok(())
     }
 
     /// The next place's trials, with money set aside for them. None, if that must wait.
@@ -142,7 +169,7 @@ impl Fight<'_> {
         }
     }
 
-    pub fn trial(&self, bundle: Digest, place: usize) -> Result<Finished> {
+    pub fn trial(&self, bundle: Digest, place: usize) -> Result<Trial> {
         let tried = self.engine.trial(
             &self.shard[place],
             bundle,
@@ -150,15 +177,28 @@ impl Fight<'_> {
             false,
             &self.funds,
         )?;
-        let real = tried.failure.map_or(Ok(tried.trial), Err)?;
+        tried.failure.map_or(Ok(tried.trial), Err)
+    }
+
+    pub fn finished(
+        &self,
+        bundle: Digest,
+        place: usize,
+        mut real: Trial,
+        archive: &mut Archive,
+    ) -> Result<Finished> {
+        let (lane, problem) = (&self.engine.lane, self.shard[place].setting.problem);
+        if archive.admit(bundle, problem, &mut real)? {
+            lane.ledger().record_trial(
+                lane.name,
+                &bundle,
+                &problem,
+                &self.replica(bundle, place),
+                &real,
+            )?;
+        }
         let veiled =
             self.veil.as_ref().map(|veil| veil.trial(&real, &self.plan.lock.rule, self.round));
         Ok(Finished { shown: veiled.unwrap_or_else(|| real.clone()), real })
-    }
-
-    pub fn compare(&self, own: &Trial, king: &Trial) -> f64 {
-        let [own, king] =
-            [own, king].map(|trial| trial.marks().expect("only scored trials finish"));
-        self.engine.lane.pack.compare(&own, &king)
     }
 }

@@ -28,6 +28,8 @@ pub struct Forecast {
     pub entries: Vec<Outlook>,
     pub stale: Vec<EntryId>,
     pub held_out: bool,
+    /// Whether the problems are made up for the round.
+    pub fresh: bool,
     /// Before any are set aside.
     pub pool: usize,
     /// Whether the odds come from the lane's own results rather than typical ones.
@@ -133,6 +135,7 @@ impl Lane<'_> {
             rule,
             stale: state.with_status(EntryStatus::Stale).map(|entry| entry.entry.clone()).collect(),
             held_out,
+            fresh: self.pack.generator().is_some(),
             pool,
             from_history,
             false_crown_rate: equal.crowned,

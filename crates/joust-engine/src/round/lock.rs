@@ -93,7 +93,7 @@ impl Engine<'_> {
         self.lane
             .too_old_note(self.lane.too_old_for_crowns()?)
             .inspect(|note| self.progress.warn(note));
-        if !held_out && self.warns_of_practice {
+        if !held_out && self.warns_of_practice && self.lane.pack.generator().is_none() {
             self.progress.warn("no problem is held out, so this round draws from public ones; see `joust pool hold-out`");
         }
         let (usable, set_aside) = split(self.verify(&problems, false)?)?;

@@ -1,5 +1,6 @@
 //! A round: lock, draw, fight, check the winner, record, publish. Each stage can be repeated after a kill.
 
+mod archive;
 mod behaviour;
 mod close;
 mod fight;
@@ -60,7 +61,7 @@ impl Engine<'_> {
         let draw = Draw { secret: self.lane.open_secret()?, beacon: self.pulse(&lock)? };
         let plan = Plan::new(&lock, &draw);
         let shard = self.shard(&round, &plan, &draw)?;
-        let conditions = self.conditions(&plan, &shard)?;
+        let conditions = self.conditions(&plan, &draw, &shard)?;
         let digest = Digest::of_json(&conditions);
         if round.conditions != Some(digest) {
             if round.conditions.is_some() || self.terms(&lock) != lock.terms {
@@ -112,7 +113,7 @@ impl Engine<'_> {
 
     /// The problem at each place. One that was usable at the lock is never dropped afterwards.
     fn shard(&self, round: &Round, plan: &Plan, draw: &Draw) -> Result<Vec<Ready>> {
-        let salt = plan.lock.exhibition.as_ref().map_or_else(|| Digest::of_json(draw), Digest::of);
+        let salt = plan.lock.salt(draw);
         let pool: Vec<Unveiled> = self.lane.data(&round.pool)?.parse()?;
         let drawn =
             Vec::from_iter(plan.places.iter().map(|place| place.problem).collect::<BTreeSet<_>>());
@@ -129,7 +130,7 @@ impl Engine<'_> {
             .collect())
     }
 
-    fn conditions(&self, plan: &Plan, shard: &[Ready]) -> Result<Conditions> {
+    fn conditions(&self, plan: &Plan, draw: &Draw, shard: &[Ready]) -> Result<Conditions> {
         let veil = self.lane.veil()?;
         let drawn = |(place, problem): (usize, &Ready)| {
             let id = plan.problem(place).id.clone();
@@ -157,6 +158,12 @@ impl Engine<'_> {
             score: self.lane.config().score.clone(),
             model,
             judge: self.judge_pin(),
+            ladder: self.lane.pack.pairwise().is_some(),
+            challenge: self
+                .lane
+                .pack
+                .generator()
+                .map(|_| joust_core::draw::challenge(&plan.lock.salt(draw))),
             picked_models,
             limits: self.lane.config().limits,
             sandboxed: self.sandbox.is_confined(),

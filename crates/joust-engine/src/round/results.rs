@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
-use joust_core::{Digest, Finding, Result, Trial, rule::verdicts};
+use joust_core::{Digest, Finding, Result, Trial, ladder, rule::verdicts};
 
 use super::{
+    archive::Archive,
     fight::Fight,
     schedule::{Finished, KING, Schedule, Slot},
 };
@@ -26,7 +27,7 @@ pub struct Fought {
 }
 
 impl Fight<'_> {
-    pub fn results(&self, schedule: &Schedule) -> Result<Fought> {
+    pub fn results(&self, schedule: &Schedule, archive: &mut Archive) -> Result<Fought> {
         let (plan, mut fought) = (self.plan, Fought::default());
         let mut seen = std::collections::HashSet::new();
         let mut list = |bundle: Digest, place: usize, trial: &Finished| {
@@ -55,6 +56,7 @@ impl Fight<'_> {
                     .iter()
                     .map(|pair| pair.comparison)
                     .collect(),
+                choices: schedule.choices[index].clone(),
                 against: route
                     .iter()
                     .map(|place| kings.partition_point(|other| other < place))
@@ -70,11 +72,16 @@ impl Fight<'_> {
                 comparisons: Vec::new(),
                 trials: Vec::new(),
             };
-            for (trial, &place) in self.baseline(bundle, &kings)?.iter().zip(&kings) {
-                baseline.comparisons.push(
-                    self.compare(&trial.real, &schedule.trials[&Slot { bundle: KING, place }].real),
-                );
-                baseline.trials.push(list(bundle, place, trial));
+            for (trial, &place) in self.baseline(bundle, &kings)?.into_iter().zip(&kings) {
+                let trial = self.finished(bundle, place, trial, archive)?;
+                let [own, king] = [&trial, &schedule.trials[&Slot { bundle: KING, place }]]
+                    .map(|trial| trial.real.marks().expect("only scored trials finish"));
+                baseline.comparisons.push(ladder::against_baseline(
+                    self.engine.lane.pack.pairwise().is_some(),
+                    &own,
+                    &king,
+                ));
+                baseline.trials.push(list(bundle, place, &trial));
             }
             baseline.summary = baseline.summarise(plan.lock, &fought.king_trials);
             fought.baseline = Some(baseline);
@@ -83,7 +90,7 @@ impl Fight<'_> {
     }
 
     /// It decides nothing, so it runs on what money the duels leave, and a failure only ends it.
-    fn baseline(&self, bundle: Digest, places: &[usize]) -> Result<Vec<Finished>> {
+    fn baseline(&self, bundle: Digest, places: &[usize]) -> Result<Vec<Trial>> {
         let failure = OnceLock::new();
         let trials = self.engine.each("Running the baseline", places, |&place| {
             if !self.funds.cover(self.cost(bundle, place)?.unwrap_or(0.0)) {

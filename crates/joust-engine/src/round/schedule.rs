@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use joust_core::{Digest, Trial, rule::Duel};
+use joust_core::{Digest, Result, Trial, rule::Duel};
+use joust_pack::Choice;
 
-use crate::record::Plan;
+use crate::{Compared, record::Plan};
 
 /// A bundle, by its index, at a place in the draw.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot {
     pub bundle: usize,
     pub place: usize,
@@ -31,6 +32,8 @@ pub struct Schedule<'a> {
     pub challengers: Vec<usize>,
     /// How far each duel has gone along its route.
     pub lengths: Vec<usize>,
+    /// For each duel under the ladder, what the judge chose at each of those places.
+    pub choices: Vec<Vec<Option<Choice>>>,
     pub trials: HashMap<Slot, Finished>,
     /// How many problems may be under way in a duel. Any that turn out not to be needed are paid
     /// for and unused.
@@ -54,6 +57,7 @@ impl<'a> Schedule<'a> {
             bundles,
             duels: plan.duels(),
             lengths: vec![0; challengers.len()],
+            choices: vec![Vec::new(); challengers.len()],
             challengers,
             trials: HashMap::new(),
             ahead: if plan.lock.rule.stops_early() { jobs } else { usize::MAX },
@@ -96,20 +100,30 @@ impl<'a> Schedule<'a> {
     }
 
     /// Duels take results in draw order. In finishing order, quick failures would be counted first.
-    pub fn finish(&mut self, slot: Slot, trial: Finished, compare: impl Fn(&Trial, &Trial) -> f64) {
+    pub fn finish(
+        &mut self,
+        slot: Slot,
+        trial: Finished,
+        compare: impl Fn(usize, [&Trial; 2]) -> Result<Compared>,
+    ) -> Result<()> {
         self.trials.insert(slot, trial);
         for (index, duel) in self.duels.iter_mut().enumerate() {
             let (route, length) = (&self.plan.routes[index], &mut self.lengths[index]);
-            duel.take(std::iter::from_fn(|| {
-                let place = *route.get(*length)?;
-                let [own, king] = [self.challengers[index], KING]
+            while let Some(&place) = route.get(*length).filter(|_| duel.decision().is_none()) {
+                let both = [self.challengers[index], KING]
                     .map(|bundle| self.trials.get(&Slot { bundle, place }));
-                let (own, king) = (own?, king?);
+                let [Some(own), Some(king)] = both else { break };
+                let Compared { comparison, rung, choice } =
+                    compare(place, [&own.real, &king.real])?;
+                self.choices[index].extend(rung.map(|_| choice));
                 *length += 1;
-                let pair =
-                    self.plan.lock.pair(compare(&own.real, &king.real), &own.shown, &king.shown);
-                Some(pair.expect("only scored trials finish"))
-            }));
+                duel.take([self
+                    .plan
+                    .lock
+                    .pair(comparison, &own.shown, &king.shown)
+                    .expect("only scored trials finish")]);
+            }
         }
+        Ok(())
     }
 }

@@ -66,6 +66,11 @@ impl Week {
 impl Lane<'_> {
     pub fn shard(&self, when: When) -> Result<Shard> {
         let settings = &self.config().shard;
+        if let Some((generator, id)) = self.pack.generator().zip(when.challenge) {
+            let problems =
+                self.generated(generator.challenge(id.trim(), self.rule()?.cap(usize::MAX)))?;
+            return Ok(Shard { problems, week: None, secret: false, too_old: 0 });
+        }
         let (mut pool, too_old) = self.practice_problems()?;
         let (turn, week) = match (when.challenge, settings.rotation) {
             (Some(challenge), _) => (word(Digest::of(format!("challenge {challenge}"))), None),

@@ -16,7 +16,10 @@ use joust_core::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::{open::OpenRound, sentence::sentence};
+pub use self::{
+    open::OpenRound,
+    sentence::{DISQUALIFIED, sentence},
+};
 use crate::{
     Lane,
     record::{Lock, Locked},

@@ -89,9 +89,9 @@ impl OpenRound {
             watched.sides.iter_mut().zip(&self.lock.entries).zip(&self.routes)
         {
             let pair = |&place: &usize| {
-                let (own, king) =
-                    (find(side.bundle, place)?.1.marks()?, find(king, place)?.1.marks()?);
-                let comparison = lane.pack.compare(&own, &king);
+                let trials = [find(side.bundle, place)?.1, find(king, place)?.1];
+                let (own, king) = trials[0].marks().zip(trials[1].marks())?;
+                let comparison = lane.compared(trials).ok()??.comparison;
                 Some(Pair { comparison, weight: self.places[place].weight, own, king })
             };
             let carried = locked.carried.iter().map(|carried| carried.pair.clone());

@@ -7,6 +7,8 @@ use joust_core::{
 
 use super::{Side, Watched};
 
+pub const DISQUALIFIED: &str = "is disqualified, as it asked for another model than the pinned one";
+
 pub fn sentence(round: &Watched, side: &Side) -> String {
     let (agent, lead) = (side.agent(), side.summary.lead_in_points());
     let problems = text::count(side.summary.problems, "problem");
@@ -21,6 +23,7 @@ pub fn sentence(round: &Watched, side: &Side) -> String {
         };
     };
     let outcome = match verdict {
+        _ if side.summary.disqualified => DISQUALIFIED,
         Verdict::Crowned => match ending.claim {
             Claim::BetterOnThisPool => "is better than the king on this pool, and takes the crown",
             Claim::AheadOnThisShard if side.summary.interval[0] <= 0.0 => {

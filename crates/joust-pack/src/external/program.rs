@@ -11,14 +11,11 @@ use super::{
     ExternalPack, PROTOCOL, SUPPORT,
     protocol::{List, Listed, Marked, Request},
 };
-use crate::{Data, agent, python::Environment};
+use crate::{Data, agent, process, python::Environment};
 
 const LIST_SECONDS: u32 = 600;
 const MOST_LIST_BYTES: u64 = 256 << 20;
 const MOST_GRADE_BYTES: u64 = 1 << 20;
-
-/// Keeps the reply apart from the log, which is where standard error goes.
-const REDIRECT: [&str; 4] = ["sh", "-c", r#"exec "$@" > "$JOUST_REPLY""#, "sh"];
 
 #[derive(Serialize)]
 struct Versioned<'a> {
@@ -39,11 +36,8 @@ impl ExternalPack {
         let pool = pool.map(std::path::absolute).transpose()?;
         let pool = pool.as_deref().map(Path::to_string_lossy);
         let python = self.own_python(&System::default())?;
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            name.into_string().ok().zip(value.into_string().ok())
-        };
         let job = Job {
-            env: std::env::vars_os().filter_map(text).collect(),
+            env: process::host_variables(),
             limits: Limits { seconds: LIST_SECONDS, ..Limits::default() },
             result_bytes: MOST_LIST_BYTES,
             ..Job::default()
@@ -100,11 +94,7 @@ impl ExternalPack {
         job.env.extend(own);
         job.env.insert("JOUST_REPLY".to_owned(), site.paths.result.display().to_string());
         let job = Job {
-            command: REDIRECT
-                .map(str::to_owned)
-                .into_iter()
-                .chain(self.manifest.command.0.clone())
-                .collect(),
+            command: process::replying(&self.manifest.command.0),
             dir: site.paths.workspace.clone(),
             stdin: Data::of(&Versioned { protocol: PROTOCOL, request }).0,
             layers: vec![folder],

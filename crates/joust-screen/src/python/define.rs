@@ -54,6 +54,11 @@ impl<'n, 'a> Lowering<'n, 'a> {
     /// Keeps what something outside the bundle may use, though nothing in the bundle does.
     fn expose(&mut self, place: Place, symbol: Symbol, writer: &mut Writer<'n, 'a>) {
         let defined = &self.names.symbols[symbol.0];
+        // A manifest names it, so its own name can be changed at will.
+        if defined.kind == Global && self.class == Some(defined.name) {
+            self.has_entry_point = true;
+            return writer.affect(Effect::Control);
+        }
         let is_called = match (self.called, defined.kind) {
             (Some(Called::Function(name)), Global) => defined.name == *name,
             (Some(Called::Subclass { methods, .. }), Member) => {
@@ -68,6 +73,9 @@ impl<'n, 'a> Lowering<'n, 'a> {
         self.has_entry_point |= is_called && is_required;
         let how = match defined.kind {
             _ if is_called => Effect::Certain,
+            Member if self.class.is_some() && ["setup", "generate"].contains(&defined.name) => {
+                Effect::Certain
+            }
             Member if defined.named_outside == Effect::Certain => Effect::Certain,
             Member if place.lineage.is_foreign && !defined.name.starts_with('_') => {
                 Effect::Unlikely

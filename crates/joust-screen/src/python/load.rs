@@ -12,6 +12,8 @@ const LOADERS: [&str; 6] =
 pub enum Start<'a> {
     /// The pack imports this file, and calls what it defines.
     Called(&'a EntryPoint),
+    /// It imports this file, and makes an object of the class of this name.
+    Class(RelPath, String),
     Script(RelPath),
     /// Some other program, which may run any of it.
     Unknown,
@@ -29,7 +31,7 @@ pub enum Loaded {
 pub fn loaded(modules: &[Module], names: &Names, start: &Start) -> Vec<Loaded> {
     let first = match start {
         Start::Called(entry) => Some(entry.file),
-        Start::Script(path) => Some(path.as_str()),
+        Start::Script(path) | Start::Class(path, _) => Some(path.as_str()),
         Start::Unknown => None,
     };
     let Some(first) = modules.iter().position(|module| Some(module.path.as_str()) == first) else {

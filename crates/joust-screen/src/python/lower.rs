@@ -33,6 +33,10 @@ pub fn lower<'a>(modules: &'a [Module], start: &Start) -> Program<'a> {
             Start::Called(EntryPoint { called, .. }) => Some(called),
             _ => None,
         },
+        class: match start {
+            Start::Class(_, class) => class.rsplit('.').next(),
+            _ => None,
+        },
         reads_docs: reads("__doc__") || reads("getdoc"),
         statements: Vec::new(),
         lineages: HashMap::new(),
@@ -83,6 +87,7 @@ pub struct Place {
 pub struct Lowering<'n, 'a> {
     pub names: &'n Names<'a>,
     pub called: Option<&'n Called>,
+    pub class: Option<&'n str>,
     pub reads_docs: bool,
     pub statements: Vec<Statement<'a>>,
     pub lineages: HashMap<Symbol, Lineage>,

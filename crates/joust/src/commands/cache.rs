@@ -67,7 +67,8 @@ impl Cache {
             }
             all.push(fetched);
         }
-        let (folder, ready) = (&app.cache, all.iter().filter(|repo| repo.error.is_none()).count());
+        let (folder, ready) =
+            (&app.arena.cache, all.iter().filter(|repo| repo.error.is_none()).count());
         if global.json {
             output::json(&json!({ "cache": folder, "repos": all }));
         } else {

@@ -60,6 +60,7 @@ impl Demo {
             pack: joust_patch::NAME,
             starter: true,
             judge: None,
+            image_model: None,
         };
         init::create(&root, model, &lane)?;
         let global = Global { arena: Some(root.clone()), ..global.clone() };

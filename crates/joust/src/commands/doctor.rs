@@ -74,7 +74,12 @@ impl Doctor {
             };
             let judge = app.lane().config().judge.as_ref().map(|judge| ("judge", answers(judge)));
             let found = [("python", python), ("model", app.lane().model().and_then(answers))];
-            let found = found.into_iter().chain(judge.filter(|_| self.agent.is_none())).chain(rest);
+            let graders = pack.prepare_graders().transpose().map(|found| ("graders", found));
+            let found = found
+                .into_iter()
+                .chain(judge.filter(|_| self.agent.is_none()))
+                .chain(graders)
+                .chain(rest);
             checks.extend(found.map(|(name, found)| Check::new(name, found)));
         }
         if let Some(app) = app.as_ref().ok().filter(|_| self.agent.is_none()) {
@@ -151,6 +156,9 @@ fn pool(app: &App) -> Result<String> {
     if rule.cap(problems.len()) / rule.run_length() < fewest {
         let message = format!("{counted}, and winning the crown takes at least {fewest}");
         return Err(Error::input(message, "add more with `joust pool import PATH`"));
+    }
+    if lane.pack.generator().is_some() {
+        return Ok(format!("up to {counted}, made afresh for each round"));
     }
     let warning = if held_out { "" } else { ", none held out" };
     let old = lane.too_old_note(lane.too_old_for_crowns()?).map(|note| format!("; {note}"));

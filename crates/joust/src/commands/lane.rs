@@ -45,7 +45,7 @@ pub struct Init {
     /// Its name
     #[arg(long, value_name = "NAME")]
     lane_id: String,
-    /// The kind of task: patch, audit, or an external pack's folder
+    /// The kind of task: patch, audit, image, or an external pack's folder
     #[arg(long, required_unless_present = "evaluator_id")]
     pack: Option<String>,
     /// Begin with the pack's own problems and agents
@@ -112,9 +112,15 @@ impl Init {
                 let root = Arena::locate(global.arena.as_deref())?;
                 let pack =
                     lane::pack_from(&root, self.pack.as_deref().expect("clap asks for one"))?;
-                let new =
-                    NewLane { name: &lane_id, pack: &pack, starter: self.starter, judge: None };
-                new.furnish(&lane::append(&root, &lane_id, &new.table())?)?;
+                let new = NewLane {
+                    name: &lane_id,
+                    pack: &pack,
+                    starter: self.starter,
+                    judge: None,
+                    image_model: None,
+                };
+                let model = Config::load(&root, &[], &PACKS)?.model;
+                new.furnish(&lane::append(&root, &lane_id, &new.table(model.as_ref()))?)?;
                 (Some(lane_id.clone()), None)
             }
         };

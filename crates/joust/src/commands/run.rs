@@ -17,6 +17,7 @@ use crate::{
     app::App,
     cli::{Global, Isolation, Judging},
     output::{self, say},
+    packs::AnyPack,
     show::{self, WithAnswer},
 };
 
@@ -37,7 +38,7 @@ pub struct Run {
     /// If the answer fails, show the agent why and let it try up to N more times. Implies --score
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
     repair: u32,
-    /// Save the answer: a patch as its diff, any other as JSON
+    /// Save the answer: a patch as its diff, an image as it is, any other as JSON
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Show the agent's reasoning, what it printed, and each failed test
@@ -84,7 +85,8 @@ impl Run {
         }
 
         let bundle = app.bundle(self.agent.as_deref())?;
-        let engine = self.judging.apply(app.engine(&self.isolation, 1)?)?.with_agents()?;
+        let engine = self.judging.apply(app.engine(&self.isolation, 1)?)?;
+        let engine = if grade { engine.with_agents()? } else { engine.with_ungraded_agents()? };
         let king = lane.kings_trials()?(&problem.digest)?;
         let tries = engine.run(&engine.ready(&problem)?, &bundle, grade, self.repair)?;
         let (last, earlier) = tries.split_last().expect("there is always a first try");
@@ -108,8 +110,12 @@ impl Run {
             say!("Used {}; {}.", show::usage(&tries), show::isolation(last.sandboxed));
         }
         if let Some((file, answer)) = self.output.zip(shown.answer) {
-            let diff = answer["diff"].as_str().filter(|_| app.patch().is_ok());
-            fs::write(file, diff.map_or_else(|| format!("{answer:#}\n"), str::to_owned))?;
+            let bytes = match app.pack() {
+                AnyPack::Patch(_) => Data::of(&answer).parse::<Answer>()?.diff.into_bytes(),
+                AnyPack::Image(_) => Data::of(&answer).parse::<joust_image::Answer>()?.image,
+                _ => format!("{answer:#}\n").into_bytes(),
+            };
+            fs::write(file, bytes)?;
         }
         Ok(if last.status == Status::Void { Exit::MachineFailed } else { Exit::Done })
     }

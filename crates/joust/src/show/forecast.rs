@@ -22,7 +22,13 @@ pub fn forecast(global: &Global, forecast: &Forecast) {
         forecast.rule.name(),
         text::count(
             forecast.pool,
-            if forecast.held_out { "held-out problem" } else { "public problem" }
+            if forecast.held_out {
+                "held-out problem"
+            } else if forecast.fresh {
+                "fresh problem"
+            } else {
+                "public problem"
+            }
         )
     );
     let rows = forecast.entries.iter().map(|outlook| {

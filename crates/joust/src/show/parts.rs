@@ -2,7 +2,7 @@
 
 use console::style;
 use joust_core::text;
-use joust_pack::{Body, Item, Part};
+use joust_pack::{Body, Item, Part, Picture};
 
 use crate::output::say;
 
@@ -12,6 +12,9 @@ pub fn parts(parts: &[Part]) {
         match body {
             Body::Prose(text) | Body::Code(text) => say!("{}", text::printable(text).trim_end()),
             Body::Diff(text) => diff(text),
+            Body::Image(Picture { size: [width, height], .. }) => {
+                say!("{width} by {height} pixels; --output saves it.")
+            }
             Body::Items(items) => items.iter().for_each(item),
         }
     }

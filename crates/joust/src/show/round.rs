@@ -96,7 +96,7 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
 
 fn print_duel(
     report: &Report,
-    Duel { entry, summary, trials, against, .. }: &Duel,
+    Duel { entry, summary, trials, against, choices, .. }: &Duel,
     locked: &Locked,
 ) {
     let occasion = match (entry.rematch, locked.attempt) {
@@ -109,16 +109,33 @@ fn print_duel(
         style(&entry.entry).bold(),
         report.lock.king.author
     );
-    let row = |(own, &against): (&Trial, &usize)| {
+    let row = |(place, (own, &against)): (usize, (&Trial, &usize))| {
         let kings = &report.king_trials[against];
         let why = match (&own.reason, &kings.reason) {
             (None, Some(_)) => format!("king: {}", show::reason(kings)),
             _ => show::reason(own),
         };
-        [own.problem.to_string(), show::outcome(own), show::outcome(kings), why]
+        let climbed = choices.get(place).and_then(|choice| {
+            joust_engine::Compared::by_ladder([own, kings], choice.clone()).why()
+        });
+        [
+            own.problem.to_string(),
+            show::outcome(own),
+            show::outcome(kings),
+            climbed.filter(|_| own.answer_hash.is_some()).unwrap_or(why),
+        ]
     };
-    let why = if report.lock.held_out { "" } else { "why it was lost" };
-    output::table(["problem", "entry", "king", why], trials.iter().zip(against).map(row));
+    let why = if report.lock.held_out {
+        ""
+    } else if choices.is_empty() {
+        "why it was lost"
+    } else {
+        "outcome"
+    };
+    output::table(
+        ["problem", "entry", "king", why],
+        trials.iter().zip(against).enumerate().map(row),
+    );
     let carried = match locked.carried.len() {
         0 => String::new(),
         count => format!(", with {count} from earlier rounds"),
@@ -135,6 +152,7 @@ fn print_duel(
 fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> String {
     let (entry, rule) = (&entry.entry, &report.lock.rule);
     match verdict {
+        _ if summary.disqualified => format!("{entry} {}.", joust_engine::watch::DISQUALIFIED),
         Verdict::Crowned => {
             let caveat = match report.claim {
                 Claim::BetterOnThisPool => {

@@ -5,6 +5,7 @@ use std::path::Path;
 use fs_err as fs;
 use joust_core::{Bundle, Error, LaneName, Result, settings};
 use joust_engine::{Config, Selection};
+use joust_gateway::Model;
 use joust_pack::external;
 use joust_patch::agents::{MENDER, REWRITER};
 use joust_sandbox::tree;
@@ -22,6 +23,7 @@ pub struct NewLane<'a> {
     pub pack: &'a str,
     pub starter: bool,
     pub judge: Option<&'a str>,
+    pub image_model: Option<&'a str>,
 }
 
 /// A pack as it was typed, in the form that the arena at `root` needs.
@@ -86,17 +88,19 @@ pub fn append(root: &Path, name: &LaneName, table: &str) -> Result<App> {
 }
 
 impl NewLane<'_> {
-    pub fn table(&self) -> String {
+    /// `model` is the arena's.
+    pub fn table(&self, model: Option<&Model>) -> String {
         let (at, is_audit) = (heading(self.name), self.pack == joust_audit::NAME);
         let grade_seconds = if self.starter { 10 } else { 300 };
-        let limits = match is_audit {
+        let is_image = self.pack == joust_image::NAME;
+        let limits = match is_audit || is_image {
             true => "seconds = 600, calls = 20, output_tokens = 50000, memory_mb = 2048".to_owned(),
             false => format!(
                 "seconds = 120, calls = 20, output_tokens = 50000, memory_mb = 2048, grade_seconds = {grade_seconds}"
             ),
         };
         // A pool of a few problems can prove a gain only by running each several times.
-        let is_small = is_audit || (self.starter && self.pack != joust_patch::NAME);
+        let is_small = is_audit || (self.starter && !is_image && self.pack != joust_patch::NAME);
         let replicas = if is_small { ", replicas = 4" } else { "" };
         format!(
             r#"[{at}]
@@ -109,11 +113,11 @@ sequential = {{ false_crown_rate = 0.05, smallest_gain = 0.10, max_problems = 30
 # beacon = {{ url = "https://api.drand.sh" }}
 {}"#,
             Value::from(self.pack),
-            self.packs_part(&at),
+            self.packs_part(&at, model),
         )
     }
 
-    fn packs_part(&self, at: &str) -> String {
+    fn packs_part(&self, at: &str, model: Option<&Model>) -> String {
         let note = "# What agents may import besides the standard library, as pip requirements.";
         // gitminer's example agent, which most of its agents start from, needs httpx.
         let packages = if self.starter { "[]" } else { r#"["httpx"]"# };
@@ -135,19 +139,26 @@ agent_packages = {packages}
                  # Give each project other names in each round, against remembered answers.\nrename = false\n",
                 judge_line(self.judge)
             ),
+            joust_image::NAME => model
+                .map(|model| super::image::lines(at, model, self.image_model, self.judge))
+                .unwrap_or_default(),
             _ => String::new(),
         }
     }
 
     /// Adds the starter's problems, and writes its agents in `agents/`.
     pub fn furnish(&self, app: &App) -> Result<()> {
+        let lane = app.lane();
+        if let AnyPack::Image(_) = app.pack() {
+            lane.add(joust_image::practice_pool(), false)?;
+        }
         if !self.starter {
             return Ok(());
         }
-        let lane = app.lane();
         match app.pack() {
             AnyPack::Patch(_) => lane.add(joust_patch::starter_pool(), false).map(drop),
             AnyPack::Audit(_) => lane.add(joust_audit::starter_pool(), false).map(drop),
+            AnyPack::Image(_) => Ok(()),
             AnyPack::External(pack) => {
                 lane.import(&pack.folder, &Selection::default(), false, &Bars).map(drop)
             }
@@ -173,6 +184,7 @@ pub fn agents(app: &App) -> [(String, Bundle); 2] {
             [MENDER, REWRITER].map(|agent| (agent.name.to_owned(), agent.bundle()))
         }
         AnyPack::Audit(_) => named(["skimmer", "auditor"]),
+        AnyPack::Image(_) => named(["sketcher", "illustrator"]),
         AnyPack::External(_) => named(["asker", &pack.id().name]),
     }
 }

@@ -3,6 +3,7 @@
 mod checkout;
 mod gitminer;
 mod hosting;
+pub mod image;
 pub mod kata;
 pub mod lane;
 
@@ -33,6 +34,7 @@ const JUDGE: &str = "minimax/minimax-m2.5";
 enum Preset {
     Gitminer,
     Kata,
+    Imagent,
 }
 
 #[derive(Args)]
@@ -41,7 +43,7 @@ pub struct Init {
     /// name is a handle instead, whose agent is started
     #[arg(default_value = ".")]
     dir: PathBuf,
-    /// The kind of task: patch, audit, or an external pack's folder [default: patch]
+    /// The kind of task: patch, audit, image, or an external pack's folder [default: patch]
     #[arg(long)]
     pack: Option<String>,
     /// Take another competition's settings, and adopt its checkout if DIR is one
@@ -52,7 +54,10 @@ pub struct Init {
     starter: bool,
     #[command(flatten)]
     model: ModelFlags,
-    /// The model that matches findings in an audit lane, on the same server [default on OpenRouter: minimax/minimax-m2.5]
+    /// The model that makes an image lane's images, on the same server [default on OpenRouter: google/gemini-2.5-flash-image]
+    #[arg(long, value_name = "NAME")]
+    image_model: Option<String>,
+    /// The model that grades in an audit or image lane, on the same server [default for audits on OpenRouter: minimax/minimax-m2.5]
     #[arg(long, value_name = "NAME")]
     judge: Option<String>,
     #[command(flatten)]
@@ -156,6 +161,7 @@ impl Init {
         let import = match app.pack() {
             AnyPack::Patch(_) => ("add problems, from a gitminer pool", "pool import PATH"),
             AnyPack::Audit(_) => ("add projects, from a ScaBench file", "pool import FILE"),
+            AnyPack::Image(_) => ("add practice problems, from answer keys", "pool import PATH"),
             AnyPack::External(_) => ("add the pack's own problems", "pool import"),
         };
         let is = |preset| self.preset == Some(preset);
@@ -163,7 +169,11 @@ impl Init {
             (problems == 0, import.0, import.1),
             (is(Preset::Gitminer), "list this week's problems", "shard"),
             (is(Preset::Gitminer), "start an agent of your own", "init HANDLE"),
-            (is(Preset::Kata), "start an agent of your own", "submission init --author NAME"),
+            (
+                is(Preset::Kata) || is(Preset::Imagent),
+                "start an agent of your own",
+                "submission init --author NAME",
+            ),
             (king.is_none(), "seat the bundled agent as the first king", &*seat),
             (true, "enter a challenger", &*enter),
             (true, "see what still blocks the first round", "doctor"),
@@ -177,7 +187,9 @@ impl Init {
     /// Whether a flag is given that only a new arena takes.
     fn describes_a_lane(&self) -> bool {
         let ModelFlags { model_url, key_env, .. } = &self.model;
-        [&self.pack, &self.judge, model_url, key_env].iter().any(|flag| flag.is_some())
+        [&self.pack, &self.judge, &self.image_model, model_url, key_env]
+            .iter()
+            .any(|flag| flag.is_some())
             || self.preset.is_some()
             || self.starter
     }
@@ -193,20 +205,45 @@ impl Init {
 
     fn make(&self, root: &Path) -> Result<App> {
         let pack = lane::pack_from(root, self.pack.as_deref().unwrap_or(PACKS[0]))?;
-        if self.judge.is_some() && pack != joust_audit::NAME && self.preset != Some(Preset::Kata) {
+        let is_image = pack == joust_image::NAME || self.preset == Some(Preset::Imagent);
+        if self.image_model.is_some() && !is_image {
             return Err(Error::input(
-                "only the `audit` pack takes a judge",
+                "only the `image` pack takes an image model",
+                "add `--pack image`, or remove --image-model",
+            ));
+        }
+        if self.judge.is_some()
+            && !is_image
+            && pack != joust_audit::NAME
+            && self.preset != Some(Preset::Kata)
+        {
+            return Err(Error::input(
+                "only the `audit` and `image` packs take a judge",
                 "add `--pack audit`, or remove --judge",
             ));
         }
-        let judge = self.judge.as_deref().or(self.model.model_url.is_none().then_some(JUDGE));
+        let judge = self
+            .judge
+            .as_deref()
+            .or((self.model.model_url.is_none() && !is_image).then_some(JUDGE));
+        let (model, image_model) = (
+            if is_image { self.model.model_or(image::USUAL_MODEL) } else { self.model.model() },
+            self.image_model.as_deref(),
+        );
         match self.preset {
             Some(Preset::Gitminer) => self.adopt_gitminer(root),
-            Some(Preset::Kata) => kata::adopt(root, self.model.model()?, judge),
+            Some(Preset::Kata) => kata::adopt(root, model?, judge),
+            Some(Preset::Imagent) => image::adopt(root, &model?, image_model, judge),
             None => create(
                 root,
-                &self.model.model()?,
-                &NewLane { name: &"main".parse()?, pack: &pack, starter: self.starter, judge },
+                &model?,
+                &NewLane {
+                    name: &"main".parse()?,
+                    pack: &pack,
+                    starter: self.starter,
+                    judge,
+                    image_model,
+                },
             ),
         }
     }
@@ -250,7 +287,7 @@ fn open_new(root: &Path, model: &Model, lanes: &str) -> Result<App> {
 }
 
 pub fn create(root: &Path, model: &Model, lane: &NewLane) -> Result<App> {
-    let app = open_new(root, model, &lane.table())?;
+    let app = open_new(root, model, &lane.table(Some(model)))?;
     lane.furnish(&app).map(|()| app)
 }
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod forge;
+mod image;
 mod patch;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use joust_engine::{
     Config, LaneConfig, Progress,
     borrow::{Borrowed, Hired, Terms},
 };
-use joust_gateway::Model;
+use joust_gateway::{ImageModel, Model};
 use joust_pack::{Attempt, Cache, Pack, Solved, Workshop};
 use joust_patch::own_work::Needs;
 use joust_sandbox::Sandbox;
@@ -51,6 +52,15 @@ pub struct Solve {
     /// Push the patch as a new branch, and open a pull request
     #[arg(long, conflicts_with = "apply", requires = "issue")]
     open_pr: bool,
+    /// For a king that makes images: what to show
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["issue", "contracts", "sarif"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    prompt: Option<String>,
+    /// Where to save the image [default: a new name in this folder]
+    #[arg(long, value_name = "FILE", requires = "prompt")]
+    output: Option<PathBuf>,
+    /// The image model's name on your own server [default: the arena's]
+    #[arg(long, value_name = "NAME", requires = "prompt")]
+    image_model: Option<String>,
     /// Let pip install a package that the king needs, outside the sandbox
     #[arg(long, value_name = "REQUIREMENT")]
     install: Vec<String>,
@@ -84,7 +94,7 @@ impl Solve {
         };
         let config = self.settle(global, &terms)?;
         let lane = only_lane(&config);
-        let model = match lane.model.clone().or(config.model.clone()) {
+        let mut model = match lane.model.clone().or(config.model.clone()) {
             Some(_) if self.model.model.is_some() || self.model.key_env.is_some() => {
                 return Err(Error::input(
                     "both flags and --config name a model",
@@ -97,6 +107,11 @@ impl Solve {
             }
         };
 
+        if self.prompt.is_some() && model.image.is_none() {
+            model.image = Some(self.painter(&terms, &model));
+            model.check()?;
+        }
+
         let hire = Hire {
             hired: Hired::new(&model)?,
             terms,
@@ -105,15 +120,34 @@ impl Solve {
             model,
             arena: tempfile::tempdir()?,
         };
-        match self.issue.as_ref().zip(repository) {
-            Some((issue, repository)) => self.patch(global, &hire, issue, &repository),
-            None => self.audit(global, &hire),
+        match (self.issue.as_ref().zip(repository), &self.prompt) {
+            (Some((issue, repository)), _) => self.patch(global, &hire, issue, &repository),
+            (None, Some(prompt)) => self.image(global, &hire, prompt),
+            (None, None) => self.audit(global, &hire),
         }
+    }
+
+    /// The arena's image model, as the user's provider serves it.
+    fn painter(&self, terms: &Terms, model: &Model) -> ImageModel {
+        let arenas = terms.image_model.clone().unwrap_or_default();
+        let own = super::init::image::image_model(
+            model,
+            Some(self.image_model.as_ref().unwrap_or(&arenas.name)),
+        );
+        ImageModel { generations: arenas.generations, ..own }
     }
 
     /// The user's own settings, on top of the little that the arena is allowed to say.
     fn settle(&self, global: &Global, terms: &Terms) -> Result<Config> {
         let misfit = match (terms.pack.as_str(), &self.issue) {
+            (joust_image::NAME, _) => self.prompt.is_none().then_some((
+                "makes images, and no prompt is given",
+                "add --prompt with what to show",
+            )),
+            _ if self.prompt.is_some() => Some((
+                "does not make images",
+                "remove --prompt, or choose a lane of the `image` pack with --lane",
+            )),
             (joust_patch::NAME, Some(_)) | (joust_audit::NAME, None) => None,
             (joust_patch::NAME, None) => Some((
                 "writes patches, and no issue is named",
@@ -124,8 +158,8 @@ impl Solve {
                 "give their folder in place of --issue",
             )),
             _ => Some((
-                "does not write patches or audits",
-                "choose a lane of the `patch` or `audit` pack with --lane",
+                "does not write patches or audits, or make images",
+                "choose a lane of the `patch`, `audit` or `image` pack with --lane",
             )),
         };
         if let Some((why, fix)) = misfit {
@@ -223,6 +257,13 @@ fn announce(terms: &Terms, borrowed: &Borrowed, model: &Model, lane: &LaneConfig
         lane.limits.output_tokens,
         lane.limits.seconds
     );
+    if let Some(image) = &model.image {
+        eprintln!(
+            "It may make {} with `{}`.",
+            text::count(image.generations as usize, "image"),
+            text::one_line(&image.name, 200)
+        );
+    }
     if terms.is_capped && lane.limits == terms.limits {
         Bars.warn("the arena's limits are higher; raise yours as in `--config lanes.main.limits.calls=200`");
     }

@@ -1,0 +1,2 @@
+id: illustrator
+entrypoint: agent:Illustrator

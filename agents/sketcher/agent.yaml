@@ -1,0 +1,2 @@
+id: sketcher
+entrypoint: agent:Sketcher

@@ -1,0 +1,96 @@
+//! Grades one image: its validity, then its facts.
+
+use image::RgbImage;
+use joust_core::{Grade, Limits, Result, Score, ladder};
+use joust_pack::{Data, Graded, Judge};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Answer, ImagePack, Key,
+    facts::{self, Check},
+    judge, lettering,
+    programs::Runner,
+    validity,
+    vision::{Corners, Detection},
+};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Evidence {
+    pub prompt: String,
+    /// `None` if the image is invalid.
+    pub(crate) likeness: Option<u64>,
+    pub checks: Vec<Check>,
+    pub(crate) detections: Vec<Detection>,
+    pub(crate) signs: Vec<Corners>,
+}
+
+impl ImagePack {
+    pub(crate) fn grade(
+        &self,
+        key: &Key,
+        answer: &Answer,
+        limits: &Limits,
+        judge: Option<&dyn Judge>,
+    ) -> Result<Graded> {
+        let mut evidence = Evidence { prompt: key.prompt.clone(), ..Evidence::default() };
+        let valid = answer.decode().and_then(|image| Ok((validity::likeness(&image)?, image)));
+        let mut grade = match valid {
+            Err(why) => Grade::zero(format!("the image is invalid: it {why}")),
+            Ok((likeness, image)) => {
+                evidence.likeness = Some(likeness);
+                self.check_facts(key, &image, limits, judge, &mut evidence)?
+            }
+        };
+        grade
+            .metrics
+            .insert(ladder::VALID.to_owned(), Score::from(evidence.likeness.is_some()).into());
+        grade.graded_by = Some("image graders".to_owned());
+        Ok(Graded { grade, evidence: Data::of(&evidence), doubtful: false })
+    }
+
+    fn check_facts(
+        &self,
+        key: &Key,
+        image: &RgbImage,
+        limits: &Limits,
+        judge: Option<&dyn Judge>,
+        evidence: &mut Evidence,
+    ) -> Result<Grade> {
+        let (needs, folder) = (&key.requirements, tempfile::tempdir()?);
+        let runner = Runner { arena: &self.shop.arena, seconds: limits.grade_seconds };
+        let mut seen = self.look(&runner, folder.path(), key, image)?;
+        let (found, checks) = (seen.detections(), &mut evidence.checks);
+        checks.extend(needs.objects.iter().flat_map(|object| facts::object(object, &found)));
+        checks.extend(
+            needs
+                .relations
+                .iter()
+                .map(|it| facts::placement(it, &found, image.dimensions().into())),
+        );
+        if !needs.text.is_empty() {
+            let readings = lettering::read(&runner, folder.path(), image, &seen.signs)?;
+            checks.extend(needs.text.iter().map(|wanted| lettering::check(wanted, &readings)));
+        }
+        if self.settings.checklist && !needs.questions.is_empty() {
+            checks.extend(judge::checklist(judge, image, &needs.questions)?);
+        }
+        let failed = Vec::from_iter(
+            checks
+                .iter()
+                .filter(|check| !check.passed)
+                .map(|check| format!("{}: {}", check.label, check.detail)),
+        );
+        let grade = Grade {
+            score: facts::mean(checks).try_into().expect("a usable problem has a check"),
+            metrics: seen
+                .preference
+                .map(|score| (ladder::PREFERENCE.to_owned(), score.into()))
+                .into_iter()
+                .collect(),
+            reason: (!failed.is_empty()).then(|| failed.join("; ")),
+            graded_by: None,
+        };
+        (evidence.detections, evidence.signs) = (found, seen.signs);
+        Ok(grade)
+    }
+}

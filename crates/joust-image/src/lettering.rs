@@ -1,0 +1,122 @@
+//! Reads an image's text with tesseract, and scores it.
+
+use std::path::Path;
+
+use image::{GrayImage, RgbImage, imageops};
+use joust_core::{Result, text};
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+use crate::{
+    facts::{Check, Kind},
+    key::{Matching, Words},
+    programs::{Runner, write_pixels},
+    vision::Corners,
+};
+
+/// A larger image takes tesseract long, and its letters are not read better.
+const MOST_EDGE: u32 = 1024;
+/// Of a crop, where letters fill much of it.
+const CROP_EDGE: u32 = 400;
+
+/// The text of the whole image, and then of each sign in it.
+pub fn read(
+    runner: &Runner,
+    folder: &Path,
+    image: &RgbImage,
+    signs: &[Corners],
+) -> Result<Vec<String>> {
+    let grey = imageops::grayscale(image);
+    let crops = signs.iter().filter_map(|corners| {
+        let [left, top, right, bottom] = corners.map(|at| at as u32);
+        let crop = imageops::crop_imm(
+            &grey,
+            left,
+            top,
+            right.saturating_sub(left),
+            bottom.saturating_sub(top),
+        )
+        .to_image();
+        (crop.width().min(crop.height()) >= 8).then(|| fitted(&crop, CROP_EDGE))
+    });
+    let read = |grey: GrayImage| {
+        let path = write_pixels(folder, "text.pgm", &grey.into())?;
+        // Sparse text: the default looks for a page, and finds none in a photo.
+        let command = ["tesseract", &path.to_string_lossy(), "-", "--psm", "11"].map(str::to_owned);
+        Ok(text::one_line(
+            &Vec::from_iter(runner.run(&command, Vec::new())?.split_whitespace()).join(" "),
+            2000,
+        ))
+    };
+    [fitted(&grey, MOST_EDGE.min(grey.width().max(grey.height())))]
+        .into_iter()
+        .chain(crops)
+        .map(read)
+        .collect()
+}
+
+fn fitted(image: &GrayImage, edge: u32) -> GrayImage {
+    let [width, height] = [image.width(), image.height()]
+        .map(|own| (own * edge / image.width().max(image.height())).max(1));
+    imageops::resize(image, width, height, imageops::FilterType::Triangle)
+}
+
+pub fn words(text: &str) -> Vec<String> {
+    let plain = String::from_iter(text.nfkd().filter(|&it| !is_combining_mark(it))).to_lowercase();
+    plain
+        .split(|it: char| !it.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Whole words are compared, so a longer word that holds the right one is a misspelling.
+fn score(wanted: &Words, reading: &str) -> f64 {
+    let (due, read) = (words(&wanted.value), words(reading));
+    let sizes = match wanted.matching {
+        Matching::Contains => due.len() - 1..=due.len() + 1,
+        Matching::Exact => read.len()..=read.len(),
+    };
+    let windows = sizes.filter(|&size| size > 0).flat_map(|size| read.windows(size));
+    let best = windows
+        .map(|window| strsim::normalized_levenshtein(&window.join(" "), &due.join(" ")))
+        .fold(0.0, f64::max);
+    if best + 1e-9 >= wanted.partial_threshold { best } else { 0.0 }
+}
+
+pub fn check(wanted: &Words, readings: &[String]) -> Check {
+    let scored = readings.iter().rev().map(|reading| (score(wanted, reading), reading.as_str()));
+    let (score, reading) = scored.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+    Check::new(
+        Kind::Text,
+        format!("the text \"{}\"", wanted.value),
+        wanted.weight,
+        score,
+        format!("read \"{}\"", text::one_line(reading, 100)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_word_earns_full_marks() {
+        let mut wanted = Words { value: "HARBOR".into(), ..Words::default() };
+        for (reading, due) in [
+            ("to the Hárbor.", 1e6),
+            ("harb0r!", 833_333.0),
+            ("HARBOUR", 857_143.0),
+            ("HARBORS XX", 857_143.0),
+            ("HAR BOR", 857_143.0),
+            ("HARD", 0.0),
+            ("", 0.0),
+        ] {
+            assert_eq!((score(&wanted, reading) * 1e6).round(), due, "{reading}");
+        }
+        wanted.matching = Matching::Exact;
+        assert_eq!(
+            ["harbor!", "to the harbor", ""].map(|reading| score(&wanted, reading)),
+            [1.0, 0.0, 0.0]
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! Finds and runs the graders' programs. They see only pixels that joust has decoded and written.
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
+
+use image::DynamicImage;
+use joust_core::{Error, Limits, Result, text};
+use joust_pack::{agent, process};
+use joust_sandbox::{End, Job, Sandbox};
+
+const ON_PATH: &str = "joust-vision";
+
+pub struct Programs {
+    built_in: Option<Vec<String>>,
+    tesseract: OnceLock<Result<String>>,
+}
+
+impl Programs {
+    pub fn new(built_in: Option<Vec<String>>) -> Self {
+        Self { built_in, tesseract: OnceLock::new() }
+    }
+
+    /// The command that starts joust's own.
+    pub fn vision(&self) -> Result<Vec<String>> {
+        let apart = || Some(vec![which::which(ON_PATH).ok()?.to_string_lossy().into_owned()]);
+        self.built_in.clone().or_else(apart).ok_or_else(|| {
+            Error::machine("this joust was built without the vision stack, which grades images", "in joust's source, run `cargo install --locked --path crates/joust --features vision`")
+        })
+    }
+
+    /// Its name and version.
+    pub fn tesseract(&self) -> Result<String> {
+        let ask = || {
+            let said =
+                process::run(Command::new("tesseract").arg("--version"), "read text in images", "");
+            let said = said.map_err(|error| {
+                Error::machine(error.message, "install it; on Debian, `apt install tesseract-ocr`")
+            })?;
+            Ok(text::one_line(said.lines().next().unwrap_or_default(), 100))
+        };
+        self.tesseract.get_or_init(ask).clone()
+    }
+}
+
+/// Runs programs on the host, each for at most a lane's `grade_seconds`.
+pub struct Runner<'a> {
+    pub arena: &'a Path,
+    pub seconds: u32,
+}
+
+impl Runner<'_> {
+    pub fn run(&self, command: &[String], stdin: Vec<u8>) -> Result<String> {
+        let (sandbox, limits) =
+            (Sandbox::unconfined(), Limits { seconds: self.seconds, ..Limits::default() });
+        let (site, mut env) = (sandbox.site()?, process::host_variables());
+        env.insert("JOUST_REPLY".to_owned(), site.paths.result.display().to_string());
+        // Trials already run side by side, and one thread gives the same sums on every machine.
+        env.extend(
+            ["RAYON_NUM_THREADS", "OMP_THREAD_LIMIT"].map(|name| (name.to_owned(), "1".to_owned())),
+        );
+        let job = Job {
+            command: process::replying(command),
+            env,
+            dir: self.arena.to_owned(),
+            stdin,
+            limits,
+            result_bytes: 1 << 20,
+            ..Job::default()
+        };
+        let outcome = site.run(job, None)?;
+        match outcome.end {
+            End::Exited(0) => {
+                Ok(String::from_utf8_lossy(&outcome.result.unwrap_or_default()).into_owned())
+            }
+            _ => Err(failure(command, &agent::ending(&outcome, &limits))),
+        }
+    }
+}
+
+pub fn failure(command: &[String], what: &str) -> Error {
+    Error::machine(
+        format!("the grader `{}` {what}", text::one_line(&command[0], 200)),
+        "mend it; `joust doctor` checks the graders",
+    )
+}
+
+/// As plain pixels, in the form that the name's extension gives.
+pub fn write_pixels(folder: &Path, name: &str, image: &DynamicImage) -> Result<PathBuf> {
+    let path = folder.join(name);
+    image.save(&path).map_err(std::io::Error::other)?;
+    Ok(path)
+}

@@ -1,0 +1,121 @@
+//! One prompt, prepared: an agent's run on it, under imagent's protocol.
+
+use joust_core::{Bundle, Digest, Limits, Result, text};
+use joust_pack::{
+    Attempt, Data, Graded, Judge, Solved, Task, Verified,
+    agent::{self, Launch},
+    python::Support,
+};
+use joust_sandbox::Sandbox;
+use serde::Serialize;
+
+use crate::{Answer, ImagePack, Key, Settings, answer::MOST_FILE_BYTES, weights::PINNED};
+
+pub static SUPPORT: Support =
+    Support::new(&[("joust_image.py", include_str!("../python/joust_image.py"))]);
+
+pub struct ImageTask<'a> {
+    pub pack: &'a ImagePack,
+    pub key: Key,
+}
+
+impl Task for ImageTask<'_> {
+    fn environment(&self) -> Digest {
+        let Settings {
+            threshold, checklist, preference, vision_command, preference_command, ..
+        } = &self.pack.settings;
+        let commands =
+            [vision_command, preference_command].map(|command| command.as_ref().map(|it| &it.0));
+        Digest::of_json(&(
+            threshold,
+            checklist,
+            preference,
+            commands,
+            PINNED,
+            self.pack.programs.tesseract().ok(),
+        ))
+    }
+
+    fn verify(&self, _: &Sandbox, _: &Limits) -> Result<Verified> {
+        let needs = &self.key.requirements;
+        let asked = if self.pack.settings.checklist { needs.questions.len() } else { 0 };
+        Ok(match needs.objects.len() + needs.relations.len() + needs.text.len() + asked {
+            0 => Verified::SetAside {
+                reason: "it has only questions, and `image.checklist` is off".to_owned(),
+                doubtful: false,
+            },
+            count => Verified::Usable {
+                criteria: Data::of(needs),
+                summary: text::count(count, "requirement"),
+            },
+        })
+    }
+
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
+        solve(self.pack, (self.key.problem_id.as_str(), &self.key.prompt), sandbox, limits, attempt)
+    }
+
+    fn grade(
+        &self,
+        _: &Sandbox,
+        limits: &Limits,
+        _: &Data,
+        answer: &Data,
+        judge: Option<&dyn Judge>,
+    ) -> Result<Graded> {
+        self.pack.grade(&self.key, &answer.parse()?, limits, judge)
+    }
+}
+
+/// The file that `JOUST_PROBLEM` names.
+#[derive(Serialize)]
+struct Posed<'a> {
+    protocol: u32,
+    id: &'a str,
+    prompt: &'a str,
+    inference_api: String,
+    reason_api: String,
+    entrypoint: Option<(String, String)>,
+    #[serde(flatten)]
+    budget: agent::Budget,
+}
+
+/// `None` for a bundle that has a command of its own.
+pub fn entry_class(bundle: &Bundle) -> Result<Option<(String, String)>> {
+    bundle
+        .command()?
+        .is_none()
+        .then(|| bundle.entry_class().map_err(|error| error.about(Bundle::AGENT_YAML)))
+        .transpose()
+}
+
+pub fn solve(
+    pack: &ImagePack,
+    (id, prompt): (&str, &str),
+    sandbox: &Sandbox,
+    limits: &Limits,
+    attempt: &Attempt,
+) -> Result<Solved> {
+    let site = sandbox.site()?;
+    let [inference_api, reason_api] = ["inference", "reason"]
+        .map(|action| format!("http://127.0.0.1:{}/p/trial/{action}", site.paths.port));
+    let posed = Posed {
+        protocol: 1,
+        id,
+        prompt,
+        inference_api,
+        reason_api,
+        entrypoint: entry_class(attempt.bundle)?,
+        budget: limits.into(),
+    };
+    let launch = Launch {
+        python: &pack.agents_python()?,
+        starter: "joust_image",
+        problem: Data::of(&posed),
+        workspace: None,
+        answer_bytes: MOST_FILE_BYTES,
+    };
+    let job = launch.job(&site.paths, limits, attempt)?;
+    let outcome = site.run(job, Some(attempt.gateway))?;
+    Ok(agent::solved(outcome, limits, |file| Answer::read(file).map(|answer| Data::of(&answer))))
+}
