@@ -51,7 +51,7 @@ pub fn page(ask: &Ask) -> Answer<Content> {
         h1 { (round.highlights.headline) }
         p.lede {
             "Against the king, " (ask.author(&round.king)) ", under the " code { (round.rule) } " rule, on "
-            (if round.held_out { "held-out" } else { "practice" }) " problems. "
+            (if round.held_out { "held-out" } else if round.fresh { "fresh" } else { "practice" }) " problems. "
             @if round.ending.is_none() { "The draw stays secret until the round closes." }
         }
         @for own in &round.duels { (duel(ask, &round, own)) }

@@ -31,6 +31,8 @@ pub struct Round {
     pub king: String,
     pub king_bundle: String,
     pub held_out: bool,
+    /// Whether its problems were made up for it.
+    pub fresh: bool,
     pub pool_size: usize,
     /// The hash of the draw's secret.
     pub commitment: String,
@@ -185,6 +187,7 @@ impl Seen<'_> {
             king: round.king.author.to_string(),
             king_bundle: round.king.bundle.to_string(),
             held_out: round.held_out,
+            fresh: self.known.lane.pack.generator().is_some(),
             pool_size: round.pool_size,
             commitment: round.commitment.to_string(),
             beacon_round: round.beacon_round,

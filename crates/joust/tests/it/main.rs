@@ -17,6 +17,7 @@ mod formats;
 mod gateway;
 mod gitminer;
 mod held_out;
+mod images;
 mod kata;
 mod languages;
 mod lifecycle;

@@ -33,7 +33,7 @@ fn sign(world: &World, document: &mut Value) -> String {
 }
 
 /// Puts a changed report in place of the lane's last, and mends the chain to suit.
-fn republish(world: &World, mut report: Value) {
+pub fn republish(world: &World, mut report: Value) {
     let mut chain = world.read_json("arena/lanes/main/chain.json");
     let listed = chain["rounds"].as_array_mut().unwrap().last_mut().unwrap();
     (listed["lock"], listed["report"]) =
@@ -43,7 +43,7 @@ fn republish(world: &World, mut report: Value) {
     world.write(&format!("arena/runs/{}/report.json", report["round"]), report.to_string());
 }
 
-fn with(report: &Value, place: &str, value: Value) -> Value {
+pub fn with(report: &Value, place: &str, value: Value) -> Value {
     let mut changed = report.clone();
     *changed.pointer_mut(place).unwrap() = value;
     changed

@@ -54,7 +54,7 @@ impl Got {
 }
 
 impl World {
-    fn serve(&self, flags: &str) -> Served {
+    pub fn serve(&self, flags: &str) -> Served {
         Served::start(self.command(&format!("serve --port 0 --json {flags}")))
     }
 
@@ -124,7 +124,7 @@ impl Served {
     }
 
     /// Every page that links lead to, each of which must be there.
-    fn crawl(&self, headers: &str) -> BTreeMap<String, String> {
+    pub fn crawl(&self, headers: &str) -> BTreeMap<String, String> {
         let (mut pages, mut waiting) = (BTreeMap::new(), vec!["/".to_owned()]);
         while let Some(target) = waiting.pop() {
             pages.entry(target).or_insert_with_key(|target| {

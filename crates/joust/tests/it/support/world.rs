@@ -185,6 +185,12 @@ impl World {
             command.args(["--config", &format!("sandbox = {{ {table} }}")]);
         }
         command.args(shlex::split(line).unwrap()).current_dir(self.root.join("arena"));
+        if self.root.join("bin").is_dir() {
+            command.env(
+                "PATH",
+                format!("{}/bin:{}", self.root.display(), std::env::var("PATH").unwrap()),
+            );
+        }
         command.env("JOUST_CACHE", self.root.join("cache"));
         command
     }

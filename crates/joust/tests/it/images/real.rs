@@ -1,0 +1,53 @@
+//! The real graders, on two photos and a drawn sign.
+
+use super::*;
+use crate::{second_tier::variable, support::Ran};
+
+#[test]
+#[ignore = "needs the vision program, its weights and tesseract"]
+fn the_real_graders_tell_a_right_image_from_a_wrong_one() {
+    let Some((folder, vision)) = variable("JOUST_TEST_PHOTOS").zip(variable("JOUST_TEST_VISION"))
+    else {
+        return;
+    };
+    let mut world = sandboxed!().init("--pack image");
+    world.script(move |call| {
+        let photo =
+            fs::read(format!("{folder}/{}.png", call.body["prompt"].as_str().unwrap())).unwrap();
+        Reply::status(200, &json!({ "data": [{ "b64_json": STANDARD.encode(photo) }] }).to_string())
+    });
+    fs::create_dir(world.root.join("bin")).unwrap();
+    std::os::unix::fs::symlink(vision, world.root.join("bin/joust-vision")).unwrap();
+    for (id, prompt, requirements) in [
+        (
+            "cat",
+            "A brown cat.",
+            json!({ "objects": [{ "name": "cat", "count": 1, "color": "brown" }] }),
+        ),
+        ("sign", "A sign.", json!({ "text": ["FALCON"] })),
+    ] {
+        world.write(&format!("arena/keys/{id}.json"), json!({ "version": "1.0", "problem_id": id, "prompt": prompt, "requirements": requirements }).to_string());
+    }
+    world.json("pool import keys");
+    let trial = |problem: &str, photo: &str| {
+        world.painter("agent", &format!("return paint({{**case, 'prompt': '{photo}'}})"));
+        world.json(&format!("run --problem {problem} --agent agent --score"))
+    };
+    let [cat, coffee, sign] = [("cat", "chelsea"), ("cat", "coffee"), ("sign", "sign")]
+        .map(|(problem, photo)| trial(problem, photo));
+    assert_eq!(
+        json!([cat["score"], coffee["score"], sign["score"]]),
+        json!([1.0, 0.0, 1.0]),
+        "{} {}",
+        cat["reason"],
+        sign["reason"]
+    );
+    let [liked, other] =
+        [cat, coffee].map(|trial| trial["metrics"]["preference"].as_f64().unwrap());
+    assert!(liked > other + 0.1, "{liked} against {other}");
+
+    world.write("arena/mine/facebook/detr-resnet-50/model.safetensors", "other weights");
+    Ran::of(&mut world.command("doctor --config lanes.main.image.weights=mine"))
+        .exits(1)
+        .says("not the one that joust pins");
+}
