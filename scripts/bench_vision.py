@@ -20,11 +20,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 import signs
 from bench import run
 from image_server import labelled
+from PIL import Image
 
 SETTINGS = """\
 model = {{ name = "none", replay = "none.jsonl" }}
@@ -124,7 +123,9 @@ def objects(args: argparse.Namespace) -> None:
         if a["confidence"] >= threshold
     ]
     least, most = 1 - max(gap[0] for gap in gaps), max(gap[1] for gap in gaps)
-    print(f"the peer's {len(gaps)} boxes: overlap {least:.3f} or more, confidence within {most:.3f}")
+    print(
+        f"the peer's {len(gaps)} boxes: overlap {least:.3f} or more, confidence within {most:.3f}"
+    )
 
 
 def preference(args: argparse.Namespace) -> None:
@@ -136,7 +137,9 @@ def preference(args: argparse.Namespace) -> None:
         asked = {"prompt": first[int(own.stem)], "preference": True}
         seen += [look(args.vision, args.weights, photo, **asked) for photo in (own, other)]
         leads.append(seen[-2].reply["preference"] - seen[-1].reply["preference"])
-    ahead, right, wrong = (sum(s * it > gap for it in leads) for s, gap in ((1, 0), (1, 0.1), (-1, 0.1)))
+    ahead, right, wrong = (
+        sum(s * it > gap for it in leads) for s, gap in ((1, 0), (1, 0.1), (-1, 0.1))
+    )
     print(f"of {len(leads)} captions, {ahead} prefer their own photo", end="; ")
     print(f"by the ladder's gap, {right} do and {wrong} prefer the other")
     cost("preference", seen)

@@ -17,9 +17,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 import signs
+from PIL import Image
 
 
 def labelled(coco: Path, part: str) -> dict[Path, list[dict[str, Any]]]:

@@ -156,7 +156,8 @@ fn a_failure_on_one_sides_images_decides_nothing() {
     world.joust("round").exits(3).says("paused").says("out of memory");
     fs::remove_file(world.root.join("arena/broken")).unwrap();
 
-    let failures: [(fn(&Call) -> bool, Reply); 5] = [
+    type Picks = fn(&Call) -> bool;
+    let failures: [(Picks, Reply); 5] = [
         (
             |call| call.text.contains("by the king") || call.text.contains("control"),
             Reply::status(402, "{}"),
