@@ -1,4 +1,4 @@
-"""Starts the class that a bundle's `agent.yaml` names, and writes down the image that it returns."""
+"""Starts the class that a bundle's `agent.yaml` names, and writes down its image."""
 
 import base64
 import functools
