@@ -91,7 +91,7 @@ impl Provider {
             (Kind::Key(_), Some(variable)) => format!("put a key that it accepts in {variable}"),
             (Kind::Key(_), None) => "set `model.key_env` to a variable that holds a key".to_owned(),
             (Kind::Refused { .. }, _) if self.is_painter => {
-                "check `name`, `api`, `seeded` and `extra` in `[model.image]`".to_owned()
+                "check `name`, `api`, `seeded` and `extra` in the lane's `image_model`".to_owned()
             }
             (Kind::Refused { .. }, _) => {
                 "check `model.url`, `model.name`, `model.extra` and the key's limits".to_owned()

@@ -22,7 +22,10 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
             !has_key,
             "The key comes from the arena's own files. To rule out a swapped copy, give one that you trust with --key.",
         ),
-        (!lock.held_out, "The problems were public, so an agent could have been fitted to them."),
+        (
+            !lock.held_out && report.conditions.challenge.is_none(),
+            "The problems were public, so an agent could have been fitted to them.",
+        ),
         (
             claim == Claim::BetterOnThisPool,
             "Problems were repeated, so a crown claims only \"better on this pool\".",
