@@ -23,7 +23,7 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
             "The key comes from the arena's own files. To rule out a swapped copy, give one that you trust with --key.",
         ),
         (
-            !lock.held_out && report.conditions.challenge.is_none(),
+            !lock.held_out && conditions.as_ref().is_none_or(|it| it.challenge.is_none()),
             "The problems were public, so an agent could have been fitted to them.",
         ),
         (
