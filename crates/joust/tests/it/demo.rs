@@ -33,9 +33,11 @@ fn the_demo_repeats_and_what_it_suggests_works() {
     world.joust("demo --dir ../one").exits(2).says("not an empty folder");
 
     let (_, next) = shown.stdout.split_once("What to try next").unwrap();
-    let offline: Vec<_> =
-        next.lines().filter(|line| line.contains(" -C ") && !line.contains("model.url")).collect();
-    assert_eq!(offline.len(), 4);
+    let (board, offline): (Vec<_>, Vec<_>) = next
+        .lines()
+        .filter(|line| line.contains(" -C ") && !line.contains("model.url"))
+        .partition(|line| line.ends_with(" serve"));
+    assert_eq!((board.len(), offline.len()), (1, 4));
     for line in offline {
         Ran::of(&mut world.command(&line[line.find(" -C ").unwrap()..])).exits(0);
     }

@@ -13,7 +13,8 @@ fn init_keeps_private_state_out_of_git_and_never_overwrites() {
     let files = git(&folder, "ls-files --others --exclude-standard");
     assert_eq!(
         files,
-        ".gitignore\nagents/mender/agent.py\nagents/rewriter/agent.toml\nagents/rewriter/main.py\njoust.toml\n"
+        ".github/pull_request_template.md\n.gitignore\nCONTRIBUTING.md\nREADME.md\n\
+         agents/mender/agent.py\nagents/rewriter/agent.toml\nagents/rewriter/main.py\njoust.toml\n"
     );
     assert_eq!(world.read("new/.gitignore"), "/build\n/.joust/\n");
 
