@@ -36,7 +36,9 @@ pub fn detect(weights: &Path, image: &RgbImage) -> Result<Vec<Detection>> {
     let (weights, edges) =
         (Weights::open(weights)?, [image.width(), image.height()].map(|edge| edge as f32));
     let scale = (EDGES[0] / edges[0].min(edges[1])).min(EDGES[1] / edges[0].max(edges[1]));
-    let [width, height] = edges.map(|edge| ((edge * scale + 0.001) as u32).max(1));
+    // As in training: the short edge is rounded, and the long one cut.
+    let slack = |edge| if edge == edges[0].min(edges[1]) { 0.5 } else { 0.001 };
+    let [width, height] = edges.map(|edge| ((edge * scale + slack(edge)) as u32).max(1));
     let values = normalised(image, (width, height), FilterType::Triangle, IMAGENET);
     let map = resnet::features(
         &weights,
