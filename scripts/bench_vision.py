@@ -1,7 +1,8 @@
 """Measure the image graders: objects and preference on COCO photos, and text on drawn signs.
 
 Run it on an idle Linux machine, with a release build that has the vision stack. Needs Pillow.
-The detector's threshold is chosen on the `val2017` photos, and scored on those of `train2017`.
+The detector's threshold is the highest with a recall of 0.6 on the `val2017` photos, and is scored
+on those of `train2017`.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from typing import Any
 import signs
 from bench import run
 from image_server import labelled
-from PIL import Image
+from PIL import Image, ImageOps
 
 SETTINGS = """\
 model = {{ name = "none", replay = "none.jsonl" }}
@@ -34,6 +35,7 @@ image = {{ checklist = false, preference = false, weights = "{}" }}
 """
 MODELS = {"detr": "facebook/detr-resnet-50", "owlvit": "google/owlvit-base-patch32"}
 LOWEST = 0.5
+RECALL = 0.6
 Box = dict[str, Any]
 
 
@@ -99,7 +101,7 @@ def objects(args: argparse.Namespace) -> None:
         for part in (labelled(args.coco, "val2017"), labelled(args.coco, "train2017"))
     )
     steps = [step / 100 for step in range(int(LOWEST * 100), 100)]
-    threshold = max(steps, key=lambda step: statistics.harmonic_mean(accuracy(chosen, step)))
+    threshold = max(step for step in steps if accuracy(chosen, step)[1] >= RECALL)
     for step in (LOWEST, 0.9, threshold):
         precision, recall = accuracy(scored, step)
         print(f"threshold {step}: precision {precision:.3f}, recall {recall:.3f}")
@@ -109,8 +111,13 @@ def objects(args: argparse.Namespace) -> None:
     photos = list(labelled(args.coco, "train2017"))[: args.peer_photos]
     ours, theirs = [], []
     for photo in photos:
-        ours.append(look(args.vision, args.weights, photo, objects=names))
-        theirs.append(look(shlex.split(args.peer), args.weights, photo, objects=names))
+        # At the network's own size, so that both see the same pixels.
+        with Image.open(photo) as image, tempfile.NamedTemporaryFile(suffix=".png") as sized:
+            ImageOps.fit(image, (1066, 800)).save(sized.name)
+            ours.append(look(args.vision, args.weights, Path(sized.name), objects=names))
+            theirs.append(
+                look(shlex.split(args.peer), args.weights, Path(sized.name), objects=names)
+            )
     cost(f"joust on {len(photos)} of them", ours)
     cost("the peer, whole", theirs)
     cost("the peer, once started", [Seen({}, it.reply.get("cpu", it.cpu), 0) for it in theirs])
@@ -123,9 +130,7 @@ def objects(args: argparse.Namespace) -> None:
         if a["confidence"] >= threshold
     ]
     least, most = 1 - max(gap[0] for gap in gaps), max(gap[1] for gap in gaps)
-    print(
-        f"the peer's {len(gaps)} boxes: overlap {least:.3f} or more, confidence within {most:.3f}"
-    )
+    print(f"the peer's {len(gaps)} boxes: overlap at least {least:.5f}, confidence off {most:.5f}")
 
 
 def preference(args: argparse.Namespace) -> None:
