@@ -17,6 +17,10 @@ use crate::{
 const MOST_EDGE: u32 = 1024;
 /// Of a crop, where letters fill much of it.
 const CROP_EDGE: u32 = 400;
+/// tesseract's page modes. Its default looks for a page, and finds none in a photo.
+const SPARSE: &str = "11";
+/// A sign's frame often hides its word from the sparse mode.
+const ONE_LINE: &str = "7";
 
 /// The text of the whole image, and then of each sign in it.
 pub fn read(
@@ -38,18 +42,17 @@ pub fn read(
         .to_image();
         (crop.width().min(crop.height()) >= 8).then(|| fitted(&crop, CROP_EDGE))
     });
-    let read = |grey: GrayImage| {
+    let read = |(grey, mode): (GrayImage, &str)| {
         let path = write_pixels(folder, "text.pgm", &grey.into())?;
-        // Sparse text: the default looks for a page, and finds none in a photo.
-        let command = ["tesseract", &path.to_string_lossy(), "-", "--psm", "11"].map(str::to_owned);
+        let command = ["tesseract", &path.to_string_lossy(), "-", "--psm", mode].map(str::to_owned);
         Ok(text::one_line(
             &Vec::from_iter(runner.run(&command, Vec::new())?.split_whitespace()).join(" "),
             2000,
         ))
     };
-    [fitted(&grey, MOST_EDGE.min(grey.width().max(grey.height())))]
+    [(fitted(&grey, MOST_EDGE.min(grey.width().max(grey.height()))), SPARSE)]
         .into_iter()
-        .chain(crops)
+        .chain(crops.flat_map(|crop| [(crop.clone(), SPARSE), (crop, ONE_LINE)]))
         .map(read)
         .collect()
 }
