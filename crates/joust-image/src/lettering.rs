@@ -42,19 +42,23 @@ pub fn read(
         .to_image();
         (crop.width().min(crop.height()) >= 8).then(|| fitted(&crop, CROP_EDGE))
     });
-    let read = |(grey, mode): (GrayImage, &str)| {
+    let mut readings = Vec::new();
+    let mut read = |grey: GrayImage, modes: &[&str]| -> Result<()> {
         let path = write_pixels(folder, "text.pgm", &grey.into())?;
-        let command = ["tesseract", &path.to_string_lossy(), "-", "--psm", mode].map(str::to_owned);
-        Ok(text::one_line(
-            &Vec::from_iter(runner.run(&command, Vec::new())?.split_whitespace()).join(" "),
-            2000,
-        ))
+        for mode in modes {
+            let command =
+                ["tesseract", &path.to_string_lossy(), "-", "--psm", mode].map(str::to_owned);
+            let printed = runner.run(&command, Vec::new())?;
+            readings
+                .push(text::one_line(&Vec::from_iter(printed.split_whitespace()).join(" "), 2000));
+        }
+        Ok(())
     };
-    [(fitted(&grey, MOST_EDGE.min(grey.width().max(grey.height()))), SPARSE)]
-        .into_iter()
-        .chain(crops.flat_map(|crop| [(crop.clone(), SPARSE), (crop, ONE_LINE)]))
-        .map(read)
-        .collect()
+    read(fitted(&grey, MOST_EDGE.min(grey.width().max(grey.height()))), &[SPARSE])?;
+    for crop in crops {
+        read(crop, &[SPARSE, ONE_LINE])?;
+    }
+    Ok(readings)
 }
 
 fn fitted(image: &GrayImage, edge: u32) -> GrayImage {
