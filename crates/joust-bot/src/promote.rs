@@ -39,7 +39,7 @@ impl Pass<'_> {
             if refusal.is_some() {
                 return Ok(refusal);
             }
-            if let Some(why) = self.why_not_as_scored(&tracked, winner)? {
+            if let Some(why) = self.why_not_as_scored(lane, &tracked, winner)? {
                 return Ok(Some(why.to_owned()));
             }
             bot.save(true)?;
@@ -67,6 +67,7 @@ impl Pass<'_> {
     /// Tries the merge here. A branch can be shaped so that merging it changes more than its diff shows.
     fn why_not_as_scored(
         &mut self,
+        lane: &Lane,
         tracked: &Tracked,
         winner: &Entry,
     ) -> Result<Option<&'static str>> {
@@ -85,7 +86,8 @@ impl Pass<'_> {
             .filter(|reading| reading.findings.is_empty());
         let gathered = reading.map(|reading| reading.gathered()).transpose()?.flatten();
         let is_scored = gathered.is_some_and(|gathered| {
-            gathered.findings.is_empty() && gathered.bundle.is_named(&winner.bundle)
+            gathered.findings.is_empty()
+                && lane.as_entered(&gathered.bundle).is_named(&winner.bundle)
         });
         Ok((!is_scored).then_some("merging it would not add just the bundle that was scored"))
     }

@@ -91,6 +91,24 @@ impl Bundle {
         self.files.get(&path.parse().ok()?)
     }
 
+    /// Whether its sealed key, if it has one, is the hex of an ECIES message.
+    pub fn is_well_sealed(&self) -> Option<bool> {
+        /// The public key, the nonce and the tag, which come before what the message hides.
+        const HEAD_BYTES: usize = 65 + 16 + 16;
+        let digits = text::utf8(self.file(Self::SEALED_KEY)?.bytes()).unwrap_or_default();
+        Some(
+            hex::decode(digits.trim()).is_ok_and(|bytes| bytes.len() > HEAD_BYTES && bytes[0] == 4),
+        )
+    }
+
+    /// As a lane with a room keeps it, runs it and crowns it: just the files that its hash covers.
+    #[must_use]
+    pub fn without_sealed_key(&self) -> Self {
+        let mut bundle = self.clone();
+        bundle.files.remove(&RelPath::known(Self::SEALED_KEY));
+        bundle.kata_bytes().and_then(|packed| Self::from_kata_bytes(&packed)).unwrap_or(bundle)
+    }
+
     /// The program that `agent.toml` names, if the bundle has that file.
     pub fn command(&self) -> Result<Option<Vec<String>>> {
         Ok(self.agent_toml()?.map(|agent| agent.command.0))

@@ -37,6 +37,7 @@ pub enum Check {
     Commitment,
     Stale,
     Sentinel,
+    SealedKey,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -28,4 +28,4 @@ pub use files::{Changes, File, Files, RelPath};
 pub use finding::{Check, Evidence, Finding, Severity};
 pub use limits::Limits;
 pub use names::{Author, EntryId, LaneName, ProblemId, SubmissionId};
-pub use trial::{Grade, Marks, Metric, Metrics, Score, Status, Trial, Usage};
+pub use trial::{Doubt, Grade, Marks, Metric, Metrics, Quoted, Score, Status, Trial, Usage};

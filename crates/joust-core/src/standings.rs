@@ -116,8 +116,9 @@ impl Standings {
             // Evidence that is carried into a later match is counted there.
             let goes_on = fought.verdict.is_some_and(Verdict::is_carried)
                 && latest[&duel(fought)] != fought.round;
-            if !goes_on && fought.verdict != Some(Verdict::CutShort) && !fought.summary.disqualified
-            {
+            let is_unfinished =
+                matches!(fought.verdict, Some(Verdict::CutShort | Verdict::Withdrawn));
+            if !goes_on && !is_unfinished && !fought.summary.disqualified {
                 let (won, lost, tied) =
                     (fought.summary.won, fought.summary.lost, fought.summary.tied);
                 table.add(Results { players, won, lost, tied });

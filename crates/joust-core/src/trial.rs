@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::AddAssign};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, ProblemId};
+use crate::{Digest, Error, ProblemId};
 
 /// A number from 0 to 1. Nothing else can reach a rule, whatever a grader or a stored file says.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -118,6 +118,23 @@ pub enum Status {
     Ungraded,
 }
 
+/// Why a result may not be the agent's own doing.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    Possible(String),
+    /// The provider is down, and a control has shown it, or the operator's money has run out.
+    Outage(Error),
+}
+
+/// The room's word on a solve.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quoted {
+    /// Whether hardware stands behind it.
+    pub attested: bool,
+    pub quote_hash: Digest,
+}
+
 /// What the gateway metered.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
@@ -160,6 +177,9 @@ pub struct Trial {
     pub evidence_hash: Option<Digest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub graded_by: Option<String>,
+    /// Set if a room ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<Quoted>,
 }
 
 impl Trial {

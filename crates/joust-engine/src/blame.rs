@@ -6,12 +6,12 @@
 
 use std::{thread, time::Duration};
 
-use joust_core::{Error, Result, Usage};
+use joust_core::{Doubt, Error, Result, Usage};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Engine, Ready,
-    executor::{Doubt, Ran},
+    executor::Ran,
     funds::Funds,
     step::{Counted, GradeResult, GradeStep, Solve, SolveResult},
 };

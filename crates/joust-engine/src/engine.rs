@@ -13,6 +13,7 @@ use joust_sandbox::Sandbox;
 use crate::{
     Lane,
     executor::{Executor, Local},
+    room::{InRoom, Room},
 };
 
 /// Hears about long work.
@@ -32,6 +33,7 @@ pub struct Engine<'a> {
     /// Whether a round warns when no problem is held out.
     pub warns_of_practice: bool,
     pub(crate) judge: Option<(Pin, Gateway)>,
+    pub(crate) room: Option<Room>,
     pub steward: Option<&'a dyn Steward>,
 }
 
@@ -61,6 +63,7 @@ impl<'a> Engine<'a> {
             agents: None,
             warns_of_practice: true,
             judge: None,
+            room: None,
             steward: None,
         }
     }
@@ -68,6 +71,18 @@ impl<'a> Engine<'a> {
     /// Makes it able to run agents too.
     pub fn with_agents(self) -> Result<Self> {
         self.with_graders()?.with_ungraded_agents()
+    }
+
+    /// Makes it able to run rounds. In a lane with a room, only the judge needs a key here.
+    pub fn for_rounds(self) -> Result<Self> {
+        let Some(settings) = &self.lane.config().room else {
+            return self.with_agents()?.with_judge();
+        };
+        let (model, room) = (self.lane.model()?, Some(Room::reach(&self.lane, settings)?));
+        Self { room, ..self }
+            .with_graders()?
+            .with_gateway(Gateway::silent(model)?, model.pin())?
+            .with_judge()
     }
 
     /// For answers that nobody will grade.
@@ -119,12 +134,18 @@ impl<'a> Engine<'a> {
         self.agents.as_ref().expect("`with_agents` comes before any solve")
     }
 
-    pub(crate) fn executor(&self) -> impl Executor {
-        Local {
+    pub(crate) fn executor(&self) -> Box<dyn Executor + '_> {
+        let local = Box::new(Local {
             lane: self.lane,
             sandbox: &self.sandbox,
             gateway: self.agents.as_ref().map(|agents| &agents.gateway),
             judge: self.judge.as_ref().map(|(_, gateway)| gateway),
+        });
+        match &self.room {
+            Some(room) => {
+                Box::new(InRoom { lane: self.lane, room, otherwise: local })
+            }
+            None => local,
         }
     }
 

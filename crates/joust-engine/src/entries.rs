@@ -31,10 +31,14 @@ impl Lane<'_> {
         // Two copies that arrive together must not each miss the other.
         let lock = self.arena.lock_publishing()?;
         let (state, rates) = (self.known_state()?, self.config().screen.rates());
-        let (hash, sha256) = (gathered.bundle.hash(), gathered.bundle.commitment());
+        let (hash, sha256) = (
+            self.as_entered(&gathered.bundle).hash(),
+            self.commitment_to(&gathered.bundle, author, &state),
+        );
         if gathered.findings.is_empty()
             && state.open_entry(author).is_some_and(|open| open.entry.bundle == hash)
         {
+            self.keep_sealed_key(author, &gathered.bundle)?;
             return Ok(Ok(entered(&state, author, Vec::new())));
         }
         let id = gathered.bundle.submission();
@@ -50,7 +54,9 @@ impl Lane<'_> {
             return Ok(Err(findings));
         };
         let flagged = overtaken.iter().map(|flag| flag.entry.clone()).collect();
-        let (author_of, bundle) = (author.clone(), self.ledger().put_bundle(&bundle)?);
+        self.keep_sealed_key(author, &bundle)?;
+        let (author_of, bundle) =
+            (author.clone(), self.ledger().put_bundle(&self.as_entered(&bundle))?);
         let submission = Submission {
             author: author_of,
             bundle,
@@ -81,8 +87,8 @@ impl Lane<'_> {
 
     pub fn reject(&self, entry: &EntryId, reason: Option<String>) -> Result<()> {
         self.ledger()
-            .decide(self.name, |state| state.reject(entry, reason, Timestamp::now()).map(Some))?
-            .map(drop)
+            .decide(self.name, |state| state.reject(entry, reason, Timestamp::now()).map(Some))??;
+        self.drop_sealed_keys()
     }
 
     pub fn commit(&self, author: &Author, sha256: Digest) -> Result<Commitment> {
@@ -103,7 +109,8 @@ impl Lane<'_> {
     }
 
     pub fn withdraw(&self, entry: &EntryId) -> Result<()> {
-        self.ledger().decide(self.name, |state| state.withdraw(entry).map(Some))?.map(drop)
+        self.ledger().decide(self.name, |state| state.withdraw(entry).map(Some))??;
+        self.drop_sealed_keys()
     }
 }
 

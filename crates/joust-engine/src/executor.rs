@@ -2,8 +2,8 @@
 
 use std::{net::TcpListener, os::unix::net::UnixStream, sync::Arc, time::Duration};
 
-use joust_core::{Digest, Error, ErrorKind, Grade, Result};
-use joust_gateway::{Gateway, Line, Purse, Trouble};
+use joust_core::{Bundle, Digest, Doubt, Error, ErrorKind, Grade, Limits, Result};
+use joust_gateway::{Gateway, Line, Pin, Purse, Trouble};
 use joust_pack::{Attempt, Data, Graded, Judge, Solved, Task, Verified};
 use joust_sandbox::{Outside, Sandbox};
 
@@ -23,13 +23,6 @@ pub struct Ran<T> {
     /// The content that the result names.
     pub blobs: Vec<Vec<u8>>,
     pub doubt: Option<Doubt>,
-}
-
-/// Why a result may not be the agent's own doing.
-pub enum Doubt {
-    Possible(String),
-    /// The provider is down, and a control has shown it, or the operator's money has run out.
-    Outage(Error),
 }
 
 /// Runs steps on this machine.
@@ -89,16 +82,63 @@ impl Executor for Local<'_> {
                 Ok::<_, Error>((self.lane.data(&answer)?, self.lane.data(&evidence)?))
             })
             .transpose()?;
-        let line = Metered(
-            gateway
-                .pinned(&step.model)
-                .seeded(&step.setting.problem)
-                .open_with(&step.limits, purse),
-        );
-        let solved = task.solve(
+        let (problem, model, limits) = (step.setting.problem, &step.model, &step.limits);
+        Solving { task: &*task, problem, bundle: &bundle, model, limits, repair }.run(
             self.sandbox,
-            &step.limits,
-            &Attempt { bundle: &bundle, model: &step.model.name, gateway: &line, repair },
+            gateway,
+            purse,
+        )
+    }
+
+    fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
+        let (criteria, answer) = (self.lane.data(&step.criteria)?, self.lane.data(&step.answer)?);
+        let bench = step.judge.as_ref().map(|pin| {
+            let mut bench = Bench::new(pin, self.judge);
+            (bench.ledger, bench.purse, bench.is_afresh) =
+                (Some(self.lane.ledger()), purse, step.is_control);
+            bench
+        });
+        let judge = bench.as_ref().map(|bench| bench as &dyn Judge);
+        let graded =
+            self.task(&step.setting)?.grade(self.sandbox, &step.limits, &criteria, &answer, judge);
+        let (mut blobs, usage) =
+            (Blobs::default(), bench.as_ref().map(Bench::usage).unwrap_or_default());
+        let (grade, evidence, doubt) = match bench.and_then(|bench| bench.outage.into_inner()) {
+            Some(error) => (Grade::zero(error.message.clone()), None, Some(Doubt::Outage(error))),
+            None => {
+                let Graded { grade, evidence, doubtful } = graded?;
+                let doubt = grade.reason.clone().filter(|_| doubtful).map(Doubt::Possible);
+                (grade, Some(blobs.add(evidence.0)), doubt)
+            }
+        };
+        Ok(Ran { result: GradeResult { grade, evidence, usage }, blobs: blobs.0, doubt })
+    }
+}
+
+/// A solve with its inputs at hand, whether here or in a room.
+pub(crate) struct Solving<'a> {
+    pub task: &'a dyn Task,
+    pub problem: Digest,
+    pub bundle: &'a Bundle,
+    pub model: &'a Pin,
+    pub limits: &'a Limits,
+    pub repair: Option<(Data, Data)>,
+}
+
+impl Solving<'_> {
+    /// Its blobs are the answer, if there is one, the exchanges and the log.
+    pub fn run(
+        self,
+        sandbox: &Sandbox,
+        gateway: &Gateway,
+        purse: Option<Arc<Purse>>,
+    ) -> Result<Ran<SolveResult>> {
+        let Self { task, problem, bundle, model, limits, repair } = self;
+        let line = Metered(gateway.pinned(model).seeded(&problem).open_with(limits, purse));
+        let solved = task.solve(
+            sandbox,
+            limits,
+            &Attempt { bundle, model: &model.name, gateway: &line, repair },
         );
         let transcript = line.0.close();
         let mut solved = match solved {
@@ -127,36 +167,14 @@ impl Executor for Local<'_> {
             answer: solved.answer.ok().map(|Data(answer)| blobs.add(answer)),
             fault,
             substituted: transcript.substitution.is_some(),
+            key_failed: false,
+            room: None,
             usage: transcript.usage,
             exchanges: blobs
                 .add(joust_gateway::write_recording(&transcript.exchanges).into_bytes()),
             log: blobs.add(solved.log),
         };
         Ok(Ran { result, blobs: blobs.0, doubt })
-    }
-
-    fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
-        let (criteria, answer) = (self.lane.data(&step.criteria)?, self.lane.data(&step.answer)?);
-        let bench = step.judge.as_ref().map(|pin| {
-            let mut bench = Bench::new(pin, self.judge);
-            (bench.ledger, bench.purse, bench.is_afresh) =
-                (Some(self.lane.ledger()), purse, step.is_control);
-            bench
-        });
-        let judge = bench.as_ref().map(|bench| bench as &dyn Judge);
-        let graded =
-            self.task(&step.setting)?.grade(self.sandbox, &step.limits, &criteria, &answer, judge);
-        let (mut blobs, usage) =
-            (Blobs::default(), bench.as_ref().map(Bench::usage).unwrap_or_default());
-        let (grade, evidence, doubt) = match bench.and_then(|bench| bench.outage.into_inner()) {
-            Some(error) => (Grade::zero(error.message.clone()), None, Some(Doubt::Outage(error))),
-            None => {
-                let Graded { grade, evidence, doubtful } = graded?;
-                let doubt = grade.reason.clone().filter(|_| doubtful).map(Doubt::Possible);
-                (grade, Some(blobs.add(evidence.0)), doubt)
-            }
-        };
-        Ok(Ran { result: GradeResult { grade, evidence, usage }, blobs: blobs.0, doubt })
     }
 }
 

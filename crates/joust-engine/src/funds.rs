@@ -1,15 +1,15 @@
 //! The operator's money: what may be spent, and what was.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
-use joust_core::{Digest, Error, Result};
+use joust_core::{Author, Digest, Doubt, Error, ErrorKind, Result, Usage};
 use joust_gateway::Purse;
 use joust_ledger::Spender;
 
 use crate::{
     Engine, Lane,
-    executor::{Executor, Ran},
+    executor::Ran,
     step::{GradeResult, GradeStep, Solve, SolveResult},
 };
 
@@ -28,9 +28,16 @@ pub struct Funds {
     pub round: Option<u32>,
     /// `None` if there is no cap.
     pub purse: Option<Arc<Purse>>,
+    /// The bundles that a sealed key pays for.
+    pub payers: HashMap<Digest, Author>,
 }
 
 impl Funds {
+    /// For practice.
+    pub fn up_to(usd: Option<f64>) -> Self {
+        Self { purse: usd.map(Purse::new), ..Self::default() }
+    }
+
     /// Whether something that costs `usd` can be begun.
     pub fn cover(&self, usd: f64) -> bool {
         self.purse.as_ref().is_none_or(|purse| usd <= purse.left().max(0.0) + Purse::ROUNDING)
@@ -106,7 +113,7 @@ impl Engine<'_> {
     pub(crate) fn pay_judge(
         &self,
         judge: Option<&joust_gateway::Pin>,
-        usage: joust_core::Usage,
+        usage: Usage,
         funds: &Funds,
     ) -> Result<()> {
         let spender =
@@ -116,14 +123,37 @@ impl Engine<'_> {
 
     /// Runs a solve, and records what it costs whether or not its result counts.
     pub(crate) fn paid_solve(&self, step: &Solve, funds: &Funds) -> Result<Ran<SolveResult>> {
-        if step.model.is_silent() || self.lane.model()?.url.is_none() {
+        let is_theirs = step.room.as_ref().is_some_and(|room| room.payer.is_some());
+        if is_theirs || step.model.is_silent() || self.lane.model()?.url.is_none() {
             return self.executor().solve(step, None);
         }
+        let run = |purse| self.recorded_solve(step, funds, purse);
+        self.spend(funds, step.room.is_some(), run, |result| result.usage)
+    }
+
+    /// A step on another machine cannot reach the purse, and is lent a share of it.
+    fn spend<T>(
+        &self,
+        funds: &Funds,
+        is_remote: bool,
+        run: impl Fn(Option<Arc<Purse>>) -> Result<Ran<T>>,
+        usage: impl Fn(&T) -> Usage,
+    ) -> Result<Ran<T>> {
+        let Some(purse) = funds.purse.as_ref().filter(|_| is_remote) else { return run(funds.purse.clone()) };
+        purse.lend(self.jobs, |share| {
+            let ran = run(Some(share))?;
+            let ran_out = matches!(&ran.doubt, Some(Doubt::Outage(error)) if error.kind == ErrorKind::Budget);
+            let usage = usage(&ran.result);
+            Ok((ran, usage, ran_out))
+        })
+    }
+
+    fn recorded_solve(&self, step: &Solve, funds: &Funds, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
         let (ledger, agent) = (self.lane.ledger(), self.lane.cost_key(&step.bundle)?);
         let spender = Spender { lane: self.lane.name, round: funds.round, agent };
         let reserve = ledger.dearest(&agent)?.filter(|&usd| usd > 0.0);
         let reserved = reserve.map(|usd| ledger.spend(&spender, usd, false)).transpose()?;
-        let ran = self.executor().solve(step, funds.purse.clone());
+        let ran = self.executor().solve(step, purse);
         let cost = ran.as_ref().ok().and_then(|ran| ran.result.usage.cost_usd);
         match reserved {
             Some(number) => ledger.settle(number, cost.unwrap_or(0.0))?,

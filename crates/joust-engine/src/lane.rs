@@ -129,7 +129,7 @@ impl<'a> Lane<'a> {
     pub fn bootstrap(&self, bundle: &Bundle, author: &Author, replace: bool) -> Result<King> {
         let _lock = self.arena.lock(self.name)?;
         self.check_fit_to_reign(bundle)?;
-        let bundle = (self.ledger().put_bundle(bundle)?, bundle.submission());
+        let bundle = (self.ledger().put_bundle(&self.as_entered(bundle))?, bundle.submission());
         let seat = |state: &State| state.seat(bundle, author, replace, Timestamp::now());
         self.ledger().decide(self.name, seat)?.map_err(|error| self.about(error))?;
         publish::king(self)?;

@@ -60,6 +60,8 @@ pub struct LaneConfig {
     #[serde(default = "yes")]
     pub publish_practice: bool,
     pub beacon: Option<Beacon>,
+    /// Where its rounds solve, if not here.
+    pub room: Option<joust_room::Settings>,
     pub model: Option<Model>,
     /// The model that grades, in a pack that takes one. With no `url` it has the lane's provider.
     pub judge: Option<Model>,
@@ -154,6 +156,7 @@ impl LaneConfig {
         self.limits.check()?;
         self.screen.check()?;
         self.shard.check()?;
+        self.room.iter().try_for_each(joust_room::Settings::check)?;
         // The folder is replaced whole, so it must not be one that holds other things.
         let is_taken = |folder: &&RelPath| {
             let top = folder.as_str().split('/').next().unwrap_or_default();

@@ -25,6 +25,7 @@ pub mod publish;
 mod published;
 mod recheck;
 pub mod record;
+pub mod room;
 mod round;
 mod scaffold;
 mod scope;

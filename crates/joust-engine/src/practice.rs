@@ -6,7 +6,6 @@ use joust_core::{
     Author, Bundle, Digest, Error, ErrorKind, ProblemId, Result, Score, Trial, draw,
     lifecycle::PrivateScore, text,
 };
-use joust_gateway::Purse;
 use joust_ledger::PoolProblem;
 use joust_pack::Data;
 
@@ -71,7 +70,7 @@ impl Engine<'_> {
         let (checked, too_old) = self.checked(problems)?;
         let (problems, set_aside) = split(checked)?;
         let (replica, kings_trial) = (replica()?, self.lane.kings_trials()?);
-        let funds = Funds { round: None, purse: max_cost.map(Purse::new) };
+        let funds = Funds::up_to(max_cost);
         let bundle = match contender {
             Contender::Agent(bundle) => Some(self.lane.ledger().put_bundle(bundle)?),
             Contender::Oracle => None,

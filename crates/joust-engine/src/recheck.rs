@@ -1,7 +1,8 @@
 //! Runs a finished round's trials again from what the ledger kept. No provider is needed.
 
 use joust_core::{
-    Digest, EntryId, Error, Marks, ProblemId, Result, Score, Trial, ladder, rule::SUBSTITUTIONS,
+    Digest, Doubt, EntryId, Error, Marks, ProblemId, Result, Score, Trial, ladder,
+    rule::{KEY_FAILED, SUBSTITUTIONS},
     settings,
 };
 use joust_gateway::Gateway;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Engine, Lane, Ready,
-    executor::{Doubt, Executor, Local},
+    executor::{Executor, Local},
     practice::replica,
     record::{Report, fingerprint},
     step::Solve,
@@ -128,6 +129,10 @@ impl Engine<'_> {
         let agent_environment = self.lane.pack.prepare_agents(&self.sandbox)?;
         let rechecked = self.each("Replaying", &trials, |(agent, stored)| {
             let problem = self.unchanged(&report, stored)?;
+            // Its agent had no model, so there is nothing to replay.
+            if stored.trial.metrics.contains_key(KEY_FAILED) {
+                return self.regraded(agent, stored, &problem, None, &replica);
+            }
             let recording = stored
                 .trial
                 .exchanges_hash
@@ -144,6 +149,7 @@ impl Engine<'_> {
                 limits: conditions.limits,
                 replica: replica.clone(),
                 repair: None,
+                room: None,
             };
             let ran = Local {
                 lane: self.lane,
@@ -193,11 +199,11 @@ impl Engine<'_> {
         let mut trial =
             tried.map(|tried| tried.failure.map_or(Ok(tried.trial), Err)).transpose()?;
         let mut forfeit = Marks { score: Score::ZERO, metrics: self.forfeit(problem)? };
-        // These two are the round's findings, and not the grader's.
+        // These are the round's findings, and not the grader's.
         let recorded = &stored.trial.metrics;
-        forfeit.metrics.extend(
-            recorded.get_key_value(SUBSTITUTIONS).map(|(name, count)| (name.clone(), *count)),
-        );
+        for name in [SUBSTITUTIONS, KEY_FAILED] {
+            forfeit.metrics.extend(recorded.get(name).map(|count| (name.to_owned(), *count)));
+        }
         trial
             .iter_mut()
             .filter(|_| recorded.contains_key(ladder::REPEATED))

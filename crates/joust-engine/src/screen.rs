@@ -48,6 +48,7 @@ impl Lane<'_> {
         let (author, disagreements) = joust_screen::identity(&bundle, placed.as_ref(), author);
         findings.extend(disagreements);
         findings.extend(self.pack.objections(&bundle));
+        findings.extend(self.check_seal(&bundle, author.as_ref(), state).filter(|_| is_whole));
         for mirror in &self.arena.mirrors {
             findings.extend(
                 mirror
@@ -67,12 +68,12 @@ impl Lane<'_> {
                     found.into_iter().filter(|found| is_whole || found.rule != Check::EntryPoint),
                 );
                 let now = Timestamp::now();
-                let committed_at = author
-                    .as_ref()
-                    .map_or(now, |author| state.committed_at(author, &bundle.commitment(), now));
+                let committed_at = author.as_ref().map_or(now, |author| {
+                    state.committed_at(author, &self.commitment_to(&bundle, author, state), now)
+                });
                 let candidate = Candidate {
                     author: author.as_ref(),
-                    bundle: bundle.hash(),
+                    bundle: self.as_entered(&bundle).hash(),
                     committed_at,
                     fingerprint: &fingerprint,
                 };

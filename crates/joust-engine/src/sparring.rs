@@ -4,7 +4,6 @@ use joust_core::{
     Bundle, Digest, Error, ErrorKind, ProblemId, Result, Trial, draw,
     rule::{Duel, Pair, Rule, Stakes, Summary, Verdict, verdicts},
 };
-use joust_gateway::Purse;
 use joust_ledger::PoolProblem;
 
 use crate::{Engine, Ready, Selection, funds::Funds, practice, secrets::random};
@@ -44,8 +43,7 @@ impl Engine<'_> {
         };
         let heaviest = pool.iter().map(weight).fold(0.0, f64::max);
         let stakes = |cap| Stakes { rate: rule.rate(1, 1), cap, heaviest };
-        let (funds, replica) =
-            (Funds { round: None, purse: max_cost.map(Purse::new) }, practice::replica()?);
+        let (funds, replica) = (Funds::up_to(max_cost), practice::replica()?);
 
         let mut duel = Duel::new(&rule, stakes(rule.cap(pool.len())));
         let (mut trials, mut set_aside, mut is_paid) = (Vec::new(), Vec::new(), true);

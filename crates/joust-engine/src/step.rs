@@ -1,6 +1,6 @@
 //! The units of work. A step names all that can change its result, so its digest is its key.
 
-use joust_core::{Digest, Grade, Limits, Usage};
+use joust_core::{Author, Digest, Grade, Limits, ProblemId, Quoted, Usage};
 use joust_gateway::Pin;
 use joust_pack::PackId;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,20 @@ pub struct Solve {
     pub replica: String,
     /// An earlier answer, and the evidence against it.
     pub repair: Option<(Digest, Digest)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<RoomStep>,
+}
+
+/// For a solve that a room must run.
+#[derive(Serialize, Deserialize)]
+pub struct RoomStep {
+    /// Names what the lane asks of the room.
+    pub trust: Digest,
+    /// What the report calls the problem.
+    pub shown_as: ProblemId,
+    /// Whose sealed key pays, if not the operator's. The key itself is left out, so that sealing
+    /// again draws no new luck.
+    pub payer: Option<Author>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,9 +67,14 @@ pub struct SolveResult {
     /// Whether that is because it asked for another model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub substituted: bool,
+    /// Or because its sealed key did not pay.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub key_failed: bool,
     pub usage: Usage,
     pub exchanges: Digest,
     pub log: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<Quoted>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

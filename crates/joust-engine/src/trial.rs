@@ -1,7 +1,8 @@
 //! One bundle on one problem: solve, then grade.
 
 use joust_core::{
-    Digest, Error, Metrics, Result, Score, Status, Trial, Usage, rule::SUBSTITUTIONS,
+    Digest, Error, Metrics, Result, Score, Status, Trial, Usage,
+    rule::{KEY_FAILED, SUBSTITUTIONS},
 };
 use serde::de::IgnoredAny;
 
@@ -9,7 +10,7 @@ use crate::{
     Engine, Ready,
     blame::Void,
     funds::Funds,
-    step::{GradeStep, Solve},
+    step::{GradeStep, RoomStep, Solve},
 };
 
 /// A trial, and if it is void, the failure behind it.
@@ -51,6 +52,7 @@ impl Engine<'_> {
             log_hash: None,
             evidence_hash: None,
             graded_by: None,
+            room: None,
         }
     }
 
@@ -59,8 +61,15 @@ impl Engine<'_> {
         problem: &Ready,
         bundle: Digest,
         replica: &str,
+        funds: &Funds,
     ) -> Result<Solve> {
         let agents = self.agents();
+        let room =
+            self.room.as_ref().zip(problem.shown_as.clone()).map(|(room, shown_as)| RoomStep {
+                trust: Digest::of_json(&room.trust),
+                shown_as,
+                payer: funds.payers.get(&bundle).cloned(),
+            });
         Ok(Solve {
             setting: problem.setting.clone(),
             bundle,
@@ -69,13 +78,12 @@ impl Engine<'_> {
             limits: self.lane.config().limits,
             replica: replica.to_owned(),
             repair: None,
+            room,
         })
     }
 
-    pub(crate) fn is_solved(&self, problem: &Ready, bundle: Digest, replica: &str) -> Result<bool> {
-        let result =
-            self.lane.ledger().result::<IgnoredAny>(&self.solve_step(problem, bundle, replica)?)?;
-        Ok(result.is_some())
+    pub(crate) fn is_solved(&self, step: &Solve) -> Result<bool> {
+        Ok(self.lane.ledger().result::<IgnoredAny>(step)?.is_some())
     }
 
     pub(crate) fn solve_trial(
@@ -86,7 +94,7 @@ impl Engine<'_> {
         repair: Option<(Digest, Digest)>,
         funds: &Funds,
     ) -> Result<Tried> {
-        let step = Solve { repair, ..self.solve_step(problem, bundle, replica)? };
+        let step = Solve { repair, ..self.solve_step(problem, bundle, replica, funds)? };
         self.solved(problem, &step, funds)
     }
 
@@ -101,14 +109,17 @@ impl Engine<'_> {
             retries: solved.retries,
             exchanges_hash: Some(solved.result.exchanges),
             log_hash: Some(solved.result.log),
+            room: solved.result.room,
             ..self.ungraded(problem, solved.result.answer)
         };
         if trial.answer_hash.is_none() {
             (trial.status, trial.score) = (Status::AgentFault, Some(Score::ZERO));
             trial.metrics = self.forfeit(problem)?;
-            trial.metrics.extend(
-                solved.result.substituted.then(|| (SUBSTITUTIONS.to_owned(), Score::FULL.into())),
-            );
+            for (name, is_so) in
+                [(SUBSTITUTIONS, solved.result.substituted), (KEY_FAILED, solved.result.key_failed)]
+            {
+                trial.metrics.extend(is_so.then(|| (name.to_owned(), Score::FULL.into())));
+            }
         }
         Ok(Tried { trial, failure: None })
     }

@@ -6,7 +6,6 @@ use joust_ledger::PoolProblem;
 
 use crate::{
     Engine,
-    executor::Executor,
     step::{Setting, Verify, VerifyResult},
 };
 
@@ -19,6 +18,8 @@ pub struct Ready {
     pub(crate) setting: Setting,
     pub(crate) criteria: Digest,
     pub(crate) judge: Option<Pin>,
+    /// What a round's report calls it.
+    pub(crate) shown_as: Option<ProblemId>,
 }
 
 pub struct Checked {
@@ -103,6 +104,7 @@ impl Engine<'_> {
                 setting: step.setting,
                 criteria,
                 judge: self.judge_pin(),
+                shown_as: None,
             }),
             VerifyResult::SetAside(why) => Err(why),
         })

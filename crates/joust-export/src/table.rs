@@ -13,6 +13,8 @@ const LAST: [&str; 7] =
 pub fn csv(rows: &[Row]) -> String {
     let metrics: BTreeSet<_> = rows.iter().flat_map(|row| row.trial.metrics.keys()).collect();
     let heading = FIRST.into_iter().chain(metrics.iter().map(|name| name.as_str())).chain(LAST);
+    let has_room = rows.iter().any(|row| row.trial.room.is_some());
+    let heading = heading.chain(has_room.then_some("attested"));
     let figure = |figure: Option<f64>| figure.map(|it| it.to_string()).unwrap_or_default();
     let cells = |Row { agent, bundle, title, trial }: &Row| {
         let status = serde_json::json!(trial.status);
@@ -32,6 +34,7 @@ pub fn csv(rows: &[Row]) -> String {
             trial.sandboxed.to_string(),
             inert(trial.reason.as_deref().unwrap_or_default()),
         ]);
+        cells.extend(has_room.then(|| trial.room.is_some_and(|room| room.attested).to_string()));
         cells
     };
     let mut writer = csv::Writer::from_writer(Vec::new());

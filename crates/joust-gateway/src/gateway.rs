@@ -6,7 +6,7 @@ use joust_core::{Digest, Error, Limits, Result};
 use serde_json::Value;
 
 use crate::{
-    Exchange, Line, Model, Pin, Purse, Trouble,
+    Exchange, Key, Line, Model, Pin, Purse, Trouble,
     account::Account,
     control::Control,
     provider::Provider,
@@ -75,6 +75,20 @@ impl Gateway {
             other => other.clone(),
         };
         Self { model, source, runtime: self.runtime.clone(), seed: self.seed }
+    }
+
+    /// This gateway with another key than the operator's.
+    #[must_use]
+    pub fn paid_with(mut self, key: Key) -> Self {
+        if let Source::Live(provider) = &mut self.source {
+            *provider = provider.paid_with(key).into();
+        }
+        self
+    }
+
+    /// The last of the statuses 401, 402 and 429 that its key has met.
+    pub fn refusal(&self) -> Option<u16> {
+        if let Source::Live(provider) = &self.source { provider.refusal() } else { None }
     }
 
     /// With the seeds of one problem's images, which are the same for everyone who meets it.

@@ -1,4 +1,4 @@
-//! The operator's key: read once, sent only to the provider, and removed from all it sends back.
+//! A provider key: read once, sent only to the provider, and removed from all it sends back.
 
 use std::{env, mem};
 
@@ -13,7 +13,7 @@ const SHORTEST_SECRET: usize = 8;
 pub struct Key(Option<String>);
 
 impl Key {
-    pub fn read(variable: Option<&str>) -> Result<Self> {
+    pub(crate) fn read(variable: Option<&str>) -> Result<Self> {
         let Some(variable) = variable else { return Ok(Self(None)) };
         let key = env::var_os(variable).unwrap_or_default().to_string_lossy().trim().to_owned();
         if key.is_empty() {
@@ -22,16 +22,21 @@ impl Key {
                 format!("export the provider's key as {variable}"),
             ));
         }
-        if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error::input(
+        Self::of(&key).ok_or_else(|| {
+            Error::input(
                 format!("the key in {variable} holds a space, a line break or a non-ASCII letter"),
                 format!("set {variable} to the key alone"),
-            ));
-        }
-        Ok(Self(Some(key)))
+            )
+        })
     }
 
-    pub fn header(&self) -> Option<HeaderValue> {
+    /// `None` if no header could carry it.
+    pub fn of(key: &str) -> Option<Self> {
+        let fits = !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic());
+        fits.then(|| Self(Some(key.to_owned())))
+    }
+
+    pub(crate) fn header(&self) -> Option<HeaderValue> {
         let bearer = format!("Bearer {}", self.0.as_ref()?);
         let mut header = HeaderValue::try_from(bearer).expect("the key is printable ASCII");
         header.set_sensitive(true);
@@ -39,13 +44,13 @@ impl Key {
     }
 
     /// Works on parsed JSON, so that no way of escaping the key hides it.
-    pub fn redact_error(&self, error: &mut Value) {
+    pub(crate) fn redact_error(&self, error: &mut Value) {
         if let Some(key) = &self.0 {
             redact(error, key);
         }
     }
 
-    pub fn redact_reply(&self, reply: &mut Value) {
+    pub(crate) fn redact_reply(&self, reply: &mut Value) {
         if let Some(key) = self.0.as_ref().filter(|key| key.len() >= SHORTEST_SECRET) {
             redact(reply, key);
         }

@@ -36,7 +36,11 @@ mod transcript;
 
 pub use gateway::Gateway;
 pub use image::{Api, ImageModel};
+pub use key::Key;
 pub use line::Line;
 pub use model::{Model, Pin};
-pub use purse::Purse;
-pub use transcript::{Exchange, Reply, Said, Transcript, Trouble, replies, write_recording};
+pub use provider::{install_cryptography, is_private};
+pub use purse::{Purse, Share};
+pub use transcript::{
+    Exchange, Reply, Said, Transcript, Trouble, refusals, replies, write_recording,
+};

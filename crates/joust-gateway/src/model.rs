@@ -152,6 +152,11 @@ impl Model {
         }
     }
 
+    /// Whether nobody on the network can read its key.
+    pub fn is_private(&self) -> bool {
+        self.url.as_deref().is_none_or(|url| base_url(url).is_ok_and(|url| crate::is_private(&url)))
+    }
+
     pub fn pin(&self) -> Pin {
         let provider = match self.url.as_deref().map(base_url) {
             Some(Ok(url)) => url.as_str().trim_end_matches('/').to_owned(),

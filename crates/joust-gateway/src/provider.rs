@@ -1,6 +1,13 @@
 //! Makes one attempt at the provider.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    net::IpAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicU16, Ordering},
+    },
+    time::Duration,
+};
 
 use hyper::{
     StatusCode,
@@ -29,6 +36,8 @@ pub struct Provider {
     client: Client,
     endpoint: Url,
     key: Key,
+    /// The last status with which the provider turned this key away, or 0.
+    refusal: Arc<AtomicU16>,
     is_painter: bool,
 }
 
@@ -42,13 +51,36 @@ impl Provider {
         let mut endpoint = base_url(url)?;
         endpoint.set_path(&format!("{}/chat/completions", endpoint.path().trim_end_matches('/')));
         let key = Key::read(model.key_env.as_deref())?;
-        Ok(Self { client: client(&endpoint, &key)?, model, endpoint, key, is_painter: false })
+        Ok(Self {
+            client: client(&endpoint)?,
+            model,
+            endpoint,
+            key,
+            refusal: Arc::default(),
+            is_painter: false,
+        })
+    }
+
+    /// The same provider and model, on another's account.
+    pub fn paid_with(&self, key: Key) -> Self {
+        Self { key, refusal: Arc::default(), ..self.serving(self.model.clone()) }
+    }
+
+    pub fn refusal(&self) -> Option<u16> {
+        Some(self.refusal.load(Ordering::Relaxed)).filter(|&status| status != 0)
     }
 
     /// The same provider and key, for another of its models.
     pub fn serving(&self, model: Arc<Model>) -> Self {
         let (client, endpoint) = (self.client.clone(), self.endpoint.clone());
-        Self { model, client, endpoint, key: self.key.clone(), is_painter: false }
+        Self {
+            model,
+            client,
+            endpoint,
+            key: self.key.clone(),
+            refusal: self.refusal.clone(),
+            is_painter: false,
+        }
     }
 
     /// The same provider and key, for its image model.
@@ -105,10 +137,15 @@ impl Provider {
     }
 
     async fn attempt(&self, request: &RawValue, stream: bool) -> Result<Answer, Fault> {
-        let request = self.client.post(self.endpoint.clone()).body(request.get().to_owned());
+        let key = HeaderMap::from_iter(self.key.header().map(|header| (AUTHORIZATION, header)));
+        let request =
+            self.client.post(self.endpoint.clone()).headers(key).body(request.get().to_owned());
         let response = request.send().await.map_err(Fault::connection)?;
         let status = response.status();
         if !status.is_success() {
+            if matches!(status.as_u16(), 401 | 402 | 429) {
+                self.refusal.store(status.as_u16(), Ordering::Relaxed);
+            }
             let retry_after = header(&response, RETRY_AFTER).parse().ok().map(Duration::from_secs);
             let body = read(response).await.unwrap_or_default();
             return Err(Fault::status(status, retry_after, &body, &self.key));
@@ -127,14 +164,18 @@ impl Provider {
     }
 }
 
-fn client(endpoint: &Url, key: &Key) -> Result<Client> {
+/// For every TLS connection of the process.
+pub fn install_cryptography() {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
     let cryptography = rustls::crypto::ring::default_provider();
     // This fails only if one is installed already.
     let _ = cryptography.install_default();
+}
+
+fn client(endpoint: &Url) -> Result<Client> {
+    install_cryptography();
     let mut headers = HeaderMap::new();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    headers.extend(key.header().map(|header| (AUTHORIZATION, header)));
     let mut builder = Client::builder()
         .user_agent(concat!("joust/", env!("CARGO_PKG_VERSION")))
         .default_headers(headers)
@@ -155,6 +196,11 @@ fn client(endpoint: &Url, key: &Key) -> Result<Client> {
             "install the system's CA certificates, or name a file of them in SSL_CERT_FILE",
         )
     })
+}
+
+/// Whether nobody on the network can read what is sent there.
+pub fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -104,3 +104,13 @@ pub fn replies(recording: &[u8]) -> Vec<String> {
     let exchanges = serde_json::Deserializer::from_slice(recording).into_iter();
     exchanges.map_while(Result::ok).map(whole).collect()
 }
+
+/// The status of each of a recording's calls that ended in an error.
+pub fn refusals(recording: &[u8]) -> Vec<u16> {
+    let status = |exchange: Exchange| match exchange.reply {
+        Reply::Error { status, .. } => Some(status),
+        _ => None,
+    };
+    let exchanges = serde_json::Deserializer::from_slice(recording).into_iter();
+    exchanges.map_while(Result::ok).filter_map(status).collect()
+}

@@ -6,8 +6,6 @@ use joust_pack::{Contest, Data};
 use crate::{Answer, ImagePack, generate};
 
 const ENTRY_POINT: EntryPoint = EntryPoint { file: Bundle::AGENT_YAML, called: Called::Class };
-/// An ECIES message's public key, nonce and tag, which come before what it hides.
-const SEAL_BYTES: usize = 65 + 16 + 16;
 
 /// The one to fork.
 pub fn illustrator() -> Bundle {
@@ -43,11 +41,7 @@ impl Contest for ImagePack {
     }
 
     fn objections(&self, bundle: &Bundle) -> Vec<Finding> {
-        let is_sealed = |text: &[u8]| {
-            hex::decode(text.trim_ascii())
-                .is_ok_and(|bytes| bytes.len() > SEAL_BYTES && bytes[0] == 4)
-        };
-        let broken = bundle.file(Bundle::SEALED_KEY).filter(|file| !is_sealed(file.bytes()));
+        let broken = bundle.is_well_sealed().filter(|is_well| !is_well);
         let found = |_| {
             Check::Manifest
                 .finds("it is not a sealed key", "seal the key again, or remove the file")

@@ -135,6 +135,7 @@ impl Challenge<'_> {
                 "reasons": [reason], "problems": outcomes,
             },
             "agents": agents,
+            "attested": report.is_attested(),
         }))
     }
 }

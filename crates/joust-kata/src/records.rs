@@ -34,6 +34,7 @@ impl Outcome {
             Verdict::RunnerUp => "beat the king, and another entry did better",
             Verdict::Held => "beat the king, and the result is no longer fresh",
             Verdict::Review => "gives answers that do not come from the model, and needs review",
+            Verdict::Withdrawn => "has a sealed key that did not pay",
             Verdict::NotBetter | Verdict::NotProven | Verdict::CutShort => "did not beat the king",
         };
         format!("{} {why}", self.submission_id)

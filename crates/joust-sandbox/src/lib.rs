@@ -21,7 +21,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use confined::launch_if_asked;
+pub use confined::{launch_if_asked, step_down};
 use joust_core::{Error, Limits, Result};
 
 use crate::container::Image;

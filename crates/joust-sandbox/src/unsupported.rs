@@ -1,6 +1,6 @@
 //! Stands where the Linux sandbox would, and says that it is not there.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use joust_core::{Error, Result};
 
@@ -27,6 +27,10 @@ impl Host {
 }
 
 pub fn launch_if_asked() {}
+
+pub fn step_down(_: u32, _: Option<&Path>) -> Result<Option<PathBuf>> {
+    Err(Error::input("--user needs Linux", "leave it out"))
+}
 
 pub fn job_user() -> Option<u32> {
     None

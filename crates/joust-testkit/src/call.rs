@@ -38,7 +38,7 @@ impl Call {
     }
 
     /// The next request on a connection, or `None` when the connection ends.
-    pub(crate) fn read(reader: &mut impl BufRead) -> Option<Self> {
+    pub fn read(reader: &mut impl BufRead) -> Option<Self> {
         let mut head = reader.lines().map_while(Result::ok);
         let path = head.next()?.split(' ').nth(1)?.to_owned();
         let headers: BTreeMap<_, _> = head

@@ -8,8 +8,8 @@ use joust_engine::{Engine, Selection};
 
 use crate::commands::{
     board, bot, cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init,
-    king, lane, leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, round,
-    run, serve, shard, simulate, solve, submission, submit, validate, verify,
+    king, lane, leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, room,
+    round, run, seal, serve, shard, simulate, solve, submission, submit, validate, verify,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
@@ -27,6 +27,7 @@ const BY_USER: [(&str, &[&str]); 4] = [
             "bot",
             "serve",
             "board",
+            "room",
             "lane",
             "calibrate",
             "simulate",
@@ -49,6 +50,7 @@ const BY_USER: [(&str, &[&str]); 4] = [
             "validate",
             "hash",
             "commit",
+            "seal",
             "submit",
             "mine",
         ],
@@ -109,6 +111,11 @@ pub enum Command {
     /// Export the board as files, or issue its tokens
     #[command(subcommand)]
     Board(board::Board),
+    /// Run a sealed room, or check its quote
+    #[command(subcommand)]
+    Room(room::Room),
+    /// Encrypt your provider key to the lane's room, for one agent
+    Seal(seal::Seal),
     /// Add a lane, or list them
     #[command(subcommand)]
     Lane(lane::Lanes),

@@ -123,6 +123,7 @@ fn provenance(round: &Round, ending: &Ending) -> Markup {
                 @if let Some(model) = &ending.model { (stat("Model", model)) }
                 @if let Some(judge) = &ending.judge { (stat("Judge", judge)) }
                 (stat("Run by", format!("joust {}{}", ending.joust, ending.pack.as_ref().map(|pack| format!(", with the pack {pack}")).unwrap_or_default())))
+                @if let Some(attested) = ending.attested { (stat("Room", if attested { "Attested" } else { "Unattested" })) }
                 @if let Some(sandboxed) = ending.sandboxed { (stat("Isolation", if sandboxed { "Sandboxed" } else { "Not sandboxed" })) }
                 @if ending.restarts > 0 { (stat("Restarts", format!("The operator changed its conditions {}", joust_core::text::count(ending.restarts as usize, "time")))) }
                 (stat("The king's bundle", hash(&round.king_bundle)))

@@ -32,6 +32,9 @@ pub fn page(ask: &Ask) -> Answer<Content> {
             @if let Some(kings) = kings {
                 (stat("The king's", html! { a href=(ask.link(&format!("/rounds/{}/trials/king/{}", trial.round, trial.place))) { (format!("{:.2}", kings.0.get())) } }))
             }
+            @if let Some(attested) = round.ending.as_ref().and_then(|ending| ending.ran.as_ref()?.attested) {
+                (stat("Room", if attested { "Attested" } else { "Unattested" }))
+            }
             @for (name, value) in trial.details.iter().flat_map(|details| &details.metrics) { (stat(&name.replace('_', " "), (value * 100.0).round() / 100.0)) }
         }
         @match &trial.details {

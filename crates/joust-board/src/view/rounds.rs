@@ -88,6 +88,8 @@ pub struct Ending {
     pub model: Option<String>,
     pub judge: Option<String>,
     pub sandboxed: Option<bool>,
+    /// Null unless its solves ran in a room.
+    pub attested: Option<bool>,
     /// How often the operator changed its conditions.
     pub restarts: u32,
     pub secret: String,
@@ -174,6 +176,7 @@ impl Seen<'_> {
             pack: ending.ran.as_ref().map(|ran| ran.pack.clone()),
             model: ending.ran.as_ref().map(|ran| ran.model.clone()),
             judge: ending.ran.as_ref().and_then(|ran| ran.judge.clone()),
+            attested: ending.ran.as_ref().and_then(|ran| ran.attested),
             sandboxed: ending.ran.as_ref().map(|ran| ran.sandboxed),
             restarts: ending.restarts,
             secret: ending.secret.to_string(),

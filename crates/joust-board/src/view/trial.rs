@@ -38,6 +38,8 @@ pub struct Details {
     pub reason: Option<String>,
     pub metrics: BTreeMap<String, f64>,
     pub graded_by: Option<String>,
+    /// Null unless a room ran it.
+    pub attested: Option<bool>,
     pub usage: Usage,
     pub answer: Vec<Part>,
     pub evidence: Vec<Part>,
@@ -256,6 +258,7 @@ impl Seen<'_> {
                 .map(|(name, metric)| (name.clone(), metric.get()))
                 .collect(),
             usage: trial.usage.into(),
+            attested: trial.room.map(|room| room.attested),
             answer,
             evidence,
             against,

@@ -219,7 +219,9 @@ impl State {
             .for_each(|id| self.release(id, EntryStatus::Pending));
         let verdicts = || matches.iter().filter_map(|fought| fought.verdict);
         let is_defended = verdicts().any(Verdict::is_loss)
-            && verdicts().all(|verdict| verdict.is_loss() || verdict == Verdict::CutShort);
+            && verdicts().all(|verdict| {
+                verdict.is_loss() || matches!(verdict, Verdict::CutShort | Verdict::Withdrawn)
+            });
         self.reigns.last_mut().into_iter().for_each(|king| king.defenses += u32::from(is_defended));
         for fought in &matches {
             let (Some(id), Some(author)) = (&fought.entry, &fought.author) else { continue };
@@ -240,6 +242,7 @@ impl State {
                     });
                 }
                 Some(Verdict::Held) => self.release(id, EntryStatus::Held),
+                Some(Verdict::Withdrawn) => self.set(id, EntryStatus::Withdrawn),
                 Some(Verdict::Review) => {
                     findings.iter().for_each(|found| self.flag(id, found.clone()))
                 }

@@ -17,6 +17,9 @@ pub const POINTS: &str = "true_positives";
 /// The metric of a trial that asked for another model than the pinned one. It loses an entry its duel.
 pub const SUBSTITUTIONS: &str = "model_substitutions";
 
+/// The metric of a trial whose sealed key did not pay, on a room's word. It withdraws the entry.
+pub const KEY_FAILED: &str = "sealed_key_failed";
+
 /// Both sides' trials on one problem: all that a rule sees.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
@@ -76,6 +79,8 @@ pub enum Decision {
     NotBetter,
     /// The cap came first.
     NotProven,
+    /// The challenger's key failed.
+    Withdrawn,
 }
 
 /// A duel in figures.
@@ -137,7 +142,8 @@ impl<'a> Duel<'a> {
             self.pairs.push(pair);
             let is_full = self.pairs.len() >= self.stakes.cap;
             self.decision = match &self.bettors {
-                _ if self.is_disqualified() => Some(Decision::NotBetter),
+                _ if self.ends_in(KEY_FAILED) => Some(Decision::Withdrawn),
+                _ if self.ends_in(SUBSTITUTIONS) => Some(Decision::NotBetter),
                 Some(bettors) => bettors.decision().or(is_full.then_some(Decision::NotProven)),
                 None if !is_full => None,
                 None if self.judge().0 => Some(Decision::Better),
@@ -146,9 +152,9 @@ impl<'a> Duel<'a> {
         }
     }
 
-    /// Its duel ends at once, so only the last pair can show it.
-    fn is_disqualified(&self) -> bool {
-        self.pairs.last().is_some_and(|pair| pair.own.get(SUBSTITUTIONS) > 0.0)
+    /// For a metric that ends a duel at once, so that only the last pair can have it.
+    fn ends_in(&self, metric: &str) -> bool {
+        self.pairs.last().is_some_and(|pair| pair.own.get(metric) > 0.0)
     }
 
     pub fn decision(&self) -> Option<Decision> {
@@ -211,7 +217,7 @@ impl<'a> Duel<'a> {
             score,
             king_score,
             points: self.pairs.iter().fold(0.0, |sum, pair| sum + points(&pair.own)),
-            disqualified: self.is_disqualified(),
+            disqualified: self.ends_in(SUBSTITUTIONS),
             king_points: self.pairs.iter().fold(0.0, |sum, pair| sum + points(&pair.king)),
         }
     }

@@ -18,6 +18,8 @@ pub enum Verdict {
     NotProven,
     /// The operator's budget ran out before a decision.
     CutShort,
+    /// Its sealed key did not pay.
+    Withdrawn,
 }
 
 impl Verdict {
@@ -39,6 +41,7 @@ impl Verdict {
             Self::NotBetter => "not better",
             Self::NotProven => "not proven",
             Self::CutShort => "cut short",
+            Self::Withdrawn => "withdrawn",
         }
     }
 }
@@ -55,6 +58,7 @@ pub fn verdicts(duels: &[Duel]) -> Vec<Verdict> {
         Some(Decision::Better) => Verdict::RunnerUp,
         Some(Decision::NotBetter) => Verdict::NotBetter,
         Some(Decision::NotProven) => Verdict::NotProven,
+        Some(Decision::Withdrawn) => Verdict::Withdrawn,
         None => Verdict::CutShort,
     };
     duels.iter().enumerate().map(verdict).collect()

@@ -10,7 +10,7 @@ use joust_core::{Error, Result, draw, lifecycle::Match, rule::Verdict, text};
 use serde::Serialize;
 
 use super::{
-    Chain, PublicKey, Report, duels, fingerprint, lock_entries,
+    Chain, PublicKey, Report, attestation, duels, fingerprint, lock_entries,
     notes::notes,
     opened::{Opened, read},
 };
@@ -92,8 +92,10 @@ pub fn verify(path: &Path, arena: &Path, key: Option<PublicKey>) -> Result<Verif
         ("draw", beacon(report).and(draw)),
         ("verdict", verdict),
     ];
+    let room = attestation::check(report).map(|found| ("room", found));
+    let checks = checks.into_iter().chain(room).map(check);
     let notes = notes(report, key.is_some());
-    Ok(Verification { checks: checks.map(check).into(), notes, report: Some(opened.document) })
+    Ok(Verification { checks: checks.collect(), notes, report: Some(opened.document) })
 }
 
 fn read_chain(arena: &Path, report: &Report) -> Finding<Chain> {

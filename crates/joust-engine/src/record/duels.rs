@@ -69,13 +69,13 @@ fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding 
     ensure(conditions.challenge.as_ref().is_none_or(|given| *given == due), || {
         "the challenge id does not follow from the secret".to_owned()
     })?;
-    let Conditions { pack, score, model, judge, agent_environment, limits, .. } = conditions;
+    let Conditions { pack, score, model, judge, agent_environment, limits, room, .. } = conditions;
     let is_as_locked = report.lock.terms
         == report.lock.terms_under(
             (pack, score.as_ref()),
             (model, judge.as_ref()),
             agent_environment,
-            limits,
+            (limits, room.as_ref()),
         );
     ensure(is_as_locked || report.restarts > 0, || {
         "the rule, the king or the conditions are not those that were locked".to_owned()

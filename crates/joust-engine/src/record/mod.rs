@@ -1,5 +1,6 @@
 //! What a round publishes, and how anyone can check it. Nothing here needs the ledger.
 
+mod attestation;
 mod chain;
 mod check;
 mod duels;
@@ -12,6 +13,7 @@ mod signature;
 mod veil;
 
 pub use self::{
+    attestation::{Attestation, Evidence, Trust},
     chain::{Chain, Chained},
     check::{Check, Verification, verify},
     opened::read_report,

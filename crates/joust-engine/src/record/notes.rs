@@ -41,6 +41,20 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
         (conditions.is_none(), "The operator abandoned this round."),
         (conditions.as_ref().is_some_and(|ran| !ran.sandboxed), "The trials were not sandboxed."),
         (
+            report.is_attested() == Some(false),
+            "The room was unattested: a software key signed its quotes, so they prove nothing of where the trials ran.",
+        ),
+        (
+            report.is_attested() == Some(true),
+            "The quotes show what ran, if you trust the compose file behind `conditions.room`. They cannot show that a trial was run only once.",
+        ),
+        (
+            conditions
+                .as_ref()
+                .is_some_and(|ran| ran.room.as_ref().is_some_and(|room| room.sealed_keys)),
+            "Contestants paid, so the model pin and the secrecy of the problems also rest on their provider accounts.",
+        ),
+        (
             report.restarts > 0,
             "The operator changed the conditions mid-round, which ran trials afresh.",
         ),

@@ -13,6 +13,8 @@ use joust_gateway::Pin;
 use joust_pack::{Choice, PackId};
 use serde::{Deserialize, Serialize};
 
+use super::{Attestation, Trust};
+
 pub const FORMAT: u32 = 1;
 
 /// Fixed before the draw.
@@ -92,6 +94,9 @@ pub struct Conditions {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub picked_models: BTreeMap<Digest, String>,
     pub limits: Limits,
+    /// Set if the solves ran in a room.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub room: Option<Trust>,
     pub sandboxed: bool,
     pub agent_environment: Digest,
     /// In draw order.
@@ -145,6 +150,8 @@ pub struct Report {
     /// In draw order.
     pub king_trials: Vec<Trial>,
     pub baseline: Option<Baseline>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attestation: Option<Attestation>,
 }
 
 /// A count is absent if the lane does not make that check, or the operator has approved what it found.
@@ -207,7 +214,7 @@ impl Lock {
         (pack, score): (&PackId, Option<&String>),
         (model, judge): (&Pin, Option<&Pin>),
         agent_environment: &Digest,
-        limits: &Limits,
+        (limits, room): (&Limits, Option<&Trust>),
     ) -> Digest {
         let pool = joust_core::draw::is_with_replacement(&self.rule).then_some(&self.pool);
         let terms = super::fingerprint(&(
@@ -221,6 +228,7 @@ impl Lock {
             limits,
         ));
         let terms = score.map_or(terms, |score| super::fingerprint(&(terms, score)));
+        let terms = room.map_or(terms, |room| super::fingerprint(&(terms, room)));
         judge.map_or(terms, |judge| super::fingerprint(&(terms, judge)))
     }
 

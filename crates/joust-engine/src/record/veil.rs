@@ -5,7 +5,7 @@
 
 use joust_core::{
     Digest, ProblemId, Trial, Usage,
-    rule::{POINTS, Rule},
+    rule::{KEY_FAILED, POINTS, Rule, SUBSTITUTIONS},
 };
 
 /// A lane's private salt.
@@ -25,7 +25,10 @@ impl Veil {
     /// With only what the rule reads. `round` keeps equal answers in two rounds from being matched.
     pub fn trial(&self, trial: &Trial, rule: &Rule, round: u32) -> Trial {
         let (read, mut metrics) = (rule.metrics(), trial.metrics.clone());
-        metrics.retain(|name, _| name == POINTS || read.contains(&name.as_str()));
+        metrics.retain(|name, _| {
+            [POINTS, KEY_FAILED, SUBSTITUTIONS].contains(&name.as_str())
+                || read.contains(&name.as_str())
+        });
         let hide =
             |hash: Option<Digest>| Some(Digest::of_json(&(self.0, round, &trial.problem, hash?)));
         Trial {
@@ -42,6 +45,7 @@ impl Veil {
             log_hash: None,
             evidence_hash: None,
             graded_by: trial.graded_by.clone(),
+            room: trial.room,
         }
     }
 }

@@ -124,9 +124,9 @@ impl Engine<'_> {
         // Where it can, the check costs the operator nothing, whatever the winner reports.
         let judge = self.judge_pin().filter(|_| self.lane.pack.needs_judge());
         let problem = Ready { judge, ..self.verify_one(id, problem, false)?.map_err(unusable)? };
-        let mut step = self.solve_step(&problem, bundle, replica)?;
-        step.model = step.model.silenced();
         let funds = &Funds::default();
+        let mut step = self.solve_step(&problem, bundle, replica, funds)?;
+        step.model = step.model.silenced();
         let tried =
             self.grade_trial(&problem, self.solved(&problem, &step, funds)?, None, funds)?;
         let Trial { score, answer_hash, .. } = tried.failure.map_or(Ok(tried.trial), Err)?;

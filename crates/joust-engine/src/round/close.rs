@@ -54,7 +54,9 @@ impl Lane<'_> {
             entries,
             king_trials,
             baseline,
+            attestation: None,
         };
+        report.attestation = self.attestation(&report)?;
         if let Some((steward, won)) =
             steward.zip(winner.map(|winner| &report.entries[winner].entry))
             && report.winners_verdict() == Verdict::Crowned

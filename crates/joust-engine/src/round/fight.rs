@@ -35,12 +35,14 @@ impl Engine<'_> {
     pub(super) fn fight(&self, round: u32, plan: &Plan, shard: &[Ready]) -> Result<Fought> {
         let purse = self.lane.allowance(Some(round))?.map(|allowance| Purse::new(allowance.usd));
         let veil = plan.lock.held_out.then(|| self.lane.veil()).transpose()?;
+        let contestants_pay = self.room.as_ref().is_some_and(|room| room.trust.sealed_keys);
+        let payers = if contestants_pay { plan.lock.payers() } else { HashMap::new() };
         let fight = Fight {
             engine: self,
             round,
             plan,
             shard,
-            funds: Funds { round: Some(round), purse },
+            funds: Funds { round: Some(round), purse, payers },
             veil,
         };
         let (mut schedule, mut archive) =
@@ -148,19 +150,24 @@ impl Fight<'_> {
     /// What a trial may cost, if that is known.
     pub fn cost(&self, bundle: Digest, place: usize) -> Result<Option<f64>> {
         let engine = self.engine;
+        let step = || {
+            engine.solve_step(&self.shard[place], bundle, &self.replica(bundle, place), &self.funds)
+        };
         if self.funds.purse.is_none()
-            || engine.is_solved(&self.shard[place], bundle, &self.replica(bundle, place))?
+            || self.funds.payers.contains_key(&bundle)
+            || engine.is_solved(&step()?)?
         {
             return Ok(Some(0.0));
         }
         engine.lane.reserve_for(&bundle)
     }
 
-    /// Only `ranked` keeps a king's trials from round to round, and not for a rematch.
+    /// Only `ranked` keeps a king's trials from round to round, and not for a rematch or in a room.
     fn replica(&self, bundle: Digest, place: usize) -> String {
         let (lock, number) = (self.plan.lock, self.plan.places[place].replica);
         let is_cached = matches!(lock.rule, Rule::Ranked(_))
             && bundle == lock.king.bundle
+            && self.engine.room.is_none()
             && !lock.entries.iter().any(|locked| locked.entry.rematch);
         match &lock.exhibition {
             _ if is_cached => exhibition::replica(None, number),

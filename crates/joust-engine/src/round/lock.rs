@@ -32,6 +32,9 @@ impl Engine<'_> {
         };
         let state = lane.state()?;
         let mut bundles = Vec::from_iter(line_up(&state)?.iter().map(|entry| entry.bundle));
+        if self.room.as_ref().is_some_and(|room| room.trust.sealed_keys) {
+            bundles.clear();
+        }
         bundles.push(state.crowned()?.bundle);
         bundles.sort();
         bundles.dedup();
@@ -130,7 +133,7 @@ impl Engine<'_> {
             (&self.lane.pack.id(), self.lane.config().score.as_ref()),
             (&agents.model, self.judge_pin().as_ref()),
             &agents.environment,
-            &self.lane.config().limits,
+            (&self.lane.config().limits, self.room.as_ref().map(|room| &room.trust)),
         )
     }
 

@@ -47,6 +47,10 @@ impl Engine<'_> {
 
     pub(crate) fn round_of(&self, staged: Option<&Staged>) -> Result<Decided> {
         let _lock = self.lane.arena.lock(self.lane.name)?;
+        if self.lane.config().room.is_some() && self.room.is_none() {
+            let message = "the lane has a room, so only entries that fight there can be crowned";
+            return Err(Error::input(message, "use `joust enter` and `joust round`"));
+        }
         let ledger = self.lane.ledger();
         if ledger.unfinished_round(self.lane.name)?.is_none() {
             self.lock_round(staged)?;
@@ -123,11 +127,11 @@ impl Engine<'_> {
                 Error::machine(format!("the round is paused, as one of its problems is no longer usable: {why}"), fix)
             })
         })?;
-        Ok(plan
-            .places
-            .iter()
-            .map(|place| ready[drawn.partition_point(|&index| index < place.problem)].clone())
-            .collect())
+        let at = |place: &joust_core::draw::Place| Ready {
+            shown_as: Some(plan.lock.pool[place.problem].id.clone()),
+            ..ready[drawn.partition_point(|&index| index < place.problem)].clone()
+        };
+        Ok(plan.places.iter().map(at).collect())
     }
 
     fn conditions(&self, plan: &Plan, draw: &Draw, shard: &[Ready]) -> Result<Conditions> {
@@ -166,6 +170,7 @@ impl Engine<'_> {
                 .map(|_| joust_core::draw::challenge(&plan.lock.salt(draw))),
             picked_models,
             limits: self.lane.config().limits,
+            room: self.room.as_ref().map(|room| room.trust.clone()),
             sandboxed: self.sandbox.is_confined(),
             agent_environment: self.agents().environment,
             shard: shard.iter().enumerate().map(drawn).collect(),
@@ -207,6 +212,7 @@ impl Lane<'_> {
         let path = publish::report(self, round.number, &json.0)?;
         publish::lost_reports(self)?;
         publish::king(self)?;
+        self.drop_sealed_keys()?;
         self.ledger().mark_published(round.number)?;
         Ok(Decided { report: json.parse()?, path })
     }

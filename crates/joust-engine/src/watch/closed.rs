@@ -33,6 +33,7 @@ impl Lane<'_> {
         }
         let report: Report = self.data(&report)?.parse()?;
         let mut watched = fought(&report, &self.data(&trials)?.parse::<Vec<Stored>>()?);
+        let attested = report.is_attested();
         watched.ending = Some(Ending {
             at: report.closed_at,
             joust: report.joust,
@@ -50,6 +51,7 @@ impl Lane<'_> {
                 judge: conditions.judge.map(|judge| judge.name),
                 picked_models: conditions.picked_models,
                 sandboxed: conditions.sandboxed,
+                attested,
             }),
         });
         self.ledger().record(&step, watched, &[]).map(Some)

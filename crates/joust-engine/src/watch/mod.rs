@@ -107,6 +107,8 @@ pub struct Ran {
     pub judge: Option<String>,
     pub picked_models: BTreeMap<Digest, String>,
     pub sandboxed: bool,
+    /// `None` unless it ran in a room.
+    pub attested: Option<bool>,
 }
 
 impl Watched {

@@ -44,7 +44,10 @@ pub fn sentence(round: &Watched, side: &Side) -> String {
         }
         Verdict::NotBetter => "did not beat the king",
         Verdict::NotProven => "was not proven better before the problems ran out",
+        Verdict::Withdrawn => "is withdrawn, as its sealed key did not pay",
         Verdict::CutShort => "was cut short by the budget, and keeps its evidence",
     };
-    format!("{agent} {outcome}. Its lead on {problems} is {lead}.")
+    let is_unattested = ending.ran.as_ref().is_some_and(|ran| ran.attested == Some(false));
+    let mark = if is_unattested { " The room was unattested." } else { "" };
+    format!("{agent} {outcome}. Its lead on {problems} is {lead}.{mark}")
 }

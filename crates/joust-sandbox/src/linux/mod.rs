@@ -12,6 +12,7 @@ mod process;
 mod root;
 mod seccomp;
 mod spawner;
+mod user;
 mod watch;
 mod wire;
 
@@ -26,12 +27,12 @@ use std::{
 use fs_err as fs;
 use joust_core::{Error, Result};
 
-pub use self::spawner::launch_if_asked;
 use self::{
     cgroup::Parents,
     spawner::Spawner,
     wire::{Message, Plan},
 };
+pub use self::{spawner::launch_if_asked, user::step_down};
 use crate::{Clock, End, Job, Outcome, Outside, Paths, Settings, Workspace};
 
 /// Who the payload is inside the sandbox, and also on the host when joust runs as root.

@@ -76,9 +76,7 @@ impl Bot {
 
 impl Host for Running<'_> {
     fn engine<'a>(&'a self, lane: Lane<'a>) -> Result<Engine<'a>> {
-        Engine::new(lane, self.app.sandbox()?, self.flags.jobs.count(), &Bars)
-            .with_agents()?
-            .with_judge()
+        Engine::new(lane, self.app.sandbox()?, self.flags.jobs.count(), &Bars).for_rounds()
     }
 
     fn command(&self, lane: &Lane, words: &[String]) -> Result<()> {

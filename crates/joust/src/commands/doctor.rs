@@ -73,7 +73,11 @@ impl Doctor {
                 Some(path) => vec![("shard", practice(app)), ("agent", agent(app, path, &sandbox))],
             };
             let judge = app.lane().config().judge.as_ref().map(|judge| ("judge", answers(judge)));
-            let found = [("python", python), ("model", app.lane().model().and_then(answers))];
+            let model = match app.lane().config().room.as_ref().filter(|_| self.agent.is_none()) {
+                Some(settings) => ("room", room(app, settings)),
+                None => ("model", app.lane().model().and_then(answers)),
+            };
+            let found = [("python", python), model];
             let graders = pack.prepare_graders().transpose().map(|found| ("graders", found));
             let found = found
                 .into_iter()
@@ -137,6 +141,13 @@ fn rights(home: &Home) -> Result<String> {
     }
     let warning = "; warning: Gittensor ignores an App's labels unless it has marked the repository `trusted_label_pipeline`";
     Ok(format!("{login} may write to {}{}", home.repo, if is_app { warning } else { "" }))
+}
+
+fn room(app: &App, settings: &joust_room::Settings) -> Result<String> {
+    let (_, is_attested) = joust_room::Client::new(settings, &app.arena.root)?.public_key()?;
+    joust_room::Secret::read(&settings.secret_env)?;
+    let url = settings.url.as_deref().unwrap_or_default();
+    Ok(format!("{url} is {}", if is_attested { "attested" } else { "unattested" }))
 }
 
 fn answers(model: &Model) -> Result<String> {

@@ -25,8 +25,10 @@ pub mod problems;
 pub mod recheck;
 pub mod review;
 pub mod rewards;
+pub mod room;
 pub mod round;
 pub mod run;
+pub mod seal;
 pub mod serve;
 pub mod shard;
 pub mod simulate;
@@ -54,6 +56,8 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::Round(round) => round.run(global),
         Command::Bot(bot) => bot.run(global),
         Command::Serve(serve) => serve.run(global),
+        Command::Room(room) => room.run(global),
+        Command::Seal(seal) => seal.run(global),
         Command::Board(board) => board.run(global),
         Command::Lane(lane) => lane.run(global),
         Command::Calibrate(calibrate) => calibrate.run(global),

@@ -36,7 +36,7 @@ impl Round {
             show::round(global, &app.lane().abandon_round()?);
         } else {
             let engine = app.engine(&Isolation { no_sandbox: false }, self.jobs.count())?;
-            show::round(global, &engine.with_agents()?.with_judge()?.round()?);
+            show::round(global, &engine.for_rounds()?.round()?);
         }
         Ok(Exit::Done)
     }

@@ -31,17 +31,19 @@ pub fn board(global: &Global) -> Result<Board> {
     Board::new(&Box::leak(Box::new(App::open_all(global)?)).lanes())
 }
 
+pub fn listen(host: &str, port: u16) -> Result<TcpListener> {
+    TcpListener::bind((host.trim_matches(['[', ']']), port)).map_err(|error| {
+        Error::input(
+            format!("cannot listen on {host}, port {port}: {error}"),
+            "choose another --host or --port",
+        )
+    })
+}
+
 impl Serve {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let board = board(global)?;
-        let listener = TcpListener::bind((self.host.trim_matches(['[', ']']), self.port)).map_err(
-            |error| {
-                Error::input(
-                    format!("cannot listen on {}, port {}: {error}", self.host, self.port),
-                    "choose another --host or --port",
-                )
-            },
-        )?;
+        let listener = listen(&self.host, self.port)?;
         let address = listener.local_addr()?;
         if !address.ip().is_loopback() {
             Bars.warn("other machines can reach this board over plain HTTP, so send it tokens only through a proxy with TLS");

@@ -39,6 +39,7 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
             "behaviour": report.behaviour,
             "held_out": report.lock.held_out,
             "sandboxed": report.conditions.as_ref().map(|conditions| conditions.sandboxed),
+            "attested": report.is_attested(),
             "spent_usd": report.spent_usd,
             "judge": report.conditions.as_ref().and_then(|ran| Some(&ran.judge.as_ref()?.name)),
             "entries": duels().map(entry).collect::<Vec<_>>(),
@@ -54,12 +55,17 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
         );
     };
     say!(
-        "{} of lane `{}`, under `{}`, on {}, {}",
+        "{} of lane `{}`, under `{}`, on {}, {}{}",
         style(format!("Round {}", report.round)).bold(),
         report.lane,
         report.lock.rule.name(),
         text::one_line(&conditions.model.name, 100),
-        show::isolation(conditions.sandboxed)
+        show::isolation(conditions.sandboxed),
+        match report.is_attested() {
+            Some(true) => ", in an attested room".to_owned(),
+            Some(false) => format!(", in {}", style("an unattested room").yellow().bold()),
+            None => String::new(),
+        }
     );
     duels().for_each(|(duel, locked)| print_duel(report, duel, locked));
     say!();
@@ -186,6 +192,11 @@ fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> Stri
         Verdict::NotBetter => format!("{entry} did not beat the king under `{}`.", rule.name()),
         Verdict::NotProven => {
             format!("{entry} is not proven better than the king: the problems ran out first.")
+        }
+        Verdict::Withdrawn => {
+            format!(
+                "{entry} is withdrawn, as its sealed key did not pay. Its author may seal another, and enter again."
+            )
         }
         Verdict::CutShort => {
             format!(

@@ -29,6 +29,7 @@ mod pool_build;
 mod quality;
 mod record;
 mod reference_agent;
+mod room;
 mod round;
 mod sandbox;
 mod screening;

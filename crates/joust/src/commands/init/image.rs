@@ -58,13 +58,28 @@ limits = { seconds = 600, calls = 20, output_tokens = 50000, memory_mb = 2048 }
 screen = { max_files = 17, max_kb = 256 }
 "#;
 
+const ROOM: &str = r#"
+# Contestants pay, with keys that only the room can read. Without this table, you pay, and trials run here.
+[lanes.main.room]
+sealed_keys = true
+# url = "https://room.example.org"
+# collateral = "room-collateral.json"
+# `joust room check-quote` prints these three. While one is empty, no room is believed.
+os_images = []
+compose_hashes = []
+# key_provider = { name = "kms", id = "" }
+"#;
+
 /// Makes an arena of a folder, with the king that it has.
 pub fn adopt(root: &Path, model: &Model, image: Option<&str>, judge: Option<&str>) -> Result<App> {
     let author = king::read(root)?
         .map_or("operator".to_owned(), |current| current.agent_id)
         .parse::<Author>()?;
-    let app =
-        open_new(root, model, &format!("{RULES}{}", lines("lanes.main", model, image, judge)))?;
+    let app = open_new(
+        root,
+        model,
+        &format!("{RULES}{}{ROOM}", lines("lanes.main", model, image, judge)),
+    )?;
     let (lane, folder) = (app.lane(), app.arena.root.join(king::FOLDER));
     lane.add(joust_image::practice_pool(), false)?;
     if folder.is_dir() {

@@ -24,6 +24,26 @@ pub struct Draft {
 impl Draft {
     /// Writes nothing.
     pub fn read(app: &App, path: &Path, author: Option<&str>, model: Option<&str>) -> Result<Self> {
+        let (lane, draft) = (app.lane(), Self::describe(app, path, author, model)?);
+        let is_sealed = lane.config().room.is_some() && draft.bundle.is_well_sealed().is_some();
+        let given =
+            lane.bundle(&if draft.is_in_place { draft.folder.clone() } else { app.path(path) })?;
+        if is_sealed && given != draft.bundle {
+            return Err(Error::input(
+                "its meta.json is out of date, and correcting it would break the seal",
+                "put the agent in the folder that `joust submission init` makes, and seal it again",
+            ));
+        }
+        Ok(draft)
+    }
+
+    /// As `read`, whatever becomes of its sealed key.
+    pub fn describe(
+        app: &App,
+        path: &Path,
+        author: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<Self> {
         let (lane, typed) = (app.lane(), app.path(path));
         let mut bundle = lane.bundle(&typed)?;
         let path = fs::canonicalize(&typed)?;

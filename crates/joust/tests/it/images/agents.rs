@@ -67,6 +67,7 @@ fn the_reference_agent_asks_again_with_the_flaws_named_and_keeps_its_best() {
 #[test]
 fn screening_refuses_what_cannot_run_and_what_ignores_its_prompt() {
     let world = sandboxed!().with_studio("--preset imagent");
+    world.without_room();
     let honest = "return paint(case)";
     let found = |body: &str, file: Option<(&str, &str)>| {
         let _ = fs::remove_dir_all(world.root.join("arena/new"));

@@ -6,8 +6,15 @@ use crate::{
     support::{each, has},
 };
 
-/// An imagent checkout, adopted, whose king has this body.
+/// As `adopted_whole`, and the operator pays.
 fn adopted(world: World, body: &str) -> World {
+    let world = adopted_whole(world, body);
+    world.without_room();
+    world
+}
+
+/// An imagent checkout, adopted, whose king has this body.
+fn adopted_whole(world: World, body: &str) -> World {
     world.painter("kings/current", body);
     let current = json!({ "schema_version": "imagent-king-1.0", "agent_id": "first", "submission": 0, "commit_sha": "abc", "crowned_at": "2026-07-28T17:23:11Z", "defenses": 2, "challenges": ["genesis"] });
     world.write("arena/kings/current.json", current.to_string());
@@ -33,11 +40,16 @@ fn choices(world: &World) -> Vec<Call> {
 
 #[test]
 fn a_duel_runs_from_entry_to_crown_to_rematch() {
-    let world = adopted(sandboxed!(), "return paint(case)");
+    let world = adopted_whole(sandboxed!(), "return paint(case)");
     world.painter("ada", "return paint(case, ' well lit')");
-    world.write("arena/ada/sealed_inference_key", format!("04{}", "cd".repeat(140)));
-    world.json("enter ada --author ada");
-    enter(&world, "bo", "return paint(case, ' plain')");
+    world.painter("bo", "return paint(case, ' plain')");
+    world.joust("enter ada --author ada").exits(1).says("[sealed-key]");
+    world.joust("round").exits(2).says("no `room.url`");
+    let _room = world.open_room();
+    for author in ["ada", "bo"] {
+        world.seal(author);
+        world.json(&format!("enter {author} --author {author}"));
+    }
     world.joust("enter ada --author thief").exits(1).says("[copy]");
     assert_eq!(world.round()["crowned"], "ada-1");
 
@@ -58,6 +70,14 @@ fn a_duel_runs_from_entry_to_crown_to_rematch() {
         open < 4 && choices(&world).len() == 2 * open,
         "the judge is paid only where facts do not decide: {rules}"
     );
+    for call in world.provider.calls() {
+        let painted = call.body["prompt"].as_str();
+        let due =
+            painted.map(|prompt| if prompt.ends_with("well lit") { "ada" } else { "operator" });
+        assert_eq!(crate::room::payer(&call), due.unwrap_or("nobody"), "the judge is the arena's");
+    }
+    assert_eq!(duel["attested"], false);
+    world.holds_no_key();
     assert!(world.read("arena/kings/current/art/work.py").contains("well lit"));
     assert!(!world.root.join("arena/kings/current/sealed_inference_key").exists());
 

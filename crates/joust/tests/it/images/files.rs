@@ -80,6 +80,7 @@ fn the_three_formats_grade_alike_and_a_bad_image_loses_its_problem() {
 #[test]
 fn a_challenge_id_gives_its_problems_and_answer_keys_can_be_imported() {
     let mut world = sandboxed!().with_studio("--preset imagent");
+    world.without_room();
     let ids = each(&world.json(&format!("shard --challenge {}", "0".repeat(32)))["problems"], "id");
     assert_eq!((ids.as_array().unwrap().len(), &ids[2]), (7, &json!("dense-06-12cb7696")));
 

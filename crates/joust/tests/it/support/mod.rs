@@ -3,6 +3,7 @@
 mod bug;
 mod lists;
 mod ran;
+mod served;
 mod world;
 
 use std::{
@@ -15,6 +16,7 @@ pub use self::{
     bug::{BUGGY, Bug, FIX, FIXED, FIXER, TESTS, git, replacing},
     lists::each,
     ran::Ran,
+    served::{Got, Served},
     world::World,
 };
 

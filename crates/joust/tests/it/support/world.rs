@@ -191,7 +191,7 @@ impl World {
                 format!("{}/bin:{}", self.root.display(), std::env::var("PATH").unwrap()),
             );
         }
-        command.env("JOUST_CACHE", self.root.join("cache"));
+        command.env("JOUST_CACHE", self.root.join("cache")).env("JOUST_ROOM_SECRET", "shared");
         command
     }
 

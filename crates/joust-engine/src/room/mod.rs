@@ -1,0 +1,128 @@
+//! A lane whose rounds solve in a room.
+
+mod host;
+mod keys;
+
+use std::sync::Arc;
+
+use joust_core::{Bundle, Digest, Error, Quoted, Result};
+use joust_gateway::{Purse, Share};
+use joust_pack::Data;
+use joust_room::{Answered, Client, Details, Ending, Secret, Settings, Subject};
+
+pub use self::host::Host;
+use crate::{
+    Lane,
+    executor::{Executor, Ran},
+    record::{Evidence, Trust},
+    step::{GradeResult, GradeStep, RoomStep, Solve, SolveResult, Verify, VerifyResult},
+};
+
+/// The way to a lane's room.
+pub(crate) struct Room {
+    client: Client,
+    secret: Secret,
+    pub trust: Trust,
+}
+
+impl Room {
+    /// Nothing is locked or sent until the room has shown what it is.
+    pub fn reach(lane: &Lane, settings: &Settings) -> Result<Self> {
+        let client = Client::new(settings, &lane.arena.root)?;
+        let secret = Secret::read(&settings.secret_env)?;
+        client.public_key()?;
+        let trust = Trust { policy: client.policy.clone(), sealed_keys: settings.sealed_keys };
+        Ok(Self { client, secret, trust })
+    }
+}
+
+/// Sends the room the solves that are meant for it.
+pub(crate) struct InRoom<'a> {
+    pub lane: Lane<'a>,
+    pub room: &'a Room,
+    pub otherwise: Box<dyn Executor + 'a>,
+}
+
+impl InRoom<'_> {
+    fn ask(
+        &self,
+        step: &Solve,
+        place: &RoomStep,
+        share: Option<Share>,
+    ) -> Result<Ran<SolveResult>> {
+        let mut bundle = self.lane.ledger().bundle(&step.bundle)?;
+        let sealed = place
+            .payer
+            .as_ref()
+            .map(|author| self.lane.sealed_files(author, &step.bundle))
+            .transpose()?;
+        bundle.files.extend(sealed.into_iter().flatten());
+        let sealed_key = place.payer.as_ref().map(|_| {
+            let file = bundle.file(Bundle::SEALED_KEY).map(|file| file.bytes());
+            String::from_utf8_lossy(file.unwrap_or_default()).into_owned()
+        });
+        let subject = Subject {
+            lane: self.lane.name.clone(),
+            problem: place.shown_as.clone(),
+            replica: step.replica.clone(),
+            bundle: step.bundle,
+            pack: (step.setting.pack.name.clone(), step.setting.pack.version),
+            model: step.model.clone(),
+            limits: step.limits,
+            sealed_key: sealed_key.as_ref().map(Digest::of),
+        };
+        let inputs = (self.lane.data(&step.setting.problem)?.0, &bundle);
+        let Room { client, secret, .. } = self.room;
+        self.ran(client.solve(secret, subject, inputs, (sealed_key, share))?)
+    }
+
+    fn ran(&self, answered: Answered) -> Result<Ran<SolveResult>> {
+        let Answered { statement, details, artifacts, quote, is_attested, checked_at } = answered;
+        let (ending, named) = (statement.ending, |name| details.artifacts.get(name).copied());
+        let answer = named(Details::ANSWER);
+        let (exchanges, log) = named(Details::EXCHANGES)
+            .zip(named(Details::LOG))
+            .filter(|_| answer.is_some() == (ending == Ending::Answered))
+            .ok_or_else(|| {
+                Error::machine("the room's reply lacks an artifact", "see the room's log")
+            })?;
+        let collateral = self.room.client.collateral.as_ref().filter(|_| is_attested).map(Data::of);
+        let evidence = Data::of(&Evidence {
+            statement,
+            details: Some(details.clone()),
+            quote: quote.quote,
+            event_log: Digest::of(&quote.event_log),
+            collateral: collateral.as_ref().map(Data::digest),
+            checked_at,
+        });
+        let result = SolveResult {
+            answer,
+            fault: details.fault,
+            substituted: ending == Ending::Substituted,
+            key_failed: matches!(ending, Ending::KeyFailed(_)),
+            usage: details.usage,
+            exchanges,
+            log,
+            room: Some(Quoted { attested: is_attested, quote_hash: evidence.digest() }),
+        };
+        let mut blobs = artifacts.into_blobs();
+        blobs.extend([evidence.0, quote.event_log.into_bytes()]);
+        blobs.extend(collateral.map(|json| json.0));
+        Ok(Ran { result, blobs, doubt: details.doubt })
+    }
+}
+
+impl Executor for InRoom<'_> {
+    fn verify(&self, step: &Verify) -> Result<Ran<VerifyResult>> {
+        self.otherwise.verify(step)
+    }
+
+    fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
+        let Some(place) = &step.room else { return self.otherwise.solve(step, purse) };
+        self.ask(step, place, purse.map(|purse| purse.whole()))
+    }
+
+    fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
+        self.otherwise.grade(step, purse)
+    }
+}

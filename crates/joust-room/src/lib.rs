@@ -1,0 +1,36 @@
+//! The sealed room: a remote, attested machine that runs trials with a contestant's sealed key.
+//! It scores nothing, and knows no pack.
+
+mod archive;
+pub mod attest;
+mod client;
+mod nonces;
+mod original;
+mod seal;
+mod server;
+mod settings;
+mod signing;
+mod statement;
+#[cfg(test)]
+mod tests;
+mod wire;
+
+pub use crate::{
+    client::{Answered, Client},
+    seal::{KeyFault, binding, seal},
+    server::{Posed, Room, Solver, Terms, Work, Worked},
+    settings::Settings,
+    signing::Secret,
+    statement::{Details, Ending, Statement, Subject},
+    wire::Artifacts,
+};
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+fn random() -> joust_core::Digest {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).expect("the kernel has random numbers");
+    joust_core::Digest(bytes)
+}

@@ -1,0 +1,96 @@
+//! The room: it opens a key, has one solve run, and quotes what came of it.
+
+mod http;
+mod routes;
+
+use std::{path::PathBuf, sync::OnceLock};
+
+use joust_core::{Bundle, Digest, Doubt, Result, Usage};
+use joust_gateway::{Key, Share};
+
+use crate::{
+    Artifacts, Details, Ending, KeyFault, Secret, Subject, attest::Attester, nonces::Nonces,
+    seal::Opener,
+};
+
+/// What runs trials in a room. An error of the kind `Input` is told to the caller, and no other is.
+pub trait Solver: Send + Sync {
+    /// Refuses a subject that is not as the room's own settings have it.
+    fn terms(&self, subject: &Subject, bundle: &Bundle) -> Result<Terms>;
+
+    /// For the original's route, which names a problem of the room's own pool.
+    fn pose(&self, problem: &str, bundle: &Bundle) -> Result<Posed>;
+
+    fn solve(&self, work: Work) -> Result<Worked>;
+
+    /// Takes what callers are not told.
+    fn log(&self, failure: &str);
+}
+
+pub struct Terms {
+    pub provider: String,
+    pub contestants_pay: bool,
+}
+
+pub struct Posed {
+    pub subject: Subject,
+    pub problem: Vec<u8>,
+}
+
+pub struct Work<'a> {
+    pub subject: &'a Subject,
+    pub problem: Vec<u8>,
+    pub bundle: Bundle,
+    /// The contestant's. Without one, the operator pays.
+    pub key: Option<Key>,
+    pub share: Option<Share>,
+}
+
+pub struct Worked {
+    pub ending: Ending,
+    pub agent_environment: Digest,
+    pub usage: Usage,
+    pub fault: Option<String>,
+    pub doubt: Option<Doubt>,
+    pub artifacts: Artifacts,
+}
+
+impl Worked {
+    pub fn key_failed(fault: KeyFault) -> Self {
+        let mut artifacts = Artifacts::default();
+        [Details::EXCHANGES, Details::LOG]
+            .iter()
+            .for_each(|name| artifacts.insert(name, Vec::new()));
+        Self {
+            ending: Ending::KeyFailed(fault),
+            agent_environment: Digest([0; 32]),
+            usage: Usage::default(),
+            fault: Some(fault.words().to_owned()),
+            doubt: None,
+            artifacts,
+        }
+    }
+}
+
+pub struct Room {
+    attester: Attester,
+    opener: Opener,
+    secret: Option<Secret>,
+    nonces: Nonces,
+    solver: Box<dyn Solver>,
+    /// Anyone may ask for it, and a quote is slow to make.
+    published: OnceLock<String>,
+}
+
+impl Room {
+    /// Without a secret it gives its public key, and runs nothing.
+    pub fn new(
+        attester: Attester,
+        secret: Option<Secret>,
+        nonces: PathBuf,
+        solver: Box<dyn Solver>,
+    ) -> Result<Self> {
+        let (opener, nonces) = (Opener::new(&attester.sealing_key()?)?, Nonces::open(nonces)?);
+        Ok(Self { attester, opener, secret, nonces, solver, published: OnceLock::new() })
+    }
+}
