@@ -62,6 +62,9 @@ impl Facts<'_> {
             Stage::Invalid => "**Invalid,** so it is closed. Mend what follows, check it with `joust submission validate`, and submit it again.".to_owned(),
             Stage::Losing => "**Not crowned,** so it is closed. You are welcome to enter a better one.".to_owned(),
             Stage::Winner { .. } => format!("**Crowned.** This agent became the king of lane `{}`.", lane.name),
+            Stage::Withdrawn if self.fought.is_some_and(|it| it.verdict == Some(joust_core::rule::Verdict::Withdrawn)) => {
+                "**Withdrawn,** as its sealed key did not pay. Seal one that works, and submit it again.".to_owned()
+            }
             Stage::Withdrawn => "**Withdrawn,** with no verdict.".to_owned(),
         };
         let mut body = format!("{MARK}\n{headline}\n");

@@ -30,7 +30,7 @@ impl Lane<'_> {
         if is_meant { unsealed } else { bundle.commitment() }
     }
 
-    fn contestants_pay(&self) -> bool {
+    pub(crate) fn contestants_pay(&self) -> bool {
         self.config().room.as_ref().is_some_and(|room| room.sealed_keys)
     }
 

@@ -106,12 +106,16 @@ impl Lane<'_> {
         let mut bundles: Vec<_> =
             entries.iter().map(|locked| locked.entry.bundle).chain([king.bundle]).collect();
         bundles.extend(self.config().baseline.then(|| self.pack.baseline().hash()));
+        let most_trials = cap * bundles.len();
+        // What contestants pay is no cost of the operator's.
+        let theirs = entries.iter().filter(|locked| self.contestants_pay() && !locked.entry.rematch).count();
+        bundles.drain(..theirs);
         let usual = bundles.iter().map(|bundle| self.usual_cost(bundle));
         let per_problem: Option<f64> = usual.sum::<Result<_>>()?;
         let kings_trials = equal.trials - equal.problems * entries.len() as f64;
         let expected_trials =
             equal.trials + if self.config().baseline { kings_trials } else { 0.0 };
-        let most_trials = cap * bundles.len();
+        let paid_trials = expected_trials - equal.problems * theirs as f64;
         let output_limit = self
             .model()?
             .output_price
@@ -141,9 +145,9 @@ impl Lane<'_> {
             false_crown_rate: equal.crowned,
             expected_trials,
             most_trials,
-            expected_cost_usd: per_problem.map(|usd| usd / bundles.len() as f64 * expected_trials),
+            expected_cost_usd: per_problem.map(|usd| usd / bundles.len() as f64 * paid_trials),
             most_cost_usd: per_problem.map(|usd| usd * cap as f64),
-            output_limit_cost_usd: output_limit.map(|usd| usd * most_trials as f64),
+            output_limit_cost_usd: output_limit.map(|usd| usd * (cap * bundles.len()) as f64),
             budget_left_usd: self
                 .allowance(open.map(|round| round.number))?
                 .map(|allowance| allowance.usd),
