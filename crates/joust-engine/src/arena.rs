@@ -12,7 +12,7 @@ use joust_sandbox::Sandbox;
 
 use crate::{Config, KataLane, Lane};
 
-const PRIVATE: &str = ".joust";
+pub(crate) const PRIVATE: &str = ".joust";
 
 pub struct Arena {
     pub root: PathBuf,
@@ -109,10 +109,20 @@ impl Arena {
         Ok(file)
     }
 
+    pub(crate) fn is_locked(&self, lane: &LaneName) -> bool {
+        let file = std::fs::File::open(self.root.join(PRIVATE).join(format!("{lane}.lock")));
+        file.is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     /// Held while a lane's crown may change. The system releases it if the process dies.
     pub(crate) fn lock(&self, lane: &LaneName) -> Result<fs::File> {
         let file = fs::File::create(self.root.join(PRIVATE).join(format!("{lane}.lock")))?;
-        match file.file().try_lock() {
+        // `is_locked` takes it for an instant.
+        let again = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            file.file().try_lock()
+        };
+        match file.file().try_lock().or_else(again) {
             Ok(()) => Ok(file),
             Err(std::fs::TryLockError::Error(error)) => Err(error.into()),
             Err(_) => Err(Error::machine(

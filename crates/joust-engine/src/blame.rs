@@ -66,13 +66,13 @@ impl Engine<'_> {
             };
             let is_last = retries + 1 == TRIES;
             let (error, is_final) = match ran {
-                Ok(Ran { result, blobs, doubt: None }) => return count(result, &blobs),
+                Ok(Ran { result, blobs, doubt: None, .. }) => return count(result, &blobs),
                 // The gateway has done its own retrying.
                 Ok(Ran { doubt: Some(Doubt::Outage(error)), .. }) => (error, true),
                 Ok(Ran { doubt: Some(Doubt::Possible(why)), .. }) if retries == 0 => {
                     (Error::machine(why, "it is tried again"), false)
                 }
-                Ok(Ran { result, blobs, doubt: Some(Doubt::Possible(_)) }) => match self
+                Ok(Ran { result, blobs, doubt: Some(Doubt::Possible(_)), .. }) => match self
                     .control(problem, funds)
                 {
                     // The machine may have recovered only just now, after the try had failed.

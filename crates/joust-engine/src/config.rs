@@ -19,6 +19,8 @@ pub struct Config {
     pub model: Option<Model>,
     #[serde(default)]
     pub sandbox: joust_sandbox::Settings,
+    #[serde(default)]
+    pub queue: joust_queue::Settings,
     pub forge: Option<joust_forge::Settings>,
     /// Only the board can read this.
     #[serde(default)]
@@ -29,6 +31,9 @@ pub struct Config {
     /// What `--config` changed.
     #[serde(skip)]
     changes: Vec<String>,
+    /// As it was written, with those changes.
+    #[serde(skip)]
+    pub(crate) table: Table,
 }
 
 impl Config {
@@ -61,6 +66,13 @@ impl Config {
             .map_err(|error| error.about("--config"))
     }
 
+    /// What `--config` says of the sandbox, with no arena.
+    pub fn sandbox_alone(changes: &[String]) -> Result<joust_sandbox::Settings> {
+        let table =
+            changed(Table::new(), changes)?.remove("sandbox").and_then(|it| it.try_into().ok());
+        settings::typed(table.unwrap_or_default(), "sandbox")
+    }
+
     /// The file as it is now.
     pub(crate) fn read_again(&self, arena: &Path) -> Result<Self> {
         let packs: Vec<_> = self.lanes.values().map(|lane| lane.pack.as_str()).collect();
@@ -68,7 +80,7 @@ impl Config {
     }
 
     fn typed(mut table: Table, arena: &Path, packs: &[&str]) -> Result<Self> {
-        let mut pack_settings = BTreeMap::new();
+        let (mut pack_settings, written) = (BTreeMap::new(), table.clone());
         for (name, lane) in
             table.get_mut("lanes").and_then(Value::as_table_mut).into_iter().flatten()
         {
@@ -95,7 +107,8 @@ impl Config {
                 None => {}
             }
         }
-        let mut config: Self = settings::typed(table, "")?;
+        let mut config = Self { table: written, ..settings::typed(table, "")? };
+        config.queue.check()?;
         if config.lanes.is_empty() {
             return Err(Error::input("there is no lane", "add `[lanes.main]`, with a `pack`"));
         }

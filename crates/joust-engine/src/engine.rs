@@ -13,6 +13,7 @@ use joust_sandbox::Sandbox;
 use crate::{
     Lane,
     executor::{Executor, Local},
+    queue::{Queued, Workers},
     room::{InRoom, Room},
 };
 
@@ -34,6 +35,7 @@ pub struct Engine<'a> {
     pub warns_of_practice: bool,
     pub(crate) judge: Option<(Pin, Gateway)>,
     pub(crate) room: Option<Room>,
+    pub(crate) workers: Option<Workers>,
     pub steward: Option<&'a dyn Steward>,
 }
 
@@ -64,8 +66,19 @@ impl<'a> Engine<'a> {
             warns_of_practice: true,
             judge: None,
             room: None,
+            workers: None,
             steward: None,
         }
+    }
+
+    /// Has workers run its steps. This comes before the rest. `jobs` is as for `Workers::reach`.
+    pub fn with_queue(self, url: &str, jobs: Option<usize>) -> Result<Self> {
+        // The kit holds the versions of the agents' packages, which this may be the first to pin.
+        self.lane.pack.prepare_agents(&self.sandbox)?;
+        self.progress.begin("Waiting for a worker", 0);
+        let workers = Workers::reach(&self.lane, url, jobs);
+        self.progress.end();
+        workers.map(|workers| Self { jobs: workers.jobs, workers: Some(workers), ..self })
     }
 
     /// Makes it able to run agents too.
@@ -88,7 +101,10 @@ impl<'a> Engine<'a> {
     /// For answers that nobody will grade.
     pub fn with_ungraded_agents(self) -> Result<Self> {
         let model = self.lane.model()?;
-        self.with_gateway(Gateway::new(model)?, model.pin())
+        // Workers have their own keys.
+        let gateway =
+            if self.workers.is_some() { Gateway::silent(model) } else { Gateway::new(model) };
+        self.with_gateway(gateway?, model.pin())
     }
 
     /// Makes it able to run agents on a model that gives only empty replies, and needs no key.
@@ -98,7 +114,9 @@ impl<'a> Engine<'a> {
     }
 
     fn with_graders(self) -> Result<Self> {
-        self.prepare_graders()?;
+        if self.workers.is_none() {
+            self.prepare_graders()?;
+        }
         if self.lane.pack.needs_judge() { self.with_judge() } else { Ok(self) }
     }
 
@@ -112,8 +130,9 @@ impl<'a> Engine<'a> {
     /// Makes it grade with the lane's judge, if there is one.
     pub fn with_judge(mut self) -> Result<Self> {
         if let Some(judge) = &self.lane.config().judge {
-            self.judge =
-                Some((judge.pin(), Gateway::new(judge).map_err(|error| error.about("the judge"))?));
+            let gateway = Gateway::new(judge).map_err(|error| error.about("the judge"))?;
+            let shares = self.workers.as_ref().map_or(1, |workers| workers.jobs + 1);
+            self.judge = Some((judge.pin(), gateway.shared_among(shares as u32)));
         }
         Ok(self)
     }
@@ -135,17 +154,20 @@ impl<'a> Engine<'a> {
     }
 
     pub(crate) fn executor(&self) -> Box<dyn Executor + '_> {
-        let local = Box::new(Local {
-            lane: self.lane,
-            sandbox: &self.sandbox,
-            gateway: self.agents.as_ref().map(|agents| &agents.gateway),
-            judge: self.judge.as_ref().map(|(_, gateway)| gateway),
-        });
+        let lane = self.lane;
+        let usual: Box<dyn Executor> = match &self.workers {
+            Some(workers) => Box::new(Queued { lane, workers }),
+            None => Box::new(Local {
+                pack: lane.pack,
+                ledger: lane.ledger(),
+                sandbox: &self.sandbox,
+                gateway: self.agents.as_ref().map(|agents| &agents.gateway),
+                judge: self.judge.as_ref().map(|(_, gateway)| gateway),
+            }),
+        };
         match &self.room {
-            Some(room) => {
-                Box::new(InRoom { lane: self.lane, room, otherwise: local })
-            }
-            None => local,
+            Some(room) => Box::new(InRoom { lane, room, otherwise: usual }),
+            None => usual,
         }
     }
 

@@ -1,15 +1,21 @@
 //! Runs one step, and says what it saw. Blame is decided elsewhere.
 
-use std::{net::TcpListener, os::unix::net::UnixStream, sync::Arc, time::Duration};
+use std::{
+    net::TcpListener,
+    os::unix::net::UnixStream,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use joust_core::{Bundle, Digest, Doubt, Error, ErrorKind, Grade, Limits, Result};
 use joust_gateway::{Gateway, Line, Pin, Purse, Trouble};
-use joust_pack::{Attempt, Data, Graded, Judge, Solved, Task, Verified};
+use joust_ledger::Ledger;
+use joust_pack::{Attempt, Data, Graded, Judge, Pack, Solved, Task, Verified};
 use joust_sandbox::{Outside, Sandbox};
 
 use crate::{
-    Bench, Lane,
-    step::{GradeResult, GradeStep, Setting, Solve, SolveResult, Verify, VerifyResult},
+    Bench,
+    step::{GradeResult, GradeStep, Outcome, Setting, Solve, SolveResult, Verify, VerifyResult},
 };
 
 pub trait Executor: Sync {
@@ -23,23 +29,52 @@ pub struct Ran<T> {
     /// The content that the result names.
     pub blobs: Vec<Vec<u8>>,
     pub doubt: Option<Doubt>,
+    /// Earlier runs of it whose workers died, with whatever they had spent.
+    pub lost: u32,
+}
+
+impl<T: Outcome> Ran<T> {
+    /// What it cost, taking each lost run to have cost as much.
+    pub fn usd(&self) -> Option<f64> {
+        self.result.usage().cost_usd.map(|usd| usd * f64::from(1 + self.lost))
+    }
+
+    /// The event names no problem, as one may be held out.
+    pub fn logged(self, began: Instant) -> Self {
+        let (usage, outcome) = (
+            self.result.usage(),
+            match self.doubt {
+                None => "done",
+                Some(Doubt::Possible(_)) => "doubtful",
+                Some(Doubt::Outage(_)) => "outage",
+            },
+        );
+        tracing::info!(name: "step", kind = T::KIND, outcome, seconds = began.elapsed().as_secs_f64(), calls = usage.calls,
+            input_tokens = usage.input_tokens, output_tokens = usage.output_tokens, usd = self.usd());
+        self
+    }
 }
 
 /// Runs steps on this machine.
 pub struct Local<'a> {
-    pub lane: Lane<'a>,
+    pub pack: &'a dyn Pack,
+    pub ledger: &'a Ledger,
     pub sandbox: &'a Sandbox,
     pub gateway: Option<&'a Gateway>,
     pub judge: Option<&'a Gateway>,
 }
 
 impl Local<'_> {
+    fn data(&self, digest: &Digest) -> Result<Data> {
+        self.ledger.blob(digest).map(Data)
+    }
+
     fn task(&self, setting: &Setting) -> Result<Box<dyn Task + '_>> {
-        let task = self.lane.pack.prepare(&self.lane.data(&setting.problem)?)?;
+        let task = self.pack.prepare(&self.data(&setting.problem)?)?;
         if task.environment() != setting.environment {
             return Err(Error::machine(
-                "the problem's environment changed while joust was running",
-                "run the command again",
+                "the problem's environment is not the one that its step was made for",
+                "run the command again; on a worker, use the arena's image, and `joust gc --days 0` on both",
             ));
         }
         Ok(task)
@@ -61,7 +96,15 @@ impl Blobs {
 impl Executor for Local<'_> {
     fn verify(&self, step: &Verify) -> Result<Ran<VerifyResult>> {
         let mut blobs = Blobs::default();
-        let (result, doubt) = match self.task(&step.setting)?.verify(self.sandbox, &step.limits)? {
+        let unrun = |error: Error| Verified::SetAside {
+            reason: format!("cannot be run: {}", error.with_fix()),
+            doubtful: true,
+        };
+        let (result, doubt) = match self
+            .task(&step.setting)?
+            .verify(self.sandbox, &step.limits)
+            .unwrap_or_else(unrun)
+        {
             Verified::Usable { criteria, summary } => {
                 (VerifyResult::Usable { criteria: blobs.add(criteria.0), summary }, None)
             }
@@ -70,17 +113,15 @@ impl Executor for Local<'_> {
                 doubtful.then_some(Doubt::Possible(reason)),
             ),
         };
-        Ok(Ran { result, blobs: blobs.0, doubt })
+        Ok(Ran { result, blobs: blobs.0, doubt, lost: 0 })
     }
 
     fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
         let gateway = self.gateway.expect("an engine that solves has a gateway");
-        let (task, bundle) = (self.task(&step.setting)?, self.lane.ledger().bundle(&step.bundle)?);
+        let (task, bundle) = (self.task(&step.setting)?, self.ledger.bundle(&step.bundle)?);
         let repair = step
             .repair
-            .map(|(answer, evidence)| {
-                Ok::<_, Error>((self.lane.data(&answer)?, self.lane.data(&evidence)?))
-            })
+            .map(|(answer, evidence)| Ok::<_, Error>((self.data(&answer)?, self.data(&evidence)?)))
             .transpose()?;
         let (problem, model, limits) = (step.setting.problem, &step.model, &step.limits);
         Solving { task: &*task, problem, bundle: &bundle, model, limits, repair }.run(
@@ -91,11 +132,11 @@ impl Executor for Local<'_> {
     }
 
     fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
-        let (criteria, answer) = (self.lane.data(&step.criteria)?, self.lane.data(&step.answer)?);
+        let (criteria, answer) = (self.data(&step.criteria)?, self.data(&step.answer)?);
         let bench = step.judge.as_ref().map(|pin| {
             let mut bench = Bench::new(pin, self.judge);
             (bench.ledger, bench.purse, bench.is_afresh) =
-                (Some(self.lane.ledger()), purse, step.is_control);
+                (Some(self.ledger), purse, step.is_control);
             bench
         });
         let judge = bench.as_ref().map(|bench| bench as &dyn Judge);
@@ -111,7 +152,7 @@ impl Executor for Local<'_> {
                 (grade, Some(blobs.add(evidence.0)), doubt)
             }
         };
-        Ok(Ran { result: GradeResult { grade, evidence, usage }, blobs: blobs.0, doubt })
+        Ok(Ran { result: GradeResult { grade, evidence, usage }, blobs: blobs.0, doubt, lost: 0 })
     }
 }
 
@@ -174,7 +215,7 @@ impl Solving<'_> {
                 .add(joust_gateway::write_recording(&transcript.exchanges).into_bytes()),
             log: blobs.add(solved.log),
         };
-        Ok(Ran { result, blobs: blobs.0, doubt })
+        Ok(Ran { result, blobs: blobs.0, doubt, lost: 0 })
     }
 }
 

@@ -1,16 +1,16 @@
 //! The operator's money: what may be spent, and what was.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use jiff::Timestamp;
 use joust_core::{Author, Digest, Doubt, Error, ErrorKind, Result, Usage};
-use joust_gateway::Purse;
+use joust_gateway::{Pin, Purse};
 use joust_ledger::Spender;
 
 use crate::{
     Engine, Lane,
     executor::Ran,
-    step::{GradeResult, GradeStep, Solve, SolveResult},
+    step::{GradeResult, GradeStep, Outcome, Solve, SolveResult},
 };
 
 const WEEK_SECONDS: i64 = 7 * 86_400;
@@ -51,15 +51,18 @@ pub struct Allowance {
 }
 
 impl Lane<'_> {
+    pub(crate) fn spent_this_week(&self) -> Result<f64> {
+        let monday = Timestamp::from_second(this_week() * WEEK_SECONDS - MONDAY_TO_EPOCH);
+        self.ledger().spent_on_rounds_since(self.name, monday.expect("it is in range"))
+    }
+
     /// For the open round or, without a number, for the next. `None` if there is no cap.
     pub(crate) fn allowance(&self, round: Option<u32>) -> Result<Option<Allowance>> {
         let (ledger, budget) = (self.ledger(), self.config().budget);
-        let monday = Timestamp::from_second(this_week() * WEEK_SECONDS - MONDAY_TO_EPOCH)
-            .expect("it is in range");
         let in_round = round.map_or(Ok(None), |round| ledger.spent_in_round(self.name, round))?;
         let caps = [
             ("budget.round_usd", budget.round_usd, in_round.unwrap_or(0.0)),
-            ("budget.week_usd", budget.week_usd, ledger.spent_on_rounds_since(self.name, monday)?),
+            ("budget.week_usd", budget.week_usd, self.spent_this_week()?),
         ];
         let left = caps
             .into_iter()
@@ -106,62 +109,73 @@ impl Lane<'_> {
 impl Engine<'_> {
     /// Runs a grade, and records what its judge cost.
     pub(crate) fn paid_grade(&self, step: &GradeStep, funds: &Funds) -> Result<Ran<GradeResult>> {
-        let ran = self.executor().grade(step, funds.purse.clone())?;
-        self.pay_judge(step.judge.as_ref(), ran.result.usage, funds).map(|()| ran)
+        let run = |purse| {
+            let began = Instant::now();
+            let ran = self.executor().grade(step, purse)?.logged(began);
+            self.pay_judge(step.judge.as_ref(), ran.usd(), funds).map(|()| ran)
+        };
+        if step.judge.is_some() {
+            self.spend(funds, self.workers.is_some(), run)
+        } else {
+            run(None)
+        }
     }
 
     pub(crate) fn pay_judge(
         &self,
-        judge: Option<&joust_gateway::Pin>,
-        usage: Usage,
+        judge: Option<&Pin>,
+        usd: Option<f64>,
         funds: &Funds,
     ) -> Result<()> {
         let spender =
             Spender { lane: self.lane.name, round: funds.round, agent: Digest::of_json(&judge) };
-        usage.cost_usd.map_or(Ok(()), |usd| self.lane.ledger().spend(&spender, usd, true).map(drop))
+        usd.map_or(Ok(()), |usd| self.lane.ledger().spend(&spender, usd, true).map(drop))
     }
 
     /// Runs a solve, and records what it costs whether or not its result counts.
     pub(crate) fn paid_solve(&self, step: &Solve, funds: &Funds) -> Result<Ran<SolveResult>> {
+        let solve = |purse| {
+            let began = Instant::now();
+            self.executor().solve(step, purse).map(|ran| ran.logged(began))
+        };
         let is_theirs = step.room.as_ref().is_some_and(|room| room.payer.is_some());
         if is_theirs || step.model.is_silent() || self.lane.model()?.url.is_none() {
-            return self.executor().solve(step, None);
+            return solve(None);
         }
-        let run = |purse| self.recorded_solve(step, funds, purse);
-        self.spend(funds, step.room.is_some(), run, |result| result.usage)
+        let (ledger, agent) = (self.lane.ledger(), self.lane.cost_key(&step.bundle)?);
+        let spender = Spender { lane: self.lane.name, round: funds.round, agent };
+        self.spend(funds, step.room.is_some() || self.workers.is_some(), |purse| {
+            let reserve = ledger.dearest(&agent)?.filter(|&usd| usd > 0.0);
+            let reserved = reserve.map(|usd| ledger.spend(&spender, usd, false)).transpose()?;
+            let ran = solve(purse);
+            let cost = ran.as_ref().ok().and_then(Ran::usd);
+            match reserved {
+                Some(number) => ledger.settle(number, cost.unwrap_or(0.0))?,
+                None if cost.is_some() || funds.purse.is_some() => {
+                    ledger.spend(&spender, cost.unwrap_or(0.0), true)?;
+                }
+                None => {}
+            }
+            ran
+        })
     }
 
     /// A step on another machine cannot reach the purse, and is lent a share of it.
-    fn spend<T>(
+    fn spend<T: Outcome>(
         &self,
         funds: &Funds,
         is_remote: bool,
         run: impl Fn(Option<Arc<Purse>>) -> Result<Ran<T>>,
-        usage: impl Fn(&T) -> Usage,
     ) -> Result<Ran<T>> {
-        let Some(purse) = funds.purse.as_ref().filter(|_| is_remote) else { return run(funds.purse.clone()) };
+        let Some(purse) = funds.purse.as_ref().filter(|_| is_remote) else {
+            return run(funds.purse.clone());
+        };
         purse.lend(self.jobs, |share| {
             let ran = run(Some(share))?;
-            let ran_out = matches!(&ran.doubt, Some(Doubt::Outage(error)) if error.kind == ErrorKind::Budget);
-            let usage = usage(&ran.result);
+            let ran_out =
+                matches!(&ran.doubt, Some(Doubt::Outage(error)) if error.kind == ErrorKind::Budget);
+            let usage = Usage { cost_usd: ran.usd(), ..ran.result.usage() };
             Ok((ran, usage, ran_out))
         })
-    }
-
-    fn recorded_solve(&self, step: &Solve, funds: &Funds, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
-        let (ledger, agent) = (self.lane.ledger(), self.lane.cost_key(&step.bundle)?);
-        let spender = Spender { lane: self.lane.name, round: funds.round, agent };
-        let reserve = ledger.dearest(&agent)?.filter(|&usd| usd > 0.0);
-        let reserved = reserve.map(|usd| ledger.spend(&spender, usd, false)).transpose()?;
-        let ran = self.executor().solve(step, purse);
-        let cost = ran.as_ref().ok().and_then(|ran| ran.result.usage.cost_usd);
-        match reserved {
-            Some(number) => ledger.settle(number, cost.unwrap_or(0.0))?,
-            None if cost.is_some() || funds.purse.is_some() => {
-                ledger.spend(&spender, cost.unwrap_or(0.0), true)?;
-            }
-            None => {}
-        }
-        ran
     }
 }

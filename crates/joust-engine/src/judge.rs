@@ -7,7 +7,7 @@ use std::{
 
 use joust_core::{Digest, Error, Result, Usage, text};
 use joust_gateway::{Exchange, Gateway, Pin, Purse, Reply};
-use joust_ledger::Ledger;
+use joust_ledger::{Ledger, Recorded};
 use joust_pack::{Judge, Ruling};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,6 +23,13 @@ struct Asked<'a> {
 #[derive(Serialize, Deserialize)]
 struct Answered {
     exchange: Digest,
+}
+
+/// The blob of a ruling. `None` if the step is not one.
+pub(crate) fn exchange_of(Recorded { step, result }: &Recorded) -> Option<Digest> {
+    let answered =
+        serde_json::from_str(result).ok().filter(|_| step.starts_with(r#"{"step":"judge","#));
+    answered.map(|Answered { exchange }| exchange)
 }
 
 /// The judge, for the length of one grade.

@@ -23,6 +23,7 @@ mod pool;
 mod practice;
 pub mod publish;
 mod published;
+pub mod queue;
 mod recheck;
 pub mod record;
 pub mod room;
@@ -37,6 +38,7 @@ mod sparring;
 mod step;
 pub mod stored;
 mod trial;
+pub mod upkeep;
 mod verify;
 pub mod watch;
 

@@ -152,7 +152,8 @@ impl Engine<'_> {
                 room: None,
             };
             let ran = Local {
-                lane: self.lane,
+                pack: self.lane.pack,
+                ledger: self.lane.ledger(),
                 sandbox: &self.sandbox,
                 gateway: Some(&gateway),
                 judge: None,

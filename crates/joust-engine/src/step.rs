@@ -17,7 +17,7 @@ pub struct Setting {
     pub image: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "step", rename = "verify")]
 pub struct Verify {
     pub setting: Setting,
@@ -31,7 +31,7 @@ pub enum VerifyResult {
     SetAside(String),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "step", rename = "solve")]
 pub struct Solve {
     pub setting: Setting,
@@ -48,7 +48,7 @@ pub struct Solve {
 }
 
 /// For a solve that a room must run.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RoomStep {
     /// Names what the lane asks of the room.
     pub trust: Digest,
@@ -107,4 +107,33 @@ pub struct Counted<T> {
     #[serde(flatten)]
     pub result: T,
     pub retries: u32,
+}
+
+/// What a log or a bill says of any step's result.
+pub trait Outcome {
+    const KIND: &str;
+
+    fn usage(&self) -> Usage {
+        Usage::default()
+    }
+}
+
+impl Outcome for VerifyResult {
+    const KIND: &str = "verify";
+}
+
+impl Outcome for SolveResult {
+    const KIND: &str = "solve";
+
+    fn usage(&self) -> Usage {
+        self.usage
+    }
+}
+
+impl Outcome for GradeResult {
+    const KIND: &str = "grade";
+
+    fn usage(&self) -> Usage {
+        self.usage
+    }
 }

@@ -71,10 +71,12 @@ impl Engine<'_> {
         problem: Digest,
         again: bool,
     ) -> Result<Result<Ready, String>> {
+        let turn = self.workers.as_ref().map(|workers| workers.cores.take());
         let environment = match self.lane.pack.prepare(&self.lane.data(&problem)?) {
             Ok(task) => task.environment(),
             Err(error) => return Ok(Err(format!("cannot be built: {}", error.with_fix()))),
         };
+        drop(turn);
         let setting = Setting {
             problem,
             environment,
@@ -83,18 +85,15 @@ impl Engine<'_> {
             image: self.sandbox.image().map(str::to_owned),
         };
         let step = Verify { setting, limits: self.lane.config().limits.for_grading() };
-        let ledger = self.lane.ledger();
+        let (ledger, began) = (self.lane.ledger(), std::time::Instant::now());
         if again {
             ledger.forget(&step)?;
         }
         let result = match ledger.result(&step)? {
             Some(result) => result,
-            None => match self.executor().verify(&step) {
-                Ok(ran) if ran.doubt.is_none() => ledger.record(&step, ran.result, &ran.blobs)?,
-                Ok(ran) => ran.result,
-                Err(error) => {
-                    VerifyResult::SetAside(format!("cannot be run: {}", error.with_fix()))
-                }
+            None => match self.executor().verify(&step)?.logged(began) {
+                ran if ran.doubt.is_none() => ledger.record(&step, ran.result, &ran.blobs)?,
+                ran => ran.result,
             },
         };
         Ok(match result {

@@ -106,6 +106,10 @@ impl Call {
             self.bill = Some(purse.open_bill(&account.clock).await?);
         }
         loop {
+            if let Some(pace) = &provider.pace {
+                let _excuse = account.clock.excuse(Instant::now());
+                tokio::time::sleep_until(pace.book().into()).await;
+            }
             let began = Instant::now();
             self.stage = Stage::Asking;
             let fault = match provider.ask(&self.request, self.stream).await {

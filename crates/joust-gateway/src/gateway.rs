@@ -86,6 +86,15 @@ impl Gateway {
         self
     }
 
+    /// With one part in `shares` of the provider's rate limit, to itself.
+    #[must_use]
+    pub fn shared_among(mut self, shares: u32) -> Self {
+        if let Source::Live(provider) = &mut self.source {
+            *provider = provider.shared_among(shares).into();
+        }
+        self
+    }
+
     /// The last of the statuses 401, 402 and 429 that its key has met.
     pub fn refusal(&self) -> Option<u16> {
         if let Source::Live(provider) = &self.source { provider.refusal() } else { None }

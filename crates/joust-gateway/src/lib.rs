@@ -21,6 +21,7 @@ mod json;
 mod key;
 mod line;
 mod model;
+mod pace;
 mod provider;
 mod purse;
 mod refusal;

@@ -1,6 +1,6 @@
 //! The `[model]` table, and the part of it that decides replies.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use joust_core::{Error, Result, settings::in_range};
 use reqwest::Url;
@@ -44,6 +44,8 @@ pub struct Model {
     /// The first back-off. Each later one is twice as long.
     #[serde(default = "default_retry_ms")]
     pub retry_ms: u64,
+    /// The provider's limit, which joust then keeps to.
+    pub requests_per_minute: Option<u32>,
     /// With it, this model is the one that an image agent reasons with.
     #[serde(skip)]
     pub image: Option<ImageModel>,
@@ -120,6 +122,7 @@ impl Model {
             timeout_seconds: default_timeout_seconds(),
             retries: default_retries(),
             retry_ms: default_retry_ms(),
+            requests_per_minute: None,
             image: None,
         }
     }
@@ -142,6 +145,11 @@ impl Model {
         in_range("model.timeout_seconds", self.timeout_seconds, 1..=86_400)?;
         in_range("model.retries", self.retries, 0..=20)?;
         in_range("model.retry_ms", self.retry_ms, 0..=60_000)?;
+        in_range(
+            "model.requests_per_minute",
+            self.requests_per_minute.unwrap_or(1),
+            1..=10_000_000,
+        )?;
         self.image.iter().try_for_each(ImageModel::check)?;
         match OWN_FIELDS.iter().find(|field| self.extra.contains_key(**field)) {
             Some(field) => Err(Error::input(
@@ -150,6 +158,11 @@ impl Model {
             )),
             None => Ok(()),
         }
+    }
+
+    /// The least time between two requests.
+    pub fn interval(&self) -> Option<Duration> {
+        self.requests_per_minute.map(|rate| Duration::from_secs(60) / rate)
     }
 
     /// Whether nobody on the network can read its key.

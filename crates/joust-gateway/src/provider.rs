@@ -25,6 +25,7 @@ use crate::{
     image,
     key::Key,
     model::base_url,
+    pace::Pace,
 };
 
 /// The longest wait between attempts, whatever `Retry-After` says.
@@ -38,6 +39,7 @@ pub struct Provider {
     key: Key,
     /// The last status with which the provider turned this key away, or 0.
     refusal: Arc<AtomicU16>,
+    pub pace: Option<Arc<Pace>>,
     is_painter: bool,
 }
 
@@ -53,6 +55,7 @@ impl Provider {
         let key = Key::read(model.key_env.as_deref())?;
         Ok(Self {
             client: client(&endpoint)?,
+            pace: model.interval().map(|interval| Pace::new(interval).into()),
             model,
             endpoint,
             key,
@@ -63,7 +66,12 @@ impl Provider {
 
     /// The same provider and model, on another's account.
     pub fn paid_with(&self, key: Key) -> Self {
-        Self { key, refusal: Arc::default(), ..self.serving(self.model.clone()) }
+        Self { key, refusal: Arc::default(), pace: None, ..self.serving(self.model.clone()) }
+    }
+
+    pub fn shared_among(&self, shares: u32) -> Self {
+        let pace = self.model.interval().map(|interval| Pace::new(interval * shares).into());
+        Self { pace, ..self.serving(self.model.clone()) }
     }
 
     pub fn refusal(&self) -> Option<u16> {
@@ -79,6 +87,7 @@ impl Provider {
             endpoint,
             key: self.key.clone(),
             refusal: self.refusal.clone(),
+            pace: self.pace.clone(),
             is_painter: false,
         }
     }

@@ -54,6 +54,13 @@ impl Ledger {
         Ok(Bundle { files: files.collect::<Result<_>>()? })
     }
 
+    /// All that another ledger needs to give the same bundle.
+    pub fn bundle_blobs(&self, digest: &Digest) -> Result<Vec<Vec<u8>>> {
+        let blob = self.blob(digest)?;
+        let listed = serde_json::from_slice(&blob).map(|Manifest(files)| files).unwrap_or_default();
+        listed.values().map(|file| self.blob(&file.sha256)).chain([Ok(blob)]).collect()
+    }
+
     fn damaged(&self, digest: &Digest) -> Error {
         Error::machine(
             format!("{}: blob {digest} is missing or damaged", self.path.display()),

@@ -3,6 +3,7 @@
 mod blobs;
 pub mod board;
 pub mod candidates;
+mod collect;
 mod columns;
 mod events;
 mod fingerprints;
@@ -24,9 +25,11 @@ use joust_core::{Error, Result};
 use rusqlite::{Connection, TransactionBehavior};
 
 pub use crate::{
+    collect::Collected,
     pool::{Imported, NewProblem, PoolProblem},
     rounds::{Closed, Locking, Round},
     spending::Spender,
+    steps::Recorded,
 };
 
 /// Each script takes a ledger from the format before it to its own. Released ones never change.

@@ -1,16 +1,55 @@
 //! Finished steps by key, and the trials that they add up to.
 
 use joust_core::{Digest, LaneName, Result, Trial, Usage};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Ledger, blobs,
-    columns::{Text, json, now, one, run, to_json},
+    columns::{Text, all, json, now, one, run, to_json},
 };
 
 const RESULT: &str = "SELECT result FROM steps WHERE key = ?";
 
+/// A step and its result, as the JSON that is kept.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Recorded {
+    pub step: String,
+    pub result: String,
+}
+
 impl Ledger {
+    /// For the small ledger that a worker makes for one job.
+    pub fn all_steps(&self) -> Result<Vec<Recorded>> {
+        let row = |row: &rusqlite::Row| Ok(Recorded { step: row.get(0)?, result: row.get(1)? });
+        self.read(|db| all(db, "SELECT step, result FROM steps ORDER BY key", (), row))
+    }
+
+    /// Takes another ledger's steps and blobs. Gives those steps as they now stand here, where an
+    /// earlier result is kept unless they `replace` it.
+    pub fn adopt(
+        &self,
+        steps: &[Recorded],
+        blobs: &[Vec<u8>],
+        replace: bool,
+    ) -> Result<Vec<Recorded>> {
+        if steps.is_empty() && !replace {
+            return Ok(Vec::new());
+        }
+        let sql = "INSERT INTO steps VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET result = iif(?5, ?3, result) RETURNING result";
+        self.write(|db| {
+            blobs.iter().try_for_each(|bytes| blobs::put(db, bytes).map(drop))?;
+            let adopt = |Recorded { step, result }: &Recorded| {
+                let values = (Text(Digest::of(step)), step, result, now(), replace);
+                Ok(Recorded {
+                    step: step.clone(),
+                    result: db.query_row(sql, values, |row| row.get(0))?,
+                })
+            };
+            steps.iter().map(adopt).collect()
+        })
+    }
+
     pub fn result<T: DeserializeOwned>(&self, step: &impl Serialize) -> Result<Option<T>> {
         self.read(|db| one(db, RESULT, [Text(Digest::of_json(step))], |row| json(row, "result")))
     }
@@ -63,6 +102,11 @@ impl Ledger {
                 (key, reason, to_json(usage)?, now()),
             )
         })
+    }
+
+    pub fn last_failure(&self, since: jiff::Timestamp) -> Result<Option<String>> {
+        let sql = "SELECT reason FROM (SELECT * FROM failed_tries ORDER BY rowid DESC LIMIT 1) WHERE unixepoch(at) >= ?";
+        self.read(|db| one(db, sql, [since.as_second()], |row| row.get(0)))
     }
 
     pub fn record_trial(

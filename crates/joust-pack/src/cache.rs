@@ -6,6 +6,7 @@ use std::{
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
+    time::{Duration, SystemTime},
 };
 
 use fs_err as fs;
@@ -13,6 +14,9 @@ use joust_core::{Digest, Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::Data;
+
+/// How stale a folder's time of last use may be.
+const USE_NOTED: Duration = Duration::from_secs(600);
 
 /// Safe to share between threads and processes, and to delete when joust is not running.
 pub struct Cache {
@@ -50,7 +54,12 @@ impl Cache {
     ) -> Result<PathBuf> {
         let folder = self.path(kind, key);
         let ready = folder.with_extension("ready");
-        if ready.exists() && folder.exists() {
+        if let Some(used) = modified(&ready).filter(|_| folder.exists()) {
+            if used.elapsed().is_ok_and(|age| age > USE_NOTED) {
+                // Failing to note it only lets the folder be collected sooner.
+                let _ = std::fs::File::open(&ready)
+                    .and_then(|file| file.set_modified(SystemTime::now()));
+            }
             return Ok(folder);
         }
         let _lock = Self::lock(&folder)?;
@@ -98,6 +107,40 @@ impl Cache {
         Ok(value)
     }
 
+    /// Removes folders that were last used, and values that were made, no later than `before`. Gives
+    /// their number and size. Clones stay, as a repository can vanish; all else can be made again.
+    pub fn collect(&self, before: SystemTime, is_dry: bool) -> Result<(u64, u64)> {
+        let (mut count, mut bytes) = (0, 0);
+        let items =
+            walkdir::WalkDir::new(&self.root).min_depth(2).max_depth(2).into_iter().flatten();
+        for item in Vec::from_iter(items.map(walkdir::DirEntry::into_path)) {
+            let kind = item.parent().and_then(Path::file_name).unwrap_or_default();
+            let is_named = item.file_stem().is_some_and(|name| {
+                name.len() >= 32 && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
+            });
+            let is_old = || modified(&item).is_some_and(|used| used <= before);
+            let (folder, is_folder) =
+                (item.with_extension(""), item.extension().is_some_and(|end| end == "ready"));
+            let is_value = item.is_file() && item.extension().is_none_or(|end| end == "json");
+            if kind == "clones" || !is_named || !(is_folder || is_value) || !is_old() {
+                continue;
+            }
+            let _lock = is_folder.then(|| Self::lock(&folder)).transpose()?;
+            let files = walkdir::WalkDir::new(if is_folder { &folder } else { &item })
+                .into_iter()
+                .flatten();
+            bytes += files.filter_map(|file| Some(file.metadata().ok()?.len())).sum::<u64>();
+            count += 1;
+            if !is_dry {
+                fs::remove_file(&item)?;
+                if is_folder && folder.exists() {
+                    fs::remove_dir_all(&folder)?;
+                }
+            }
+        }
+        Ok((count, bytes))
+    }
+
     /// Keeps other threads and processes away from a cached folder until it is dropped.
     pub fn lock(folder: &Path) -> Result<fs::File> {
         fs::create_dir_all(folder.parent().unwrap_or(folder))?;
@@ -109,4 +152,8 @@ impl Cache {
     fn failed(&self) -> MutexGuard<'_, HashMap<PathBuf, Error>> {
         self.failed.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn modified(file: &Path) -> Option<SystemTime> {
+    std::fs::metadata(file).and_then(|meta| meta.modified()).ok()
 }

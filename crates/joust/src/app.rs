@@ -120,8 +120,7 @@ impl App {
     }
 
     pub fn engine(&self, isolation: &Isolation, jobs: usize) -> Result<Engine<'_>> {
-        let sandbox = if isolation.no_sandbox { Sandbox::unconfined() } else { self.sandbox()? };
-        Ok(Engine::new(self.lane(), sandbox, jobs, &Bars))
+        engine(self.lane(), isolation, jobs)
     }
 
     /// A path as typed or, if nothing is there, from the arena's folder.
@@ -138,6 +137,12 @@ impl App {
             |path| self.lane().bundle(&self.path(path)),
         )
     }
+}
+
+pub fn engine<'a>(lane: Lane<'a>, isolation: &Isolation, jobs: usize) -> Result<Engine<'a>> {
+    let sandbox =
+        if isolation.no_sandbox { Sandbox::unconfined() } else { lane.arena.sandbox()? };
+    Ok(Engine::new(lane, sandbox, jobs, &Bars))
 }
 
 pub fn cache_folder() -> Result<PathBuf> {

@@ -1,15 +1,16 @@
 //! The commands and the flags that they share.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use joust_core::{Error, Result};
-use joust_engine::{Engine, Selection};
+use joust_engine::{Engine, Lane, Selection};
 
 use crate::commands::{
     board, bot, cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init,
     king, lane, leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, room,
-    round, run, seal, serve, shard, simulate, solve, submission, submit, validate, verify,
+    round, run, seal, serve, shard, simulate, solve, submission, submit, upkeep, validate, verify,
+    worker,
 };
 
 const BY_USER: [(&str, &[&str]); 4] = [
@@ -17,6 +18,7 @@ const BY_USER: [(&str, &[&str]); 4] = [
     (
         "For operators",
         &[
+            "status",
             "pool",
             "king",
             "enter",
@@ -25,6 +27,7 @@ const BY_USER: [(&str, &[&str]); 4] = [
             "withdraw",
             "round",
             "bot",
+            "worker",
             "serve",
             "board",
             "room",
@@ -35,6 +38,9 @@ const BY_USER: [(&str, &[&str]); 4] = [
             "export",
             "parity",
             "cache",
+            "backup",
+            "restore",
+            "gc",
             "pack",
         ],
     ),
@@ -68,7 +74,7 @@ pub struct Cli {
     pub command: Command,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Global {
     /// The arena [default: the nearest folder with a joust.toml]
@@ -83,6 +89,12 @@ pub struct Global {
     /// Print the result as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    /// Write events to standard error, as JSON lines: error, warn or info
+    #[arg(long, value_name = "LEVEL", env = "JOUST_LOG", global = true)]
+    pub log: Option<tracing::Level>,
+    /// Serve Prometheus metrics while the command runs, such as on 127.0.0.1:9464
+    #[arg(long, value_name = "ADDRESS", global = true)]
+    pub metrics: Option<SocketAddr>,
 }
 
 #[derive(Subcommand)]
@@ -105,6 +117,16 @@ pub enum Command {
     Round(round::Round),
     /// Run the competition from pull requests
     Bot(bot::Bot),
+    /// Run trials that a queue brings
+    Worker(worker::Worker),
+    /// Show each lane at a glance, and a queue's workers
+    Status(upkeep::Status),
+    /// Write the whole arena to one file, even during a round
+    Backup(upkeep::Backup),
+    /// Make an arena from a backup
+    Restore(upkeep::Restore),
+    /// Remove unused environments and old practice
+    Gc(upkeep::Gc),
     /// Serve the board and its API
     #[command(alias = "serve-api")]
     Serve(serve::Serve),
@@ -226,6 +248,25 @@ pub struct Jobs {
 impl Jobs {
     pub fn count(&self) -> usize {
         self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+}
+
+#[derive(Args)]
+pub struct Workers {
+    #[command(flatten)]
+    pub jobs: Jobs,
+    /// Send trials to the workers of this NATS server. By default as many run as they have room for
+    #[arg(long, value_name = "URL")]
+    queue: Option<String>,
+}
+
+impl Workers {
+    pub fn engine<'a>(&self, lane: Lane<'a>, isolation: &Isolation) -> Result<Engine<'a>> {
+        let engine = crate::app::engine(lane, isolation, self.jobs.count())?;
+        match &self.queue {
+            Some(url) => engine.with_queue(url, self.jobs.jobs.map(NonZeroUsize::get)),
+            None => Ok(engine),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod output;
 mod packs;
 mod progress;
 mod show;
+mod telemetry;
 
 use std::process::ExitCode;
 
@@ -51,7 +52,7 @@ fn main() -> ExitCode {
             | Command::Submit(_)
             | Command::Mine(_)
     );
-    let error = match commands::run(&global, command) {
+    let error = match telemetry::start(&global).and_then(|()| commands::run(&global, command)) {
         Ok(exit) => return ExitCode::from(exit as u8),
         Err(error) => error,
     };

@@ -20,6 +20,9 @@ pub fn line(text: &str) {
 /// The one thing here that goes to standard error.
 pub fn error(Error { message, fix, .. }: &Error) {
     crate::progress::clear();
+    if crate::telemetry::is_logging() {
+        return tracing::error!(name: "error", why = message, fix);
+    }
     eprintln!("{} {}", style("error:").red().bold().for_stderr(), text::printable(message));
     eprintln!("{} {}", style("  fix:").cyan().bold().for_stderr(), text::printable(fix));
 }

@@ -73,6 +73,15 @@ impl AnyPack {
         misfit.map_or(Ok(pack), |(why, fix)| Err(Error::input(format!("lane `{name}` {why}"), fix)))
     }
 
+    pub fn boxed(self) -> Box<dyn Pack> {
+        match self {
+            Self::Patch(pack) => pack,
+            Self::Audit(pack) => pack,
+            Self::Image(pack) => pack,
+            Self::External(pack) => pack,
+        }
+    }
+
     pub fn get(&self) -> &dyn Pack {
         match self {
             Self::Patch(pack) => &**pack,

@@ -33,7 +33,7 @@ impl Progress for Bars {
             .expect("the template is valid")
             .progress_chars("=> ");
         let new = ProgressBar::new(total as u64).with_style(look).with_message(doing.to_owned());
-        if !new.is_hidden() {
+        if !new.is_hidden() && !crate::telemetry::is_logging() {
             new.enable_steady_tick(Duration::from_millis(150));
             *bar() = Some(new);
         }
@@ -48,6 +48,10 @@ impl Progress for Bars {
     }
 
     fn warn(&self, warning: &str) {
+        tracing::warn!(name: "warning", why = warning);
+        if crate::telemetry::is_logging() {
+            return;
+        }
         clear();
         eprintln!(
             "{} {}",

@@ -118,6 +118,7 @@ impl Solver for Host {
 
     fn solve(&self, Work { subject, problem, bundle, key, share }: Work) -> Result<Worked> {
         let (served, problem) = (self.served(&subject.lane)?, joust_pack::Data(problem));
+        let began = std::time::Instant::now();
         let theirs = key.map(|key| served.gateway.clone().paid_with(key));
         let solving = Solving {
             task: &*served.lane.pack.prepare(&problem)?,
@@ -128,8 +129,8 @@ impl Solver for Host {
             repair: None,
         };
         let gateway = theirs.as_ref().unwrap_or(&served.gateway);
-        let Ran { result, blobs, doubt } =
-            solving.run(&self.sandbox, gateway, share.map(Purse::of))?;
+        let Ran { result, blobs, doubt, .. } =
+            solving.run(&self.sandbox, gateway, share.map(Purse::of))?.logged(began);
         let mut worked = Worked {
             ending: match result.answer {
                 _ if result.substituted => Ending::Substituted,

@@ -108,7 +108,7 @@ impl InRoom<'_> {
         let mut blobs = artifacts.into_blobs();
         blobs.extend([evidence.0, quote.event_log.into_bytes()]);
         blobs.extend(collateral.map(|json| json.0));
-        Ok(Ran { result, blobs, doubt: details.doubt })
+        Ok(Ran { result, blobs, doubt: details.doubt, lost: 0 })
     }
 }
 

@@ -108,7 +108,8 @@ impl Lane<'_> {
         bundles.extend(self.config().baseline.then(|| self.pack.baseline().hash()));
         let most_trials = cap * bundles.len();
         // What contestants pay is no cost of the operator's.
-        let theirs = entries.iter().filter(|locked| self.contestants_pay() && !locked.entry.rematch).count();
+        let theirs =
+            entries.iter().filter(|locked| self.contestants_pay() && !locked.entry.rematch).count();
         bundles.drain(..theirs);
         let usual = bundles.iter().map(|bundle| self.usual_cost(bundle));
         let per_problem: Option<f64> = usual.sum::<Result<_>>()?;

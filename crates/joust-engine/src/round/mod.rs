@@ -60,6 +60,7 @@ impl Engine<'_> {
             return self.lane.publish_round();
         }
         publish::chain(&self.lane)?;
+        tracing::info!(name: "round", lane = self.lane.name.as_str(), outcome = "begun", round = round.number);
         self.steward.map_or(Ok(()), crate::Steward::locked)?;
         let lock: Lock = self.lane.data(&round.lock)?.parse()?;
         let draw = Draw { secret: self.lane.open_secret()?, beacon: self.pulse(&lock)? };
@@ -214,6 +215,13 @@ impl Lane<'_> {
         publish::king(self)?;
         self.drop_sealed_keys()?;
         self.ledger().mark_published(round.number)?;
-        Ok(Decided { report: json.parse()?, path })
+        let report: Report = json.parse()?;
+        let outcome = match (&report.conditions, &report.crowned) {
+            (None, _) => "abandoned",
+            (_, Some(_)) => "crowned",
+            (_, None) => "uncrowned",
+        };
+        tracing::info!(name: "round", lane = self.name.as_str(), outcome, round = round.number, usd = report.spent_usd);
+        Ok(Decided { report, path })
     }
 }

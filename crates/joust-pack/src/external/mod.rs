@@ -19,7 +19,7 @@ use joust_sandbox::{Sandbox, hand_over, tree};
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::{conformance::Conformance, example::write_example};
+pub use self::{conformance::Conformance, example::write_example, manifest::read as read_files};
 use self::{
     manifest::Manifest,
     protocol::{Listed, Marked},

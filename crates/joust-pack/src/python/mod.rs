@@ -10,6 +10,7 @@ pub(crate) use self::pins::pinned;
 pub use self::{
     environment::{Environment, Packages, Support},
     interpreter::Interpreter,
+    pins::FILE as PINS,
 };
 
 /// A package's name as indexes compare it.

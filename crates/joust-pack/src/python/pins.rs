@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Environment, Packages};
 
-const FILE: &str = "agent-packages.lock";
+pub const FILE: &str = "agent-packages.lock";
 const MOST_BYTES: u64 = 1 << 20;
 
 /// The pins of one list of `agent_packages`.

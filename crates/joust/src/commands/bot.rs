@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::{
     Exit,
     app::App,
-    cli::{Global, Jobs},
+    cli::{Global, Isolation, Workers},
     output::{self, say},
     packs::PACKS,
     progress::Bars,
@@ -35,11 +35,10 @@ pub struct Bot {
     #[arg(long)]
     vault: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    workers: Workers,
 }
 
 struct Running<'a> {
-    app: &'a App,
     global: &'a Global,
     flags: &'a Bot,
     /// For the one JSON result of a single pass.
@@ -60,7 +59,7 @@ impl Bot {
         vault.iter().try_for_each(|vault| vault.restore(&remote))?;
 
         let app = App::open_all(global)?;
-        let host = Running { app: &app, global, flags: &self, actions: Mutex::default() };
+        let host = Running { global, flags: &self, actions: Mutex::default() };
         let mode = if self.is_once() { Mode::Once } else { Mode::Service };
         let ran = joust_bot::Bot::new(remote, app.lanes(), &host, vault, self.dry_run)?
             .run(mode, self.round);
@@ -76,7 +75,7 @@ impl Bot {
 
 impl Host for Running<'_> {
     fn engine<'a>(&'a self, lane: Lane<'a>) -> Result<Engine<'a>> {
-        Engine::new(lane, self.app.sandbox()?, self.flags.jobs.count(), &Bars).for_rounds()
+        self.flags.workers.engine(lane, &Isolation { no_sandbox: false })?.for_rounds()
     }
 
     fn command(&self, lane: &Lane, words: &[String]) -> Result<()> {
@@ -99,6 +98,7 @@ impl Host for Running<'_> {
     }
 
     fn tell(&self, action: Action) {
+        tracing::info!(name: "action", kind = action.action, pull_request = action.pull_request);
         let pull = action.pull_request.map(|number| format!("#{number} ")).unwrap_or_default();
         let would = if self.flags.dry_run { "would " } else { "" };
         match (self.global.json, self.flags.is_once()) {

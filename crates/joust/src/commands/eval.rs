@@ -12,13 +12,14 @@ use serde_json::json;
 use crate::{
     Exit,
     app::App,
-    cli::{Global, Isolation, Jobs, Judging, Problems},
+    cli::{Global, Isolation, Judging, Problems, Workers},
     output::{self, say},
     progress::Bars,
     show::{self, WithAnswer},
 };
 
 #[derive(Args)]
+#[command(group = clap::ArgGroup::new("place").args(["queue", "no_sandbox"]))]
 pub struct Eval {
     /// An agent.py, or a folder with one or with an agent.toml [default: the bundled agent]
     agent: Option<PathBuf>,
@@ -49,7 +50,7 @@ pub struct Eval {
     #[arg(long, conflicts_with_all = ["oracle", "private", "against", "record"])]
     silent_model: bool,
     #[command(flatten)]
-    jobs: Jobs,
+    workers: Workers,
     #[command(flatten)]
     isolation: Isolation,
     #[command(flatten)]
@@ -88,7 +89,7 @@ impl Eval {
         if self.output.is_some() {
             app.patch().map_err(|error| error.about("--output"))?;
         }
-        let engine = || self.judging.apply(app.engine(&self.isolation, self.jobs.count())?);
+        let engine = || self.judging.apply(self.workers.engine(app.lane(), &self.isolation)?);
         let evaluation = if self.oracle {
             engine()?.eval(Contender::Oracle, &problems, None)?
         } else {
@@ -120,7 +121,7 @@ impl Eval {
             self.print(&evaluation, &summary);
         }
         if let Some(file) = &self.output {
-            show::write_results(file, &app, &evaluation, self.oracle, self.jobs.count())?;
+            show::write_results(file, &app, &evaluation, self.oracle, self.workers.jobs.count())?;
         }
         if let Some(file) = &self.record {
             fs::write(file, recording(&lane, evaluation.trials.iter().map(|(trial, _)| trial))?)?;
@@ -134,7 +135,7 @@ impl Eval {
         let (lane, bundle) = (app.lane(), app.bundle(self.agent.as_deref())?);
         lane.known_king()?;
         let engine =
-            self.judging.apply(app.engine(&self.isolation, self.jobs.count())?)?.with_agents()?;
+            self.judging.apply(self.workers.engine(app.lane(), &self.isolation)?)?.with_agents()?;
         let sparring = engine.against_king(&bundle, selection, self.max_cost)?;
         let set_aside = set_aside(&sparring.set_aside);
         if !global.json {
@@ -161,7 +162,8 @@ impl Eval {
 
     fn privately(&self, global: &Global, app: &App, author: &Author) -> Result<Exit> {
         let bundle = app.bundle(self.agent.as_deref())?;
-        let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?.with_judge()?;
+        let engine =
+            self.workers.engine(app.lane(), &self.isolation)?.with_agents()?.with_judge()?;
         let problems = engine.eval_privately(author, &bundle, self.max_cost)?;
         if global.json {
             output::json(

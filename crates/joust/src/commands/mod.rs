@@ -35,8 +35,10 @@ pub mod simulate;
 pub mod solve;
 pub mod submission;
 pub mod submit;
+pub mod upkeep;
 pub mod validate;
 pub mod verify;
+pub mod worker;
 
 use joust_core::Result;
 
@@ -55,6 +57,11 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::Enter(enter) => enter.run(global),
         Command::Round(round) => round.run(global),
         Command::Bot(bot) => bot.run(global),
+        Command::Worker(worker) => worker.run(global),
+        Command::Status(status) => status.run(global),
+        Command::Backup(backup) => backup.run(global),
+        Command::Restore(restore) => restore.run(global),
+        Command::Gc(gc) => gc.run(global),
         Command::Serve(serve) => serve.run(global),
         Command::Room(room) => room.run(global),
         Command::Seal(seal) => seal.run(global),

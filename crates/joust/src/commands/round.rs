@@ -6,14 +6,14 @@ use joust_core::Result;
 use crate::{
     Exit,
     app::App,
-    cli::{Global, Isolation, Jobs},
+    cli::{Global, Isolation, Workers},
     show,
 };
 
 #[derive(Args)]
 pub struct Round {
     #[command(flatten)]
-    jobs: Jobs,
+    workers: Workers,
     /// Say who would fight, what it may cost and what gain it can detect. Runs nothing
     #[arg(long, conflicts_with = "abandon")]
     dry_run: bool,
@@ -27,7 +27,7 @@ pub struct Round {
 impl Round {
     pub fn run(self, global: &Global) -> Result<Exit> {
         if let Some(king) = &self.exhibition.king_path {
-            return self.exhibition.run(global, king, &self.jobs);
+            return self.exhibition.run(global, king, &self.workers);
         }
         let app = App::open(global)?;
         if self.dry_run {
@@ -35,7 +35,7 @@ impl Round {
         } else if self.abandon {
             show::round(global, &app.lane().abandon_round()?);
         } else {
-            let engine = app.engine(&Isolation { no_sandbox: false }, self.jobs.count())?;
+            let engine = self.workers.engine(app.lane(), &Isolation { no_sandbox: false })?;
             show::round(global, &engine.for_rounds()?.round()?);
         }
         Ok(Exit::Done)

@@ -78,12 +78,8 @@ pub fn append(root: &Path, name: &LaneName, table: &str) -> Result<App> {
     let file = root.join(Config::FILE);
     let before = fs::read(&file)?;
     fs::write(&file, [&before, "\n".as_bytes(), table.as_bytes()].concat())?;
-    let global = Global {
-        arena: Some(root.to_owned()),
-        lane: Some(name.to_string()),
-        config: Vec::new(),
-        json: false,
-    };
+    let global =
+        Global { arena: Some(root.to_owned()), lane: Some(name.to_string()), ..Global::default() };
     App::open(&global).or_else(|error| fs::write(&file, before).map(|()| Err(error))?)
 }
 

@@ -279,8 +279,7 @@ fn unfinished(step: &'static str) -> impl Fn(Error) -> Error {
 
 fn open_new(root: &Path, model: &Model, lanes: &str) -> Result<App> {
     Arena::create(root, &format!("{}\n{lanes}", model_table(model)))?;
-    let global =
-        Global { arena: Some(root.to_owned()), lane: None, config: Vec::new(), json: false };
+    let global = Global { arena: Some(root.to_owned()), ..Global::default() };
     // A file that the settings point at may be broken, and `init` must work once that is mended.
     App::open_all(&global)
         .or_else(|error| fs_err::remove_file(root.join(Config::FILE)).map(|()| Err(error))?)

@@ -17,7 +17,7 @@ use super::Root;
 use crate::{
     Exit,
     app::App,
-    cli::{Global, Isolation, Jobs},
+    cli::{Global, Isolation, Workers},
     output::{self, say},
     progress::Bars,
     show,
@@ -53,7 +53,7 @@ pub struct Evaluate {
     #[arg(long)]
     path: PathBuf,
     #[command(flatten)]
-    jobs: Jobs,
+    jobs: Workers,
     #[command(flatten)]
     scoring: Scoring,
 }
@@ -139,9 +139,12 @@ fn contender(app: &App, id: &str, typed: &Path) -> Result<Contender> {
     })
 }
 
-fn play(app: &App, run: Run, jobs: &Jobs) -> Result<Ran> {
+fn play(app: &App, run: Run, workers: &Workers) -> Result<Ran> {
     run.play(
-        &app.engine(&Isolation { no_sandbox: false }, jobs.count())?.with_agents()?.with_judge()?,
+        &workers
+            .engine(app.lane(), &Isolation { no_sandbox: false })?
+            .with_agents()?
+            .with_judge()?,
     )
 }
 
@@ -170,7 +173,7 @@ impl Evaluate {
 }
 
 impl Exhibition {
-    pub fn run(&self, global: &Global, king: &Path, jobs: &Jobs) -> Result<Exit> {
+    pub fn run(&self, global: &Global, king: &Path, workers: &Workers) -> Result<Exit> {
         let mut seen = HashSet::new();
         if let Some((id, _)) = self.candidate.iter().find(|(id, _)| !seen.insert(id)) {
             return Err(Error::input(
@@ -189,7 +192,7 @@ impl Exhibition {
         let ran = play(
             &app,
             Run { is_round: true, progress: self.round_progress_path.as_deref(), ..run },
-            jobs,
+            workers,
         )?;
         match global.json {
             true => output::json(&ran.printed()),

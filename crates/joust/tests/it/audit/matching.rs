@@ -171,3 +171,20 @@ fn calibrate_measures_the_matcher_or_any_judge() {
     world.edit("arena/labels.json", r#""reported_index":1"#, r#""reported_index":2"#);
     world.joust("calibrate labels.json").exits(2).says("bank: its labels do not fit");
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_workers_rulings_come_home_and_the_first_on_a_question_stands() {
+    // It changes its mind after its first ruling.
+    let world = judged(sandboxed!(), |call| {
+        ruling(call, |known, claim| call.index == 0 && same_function(known, claim))
+    });
+    let Some(nats) = world.nats("") else { return };
+    let _worker = world.worker(&nats, "one", "");
+    world.auditor("agent", &format!("return {{'vulnerabilities': [{}]}}", reentrancy()));
+    let eval = format!("eval agent --problems piggy-bank --judge --queue {}", nats.url);
+    assert_eq!(world.json(&eval)["mean_score"], 1.0);
+    assert_eq!(world.reporting(&[reentrancy()], "--judge")["score"], 1.0);
+    assert_eq!(asked(&world).len(), 1);
+    assert_eq!((&world.json(&eval)["mean_score"], asked(&world).len()), (&json!(1.0), 2));
+}

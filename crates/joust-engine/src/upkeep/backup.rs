@@ -1,0 +1,99 @@
+//! A whole arena in one file: a gzipped tar of its folder, with the ledger as it was at one moment.
+
+use std::{
+    io::{BufReader, BufWriter},
+    path::Path,
+};
+
+use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use fs_err as fs;
+use joust_core::{Error, Result, text};
+use joust_ledger::Ledger;
+use walkdir::WalkDir;
+
+use crate::{Arena, Config, arena::PRIVATE};
+
+const LEDGER: &str = ".joust/ledger.sqlite";
+
+fn parent(path: &Path) -> Result<std::path::PathBuf> {
+    let path = std::path::absolute(path)?;
+    let parent = path.parent().unwrap_or(&path);
+    fs::create_dir_all(parent).and_then(|()| fs::canonicalize(parent)).map_err(Error::from)
+}
+
+impl Arena {
+    /// A round may be running. The file appears whole or not at all, and only its owner can read it.
+    pub fn back_up(&self, file: &Path) -> Result<u64> {
+        let folder = parent(file)?;
+        if folder.starts_with(&self.root) {
+            let message = "a backup holds the arena's secrets, and its folder is published";
+            return Err(Error::input(message, "name a file outside the arena"));
+        }
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        let mut archive =
+            tar::Builder::new(GzEncoder::new(BufWriter::new(&mut draft), Compression::fast()));
+        archive.follow_symlinks(false);
+        // The files go first, so that the ledger knows of all that they say.
+        let publishing = self.lock_publishing()?;
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_own = entry.depth() == 1 && [PRIVATE, ".git"].contains(&&*name);
+            !is_own && !name.ends_with(".draft") && !self.cache.eq(entry.path())
+        };
+        for entry in WalkDir::new(&self.root)
+            .min_depth(1)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_wanted)
+        {
+            let entry = entry.map_err(std::io::Error::from)?;
+            let (path, kind) = (entry.path(), entry.file_type());
+            if kind.is_file() || kind.is_symlink() {
+                let added = archive
+                    .append_path_with_name(path, path.strip_prefix(&self.root).unwrap_or(path));
+                added.map_err(|error| Error::from(error).about(path.display()))?;
+            }
+        }
+        drop(publishing);
+        let scratch = tempfile::tempdir_in(self.root.join(PRIVATE))?;
+        self.ledger.copy_to(&scratch.path().join("ledger"))?;
+        archive.append_path_with_name(scratch.path().join("ledger"), LEDGER)?;
+        archive.into_inner()?.finish()?.into_inner().map_err(|failed| failed.into_error())?;
+        draft.as_file().sync_all()?;
+        Ok(draft
+            .persist(file)
+            .map_err(|failed| Error::from(failed.error).about(file.display()))?
+            .metadata()?
+            .len())
+    }
+}
+
+/// Makes `folder` the arena that was backed up, or leaves it as it was.
+pub fn restore(file: &Path, folder: &Path) -> Result<()> {
+    if folder.exists() && !folder.read_dir().is_ok_and(|mut inside| inside.next().is_none()) {
+        let message = format!("{} is not an empty folder", folder.display());
+        return Err(Error::input(message, "name a new one; nothing is ever overwritten"));
+    }
+    let fix = "give a whole file from `joust backup`";
+    let packed = fs::File::open(file).map_err(|error| Error::missing(error.to_string(), fix))?;
+    let damaged = |why: &str| Error::input(text::one_line(why, 300), fix).about(file.display());
+    let scratch = tempfile::tempdir_in(parent(folder)?)?;
+    let draft = scratch.path().join("arena");
+    Arena::private(&draft)?;
+    let mut archive = tar::Archive::new(GzDecoder::new(BufReader::new(packed)));
+    // gzip's checksum is at the very end.
+    let unpacked = archive
+        .unpack(&draft)
+        .and_then(|()| std::io::copy(&mut archive.into_inner(), &mut std::io::sink()));
+    unpacked.map_err(|error| match error.kind() {
+        std::io::ErrorKind::StorageFull => error.into(),
+        _ => damaged("it is cut short, damaged, or no gzipped tar"),
+    })?;
+    if !draft.join(Config::FILE).is_file() || !draft.join(LEDGER).is_file() {
+        return Err(damaged("it holds no arena"));
+    }
+    if !Ledger::open(&draft.join(LEDGER))?.is_sound()? {
+        return Err(damaged("its ledger is damaged"));
+    }
+    Ok(fs::rename(draft, folder)?)
+}

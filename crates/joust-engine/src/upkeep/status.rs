@@ -1,0 +1,63 @@
+//! A lane at a glance.
+
+use joust_core::{Author, LaneName, Result, lifecycle::EntryStatus};
+use serde::Serialize;
+
+use crate::Lane;
+
+#[derive(Serialize)]
+pub struct Status<'a> {
+    pub lane: &'a LaneName,
+    pub king: Option<Author>,
+    pub problems: usize,
+    pub held_out: usize,
+    pub waiting: usize,
+    pub in_review: usize,
+    pub rounds: usize,
+    pub open_round: Option<OpenRound>,
+    pub spent_this_week_usd: f64,
+    /// `None` if there is no cap.
+    pub budget_left_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct OpenRound {
+    pub round: u32,
+    pub trials: usize,
+    pub is_running: bool,
+    /// Why a step last failed, if one has since the round was locked and it is paused.
+    pub last_failure: Option<String>,
+}
+
+impl<'a> Lane<'a> {
+    pub fn status(&self) -> Result<Status<'a>> {
+        let (ledger, state, pool) = (self.ledger(), self.state()?, self.ledger().pool(self.name)?);
+        let (mut rounds, count) =
+            (ledger.rounds(self.name)?, |status| state.with_status(status).count());
+        let open = |round: joust_ledger::Round| {
+            let (is_running, lock) = (
+                self.arena.is_locked(self.name),
+                self.data(&round.lock)?.parse::<crate::record::Lock>()?,
+            );
+            Result::<_>::Ok(OpenRound {
+                round: round.number,
+                trials: ledger.trials_in(self.name, round.number)?,
+                is_running,
+                last_failure: ledger.last_failure(lock.at)?.filter(|_| !is_running),
+            })
+        };
+        let open_round = rounds.pop_if(|round| !round.published).map(open).transpose()?;
+        Ok(Status {
+            lane: self.name,
+            king: state.king().map(|king| king.author.clone()),
+            problems: pool.len(),
+            held_out: pool.iter().filter(|problem| problem.held_out).count(),
+            waiting: count(EntryStatus::Pending) + count(EntryStatus::Held),
+            in_review: count(EntryStatus::Review),
+            rounds: rounds.len(),
+            spent_this_week_usd: self.spent_this_week()?,
+            budget_left_usd: self.allowance(state.open_round)?.map(|allowance| allowance.usd),
+            open_round,
+        })
+    }
+}
