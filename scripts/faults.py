@@ -15,6 +15,7 @@ import json
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -103,6 +104,7 @@ class Site:
             "engine": self.on("engine", "-C", self.arena, "round", "--jobs", "4", *QUEUE),
         }
         command = commands.get(name) or self.on(name, "worker", "--jobs", "2", *QUEUE)
+        command = ["setpriv", "--pdeathsig", "KILL", *command]
         with (self.root / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(command, cwd=self.root, stdout=log, stderr=log)
 
@@ -121,6 +123,9 @@ class Site:
         self.joust_json("-C", "base", "pool", "hold-out", "--problems", ids)
         self.joust_json("-C", "base", "king", "bootstrap", PROJECT / "agents/mender")
         self.joust_json("-C", "base", "enter", PROJECT / "agents/rewriter", "--author", "ada")
+        # The draw depends on this, and each copy would otherwise choose its own.
+        with contextlib.closing(sqlite3.connect(self.root / "base/.joust/ledger.sqlite")) as db, db:
+            db.execute("INSERT INTO secrets VALUES ('veil main', ?)", ["1" * 64])
 
     @contextlib.contextmanager
     def fault(self, kind: str, dice: random.Random, down: set[str]) -> Iterator[None]:
@@ -140,8 +145,8 @@ class Site:
             fill(self.root / name / "filler")
             yield
             (self.root / name / "filler").unlink()
-            # NATS turns JetStream off when its disk is full, until it is restarted.
-            if name == "nats":
+            # NATS 2.9 stops answering once a write has failed, until it is restarted.
+            if name == "nats" and "no space left" in (self.root / "nats.log").read_text():
                 self.kill(name)
         else:
             Provider.failure = dice.choice([0, 401, 429, 500])
@@ -232,7 +237,7 @@ def campaign(site: Site, seeds: range) -> int:
         passed += failure is None
         print(f"{seed}: {', '.join(done)}; {failure or f'the same, on try {tries}'}", flush=True)
         for log in site.root.glob("*.log") if failure else []:
-            print(f"--- {log.name}\n{log.read_text()[-2000:]}")
+            print(f"--- {log.name}\n{log.read_text()[-1200:]}")
     print(f"{passed} of {len(seeds)} ended as the undisturbed run did. Faults: {dict(struck)}")
     return passed
 

@@ -21,7 +21,7 @@ use std::path::Path;
 
 use joust_core::{Bundle, Digest, Limits, Metrics, Result};
 use joust_pack::{
-    Attempt, Contest, Data, Found, Pack, PackId, Problem, Solved, Task, Workshop, agent, git,
+    Attempt, Data, Found, Pack, PackId, Problem, Solved, Task, Workshop, git,
     python::{self, Environment},
 };
 use joust_sandbox::Sandbox;
@@ -76,15 +76,6 @@ impl AuditPack {
             task::solve(self, copy.path().join("tree"), sandbox, limits, attempt)
         })
     }
-
-    fn agents_python(&self) -> Result<Environment> {
-        self.shop.agents_python(
-            ("the lane's `audit.agent_packages`", &task::SUPPORT),
-            &self.shop.systems.get(None)?,
-            self.settings.agent_python.as_deref(),
-            &self.settings.agent_packages,
-        )
-    }
 }
 
 impl Pack for AuditPack {
@@ -100,17 +91,13 @@ impl Pack for AuditPack {
         scabench::read(&self.shop.cache, found)
     }
 
-    fn accepts(&self, bundle: &Bundle) -> Result<()> {
-        agent::check_starts(bundle, self.entry_point(), "a function `agent_main`")
-    }
-
-    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest> {
-        let python = self.agents_python()?;
-        python.check(sandbox).map(|()| python.digest)
-    }
-
-    fn describe_agents(&self) -> Result<String> {
-        Ok(self.agents_python()?.describe())
+    fn agents_python(&self) -> Result<Environment> {
+        self.shop.agents_python(
+            ("the lane's `audit.agent_packages`", &task::SUPPORT),
+            &self.shop.systems.get(None)?,
+            self.settings.agent_python.as_deref(),
+            &self.settings.agent_packages,
+        )
     }
 
     fn fetch(&self, problem: &Data) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 use joust_core::{Digest, Limits, Result};
 use joust_pack::{
-    Attempt, Data, Graded, Judge, Solved, Task, Verified,
+    Attempt, Data, Graded, Judge, Pack, Solved, Task, Verified,
     agent::{self, Launch},
     python::Support,
 };

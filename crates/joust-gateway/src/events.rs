@@ -111,15 +111,15 @@ impl Events {
 
 /// Finds each event's data, wherever the chunks happen to be cut.
 #[derive(Default)]
-struct Decoder {
+pub struct Decoder {
     line: Vec<u8>,
     data: Vec<u8>,
-    events: VecDeque<Vec<u8>>,
+    pub events: VecDeque<Vec<u8>>,
     bytes: usize,
 }
 
 impl Decoder {
-    fn push(&mut self, chunk: &[u8]) -> Result<(), Fault> {
+    pub fn push(&mut self, chunk: &[u8]) -> Result<(), Fault> {
         self.bytes += chunk.len();
         if self.bytes > bounds::REPLY_BYTES {
             return Err(Fault::too_large());

@@ -13,6 +13,8 @@ mod caller;
 mod clock;
 mod completion;
 mod control;
+#[cfg(test)]
+mod damaged;
 mod events;
 mod fault;
 mod gateway;

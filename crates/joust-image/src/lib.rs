@@ -96,15 +96,6 @@ impl ImagePack {
     ) -> Result<Solved> {
         task::solve(self, ("prompt", prompt), sandbox, limits, attempt)
     }
-
-    fn agents_python(&self) -> Result<Environment> {
-        self.shop.agents_python(
-            ("the lane's `image.agent_packages`", &task::SUPPORT),
-            &self.shop.systems.get(None)?,
-            self.settings.agent_python.as_deref(),
-            &self.settings.agent_packages,
-        )
-    }
 }
 
 impl Pack for ImagePack {
@@ -123,21 +114,17 @@ impl Pack for ImagePack {
     }
 
     fn accepts(&self, bundle: &Bundle) -> Result<()> {
-        agent::check_starts(
-            bundle,
-            self.entry_point(),
-            "a line such as `entrypoint: agent:ImageAgent`",
-        )?;
+        agent::check_starts(bundle, self.entry_point())?;
         task::entry_class(bundle).map(drop)
     }
 
-    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest> {
-        let python = self.agents_python()?;
-        python.check(sandbox).map(|()| python.digest)
-    }
-
-    fn describe_agents(&self) -> Result<String> {
-        Ok(self.agents_python()?.describe())
+    fn agents_python(&self) -> Result<Environment> {
+        self.shop.agents_python(
+            ("the lane's `image.agent_packages`", &task::SUPPORT),
+            &self.shop.systems.get(None)?,
+            self.settings.agent_python.as_deref(),
+            &self.settings.agent_packages,
+        )
     }
 
     fn prepare(&self, problem: &Data) -> Result<Box<dyn Task + '_>> {

@@ -2,7 +2,7 @@
 
 use joust_core::{Bundle, Digest, Limits, Result, text};
 use joust_pack::{
-    Attempt, Data, Graded, Judge, Solved, Task, Verified,
+    Attempt, Data, Graded, Judge, Pack, Solved, Task, Verified,
     agent::{self, Launch},
     python::Support,
 };

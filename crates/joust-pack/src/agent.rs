@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use joust_core::{Bundle, EntryPoint, Error, File, Limits, RelPath, Result, text};
+use joust_core::{Bundle, Called, EntryPoint, Error, File, Limits, RelPath, Result, text};
 use joust_sandbox::{End, Job, Outcome, Paths};
 use serde::Serialize;
 
@@ -108,11 +108,16 @@ pub fn ending(outcome: &Outcome, limits: &Limits) -> String {
     }
 }
 
-/// Whether the bundle has something to start. `wanted` describes what the entry point's file holds.
-pub fn check_starts(bundle: &Bundle, entry: &EntryPoint, wanted: &str) -> Result<()> {
+/// Whether the bundle has something to start.
+pub fn check_starts(bundle: &Bundle, entry: &EntryPoint) -> Result<()> {
     if bundle.command()?.is_some() || bundle.file(entry.file).is_some() {
         return Ok(());
     }
+    let wanted = match entry.called {
+        Called::Function(name) => format!("a function `{name}`"),
+        Called::Subclass { base, .. } => format!("a {base}"),
+        Called::Class => "an `entrypoint`".to_owned(),
+    };
     Err(Error::input(
         format!("there is no `{}` or `agent.toml` at the top of the bundle", entry.file),
         format!("add an `{}` with {wanted}, or an `agent.toml` that names a command", entry.file),

@@ -48,13 +48,18 @@ pub trait Pack: Contest + Present + Send + Sync {
     fn read(&self, found: &Found) -> Result<Problem>;
 
     /// Whether the pack knows how to start this bundle.
-    fn accepts(&self, bundle: &Bundle) -> Result<()>;
+    fn accepts(&self, bundle: &Bundle) -> Result<()> {
+        agent::check_starts(bundle, self.entry_point())
+    }
 
-    /// Builds what agents need to run, proves that it works, and names it. May use the network.
-    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest>;
+    /// What agents run on. May use the network; quick once that is cached.
+    fn agents_python(&self) -> Result<python::Environment>;
 
-    /// The Python that agents run on, for people.
-    fn describe_agents(&self) -> Result<String>;
+    /// Builds that, proves that it works, and names it.
+    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest> {
+        let python = self.agents_python()?;
+        python.check(sandbox).map(|()| python.digest)
+    }
 
     /// Brings what one problem needs from the network into the cache.
     fn fetch(&self, problem: &Data) -> Result<()> {

@@ -29,9 +29,9 @@ mod verify;
 
 use std::path::Path;
 
-use joust_core::{Bundle, Digest, Error, ErrorKind, Grade, Limits, Result, Usage};
-use joust_pack::{Contest, Data, Found, Pack, PackId, Problem, Task, Workshop, agent, git};
-use joust_sandbox::{Sandbox, System};
+use joust_core::{Bundle, Error, ErrorKind, Grade, Limits, Result, Usage};
+use joust_pack::{Data, Found, Pack, PackId, Problem, Task, Workshop, git};
+use joust_sandbox::System;
 
 pub use crate::{answer::Answer, grade::Evidence, settings::Settings, starter::starter_pool};
 use crate::{
@@ -69,10 +69,6 @@ impl PatchPack {
         }
     }
 
-    fn agent_environment(&self) -> Result<Environment> {
-        self.agent_environment_on(&self.shop.systems.get(None)?)
-    }
-
     fn agent_environment_on(&self, system: &System) -> Result<Environment> {
         let Settings { agent_python, agent_packages, .. } = &self.settings;
         self.shop.agents_python(
@@ -97,18 +93,8 @@ impl Pack for PatchPack {
         formats::read_in(self, found)
     }
 
-    fn accepts(&self, bundle: &Bundle) -> Result<()> {
-        agent::check_starts(bundle, self.entry_point(), "a BaseAgent")
-    }
-
-    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest> {
-        let environment = self.agent_environment()?;
-        environment.check(sandbox)?;
-        Ok(environment.digest)
-    }
-
-    fn describe_agents(&self) -> Result<String> {
-        Ok(self.agent_environment()?.describe())
+    fn agents_python(&self) -> Result<Environment> {
+        self.agent_environment_on(&self.shop.systems.get(None)?)
     }
 
     fn fetch(&self, problem: &Data) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Whether an agent starts at all.
 
 use joust_core::{Bundle, Limits, Result, text};
+use joust_pack::Pack;
 use joust_sandbox::{End, Job, Sandbox};
 
 use crate::PatchPack;
@@ -18,7 +19,7 @@ impl PatchPack {
         if bundle.command()?.is_some() {
             return Ok(None);
         }
-        let (site, environment) = (sandbox.site()?, self.agent_environment()?);
+        let (site, environment) = (sandbox.site()?, self.agents_python()?);
         let mut env = environment.variables();
         env.extend(joust_pack::agent::model_variables(model, site.paths.port));
         let job = Job {

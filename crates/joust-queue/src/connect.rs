@@ -127,7 +127,7 @@ async fn options() -> Result<ConnectOptions> {
 fn unreachable(url: &str, cause: impl Display) -> Error {
     Error::machine(
         format!("the queue at {url} cannot be used: {}", text::one_line(&cause.to_string(), 300)),
-        "check that nats-server runs there with -js and has disk space, and check NATS_CREDS and NATS_CA",
+        "check that nats-server runs there with -js, and check NATS_CREDS and NATS_CA; restart it if its disk has been full",
     )
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use joust_core::{Bundle, Error, LaneName, Result};
 use joust_engine::{Arena, Config, Engine, Lane};
 use joust_imagent::ImagentFiles;
@@ -148,6 +149,6 @@ pub fn engine<'a>(lane: Lane<'a>, isolation: &Isolation, jobs: usize) -> Result<
 pub fn cache_folder() -> Result<PathBuf> {
     let chosen = std::env::var_os("JOUST_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
     chosen
-        .or_else(|| Some(dirs::cache_dir()?.join("joust")))
+        .or_else(|| Some(choose_native_strategy().ok()?.cache_dir().join("joust")))
         .ok_or_else(|| Error::machine("this user has no cache folder", "set JOUST_CACHE"))
 }

@@ -8,13 +8,13 @@ use joust_engine::{Engine, Lane, Selection};
 
 use crate::commands::{
     board, bot, cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init,
-    king, lane, leaderboard, mine, pack, parity, pool, problems, recheck, review, rewards, room,
-    round, run, seal, serve, shard, simulate, solve, submission, submit, upkeep, validate, verify,
-    worker,
+    king, lane, leaderboard, manual, mine, pack, parity, pool, problems, recheck, review, rewards,
+    room, round, run, seal, serve, shard, simulate, solve, submission, submit, upkeep, validate,
+    verify, worker,
 };
 
-const BY_USER: [(&str, &[&str]); 4] = [
-    ("To get started", &["demo", "init", "doctor"]),
+pub const BY_USER: [(&str, &[&str]); 4] = [
+    ("To get started", &["demo", "init", "doctor", "completions", "manual"]),
     (
         "For operators",
         &[
@@ -105,6 +105,10 @@ pub enum Command {
     Init(init::Init),
     /// Check the machine, and list what still blocks a round
     Doctor(doctor::Doctor),
+    /// Print the script that completes these commands in a shell
+    Completions(manual::Completions),
+    /// Write the man pages, or print the command reference
+    Manual(manual::Manual),
     /// Build, import, verify and hold out problems
     #[command(subcommand)]
     Pool(pool::Pool),

@@ -63,15 +63,6 @@ impl ExternalPack {
         let digest = Digest::of_json(&bundle.manifest());
         Ok(Self { folder: folder.to_owned(), manifest, files: bundle.files, digest, shop })
     }
-
-    fn agents_python(&self) -> Result<Environment> {
-        self.shop.agents_python(
-            ("`agent_packages` in pack.toml", &SUPPORT),
-            &self.shop.systems.get(None)?,
-            None,
-            &self.manifest.agent_packages,
-        )
-    }
 }
 
 impl Pack for ExternalPack {
@@ -117,17 +108,13 @@ impl Pack for ExternalPack {
         })
     }
 
-    fn accepts(&self, bundle: &Bundle) -> Result<()> {
-        agent::check_starts(bundle, &ENTRY_POINT, "a function `solve`")
-    }
-
-    fn prepare_agents(&self, sandbox: &Sandbox) -> Result<Digest> {
-        let python = self.agents_python()?;
-        python.check(sandbox).map(|()| python.digest)
-    }
-
-    fn describe_agents(&self) -> Result<String> {
-        Ok(self.agents_python()?.describe())
+    fn agents_python(&self) -> Result<Environment> {
+        self.shop.agents_python(
+            ("`agent_packages` in pack.toml", &SUPPORT),
+            &self.shop.systems.get(None)?,
+            None,
+            &self.manifest.agent_packages,
+        )
     }
 
     fn prepare(&self, problem: &Data) -> Result<Box<dyn Task + '_>> {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     ExternalPack, PROTOCOL, SUPPORT,
-    protocol::{List, Listed, Marked, Request},
+    protocol::{self, List, Listed, Marked, Request},
 };
 use crate::{Data, agent, process, python::Environment};
 
@@ -105,16 +105,8 @@ impl ExternalPack {
         if outcome.end != End::Exited(0) {
             return Err(self.failure(&agent::ending(&outcome, &limits)));
         }
-        let reply = outcome.result.unwrap_or_default();
-        let mut json = serde_json::Deserializer::from_slice(&reply);
-        let read = serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string());
-        read.and_then(|value| json.end().map(|()| value).map_err(|error| error.to_string()))
-            .map_err(|why| {
-                self.failure(&format!(
-                    "printed something that is not a reply: {}",
-                    text::one_line(&why, 300)
-                ))
-            })
+        protocol::read(&outcome.result.unwrap_or_default())
+            .map_err(|why| self.failure(&format!("printed something that is not a reply: {why}")))
     }
 
     fn title(&self) -> String {

@@ -209,3 +209,47 @@ fn diffs_written_by_git_and_by_joust_turn_one_random_tree_into_the_other() {
         }
     }
 }
+
+#[test]
+fn a_damaged_diff_is_refused_or_stays_in_its_tree_and_can_be_written_again() {
+    let link = File::Symlink { target: "d".to_owned() };
+    let files = [("f", File::plain("a\nb\nc\n")), ("d/g", File::plain("é\r\n")), ("to-d", link)];
+    let files: Files = files.into_iter().map(|(path, file)| (RelPath::known(path), file)).collect();
+    let folder = base(&files);
+    let samples = [
+        EDIT,
+        "```diff\n--- f\t2026\n+++ f\n@@ @@\n a\n-b\n\n+é\n\\ No newline at end of file\n```\n",
+        "diff --git a/d/g \"b/d/\\303\\251 h\"\nsimilarity index 90%\nrename from d/g\nrename to \"d/\\303\\251 h\"\nold mode 100644\nnew mode 100755\n",
+        "diff --git a/n b/n\nnew file mode 120000\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+f\n\\ No newline at end of file\n",
+        "diff --git a/d/g b/d/g\r\ndeleted file mode 100644\r\n--- a/d/g\r\n+++ /dev/null\r\n@@ -1 +0,0 @@\r\n-é\r\n",
+        "--- a/f\n+++ b/f\n@@ -1,0 +2,1 @@\n+x\n@@ -3 +4,2 @@\n-c\n+y\n+z\n--- /dev/null\n+++ b/to-d/x\n@@ -0,0 +1 @@\n+x\n",
+    ];
+    joust_testkit::fuzz(&samples.map(str::as_bytes), 3000, |damaged| {
+        let changed = match changes(&String::from_utf8_lossy(damaged), folder.path()) {
+            Ok(changed) => changed,
+            Err(error) => return assert_eq!(error.kind, joust_core::ErrorKind::Input, "{error}"),
+        };
+        let is_file =
+            |path: &RelPath| changed.get(path).map_or(files.contains_key(path), Option::is_some);
+        assert!(
+            changed
+                .keys()
+                .filter(|path| is_file(path))
+                .flat_map(RelPath::folders)
+                .all(|up| !is_file(&up))
+        );
+        let sections =
+            changed.iter().map(|(path, new)| section(path, files.get(path), new.as_ref()));
+        let again = String::from_iter(sections.flatten());
+        let real = |changes: Changes| {
+            Vec::from_iter(
+                changes.into_iter().filter(|(path, new)| files.get(path) != new.as_ref()),
+            )
+        };
+        assert_eq!(
+            real(changes(&again, folder.path()).unwrap_or_default()),
+            real(changed),
+            "{again}"
+        );
+    });
+}

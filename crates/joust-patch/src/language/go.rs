@@ -205,21 +205,26 @@ impl Project for Go {
     }
 
     fn read(&self, report: &Report, _: &str) -> Vec<Event> {
-        let event = |line: &str| {
-            let (outcome, rest) = line.split_once(' ')?;
-            let (test, package) = rest.split_once(' ')?;
-            let id = format!("{package}::{test}");
-            Some(match outcome {
-                "passed" => Event::test(id, Outcome::Passed, ""),
-                "skipped" => Event::test(id, Outcome::Skipped, ""),
-                _ => {
-                    let said = report.output.split_once(&format!("--- FAIL: {test} ("));
-                    let lines = said.into_iter().flat_map(|(_, rest)| rest.lines().skip(1));
-                    let said: Vec<_> = lines.take_while(|line| line.starts_with(' ')).collect();
-                    Event::test(id, Outcome::Failed, &script::excerpt(&said.join("\n")))
-                }
-            })
-        };
-        report.text.lines().filter_map(event).collect()
+        read(report)
     }
+}
+
+pub(super) fn read(report: &Report) -> Vec<Event> {
+    let mut complaints = script::sections(report.output, "--- FAIL: ", " (");
+    let event = |line: &str| {
+        let (outcome, rest) = line.split_once(' ')?;
+        let (test, package) = rest.split_once(' ')?;
+        let id = format!("{package}::{test}");
+        Some(match outcome {
+            "passed" => Event::test(id, Outcome::Passed, ""),
+            "skipped" => Event::test(id, Outcome::Skipped, ""),
+            _ => {
+                let said = complaints.remove(test).unwrap_or_default();
+                let lines = said.lines().skip(1);
+                let said: Vec<_> = lines.take_while(|line| line.starts_with(' ')).collect();
+                Event::test(id, Outcome::Failed, &script::excerpt(&said.join("\n")))
+            }
+        })
+    };
+    report.text.lines().filter_map(event).take(script::MOST_RESULTS).collect()
 }

@@ -6,6 +6,8 @@ mod go;
 mod jvm;
 mod node;
 mod project;
+#[cfg(test)]
+mod reports;
 mod ruby;
 pub mod rust;
 mod script;

@@ -431,39 +431,37 @@ impl Project for Node {
     }
 
     fn read(&self, report: &Report, workspace: &str) -> Vec<Event> {
-        let Ok(Results { test_results }) = serde_json::from_str(report.text) else {
-            return Vec::new();
-        };
-        let mut events = Vec::new();
-        for file in test_results {
-            let path = file.name.trim_start_matches(workspace);
-            if file.assertion_results.is_empty() && !file.message.is_empty() {
-                let said = file.message.replace(workspace, "");
-                let complaint = said
-                    .lines()
-                    .map(str::trim)
-                    .find(|line| !line.is_empty() && !line.starts_with('●'));
-                let message =
-                    format!("{}\n{}", script::excerpt(&said), complaint.unwrap_or_default());
-                events.push(Event::LoadError { id: path.to_owned(), message });
-            }
-            for test in file.assertion_results.into_iter().filter(|test| !test.meta.typecheck) {
-                let outcome = match test.status.as_str() {
-                    "passed" => Outcome::Passed,
-                    "failed" => Outcome::Failed,
-                    _ => Outcome::Skipped,
-                };
-                let titles = test
-                    .ancestor_titles
-                    .iter()
-                    .filter(|title| !title.is_empty())
-                    .chain([&test.title]);
-                let id = titles.fold(path.to_owned(), |id, title| id + " > " + title);
-                let said =
-                    test.failure_messages.unwrap_or_default().join("\n").replace(workspace, "");
-                events.push(Event::test(id, outcome, &script::excerpt(&said)));
-            }
-        }
-        events
+        read(report, workspace)
     }
+}
+
+pub(super) fn read(report: &Report, workspace: &str) -> Vec<Event> {
+    let Ok(Results { test_results }) = serde_json::from_str(report.text) else {
+        return Vec::new();
+    };
+    let mut events = Vec::new();
+    for file in test_results {
+        let path = script::short_name(file.name.trim_start_matches(workspace));
+        if file.assertion_results.is_empty() && !file.message.is_empty() {
+            let said = file.message.replace(workspace, "");
+            let complaint =
+                said.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('●'));
+            let message = format!("{}\n{}", script::excerpt(&said), complaint.unwrap_or_default());
+            events.push(Event::LoadError { id: path.to_owned(), message });
+        }
+        let tests = file.assertion_results.into_iter().filter(|test| !test.meta.typecheck);
+        for test in tests.take(script::MOST_RESULTS.saturating_sub(events.len())) {
+            let outcome = match test.status.as_str() {
+                "passed" => Outcome::Passed,
+                "failed" => Outcome::Failed,
+                _ => Outcome::Skipped,
+            };
+            let titles =
+                test.ancestor_titles.iter().filter(|title| !title.is_empty()).chain([&test.title]);
+            let id = titles.fold(path.to_owned(), |id, title| id + " > " + title);
+            let said = test.failure_messages.unwrap_or_default().join("\n").replace(workspace, "");
+            events.push(Event::test(id, outcome, &script::excerpt(&said)));
+        }
+    }
+    events
 }

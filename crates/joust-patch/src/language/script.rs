@@ -1,6 +1,6 @@
 //! The shell script that runs a project's tests, and the records that it hands back.
 
-use std::{path::Path, sync::LazyLock};
+use std::{collections::HashMap, path::Path, sync::LazyLock};
 
 use joust_core::text;
 use regex::Regex;
@@ -9,6 +9,9 @@ use super::project::Report;
 use crate::{results::Event, suite::Repeats};
 
 pub const FUNCTIONS: &str = include_str!("../../runners/tests.sh");
+/// Results in all, over every repeat. Past it a run never reads as finished.
+pub const MOST_RESULTS: usize = 500_000;
+const LONGEST_NAME: usize = 1024;
 const MESSAGE_LENGTH: usize = 1500;
 
 /// How compilers and runners begin a line that says what went wrong.
@@ -83,6 +86,9 @@ pub fn events(mut bytes: &[u8], read: impl Fn(&Report) -> Vec<Event>) -> Vec<Eve
                         text: &text,
                         output: &output,
                     }));
+                    if events.len() >= MOST_RESULTS {
+                        return events;
+                    }
                 }
                 if events.len() == before {
                     events.push(load_error(record.name, &output));
@@ -110,6 +116,29 @@ pub fn load_error(id: &str, output: &str) -> Event {
         }
     };
     Event::LoadError { id: id.to_owned(), message }
+}
+
+/// What follows each `{before}NAME{after}` in a runner's output, by name. It is read once, and no
+/// more of a part is kept than a message could use, as an answer can make both very long.
+pub fn sections<'a>(output: &'a str, before: &str, after: &str) -> HashMap<&'a str, &'a str> {
+    let mut sections = HashMap::new();
+    for (start, _) in output.match_indices(before) {
+        let rest = &output[start + before.len()..];
+        let (name, _) = rest.split_at(rest.floor_char_boundary(LONGEST_NAME));
+        let Some(end) = name.split_inclusive('\n').next().and_then(|line| line.find(after)) else {
+            continue;
+        };
+        let said = &rest[end + after.len()..];
+        sections
+            .entry(&rest[..end])
+            .or_insert(&said[..said.floor_char_boundary(2 * MESSAGE_LENGTH)]);
+    }
+    sections
+}
+
+/// For a name that begins many tests' ids.
+pub fn short_name(name: &str) -> &str {
+    &name[..name.floor_char_boundary(LONGEST_NAME)]
 }
 
 pub fn excerpt(text: &str) -> String {

@@ -67,7 +67,7 @@ impl Doctor {
             let pack = app.lane().pack;
             let python = pack
                 .prepare_agents(sandbox.as_ref().unwrap_or(&Sandbox::unconfined()))
-                .and_then(|_| pack.describe_agents());
+                .and_then(|_| Ok(pack.agents_python()?.describe()));
             let rest = match &self.agent {
                 None => vec![("pool", pool(app)), ("king", king(app)), ("entries", entries(app))],
                 Some(path) => vec![("shard", practice(app)), ("agent", agent(app, path, &sandbox))],

@@ -17,6 +17,7 @@ pub mod kata;
 pub mod king;
 pub mod lane;
 pub mod leaderboard;
+pub mod manual;
 pub mod mine;
 pub mod pack;
 pub mod parity;
@@ -62,6 +63,8 @@ pub fn run(global: &Global, command: Command) -> Result<Exit> {
         Command::Backup(backup) => backup.run(global),
         Command::Restore(restore) => restore.run(global),
         Command::Gc(gc) => gc.run(global),
+        Command::Completions(completions) => Ok(completions.run()),
+        Command::Manual(manual) => manual.run(),
         Command::Serve(serve) => serve.run(global),
         Command::Room(room) => room.run(global),
         Command::Seal(seal) => seal.run(global),

@@ -14,9 +14,7 @@ fn a_backup_made_during_a_round_restores_to_an_arena_that_finishes_it() {
     world.enter("bo", "");
     world.round();
     world.enter("ada", FIXER);
-    world.script(
-        |call| if call.index == 1 { Reply::never() } else { Reply::text("ok") },
-    );
+    world.script(|call| if call.index == 1 { Reply::never() } else { Reply::text("ok") });
     let mut round = world.command("round --jobs 1").stdout(Stdio::null()).spawn().unwrap();
     wait_until("ada has asked", || world.trials_of("ada") == 1);
     let lane = world.json("status")["lanes"][0].take();
@@ -40,7 +38,11 @@ fn a_backup_made_during_a_round_restores_to_an_arena_that_finishes_it() {
     fs::remove_dir_all(world.root.join("arena")).unwrap();
     fs::rename(world.root.join("new"), world.root.join("arena")).unwrap();
     assert_eq!(world.root.join("arena/.joust").metadata().unwrap().mode() & 0o077, 0);
-    assert_eq!((&world.round()["crowned"], world.trials_of("idle")), (&json!("ada-1"), 2), "none runs twice");
+    assert_eq!(
+        (&world.round()["crowned"], world.trials_of("idle")),
+        (&json!("ada-1"), 2),
+        "none runs twice"
+    );
 }
 
 #[test]

@@ -151,4 +151,22 @@ mod tests {
         let log = "test_a ok\ntest_b F\ntest_c f\ntest_d ok   [FAIL]";
         assert_eq!(passed("parse_log_sympy", log), ["test_a", "test_d"]);
     }
+
+    #[test]
+    fn a_damaged_log_passes_no_test_that_it_does_not_call_passed() {
+        let log = "PASSED a.py::p[/x/1]\nFAILED a.py::p[é - 2] - no\n\x1b[32ma.py::v PASSED [ 5%]\ntest_a (m.C) ... ok\ntest_b ... noise\nFAIL\ntest_c ok [OK]\n";
+        joust_testkit::fuzz(&[log.as_bytes()], 600, |damaged| {
+            let log = String::from_utf8_lossy(damaged);
+            for parser in [
+                Parser::Pytest,
+                Parser::PytestPaths,
+                Parser::Matplotlib,
+                Parser::Django,
+                Parser::Sympy,
+            ] {
+                let passes = ["PASSED", "XFAIL", "ok", "OK"].map(|word| log.matches(word).count());
+                assert!(parser.passed(&log).len() <= passes.iter().sum());
+            }
+        });
+    }
 }

@@ -1,6 +1,6 @@
 //! Java and Kotlin, with Maven or Gradle, and JUnit or TestNG.
 
-mod junit;
+pub(super) mod junit;
 
 use std::{
     collections::BTreeSet,

@@ -243,23 +243,28 @@ impl Project for Cargo {
     }
 
     fn read(&self, report: &Report, _: &str) -> Vec<Event> {
-        let program =
-            report.name.rsplit_once('@').map_or(report.name, |(named, _)| named).replace('@', "/");
-        let event = |found: regex::Captures| {
-            let (_, [outcome, test]) = found.extract();
-            let id = format!("{program}::{test}");
-            match outcome {
-                "ok" => Event::test(id, Outcome::Passed, ""),
-                "ignored" => Event::test(id, Outcome::Skipped, ""),
-                _ => {
-                    let said = report.output.split_once(&format!("---- {test} stdout ----\n"));
-                    let said = said.and_then(|(_, rest)| rest.split("\n---- ").next());
-                    Event::test(id, Outcome::Failed, &script::excerpt(said.unwrap_or_default()))
-                }
-            }
-        };
-        LOGGED.captures_iter(report.text).map(event).collect()
+        read(report)
     }
+}
+
+pub(super) fn read(report: &Report) -> Vec<Event> {
+    let program =
+        report.name.rsplit_once('@').map_or(report.name, |(named, _)| named).replace('@', "/");
+    let (program, mut complaints) =
+        (script::short_name(&program), script::sections(report.output, "---- ", " stdout ----\n"));
+    let event = |found: regex::Captures| {
+        let (_, [outcome, test]) = found.extract();
+        let id = format!("{program}::{test}");
+        match outcome {
+            "ok" => Event::test(id, Outcome::Passed, ""),
+            "ignored" => Event::test(id, Outcome::Skipped, ""),
+            _ => {
+                let said = complaints.remove(test).and_then(|rest| rest.split("\n---- ").next());
+                Event::test(id, Outcome::Failed, &script::excerpt(said.unwrap_or_default()))
+            }
+        }
+    };
+    LOGGED.captures_iter(report.text).take(script::MOST_RESULTS).map(event).collect()
 }
 
 /// With no lock file, a dependency can bring in today's release of the project itself.
