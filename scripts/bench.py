@@ -81,7 +81,7 @@ def peak_mb(command: Sequence[str | Path], folder: Path) -> float:
     return peak / 1024
 
 
-def make_arena(joust: Path, arena: Path, files: int) -> Path:
+def make_arena(joust: Path, arena: Path, files: int, problems: int = TRIALS) -> Path:
     """Gives the repository, left with the fix and the tests in it."""
     repo = arena / "repo"
     sources = {f"pkg{n // 100}/module{n}.py": f"VALUE = {n}\n" * 200 for n in range(files - 2)}
@@ -100,7 +100,7 @@ def make_arena(joust: Path, arena: Path, files: int) -> Path:
         "test_cmd": ["python", *TEST_ARGUMENTS],
     }
     (repo / "calc.py").write_text("def add(a, b):\n    return a + b\n")
-    for number in range(TRIALS):
+    for number in range(problems):
         (repo / "tests/test_calc.py").write_text(f"{TESTS}# {number}\n")
         run([*git, "add", "calc.py", "tests"], repo)
         problem = arena / "pool" / f"sum-{number}"

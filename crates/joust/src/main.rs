@@ -12,6 +12,7 @@ mod telemetry;
 use std::process::ExitCode;
 
 use joust_core::ErrorKind;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::cli::{Cli, Command};
 
@@ -30,6 +31,17 @@ impl Exit {
     }
 }
 
+/// Each trial and each viewer holds a few, and the usual limit is 1,024.
+fn allow_many_files() {
+    // Some programs that joust starts close every possible one.
+    const ENOUGH: u64 = 65_536;
+    let files = getrlimit(Resource::Nofile);
+    if files.current.is_some_and(|current| current < ENOUGH) {
+        let current = Some(files.maximum.unwrap_or(ENOUGH).min(ENOUGH));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..files });
+    }
+}
+
 fn main() -> ExitCode {
     joust_sandbox::launch_if_asked();
     joust_quality::serve_if_asked();
@@ -37,6 +49,7 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|word| word == packs::VISION) {
         return joust_vision::main();
     }
+    allow_many_files();
     let Cli { global, command } = Cli::read();
     // These come from gitminer, and keep its exit code for a missing problem or file.
     let is_gitminers = matches!(

@@ -11,7 +11,7 @@ use std::{convert::Infallible, net::TcpListener, sync::Arc, time::Duration};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use joust_core::Result;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, getrlimit};
 use tokio::sync::Semaphore;
 use tokio_io_timeout::TimeoutStream;
 
@@ -35,8 +35,6 @@ struct Server {
 
 /// Runs until the process is stopped.
 pub fn serve(board: Board, listener: TcpListener) -> Result<Infallible> {
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
     let room = getrlimit(Resource::Nofile)
         .current
         .map_or(MOST_CONNECTIONS, |files| files.saturating_sub(SPARE_FILES));

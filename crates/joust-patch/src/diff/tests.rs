@@ -240,7 +240,7 @@ fn a_damaged_diff_is_refused_or_stays_in_its_tree_and_can_be_written_again() {
         );
         let sections =
             changed.iter().map(|(path, new)| section(path, files.get(path), new.as_ref()));
-        let again = String::from_iter(sections.flatten());
+        let Some(again) = Option::<String>::from_iter(sections) else { return };
         let real = |changes: Changes| {
             Vec::from_iter(
                 changes.into_iter().filter(|(path, new)| files.get(path) != new.as_ref()),

@@ -62,7 +62,7 @@ fn a_damaged_report_is_read_without_a_panic_and_a_cut_one_never_finishes() {
 #[test]
 fn many_tests_beside_a_long_name_or_a_long_output_weigh_no_more_than_their_sum() {
     let (long, count) = ("x".repeat(1 << 20), 2000);
-    let tests = vec![r#"{"status":"passed","title":"t"}"#; count].join(",");
+    let tests = vec![r#"{"status":"passed","title":"t","ancestorTitles":[]}"#; count].join(",");
     let hostile: [(Read, String); 3] = [
         (go::read, "failed T p\n".repeat(count)),
         (rust::read, "failed t\n".repeat(count)),
