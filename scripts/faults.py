@@ -154,7 +154,7 @@ class Site:
             Provider.failure = None
 
     def play(self, disturb: Callable[[set[str], threading.Event], None]) -> tuple[object, int]:
-        """Restarts whatever stops, as a supervisor would. Gives the verdict, and the engine's tries."""
+        """Restarts whatever stops, as a supervisor would. Gives the verdict and the tries."""
         for old in [self.arena, self.root / "nats/store", self.root / "one/cache/checkouts"]:
             shutil.rmtree(old, ignore_errors=True)
         shutil.copytree(self.root / "base", self.arena)

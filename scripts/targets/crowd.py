@@ -1,5 +1,5 @@
-"""Python agents on patch problems, in one `joust eval`. The model answers none until all 500 are waiting
-for it. The figure is the engine's peak resident memory, with the sandboxes' left out."""
+"""Python agents on patch problems, in one `joust eval`. The model answers none until all 500 are
+waiting for it. The figure is the engine's peak resident memory, with the sandboxes' left out."""
 
 from __future__ import annotations
 

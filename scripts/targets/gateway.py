@@ -1,6 +1,6 @@
-"""One client sends 2 KB prompts one after another on one connection, to a mock on loopback: directly,
-through LiteLLM with one worker and no database, and as an agent in the sandbox. joust's CPU is the
-engine's for 5,000 calls less that for none, so it includes storing the recording."""
+"""One client sends 2 KB prompts one after another on one connection, to a mock on loopback:
+directly, through LiteLLM with one worker and no database, and as an agent in the sandbox. joust's
+CPU is the engine's for 5,000 calls less that for none, so it includes storing the recording."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
-"""`joust pool build` makes five problems from the repository's history. `joust eval --oracle` grades
-their references, start-up included. The peer is each problem's pytest command in a plain checkout with the
-reference applied, on the same interpreter and packages, with its bytecode cached. Figures are the
-median CPU of five turns, for all five problems."""
+"""`joust pool build` makes five problems from the repository's history. `joust eval --oracle`
+grades their references, start-up included. The peer is each problem's pytest command in a plain
+checkout with the reference applied, on the same interpreter and packages, with its bytecode
+cached. Figures are the median CPU of five turns, for all five problems."""
 
 from __future__ import annotations
 

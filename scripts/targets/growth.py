@@ -1,6 +1,6 @@
-"""An arena of 100 problems, 10 past rounds and 10 waiting entries, and one with ten times each. The pack and
-the agents are a line of shell, so nearly all the work is joust's. Each command's CPU and peak memory in the large
-arena is divided by that in the small."""
+"""An arena of 100 problems, 10 past rounds and 10 waiting entries, and one with ten times each.
+The pack and the agents are a line of shell, so nearly all the work is joust's. Each command's CPU
+and peak memory in the large arena is divided by that in the small."""
 
 from __future__ import annotations
 
@@ -36,11 +36,14 @@ def costs(bench: Bench, size: int) -> dict[str, Used]:
 
 
 def measure(bench: Bench) -> list[Row]:
+    # The first arena would otherwise pay for making the Python environment.
+    costs(bench, 1)
     small, large = costs(bench, 10), costs(bench, 100)
     times = {name: large[name].cpu / small[name].cpu for name in small}
     sizes = [large[name].peak_mb / small[name].peak_mb for name in small if small[name].wall > 0.02]
     said = ", ".join(f"`{name}` {ratio:.1f}" for name, ratio in times.items())
     said = f"CPU, times: {said}. Memory: at most {max(sizes):.1f}"
     is_met = max(*times.values(), *sizes) <= 10
-    beside = f"a round of {small['round'].cpu:.1f} s"
+    reports = [sum(it.stat().st_size for it in bench.root.glob(f"growth-{size}/runs/*/*")) for size in (10, 100)]
+    beside = f"the published reports grow {reports[1] / reports[0]:.0f} times"
     return [("Ten times the problems, entries and history", said, beside, target("10", is_met))]

@@ -1,7 +1,7 @@
 """A small Python agent and a unittest suite run on 10 problems and on 50, so that start-up cancels
 out. Each side runs the same two commands, and Inspect uses its `local` sandbox, which isolates
-nothing. Figures are the median CPU of seven turns, with the quartiles. joust's runner skips Python's
-shutdown, which pays for part of the sandbox."""
+nothing. Figures are the median CPU of five turns, with the quartiles. joust's runner skips
+Python's shutdown, which pays for part of the sandbox."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def measure(bench: Bench) -> list[Row]:
         return (side(TRIALS) - side(FEW)) / (TRIALS - FEW) * 1000
 
     joust(TRIALS), peer(FEW)
-    turns = [(each(bare), each(joust), each(peer)) for _ in range(7)]
+    turns = [(each(bare), each(joust), each(peer)) for _ in range(5)]
     own, theirs = (
         statistics.quantiles([turn[side] - turn[0] for turn in turns], method="inclusive")
         for side in (1, 2)

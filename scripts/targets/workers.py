@@ -1,6 +1,6 @@
-"""Each worker has two slots, and is given six trials that each wait 5 s for the model. The figure is the
-trials a second over the whole of `joust eval`, as a share of one worker's times the number of workers. The arena,
-NATS and all the workers share two cores."""
+"""Each worker has two slots, and is given six trials that each wait 5 s for the model. The figure
+is the trials a second over the whole of `joust eval`, as a share of one worker's times the number
+of workers. The arena, NATS and all the workers share two cores."""
 
 from __future__ import annotations
 
