@@ -145,8 +145,8 @@ class Site:
             fill(self.root / name / "filler")
             yield
             (self.root / name / "filler").unlink()
-            # NATS 2.9 stops answering once a write has failed, until it is restarted.
-            if name == "nats" and "no space left" in (self.root / "nats.log").read_text():
+            # NATS 2.9 can stop answering once a write has failed, until it is restarted.
+            if name == "nats":
                 self.kill(name)
         else:
             Provider.failure = dice.choice([0, 401, 429, 500])
@@ -187,9 +187,13 @@ class Site:
         return (report["crowned"], duel["verdict"], duel["comparisons"], answers), tries
 
     def stop(self) -> None:
-        for name in ["engine", *WORKERS, "nats"]:
-            self.processes[name].terminate()
-            self.processes[name].wait(timeout=90)
+        try:
+            for name in ["engine", *WORKERS]:
+                self.processes[name].terminate()
+                self.processes[name].wait(timeout=90)
+        finally:
+            for name in self.processes:
+                self.kill(name)
         deadline = time.monotonic() + 20
         # Every orphan becomes this process's child.
         with contextlib.suppress(ChildProcessError):

@@ -135,7 +135,10 @@ impl Opened {
             Step::Verify(step) => reply(order, ledger, local.verify(step)?.logged(began)),
             Step::Solve(step) => {
                 let environment =
-                    self.agent_environment.get_or_init(|| pack.prepare_agents(&self.sandbox));
+                    self.agent_environment.get_or_init(|| {
+                    // No model is paid for an answer that could not be graded.
+                    pack.prepare_graders().and_then(|_| pack.prepare_agents(&self.sandbox))
+                });
                 if environment.clone()? != step.agent_environment {
                     return Err(differs("the agents' Python, with its packages,"));
                 }

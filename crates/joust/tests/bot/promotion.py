@@ -1,9 +1,10 @@
 """Rounds, and what may go wrong between a win and the crown."""
 
+import json
 import time
 
 from common import Case
-from forges.arena import agent, write
+from forges.arena import agent, folder_of, write
 from forges.forge import git
 from forges.web import Reply
 
@@ -92,3 +93,26 @@ class Promotion(Case):
         self.bot()
         self.shows({ada: CROWNED})
         self.assertNotIn("private.txt", git(forge.state.folder, "ls-tree", "main"))
+
+    def test_a_sealed_entry_is_merged_and_one_sealed_for_other_files_is_withdrawn(self):
+        arena, forge = self.open()
+        arena.env["JOUST_ROOM_SECRET"] = "shared"
+        room = arena.start("room serve --dev --port 0")
+        self.addCleanup(room.communicate)
+        self.addCleanup(room.kill)
+        url = json.loads(room.stdout.readline())["url"]
+        flags = f"--config 'lanes.main.room={{url=\"{url}\",allow_unattested=true}}'"
+        write(arena.root, {"mine/agent.py": agent(4)})
+        arena.joust(f"seal ../mine --key-env JOUST_ROOM_SECRET {flags}")
+        key = (arena.root / "mine/sealed_inference_key").read_text()
+
+        def sealed(user, source):
+            files = {"agent.py": source, "sealed_inference_key": key}
+            return arena.propose(user, {f"{folder_of(user)}/{it}": files[it] for it in files})
+
+        ada, bo = sealed("ada", agent(4)), sealed("bo", agent(3))
+        self.bot(f"--round {flags}")
+        self.assertEqual([forge.shows(ada), forge.shows(bo).strip()], [CROWNED, "closed"])
+        self.says(ada, "The room was unattested")
+        self.says(bo, "its sealed key did not pay")
+        self.assertFalse((arena.clone("reader") / "kings/main/sealed_inference_key").exists())

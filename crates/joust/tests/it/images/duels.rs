@@ -256,3 +256,18 @@ fn the_sequential_rule_draws_more_than_seven() {
             && report["entries"][0]["problems"].as_u64() < Some(30)
     );
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_room_solves_and_a_worker_grades() {
+    let world = adopted_whole(sandboxed!(), "return paint(case)");
+    let Some(nats) = world.nats("") else { return };
+    let (_room, _worker) = (world.open_room(), world.worker(&nats, "one", "--packs image"));
+    world.painter("ada", "return paint(case, ' well lit')");
+    world.seal("ada");
+    world.json("enter ada --author ada");
+    assert_eq!(world.json(&format!("round --queue {}", nats.url))["crowned"], "ada-1");
+    assert!(world.read("one.log").matches(r#""kind":"grade""#).count() >= 14);
+    world.joust("verify 1").exits(0).says("match their quotes");
+    world.joust("regrade").exits(0);
+}
