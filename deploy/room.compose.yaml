@@ -5,6 +5,7 @@ services:
     # Yours, from deploy/Containerfile. A tag could be moved after the file is approved.
     image: joust@sha256:0000000000000000000000000000000000000000000000000000000000000000
     user: root
+    init: true
     command: -C /room room serve --host 0.0.0.0 --guest /root/dstack.sock --user 65534 --jobs 8
     ports:
       - 8080:8080

@@ -90,8 +90,8 @@ pub struct Global {
     #[arg(long, global = true)]
     pub json: bool,
     /// Write events to standard error, as JSON lines: error, warn or info
-    #[arg(long, value_name = "LEVEL", env = "JOUST_LOG", global = true)]
-    pub log: Option<tracing::Level>,
+    #[arg(long, value_name = "LEVEL", env = "JOUST_LOG", hide_env_values = true, value_parser = crate::telemetry::level, global = true)]
+    pub log: Option<tracing::level_filters::LevelFilter>,
     /// Serve Prometheus metrics while the command runs, such as on 127.0.0.1:9464
     #[arg(long, value_name = "ADDRESS", global = true)]
     pub metrics: Option<SocketAddr>,

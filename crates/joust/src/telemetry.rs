@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use tracing::{
     Event, Level, Metadata, Subscriber,
     field::{Field, Visit},
+    level_filters::LevelFilter,
     span,
 };
 
@@ -33,11 +34,18 @@ pub fn is_logging() -> bool {
     LOGS.get().is_some()
 }
 
+/// An empty variable is as good as none.
+pub fn level(text: &str) -> Result<LevelFilter, &'static str> {
+    let text = Some(text.trim()).filter(|text| !text.is_empty()).unwrap_or("off");
+    text.parse().map_err(|_| "choose from error, warn, info and off")
+}
+
 pub fn start(global: &Global) -> Result<()> {
-    if global.log.is_none() && global.metrics.is_none() {
+    let level = global.log.and_then(LevelFilter::into_level);
+    if level.is_none() && global.metrics.is_none() {
         return Ok(());
     }
-    global.log.inspect(|level| _ = LOGS.set(*level));
+    level.inspect(|level| _ = LOGS.set(*level));
     let _ = tracing::subscriber::set_global_default(Recorder);
     global.metrics.map_or(Ok(()), serve)
 }

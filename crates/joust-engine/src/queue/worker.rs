@@ -134,8 +134,7 @@ impl Opened {
         match &order.step {
             Step::Verify(step) => reply(order, ledger, local.verify(step)?.logged(began)),
             Step::Solve(step) => {
-                let environment =
-                    self.agent_environment.get_or_init(|| {
+                let environment = self.agent_environment.get_or_init(|| {
                     // No model is paid for an answer that could not be graded.
                     pack.prepare_graders().and_then(|_| pack.prepare_agents(&self.sandbox))
                 });

@@ -3,7 +3,7 @@
 use joust_core::{Author, LaneName, Result, lifecycle::EntryStatus};
 use serde::Serialize;
 
-use crate::Lane;
+use crate::{Lane, record::Chain};
 
 #[derive(Serialize)]
 pub struct Status<'a> {
@@ -31,7 +31,8 @@ pub struct OpenRound {
 
 impl<'a> Lane<'a> {
     pub fn status(&self) -> Result<Status<'a>> {
-        let (ledger, state, pool) = (self.ledger(), self.state()?, self.ledger().pool(self.name)?);
+        let (ledger, state, pool) =
+            (self.ledger(), self.known_state()?, self.ledger().pool(self.name)?);
         let (mut rounds, count) =
             (ledger.rounds(self.name)?, |status| state.with_status(status).count());
         let open = |round: joust_ledger::Round| {
@@ -47,6 +48,10 @@ impl<'a> Lane<'a> {
             })
         };
         let open_round = rounds.pop_if(|round| !round.published).map(open).transpose()?;
+        // A clone has only these.
+        let chain = Chain::read(&self.arena.root, self.name).ok().and_then(Result::ok);
+        let published =
+            chain.map_or(0, |chain| chain.rounds.iter().filter_map(|it| it.report).count());
         Ok(Status {
             lane: self.name,
             king: state.king().map(|king| king.author.clone()),
@@ -54,7 +59,7 @@ impl<'a> Lane<'a> {
             held_out: pool.iter().filter(|problem| problem.held_out).count(),
             waiting: count(EntryStatus::Pending) + count(EntryStatus::Held),
             in_review: count(EntryStatus::Review),
-            rounds: rounds.len(),
+            rounds: rounds.len().max(published),
             spent_this_week_usd: self.spent_this_week()?,
             budget_left_usd: self.allowance(state.open_round)?.map(|allowance| allowance.usd),
             open_round,

@@ -73,15 +73,20 @@ impl Quote {
         let fix = "give a quote's bytes, their hex, or a room's reply to /pubkey";
         let bytes = read(path, fix)?;
         let bare = |quote| Ok(Self { quote, event_log: String::new() });
-        match text::utf8(&bytes).map(str::trim) {
-            Ok(json) if json.starts_with('{') => serde_json::from_str(json).map_err(|error| {
+        // A quote's first bytes hold zeros.
+        match text::utf8(&bytes).ok().filter(|text| !text.contains('\0')).map(str::trim) {
+            Some(json) if json.starts_with('{') => serde_json::from_str(json).map_err(|error| {
                 Error::input(text::one_line(&error.to_string(), 200), fix).about(path.display())
             }),
-            Ok(digits) => {
+            Some(digits) => {
                 let digits: String = digits.split_whitespace().collect();
-                bare(hex::decode(digits.trim_start_matches("0x")).unwrap_or(bytes.clone()))
+                let decoded =
+                    hex::decode(digits.trim_start_matches("0x")).ok().filter(|it| !it.is_empty());
+                let neither =
+                    || Error::input("it is empty, or is text but neither hex nor JSON", fix);
+                bare(decoded.ok_or_else(|| neither().about(path.display()))?)
             }
-            Err(_) => bare(bytes),
+            None => bare(bytes),
         }
     }
 

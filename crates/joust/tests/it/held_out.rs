@@ -28,6 +28,11 @@ fn nothing_published_holds_a_marker_planted_in_a_held_out_problem() {
     assert!(private["reason"].as_str().unwrap().contains(MARKER));
     let printed = world.joust("round").exits(0);
     assert!(!printed.stderr.contains("held out"));
+    assert!(
+        printed.stdout.contains("failed") && !printed.stdout.contains("resolved"),
+        "{}",
+        printed.stdout
+    );
     assert_eq!(world.trials_of("ada"), 1);
     assert!(world.prompts().contains(&format!("ada {id}")));
 

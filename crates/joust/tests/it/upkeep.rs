@@ -54,6 +54,11 @@ fn gc_takes_old_practice_and_spares_all_that_a_report_needs() {
     world.json("eval fixer --all");
     world.json("enter fixer --author ada");
     world.round();
+    for (path, text) in world.published() {
+        world.write(&format!("clone/{}", path.display()), text);
+    }
+    let seen = world.json("-C ../clone status")["lanes"][0].take();
+    assert_eq!(json!([seen["king"], seen["rounds"]]), json!(["ada", 1]));
     let noise = || {
         let sql = "SELECT count(*) FROM blobs WHERE CAST(bytes AS TEXT) LIKE '%practice noise%'";
         world.ledger().query_row(sql, (), |row| row.get::<_, u32>(0)).unwrap()
@@ -98,6 +103,7 @@ fn with_a_log_level_all_of_standard_error_is_json() {
         json!(["info round", "info step", "warn warning"])
     );
     assert_eq!(json!(events("round --log warn", 2)), json!(["error error"]));
+    world.joust("round --log ''").exits(2).says("error: ");
 }
 
 #[test]

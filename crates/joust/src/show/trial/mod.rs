@@ -50,15 +50,24 @@ pub fn warn_of_unscored(lane: &Lane, trial: &Trial) -> Result<()> {
 
 /// Under the `quality` and `benchmark` scores, such a trial may score less than 1.
 pub fn is_resolved(trial: &Trial) -> bool {
-    trial.status == Status::Scored && trial.reason.is_none()
+    let is_full = !is_veiled(trial) || trial.score == Some(Score::FULL);
+    trial.status == Status::Scored && trial.reason.is_none() && is_full
 }
 
 pub fn metric(trial: &Trial, name: &str) -> Option<f64> {
     trial.metrics.get(name).map(|metric| metric.get())
 }
 
+/// A held-out problem's trial shows no reason, so only its score can tell how it went.
+fn is_veiled(trial: &Trial) -> bool {
+    trial.status == Status::Scored && trial.evidence_hash.is_none()
+}
+
 pub fn outcome(trial: &Trial) -> String {
-    if let Some(score) = trial.score.filter(|_| trial.graded_by.is_some()) {
+    let is_unclear =
+        |score: &Score| is_veiled(trial) && ![Score::ZERO, Score::FULL].contains(score);
+    if let Some(score) = trial.score.filter(|score| trial.graded_by.is_some() || is_unclear(score))
+    {
         let shown = style(format!("score {:.3}", score.get()));
         return if is_resolved(trial) { shown.green() } else { shown }.to_string();
     }
