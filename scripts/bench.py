@@ -155,7 +155,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("joust", type=Path, help="the binary, such as target/release/joust")
     parser.add_argument("--repeats", type=int, default=15, help="runs, at least 2")
-    parser.add_argument("--files", type=int, nargs="+", default=[10, 20_000], help="tree sizes")
+    parser.add_argument("--files", type=int, nargs="+", default=[20_000], help="tree sizes")
     args = parser.parse_args()
     joust = args.joust.resolve()
     with tempfile.TemporaryDirectory() as folder:

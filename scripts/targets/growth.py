@@ -44,6 +44,9 @@ def measure(bench: Bench) -> list[Row]:
     said = ", ".join(f"`{name}` {ratio:.1f}" for name, ratio in times.items())
     said = f"CPU, times: {said}. Memory: at most {max(sizes):.1f}"
     is_met = max(*times.values(), *sizes) <= 10
-    reports = [sum(it.stat().st_size for it in bench.root.glob(f"growth-{size}/runs/*/*")) for size in (10, 100)]
+    reports = [
+        sum(it.stat().st_size for it in bench.root.glob(f"growth-{size}/runs/*/*"))
+        for size in (10, 100)
+    ]
     beside = f"the published reports grow {reports[1] / reports[0]:.0f} times"
     return [("Ten times the problems, entries and history", said, beside, target("10", is_met))]

@@ -35,4 +35,8 @@ def measure(bench: Bench) -> list[Row]:
             walls.append(used.wall)
     shares = [walls[0] / wall for wall in walls]
     said, beside = ", ".join(f"{share:.0%}" for share in shares), f"one worker: {walls[0]:.1f} s"
-    return [(WORK, said, beside, target("90%", min(shares) >= 0.9))]
+    arenas = f"{used.own_cpu / (8 * EACH) * 1000:.1f} ms"
+    return [
+        (WORK, said, beside, target("90%", min(shares) >= 0.9)),
+        ("The arena's own CPU for a trial that workers run", arenas, "", ""),
+    ]
