@@ -143,7 +143,10 @@ fn a_ledger_from_a_later_release_is_refused_and_left_alone() {
 fn the_reference_the_man_pages_and_the_completions_cover_the_commands() {
     let world = World::new();
     let reference = world.joust("manual").exits(0).stdout;
-    assert!(reference.is_empty(), "run `joust manual > docs/reference.md`");
+    assert!(
+        reference == include_str!("../../../../docs/reference.md"),
+        "run `joust manual > docs/reference.md`"
+    );
     world.joust("manual --man man").exits(0);
     for page in std::fs::read_dir(world.root.join("arena/man")).unwrap() {
         let name = page.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
