@@ -253,3 +253,14 @@ fn a_damaged_diff_is_refused_or_stays_in_its_tree_and_can_be_written_again() {
         );
     });
 }
+
+#[test]
+fn a_name_that_ends_in_a_space_survives_being_written() {
+    let folder = base(&Files::new());
+    for (name, text) in [("d/é ", "x\n"), ("\"q\" ", "")] {
+        let (path, file) = (RelPath::known(name), File::plain(text));
+        let diff = section(&path, None, Some(&file)).unwrap();
+        let changed = changes(&diff, folder.path()).unwrap();
+        assert_eq!(Vec::from_iter(changed), [(path, Some(file))], "{diff}");
+    }
+}

@@ -14,7 +14,7 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
     if old.zip(new).is_some_and(|(old, new)| is_link(old) != is_link(new)) {
         return Some(section(path, old, None)? + &section(path, None, new)?);
     }
-    let mut out = format!("diff --git a/{path} b/{path}\n");
+    let mut out = format!("diff --git {} {}\n", named("a", path), named("b", path));
     out += &match (old.map(mode), new.map(mode)) {
         (None, Some(new)) => format!("new file mode {new}\n"),
         (Some(old), None) => format!("deleted file mode {old}\n"),
@@ -29,7 +29,7 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
     let changes = Vec::from_iter(diff.hunks());
     if !changes.is_empty() {
         let name = |side: &str, file: Option<&File>| {
-            file.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"))
+            file.map_or("/dev/null".to_owned(), |_| named(side, path))
         };
         write!(out, "--- {}\n+++ {}\n", name("a", old), name("b", new)).ok()?;
     }
@@ -58,6 +58,15 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
         out += &signed(' ', &lines.before, done..old.end)?;
     }
     Some(out)
+}
+
+/// A name that ends in a space is quoted, since headers are read trimmed.
+fn named(side: &str, path: &RelPath) -> String {
+    let name = format!("{side}/{path}");
+    if name.ends_with(char::is_whitespace) {
+        return format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\""));
+    }
+    name
 }
 
 pub fn as_text(bytes: &[u8]) -> Option<&str> {
