@@ -109,14 +109,18 @@ impl Arena {
         Ok(file)
     }
 
+    fn lock_file(&self, lane: &LaneName) -> PathBuf {
+        self.root.join(PRIVATE).join(format!("{lane}.lock"))
+    }
+
     pub(crate) fn is_locked(&self, lane: &LaneName) -> bool {
-        let file = std::fs::File::open(self.root.join(PRIVATE).join(format!("{lane}.lock")));
+        let file = std::fs::File::open(self.lock_file(lane));
         file.is_ok_and(|file| file.try_lock_shared().is_err())
     }
 
     /// Held while a lane's crown may change. The system releases it if the process dies.
     pub(crate) fn lock(&self, lane: &LaneName) -> Result<fs::File> {
-        let file = fs::File::create(self.root.join(PRIVATE).join(format!("{lane}.lock")))?;
+        let file = fs::File::create(self.lock_file(lane))?;
         // `is_locked` takes it for an instant.
         let again = |_| {
             std::thread::sleep(std::time::Duration::from_millis(50));

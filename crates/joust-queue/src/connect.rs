@@ -26,6 +26,8 @@ use crate::wire::{self, Worker};
 const KEPT: Duration = Duration::from_secs(2 * 86_400);
 /// Pulls that may wait at once, and jobs that may be out.
 const MOST_PENDING: i64 = 100_000;
+/// The wait before the queue is tried again.
+pub(crate) const AFTER_TROUBLE: Duration = Duration::from_millis(500);
 
 /// The `[queue]` table.
 #[derive(Clone, Copy, Deserialize)]

@@ -17,7 +17,7 @@ use tokio::time::sleep_until;
 
 use crate::{
     Parcel, Queue,
-    connect::Link,
+    connect::{AFTER_TROUBLE, Link},
     wire::{self, Carried, Done, Job, News, VERSION},
 };
 
@@ -25,7 +25,6 @@ use crate::{
 const MOST_LOST: u32 = 5;
 /// Nor, in a large fleet, is one that so many gave back.
 const MOST_DECLINES: usize = 10;
-const AFTER_TROUBLE: Duration = Duration::from_millis(500);
 
 pub struct Finished<T> {
     pub result: T,

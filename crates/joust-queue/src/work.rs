@@ -23,12 +23,11 @@ use tokio::{
 
 use crate::{
     Parcel, Queue,
-    connect::Link,
+    connect::{AFTER_TROUBLE, Link},
     wire::{self, Carried, Done, Job, News, Worker},
 };
 
 const PULL: Duration = Duration::from_secs(2);
-const AFTER_TROUBLE: Duration = Duration::from_millis(500);
 /// How long a job that is given back waits, in ms. Workers are served in turn, so with a fixed wait
 /// the same job could come to the same worker for ever.
 const DECLINED_FOR: std::ops::Range<u64> = 100..1000;

@@ -35,8 +35,7 @@ impl Engine<'_> {
     pub(super) fn fight(&self, round: u32, plan: &Plan, shard: &[Ready]) -> Result<Fought> {
         let purse = self.lane.allowance(Some(round))?.map(|allowance| Purse::new(allowance.usd));
         let veil = plan.lock.held_out.then(|| self.lane.veil()).transpose()?;
-        let contestants_pay = self.room.as_ref().is_some_and(|room| room.trust.sealed_keys);
-        let payers = if contestants_pay { plan.lock.payers() } else { HashMap::new() };
+        let payers = if self.lane.contestants_pay() { plan.lock.payers() } else { HashMap::new() };
         let fight = Fight {
             engine: self,
             round,

@@ -32,7 +32,7 @@ impl Engine<'_> {
         };
         let state = lane.state()?;
         let mut bundles = Vec::from_iter(line_up(&state)?.iter().map(|entry| entry.bundle));
-        if self.room.as_ref().is_some_and(|room| room.trust.sealed_keys) {
+        if self.lane.contestants_pay() {
             bundles.clear();
         }
         bundles.push(state.crowned()?.bundle);
