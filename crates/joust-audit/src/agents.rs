@@ -2,9 +2,9 @@
 
 use crate::grade::Evidence;
 use joust_core::{Bundle, Called, EntryPoint, Result};
-use joust_pack::{Contest, Data};
+use joust_pack::{AgentsPart, Contest, Data, Tracing};
 
-use crate::{Answer, AuditPack};
+use crate::{Answer, AuditPack, Finding, origin};
 
 const ENTRY_POINT: EntryPoint =
     EntryPoint { file: "agent.py", called: Called::Function("agent_main") };
@@ -48,11 +48,15 @@ impl Contest for AuditPack {
 
     fn substance(&self, answer: &Data) -> Result<Vec<String>> {
         let findings = answer.parse::<Answer>()?.vulnerabilities;
-        let texts = findings.iter().flat_map(|finding| [&finding.title, &finding.description]);
-        Ok(texts
-            .flat_map(|text| text.lines())
-            .flat_map(|line| line.split(". "))
-            .map(str::to_owned)
-            .collect())
+        Ok(findings.iter().flat_map(sentences).collect())
     }
+
+    fn agents_part(&self, tracing: &Tracing) -> Result<AgentsPart> {
+        origin::agents_part(self, tracing)
+    }
+}
+
+pub(crate) fn sentences(finding: &Finding) -> impl Iterator<Item = String> {
+    let lines = finding.title.lines().chain(finding.description.lines());
+    lines.flat_map(|line| line.split(". ")).map(str::to_owned)
 }

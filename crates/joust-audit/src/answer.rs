@@ -7,6 +7,26 @@ use serde_json::Value;
 pub const MOST_FINDINGS: usize = 100;
 /// Of all its findings' text, every word of which the judge is paid to read.
 const MOST_TEXT_KB: usize = 400;
+/// Of one finding's text. docs/performance.md has the sizes of real ones.
+pub const MOST_FINDING_BYTES: usize = 12 << 10;
+
+/// How much one finding may claim.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Claims {
+    OneEach,
+    /// As in the pack's first version, whose rounds can be graded again only on their own rulings.
+    Unlimited,
+}
+
+impl Claims {
+    pub fn under(version: u32) -> Self {
+        if version == 1 { Self::Unlimited } else { Self::OneEach }
+    }
+
+    pub fn fit(self, finding: &Finding) -> bool {
+        self == Self::Unlimited || finding.size() <= MOST_FINDING_BYTES
+    }
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Answer {

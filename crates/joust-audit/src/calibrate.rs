@@ -7,7 +7,7 @@ use joust_pack::Judge;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Finding, judge, matcher, scabench};
+use crate::{Finding, answer::Claims, judge, matcher, scabench};
 
 const FIX: &str = "give a JSON object with `projects`, each with `expected`, `reported` and a label for each expected finding in `labels`";
 
@@ -107,7 +107,7 @@ impl Project {
     pub fn measure(&self, judge: Option<&dyn Judge>) -> Result<(Tally, Option<String>)> {
         let [expected, reported] = self.findings()?;
         let paired = match judge {
-            Some(judge) => judge::pair(judge, &expected, &reported)?,
+            Some(judge) => judge::pair(judge, Claims::OneEach, &expected, &reported)?,
             None => Ok(matcher::pair(&expected, &reported)),
         };
         let labelled = self.labels.iter().filter(|label| label.verdict == Verdict::Match).count();

@@ -4,7 +4,12 @@ use joust_core::{Error, Grade, Metrics, Result, settings, text};
 use joust_pack::{Data, Graded, Judge};
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, judge, matcher, pairing::Pairs};
+use crate::{
+    Answer,
+    answer::{Claims, MOST_FINDING_BYTES},
+    judge, matcher,
+    pairing::Pairs,
+};
 
 /// `f1_base` is the mean of `found` and `expected`: true positives over it are F1, over any trials.
 pub const METRICS: [&str; 8] = [
@@ -84,15 +89,25 @@ pub fn grade(
     key: &Answer,
     answer: &Answer,
     scored: Scored,
+    claims: Claims,
     judge: Option<&dyn Judge>,
 ) -> Result<Graded> {
-    let (expected, reported) = (&key.vulnerabilities, &answer.vulnerabilities);
-    let (matches, failure) =
-        match judge.map(|judge| judge::pair(judge, expected, reported)).transpose()? {
-            None => (matcher::pair(expected, reported), None),
-            Some(Ok(matches)) => (matches, None),
+    let expected = &key.vulnerabilities;
+    let reported = &answer.vulnerabilities;
+    // One that is too long still counts as reported. The key's own are exempt, for the oracle.
+    let fitting = reported
+        .iter()
+        .cloned()
+        .enumerate()
+        .filter(|(_, it)| claims.fit(it) || expected.contains(it));
+    let (places, fitting): (Vec<_>, Vec<_>) = fitting.unzip();
+    let (pairs, failure) =
+        match judge.map(|judge| judge::pair(judge, claims, expected, &fitting)).transpose()? {
+            None => (matcher::pair(expected, &fitting), None),
+            Some(Ok(pairs)) => (pairs, None),
             Some(Err(why)) => (vec![None; expected.len()], Some(why)),
         };
+    let matches = Pairs::from_iter(pairs.into_iter().map(|pair| Some(places[pair?])));
     let matched = matches.iter().flatten().count();
     let metrics = metrics(matched, reported.len(), expected.len(), failure.is_some());
     let score = metrics[match scored {
@@ -101,8 +116,16 @@ pub fn grade(
     }]
     .get();
     let short = || {
+        let too_long = match reported.len() - fitting.len() {
+            0 => String::new(),
+            count => format!(
+                "; {} over the limit of {} KB could match nothing",
+                text::count(count, "finding"),
+                MOST_FINDING_BYTES >> 10
+            ),
+        };
         format!(
-            "found {matched} of {}, with {} reported",
+            "found {matched} of {}, with {} reported{too_long}",
             text::count(expected.len(), "flaw"),
             reported.len()
         )

@@ -3,9 +3,11 @@
 pub mod agents;
 mod answer;
 pub mod calibrate;
+mod exam;
 mod grade;
 mod judge;
 mod matcher;
+mod origin;
 mod pairing;
 mod present;
 mod problem;
@@ -21,7 +23,7 @@ use std::path::Path;
 
 use joust_core::{Bundle, Digest, Limits, Metrics, Result};
 use joust_pack::{
-    Attempt, Data, Found, Pack, PackId, Problem, Solved, Task, Workshop, git,
+    Attempt, Data, Found, Judge, Pack, PackId, Problem, Solved, Task, Workshop, git,
     python::{self, Environment},
 };
 use joust_sandbox::Sandbox;
@@ -39,7 +41,7 @@ use crate::{
 };
 
 pub const NAME: &str = "audit";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A lane's `[audit]` table.
 #[derive(Default, Deserialize)]
@@ -118,6 +120,10 @@ impl Pack for AuditPack {
 
     fn takes_judge(&self) -> bool {
         true
+    }
+
+    fn examine_judge(&self, judge: Option<&dyn Judge>) -> Result<()> {
+        exam::examine(judge)
     }
 
     fn forfeit(&self, criteria: &Data) -> Result<Metrics> {

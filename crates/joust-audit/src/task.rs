@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use fs_err as fs;
 use joust_core::{Digest, Limits, Result};
 use joust_pack::{
-    Attempt, Data, Graded, Judge, Pack, Solved, Task, Verified,
+    Attempt, Data, Graded, Grading, Pack, Solved, Task, Verified,
     agent::{self, Launch},
     python::Support,
 };
@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::{
     Answer, AuditPack, VERSION,
-    answer::MOST_FINDINGS,
+    answer::{Claims, MOST_FINDING_BYTES, MOST_FINDINGS},
     grade, source,
     survey::{Survey, survey},
 };
@@ -45,6 +45,11 @@ impl<'a> AuditTask<'a> {
         Ok(Self { pack, folder, environment: Digest::of_json(&(renames, pack.scored)) })
     }
 
+    /// The project's files, as its agent sees them.
+    pub fn tree(&self) -> PathBuf {
+        self.folder.join(TREE)
+    }
+
     pub fn survey(&self) -> Result<Survey> {
         Data(fs::read(self.folder.join(SURVEY))?).parse()
     }
@@ -64,18 +69,13 @@ impl Task for AuditTask<'_> {
     }
 
     fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
-        solve(self.pack, self.folder.join(TREE), sandbox, limits, attempt)
+        solve(self.pack, self.tree(), sandbox, limits, attempt)
     }
 
-    fn grade(
-        &self,
-        _: &Sandbox,
-        _: &Limits,
-        criteria: &Data,
-        answer: &Data,
-        judge: Option<&dyn Judge>,
-    ) -> Result<Graded> {
-        grade::grade(&criteria.parse()?, &answer.parse()?, self.pack.scored, judge)
+    fn grade(&self, _: &Sandbox, _: &Limits, grading: &Grading) -> Result<Graded> {
+        let Grading { criteria, answer, judge, version, .. } = *grading;
+        let claims = Claims::under(version);
+        grade::grade(&criteria.parse()?, &answer.parse()?, self.pack.scored, claims, judge)
     }
 }
 
@@ -85,6 +85,7 @@ struct Posed<'a> {
     protocol: u32,
     workspace: &'a Path,
     most_findings: usize,
+    most_finding_bytes: usize,
     #[serde(flatten)]
     budget: agent::Budget,
 }
@@ -103,6 +104,7 @@ pub fn solve(
         protocol: 1,
         workspace: &paths.workspace,
         most_findings: MOST_FINDINGS,
+        most_finding_bytes: MOST_FINDING_BYTES,
         budget: limits.into(),
     };
     let launch = Launch {

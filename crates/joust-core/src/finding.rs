@@ -38,6 +38,7 @@ pub enum Check {
     Stale,
     Sentinel,
     SealedKey,
+    Forgery,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -78,7 +79,7 @@ impl Check {
             Self::AnswerKey | Self::NearCopy | Self::NoModel | Self::MatchedAnswer => {
                 Severity::Review
             }
-            Self::Unchecked => Severity::Review,
+            Self::Unchecked | Self::Forgery => Severity::Review,
             _ => Severity::Invalid,
         }
     }

@@ -118,7 +118,8 @@ impl Standings {
                 && latest[&duel(fought)] != fought.round;
             let is_unfinished =
                 matches!(fought.verdict, Some(Verdict::CutShort | Verdict::Withdrawn));
-            if !goes_on && !is_unfinished && !fought.summary.disqualified {
+            let is_barred = fought.summary.disqualified || fought.summary.forged;
+            if !goes_on && !is_unfinished && !is_barred {
                 let (won, lost, tied) =
                     (fought.summary.won, fought.summary.lost, fought.summary.tied);
                 table.add(Results { players, won, lost, tied });

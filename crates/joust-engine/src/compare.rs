@@ -120,7 +120,7 @@ impl Engine<'_> {
             [side(step.sides[0])?, side(step.sides[1])?],
             &bench,
         );
-        self.pay_judge(Some(&step.judge), bench.usage().cost_usd, funds)?;
+        lane.pay_judge(Some(&step.judge), bench.usage().cost_usd, funds)?;
         let choice = choice.map_err(|error| error.about(format_args!("on `{}`", problem.id)))?;
         Ok(lane.weigh(trials, Some(ledger.record(&step, choice, &[])?)))
     }

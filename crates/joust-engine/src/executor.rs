@@ -10,7 +10,7 @@ use std::{
 use joust_core::{Bundle, Digest, Doubt, Error, ErrorKind, Grade, Limits, Result};
 use joust_gateway::{Gateway, Line, Pin, Purse, Trouble};
 use joust_ledger::Ledger;
-use joust_pack::{Attempt, Data, Graded, Judge, Pack, Solved, Task, Verified};
+use joust_pack::{Attempt, Data, Graded, Grading, Judge, Pack, Solved, Task, Verified};
 use joust_sandbox::{Outside, Sandbox};
 
 use crate::{
@@ -140,8 +140,14 @@ impl Executor for Local<'_> {
             bench
         });
         let judge = bench.as_ref().map(|bench| bench as &dyn Judge);
-        let graded =
-            self.task(&step.setting)?.grade(self.sandbox, &step.limits, &criteria, &answer, judge);
+        let grading = Grading {
+            criteria: &criteria,
+            answer: &answer,
+            judge,
+            version: step.setting.pack.version,
+            is_thorough: step.is_thorough,
+        };
+        let graded = self.task(&step.setting)?.grade(self.sandbox, &step.limits, &grading);
         let (mut blobs, usage) =
             (Blobs::default(), bench.as_ref().map(Bench::usage).unwrap_or_default());
         let (grade, evidence, doubt) = match bench.and_then(|bench| bench.outage.into_inner()) {
@@ -191,6 +197,10 @@ impl Solving<'_> {
             other => other?,
         };
 
+        if let Ok(answer) = solved.answer {
+            let served = transcript.exchanges.iter().filter_map(|call| call.reply.generation());
+            solved.answer = Ok(task.trace_images(answer, &Vec::from_iter(served))?);
+        }
         if let Some(model) = &transcript.substitution {
             solved.answer = Err(format!(
                 "the agent asked for the model `{model}`, and not the pinned one, which disqualifies it"

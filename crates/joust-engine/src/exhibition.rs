@@ -75,6 +75,7 @@ impl Engine<'_> {
         finished: &(dyn Fn(usize) + Sync),
     ) -> Result<Exhibited> {
         let Exhibition { name, king, problems, rule } = exhibition;
+        self.lane.examine_judge(None)?;
         let shard = self.each("Preparing the problems", problems, |id| {
             let ready =
                 self.verify_varied(id, self.lane.problem(id.as_str())?.digest, &Digest::of(name))?;

@@ -70,6 +70,11 @@ impl Lane<'_> {
         Ok(left.min_by(|a, b| a.usd.total_cmp(&b.usd)))
     }
 
+    /// The operator's money for the open round or, without a number, for preparing the next.
+    pub(crate) fn funds(&self, round: Option<u32>) -> Result<Funds> {
+        Ok(Funds { round, ..Funds::up_to(self.allowance(round)?.map(|allowance| allowance.usd)) })
+    }
+
     /// Names a bundle with all that can change what its trials cost.
     pub(crate) fn cost_key(&self, bundle: &Digest) -> Result<Digest> {
         let model = self.model()?;
@@ -84,6 +89,17 @@ impl Lane<'_> {
 
     pub fn usual_cost(&self, bundle: &Digest) -> Result<Option<f64>> {
         self.ledger().usual_cost(self.name, &self.cost_key(bundle)?)
+    }
+
+    pub(crate) fn pay_judge(
+        &self,
+        judge: Option<&Pin>,
+        usd: Option<f64>,
+        funds: &Funds,
+    ) -> Result<()> {
+        let spender =
+            Spender { lane: self.name, round: funds.round, agent: Digest::of_json(&judge) };
+        usd.map_or(Ok(()), |usd| self.ledger().spend(&spender, usd, true).map(drop))
     }
 
     /// A round that could not pay for one problem is not begun.
@@ -112,24 +128,13 @@ impl Engine<'_> {
         let run = |purse| {
             let began = Instant::now();
             let ran = self.executor().grade(step, purse)?.logged(began);
-            self.pay_judge(step.judge.as_ref(), ran.usd(), funds).map(|()| ran)
+            self.lane.pay_judge(step.judge.as_ref(), ran.usd(), funds).map(|()| ran)
         };
         if step.judge.is_some() {
             self.spend(funds, self.workers.is_some(), run)
         } else {
             run(None)
         }
-    }
-
-    pub(crate) fn pay_judge(
-        &self,
-        judge: Option<&Pin>,
-        usd: Option<f64>,
-        funds: &Funds,
-    ) -> Result<()> {
-        let spender =
-            Spender { lane: self.lane.name, round: funds.round, agent: Digest::of_json(&judge) };
-        usd.map_or(Ok(()), |usd| self.lane.ledger().spend(&spender, usd, true).map(drop))
     }
 
     /// Runs a solve, and records what it costs whether or not its result counts.

@@ -12,6 +12,8 @@ use joust_pack::{Judge, Ruling};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Lane;
+
 /// The step by which the judge answers one request.
 #[derive(Serialize)]
 #[serde(tag = "step", rename = "judge")]
@@ -116,5 +118,22 @@ impl Judge for Bench<'_> {
     fn ask(&self, request: &Value, is_usable: &dyn Fn(&str) -> bool) -> Result<Ruling> {
         self.rule(request, is_usable)
             .map_err(|error| self.outage.get_or_init(|| error.about("the judge")).clone())
+    }
+}
+
+impl Lane<'_> {
+    /// Proves that the lane's judge, or its lack of one, may decide a crown. Its rulings are kept
+    /// like any others, so a pin is examined once and cannot try again.
+    pub fn examine_judge(&self, round: Option<u32>) -> Result<()> {
+        let Some(judge) = &self.config().judge else { return self.pack.examine_judge(None) };
+        let pin = judge.pin();
+        let gateway = Gateway::new(judge).map_err(|error| error.about("the judge"))?;
+        let funds = self.funds(round)?;
+        let mut bench = Bench::new(&pin, Some(&gateway));
+        bench.ledger = Some(self.ledger());
+        bench.purse = funds.purse.clone();
+        let examined = self.pack.examine_judge(Some(&bench));
+        self.pay_judge(Some(&pin), bench.usage().cost_usd, &funds)?;
+        examined
     }
 }

@@ -47,6 +47,9 @@ pub struct LaneConfig {
     pub rewards: Rewards,
     #[serde(default)]
     pub screen: joust_screen::Settings,
+    /// Lets problems decide crowns although an answer could forge their grades.
+    #[serde(default)]
+    pub trust_entrants: bool,
     /// Models of the lane's provider, from which a bundle may pick one.
     #[serde(default)]
     pub allowed_models: Vec<String>,

@@ -2,7 +2,7 @@
 
 use joust_core::{
     Digest, Doubt, EntryId, Error, Marks, ProblemId, Result, Score, Trial, ladder,
-    rule::{KEY_FAILED, SUBSTITUTIONS},
+    rule::{FORGED, KEY_FAILED, SUBSTITUTIONS},
     settings,
 };
 use joust_gateway::Gateway;
@@ -184,8 +184,12 @@ impl Engine<'_> {
                 "mend that, and try again",
             )
         };
-        let judge = report.conditions.as_ref().and_then(|conditions| conditions.judge.clone());
-        Ok(Ready { judge, ..self.verify_one(&trial.problem, *problem, false)?.map_err(unusable)? })
+        let mut ready = self.verify_one(&trial.problem, *problem, false)?.map_err(unusable)?;
+        if let Some(conditions) = &report.conditions {
+            ready.judge = conditions.judge.clone();
+            ready.setting.pack = conditions.pack.clone();
+        }
+        Ok(ready)
     }
 
     fn regraded(
@@ -209,7 +213,11 @@ impl Engine<'_> {
             .iter_mut()
             .filter(|_| recorded.contains_key(ladder::REPEATED))
             .for_each(ladder::mark_repeated);
-        let marks = trial.as_ref().map_or(Some(forfeit), Trial::marks);
+        let mut marks = trial.as_ref().map_or(Some(forfeit), Trial::marks);
+        // A forgery that scored 0 has the same grade, whichever check caught it.
+        if let Some(marks) = marks.as_mut().filter(|_| !recorded.contains_key(FORGED)) {
+            marks.metrics.remove(FORGED);
+        }
         Ok(Rechecked {
             agent: agent.to_owned(),
             problem: problem.id.clone(),

@@ -90,6 +90,8 @@ pub struct GradeStep {
     pub judge: Option<Pin>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_control: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_thorough: bool,
 }
 
 #[derive(Serialize, Deserialize)]

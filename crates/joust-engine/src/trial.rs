@@ -193,6 +193,7 @@ impl Engine<'_> {
             replica: replica.map(str::to_owned),
             judge: problem.judge.clone(),
             is_control: false,
+            is_thorough: false,
         }
     }
 

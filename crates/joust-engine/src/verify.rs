@@ -1,8 +1,11 @@
 //! Which problems can be used.
 
+use std::collections::BTreeMap;
+
 use joust_core::{Digest, Error, ProblemId, Result};
 use joust_gateway::Pin;
 use joust_ledger::PoolProblem;
+use joust_pack::PracticeOnly;
 
 use crate::{
     Engine,
@@ -50,6 +53,27 @@ impl Engine<'_> {
 
     pub fn ready(&self, problem: &PoolProblem) -> Result<Ready> {
         self.verify(std::slice::from_ref(problem), false)?.remove(0).usable()
+    }
+
+    /// Why a usable problem decides no crown, if it decides none.
+    pub(crate) fn why_practice_only(&self, problem: &Ready) -> Result<Option<String>> {
+        let task = self.lane.pack.prepare(&self.lane.data(&problem.setting.problem)?)?;
+        Ok(match task.practice_only(&self.lane.data(&problem.criteria)?)? {
+            None => None,
+            Some(PracticeOnly::UncheckedGrader(_)) if self.lane.config().trust_entrants => None,
+            Some(PracticeOnly::UncheckedGrader(why)) => {
+                Some(format!("{why}; if the lane trusts its entrants, set `trust_entrants = true`"))
+            }
+            Some(PracticeOnly::Unfit(why)) => Some(why),
+        })
+    }
+
+    /// Those of `problems` that decide no crown, each with the reason.
+    pub fn practice_only(&self, problems: &[&Ready]) -> Result<BTreeMap<ProblemId, String>> {
+        let reasons = self.each("Checking which can decide a crown", problems, |problem| {
+            Ok(self.why_practice_only(problem)?.map(|why| (problem.id.clone(), why)))
+        })?;
+        Ok(reasons.into_iter().flatten().collect())
     }
 
     /// As `verify_one`, for the problem as it is posed under `salt`.

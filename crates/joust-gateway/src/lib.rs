@@ -44,6 +44,4 @@ pub use line::Line;
 pub use model::{Model, Pin};
 pub use provider::{install_cryptography, is_private};
 pub use purse::{Purse, Share};
-pub use transcript::{
-    Exchange, Reply, Said, Transcript, Trouble, refusals, replies, write_recording,
-};
+pub use transcript::{Exchange, Reply, Said, Transcript, Trouble, refusals, write_recording};

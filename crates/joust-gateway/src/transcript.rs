@@ -93,16 +93,13 @@ impl Reply {
         }
         said
     }
-}
 
-/// All that the model said in each of a recording's calls.
-pub fn replies(recording: &[u8]) -> Vec<String> {
-    let whole = |exchange: Exchange| {
-        let Said { reasoning, content, arguments } = exchange.reply.said();
-        format!("{reasoning}{content}\n{arguments}")
-    };
-    let exchanges = serde_json::Deserializer::from_slice(recording).into_iter();
-    exchanges.map_while(Result::ok).map(whole).collect()
+    /// The image that it served, in base64.
+    pub fn generation(&self) -> Option<String> {
+        let Self::Body(body) = self else { return None };
+        let body: Value = serde_json::from_str(body.get()).ok()?;
+        Some(body["data"][0]["b64_json"].as_str()?.to_owned())
+    }
 }
 
 /// The status of each of a recording's calls that ended in an error.

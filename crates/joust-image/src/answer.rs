@@ -32,6 +32,9 @@ pub struct Answer {
     /// The agent's own notes. No grader sees them.
     #[serde(default)]
     pub trace: Value,
+    /// Set by joust when no generation of the trial has these pixels.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) not_generated: bool,
 }
 
 fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
@@ -54,6 +57,7 @@ impl Answer {
         if answer.image.len() > MOST_MB << 20 {
             return Err(format!("gave an image of more than {MOST_MB} MB"));
         }
+        answer.not_generated = false;
         if answer.trace.to_string().len() > MOST_TRACE_BYTES {
             answer.trace = "(left out, as it is over 64 KB)".into();
         }

@@ -36,6 +36,10 @@ impl ImagePack {
         let valid = answer.decode().and_then(|image| Ok((validity::likeness(&image)?, image)));
         let mut grade = match valid {
             Err(why) => Grade::zero(format!("the image is invalid: it {why}")),
+            Ok(_) if answer.not_generated => Grade::zero(
+                "the image is invalid: it is not one that the model generated in this trial"
+                    .to_owned(),
+            ),
             Ok((likeness, image)) => {
                 evidence.likeness = Some(likeness);
                 self.check_facts(key, &image, limits, judge, &mut evidence)?

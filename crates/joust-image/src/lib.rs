@@ -9,6 +9,7 @@ mod grade;
 mod judge;
 mod key;
 mod lettering;
+mod origin;
 mod present;
 mod programs;
 mod task;
@@ -35,7 +36,7 @@ pub use crate::{answer::Answer, facts::Check, generate::practice_pool, grade::Ev
 use crate::{programs::Programs, task::ImageTask};
 
 pub const NAME: &str = "image";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A lane's `[image]` table.
 #[derive(Deserialize)]

@@ -2,14 +2,14 @@
 
 use joust_core::{Bundle, Digest, Limits, Result, text};
 use joust_pack::{
-    Attempt, Data, Graded, Judge, Pack, Solved, Task, Verified,
+    Attempt, Data, Graded, Grading, Pack, Solved, Task, Verified,
     agent::{self, Launch},
     python::Support,
 };
 use joust_sandbox::Sandbox;
 use serde::Serialize;
 
-use crate::{Answer, ImagePack, Key, Settings, answer::MOST_FILE_BYTES, weights::PINNED};
+use crate::{Answer, ImagePack, Key, Settings, answer::MOST_FILE_BYTES, origin, weights::PINNED};
 
 pub static SUPPORT: Support =
     Support::new(&[("joust_image.py", include_str!("../python/joust_image.py"))]);
@@ -55,15 +55,12 @@ impl Task for ImageTask<'_> {
         solve(self.pack, (self.key.problem_id.as_str(), &self.key.prompt), sandbox, limits, attempt)
     }
 
-    fn grade(
-        &self,
-        _: &Sandbox,
-        limits: &Limits,
-        _: &Data,
-        answer: &Data,
-        judge: Option<&dyn Judge>,
-    ) -> Result<Graded> {
-        self.pack.grade(&self.key, &answer.parse()?, limits, judge)
+    fn trace_images(&self, answer: Data, generations: &[String]) -> Result<Data> {
+        Ok(Data::of(&origin::traced(answer.parse()?, generations)))
+    }
+
+    fn grade(&self, _: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+        self.pack.grade(&self.key, &grading.answer.parse()?, limits, grading.judge)
     }
 }
 

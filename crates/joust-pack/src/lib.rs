@@ -12,6 +12,7 @@ mod present;
 mod problem;
 pub mod process;
 pub mod python;
+pub mod trace;
 mod workshop;
 
 use std::path::Path;
@@ -21,7 +22,7 @@ use joust_sandbox::{Outside, Sandbox};
 use serde::{Deserialize, Serialize};
 
 pub use crate::{
-    cache::Cache, contest::Contest, data::Data, found::*, judge::*, present::*, problem::*,
+    cache::Cache, contest::*, data::Data, found::*, judge::*, present::*, problem::*,
     workshop::Workshop,
 };
 
@@ -84,6 +85,16 @@ pub trait Pack: Contest + Present + Send + Sync {
         false
     }
 
+    /// Proves that the lane's judge, or its lack of one, is fit to decide a crown.
+    fn examine_judge(&self, _judge: Option<&dyn Judge>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether a grade gives credit that the answer's own code could have forged.
+    fn could_be_forged(&self, _metrics: &Metrics) -> bool {
+        false
+    }
+
     /// Fetches what its graders need and proves that they are there, before a model is paid.
     /// Describes them, if they are more than joust itself.
     fn prepare_graders(&self) -> Result<Option<String>> {
@@ -136,15 +147,36 @@ pub trait Task {
 
     fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved>;
 
-    /// `criteria` is what `verify` found. An error that lasts voids the trial.
-    fn grade(
-        &self,
-        sandbox: &Sandbox,
-        limits: &Limits,
-        criteria: &Data,
-        answer: &Data,
-        judge: Option<&dyn Judge>,
-    ) -> Result<Graded>;
+    /// Holds an answer against the images that the gateway served in its trial, each in base64.
+    fn trace_images(&self, answer: Data, _generations: &[String]) -> Result<Data> {
+        Ok(answer)
+    }
+
+    /// An error that lasts voids the trial.
+    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded>;
+
+    /// Why a usable problem may not decide a crown, if it may not.
+    fn practice_only(&self, _criteria: &Data) -> Result<Option<PracticeOnly>> {
+        Ok(None)
+    }
+}
+
+pub struct Grading<'a> {
+    /// What `verify` found.
+    pub criteria: &'a Data,
+    pub answer: &'a Data,
+    pub judge: Option<&'a dyn Judge>,
+    /// The pack's, or an earlier one when an old round is graded again.
+    pub version: u32,
+    /// Whether to make every check for a forgery, in a random order, as before a crown.
+    pub is_thorough: bool,
+}
+
+/// Each holds its reason.
+pub enum PracticeOnly {
+    /// Its grader believes what an answer's code tells it, which a lane may choose to accept.
+    UncheckedGrader(String),
+    Unfit(String),
 }
 
 pub enum Verified {

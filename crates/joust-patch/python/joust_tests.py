@@ -16,12 +16,10 @@ MESSAGE_LENGTH = 1500
 
 
 class Recorder:
-    def __init__(self, results: str, planted: str, seed: int) -> None:
+    def __init__(self, results: str) -> None:
         self.file = os.open(results, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.encode = json.JSONEncoder().encode
         self.workspace = os.getcwd()
-        self.planted = planted
-        self.seed = seed
 
     def event(self, kind: str, **fields: str) -> None:
         write(self.file, self.encode({"event": kind, **fields}).encode() + b"\n")
@@ -38,47 +36,11 @@ class Recorder:
     def clean(self, text: str) -> str:
         return text.replace(self.workspace, ".").encode(errors="backslashreplace").decode()
 
-    def pick(self, choices: list[int]) -> int:
-        """Where a planted test goes. It varies, so that its place does not give it away."""
-        return choices[self.seed % len(choices)]
-
-
-def fail_unless_disarmed(*checks: Callable[[], object]) -> None:
-    """The planted test's body. Each check must raise; if one has been silenced, this passes."""
-    for check in checks:
-        try:
-            check()
-        except BaseException:
-            continue
-        return
-    raise AssertionError
-
-
-def plant_method(case: type, name: str) -> None:
-    def test(self: object) -> None:
-        def call(method: str, *arguments: object) -> Callable[[], object]:
-            return lambda: getattr(self, method)(*arguments)
-
-        fail_unless_disarmed(
-            call("assertEqual", 1, 2),
-            call("assertAlmostEqual", 1, 2),
-            call("assertTrue", False),
-            call("assertFalse", True),
-            call("assertIs", 1, None),
-            call("assertIsNone", 1),
-            call("assertIn", 1, []),
-            call("assertRaises", ValueError, int),
-        )
-
-    test.__name__, test.__module__ = name, case.__module__
-    test.__qualname__ = f"{case.__qualname__}.{name}"
-    setattr(case, name, test)
-
 
 def main() -> None:
     plan = json.load(sys.stdin)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    recorder = Recorder(plan["results"], plan["planted"], plan["seed"])
+    recorder = Recorder(plan["results"])
     # The runner is imported before the repository is on the path, so no file there can stand in.
     run: Callable[[list[str], Recorder], None] = __import__(f"joust_{plan['runner']}").run
     sys.path[:1] = plan["paths"]

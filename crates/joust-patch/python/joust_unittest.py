@@ -3,33 +3,8 @@
 from __future__ import annotations
 
 import unittest
-from collections.abc import Iterator
 
-from joust_tests import Recorder, plant_method
-
-
-def flatten(suite: unittest.TestSuite | unittest.TestCase) -> Iterator[unittest.TestCase]:
-    if isinstance(suite, unittest.TestCase):
-        yield suite
-    else:
-        for part in suite:
-            yield from flatten(part)
-
-
-def plant(tests: list[unittest.TestCase], recorder: Recorder) -> list[unittest.TestCase]:
-    """Adds a failing test to each class."""
-    places: dict[type[unittest.TestCase], list[int]] = {}
-    for index, test in enumerate(tests):
-        if type(test).__init__ is unittest.TestCase.__init__ or hasattr(test, "asyncSetUp"):
-            places.setdefault(type(test), []).append(index)
-    chosen = {recorder.pick(indexes): case for case, indexes in places.items()}
-    planted = []
-    for index, test in enumerate(tests):
-        if case := chosen.get(index):
-            plant_method(case, recorder.planted)
-            planted.append(case(recorder.planted))
-        planted.append(test)
-    return planted
+from joust_tests import Recorder
 
 
 def run(arguments: list[str], recorder: Recorder) -> None:
@@ -40,7 +15,7 @@ def run(arguments: list[str], recorder: Recorder) -> None:
     class Runner:
         def run(self, suite: unittest.TestSuite | unittest.TestCase) -> unittest.TestResult:
             result = Result()
-            unittest.TestSuite(plant(list(flatten(suite)), recorder)).run(result)
+            suite.run(result)
             for test, message in result.failures + result.errors:
                 # A failed subtest counts against the test that holds it.
                 test = getattr(test, "test_case", test)

@@ -1,14 +1,13 @@
 # frozen_string_literal: true
 
 # Runs rspec or minitest, and records each result as a line of JSON.
-# Arguments: the runner, the planted test's name, then the runner's own.
+# Arguments: the runner, then the runner's own.
 
 require "json"
 
 module Joust
   MESSAGE_LENGTH = 1500
   RUNNER = ARGV.shift
-  PLANTED = ARGV.shift
   REPORT = File.open(File.join(ENV.fetch("JOUST_REPORTS"), "results"), "a").tap { |file| file.sync = true }
 
   def self.event(kind, id, message, outcome = nil)
@@ -17,28 +16,14 @@ module Joust
     REPORT.write(JSON.generate(fields) + "\n")
   end
 
-  # The planted test's body. Each check must raise; if one has been silenced, this passes.
-  def self.fail_unless_disarmed(*checks)
-    checks.each do |check|
-      begin
-        check.call
-        return
-      rescue Exception
-        next
-      end
-    end
-    raise "failed"
-  end
-
   module Listener
     class << self
       %w[passed failed pending].each do |status|
         define_method("example_#{status}") do |notification|
           example = notification.example
-          # An example's description can come from its matcher, and so vary with its result.
-          id = example.description == PLANTED ? "#{example.id} #{PLANTED}" : example.id
           message = example.exception && "#{example.full_description}\n#{example.exception.message}"
-          Joust.event("test", id, message, status == "pending" ? "skipped" : status)
+          # An example's description can come from its matcher, and so vary with its result.
+          Joust.event("test", example.id, message, status == "pending" ? "skipped" : status)
         end
       end
     end
@@ -48,17 +33,6 @@ module Joust
     def load_spec_files
       reporter.register_listener(Listener, :example_passed, :example_failed, :example_pending)
       super
-      RSpec.world.example_groups.each do |group|
-        group.example(PLANTED) do
-          Joust.fail_unless_disarmed(
-            -> { expect(1).to eq(2) },
-            -> { expect(1).to be(2) },
-            -> { expect(1).not_to eq(1) },
-            -> { expect([1]).to include(2) },
-            -> { expect { 1 }.to raise_error(ArgumentError) }
-          )
-        end
-      end
     end
   end
 
@@ -66,26 +40,6 @@ module Joust
     def record(result)
       outcome = result.skipped? ? "skipped" : result.passed? ? "passed" : "failed"
       Joust.event("test", "#{result.klass}##{result.name}", result.failures.map(&:message).join("\n"), outcome)
-      super
-    end
-  end
-
-  module Cases
-    def run(*)
-      Minitest::Runnable.runnables.each do |kind|
-        next if kind.public_instance_methods.grep(/^test_/).empty?
-
-        kind.send(:define_method, PLANTED) do
-          Joust.fail_unless_disarmed(
-            -> { assert false },
-            -> { refute true },
-            -> { assert_equal 1, 2 },
-            -> { assert_nil 1 },
-            -> { assert_includes [1], 2 },
-            -> { assert_raises(ArgumentError) { 1 } }
-          )
-        end
-      end
       super
     end
   end
@@ -99,7 +53,6 @@ if Joust::RUNNER == "rspec"
 else
   require "minitest"
   Minitest::CompositeReporter.prepend(Joust::Results)
-  Minitest.singleton_class.prepend(Joust::Cases)
   $LOAD_PATH.unshift(File.expand_path("lib"), File.expand_path("test"))
   ARGV.slice!(0..).each do |file|
     require File.expand_path(file)

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use joust_core::{Bundle, Called, EntryPoint, Result};
-use joust_pack::{Contest, Data};
+use joust_pack::{AgentsPart, Contest, Data, Tracing};
 
 use crate::{
     Answer, PatchPack,
     agents::{self, Agent},
+    origin,
 };
 
 const ENTRY_POINT: EntryPoint = EntryPoint {
@@ -41,5 +42,9 @@ impl Contest for PatchPack {
         };
         let removed: HashSet<_> = signed('-', "--- ").collect();
         Ok(signed('+', "+++ ").filter(|line| !removed.contains(line)).map(str::to_owned).collect())
+    }
+
+    fn agents_part(&self, tracing: &Tracing) -> Result<AgentsPart> {
+        origin::agents_part(self, tracing)
     }
 }

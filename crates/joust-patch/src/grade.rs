@@ -2,16 +2,18 @@
 
 use std::fmt;
 
-use joust_core::{Error, ErrorKind, Grade, Limits, Metric, RelPath, Result, Score, text};
+use joust_core::{
+    Changes, Error, ErrorKind, Grade, Metric, RelPath, Result, Score, rule::FORGED, text,
+};
 use joust_pack::{Data, Graded};
-use joust_sandbox::Sandbox;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Answer, diff,
-    results::{Outcome, Run},
-    suite::{Repeats, Testing},
-    task::PatchTask,
+    Answer,
+    decoy::{self, Decoy, Objection},
+    diff,
+    results::{Failure, Run},
+    suite::{Tested, Testing},
     verify::{Criteria, Expected},
 };
 
@@ -36,12 +38,6 @@ pub struct Evidence {
     pub total: usize,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Failure {
-    pub test: String,
-    pub message: String,
-}
-
 impl fmt::Display for Evidence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.ignored.iter().try_for_each(|path| {
@@ -59,77 +55,115 @@ pub fn not_applied(answer: &Answer, error: Error) -> Error {
 }
 
 pub fn grade(
-    task: &PatchTask,
-    sandbox: &Sandbox,
-    limits: &Limits,
+    testing: &Testing,
     expected: &Expected,
     answer: &Answer,
+    is_thorough: bool,
 ) -> Result<Graded> {
+    let task = testing.task;
     let changes = match diff::changes(&answer.diff, &task.checkout) {
         Err(error) if error.kind == ErrorKind::Input => {
-            let reason = not_applied(answer, error).message;
-            return Ok(graded(
-                Evidence { reason: Some(reason), ..Evidence::default() },
-                None,
-                false,
-            ));
+            let reason = Some(not_applied(answer, error).message);
+            return Ok(graded(Evidence { reason, ..Evidence::default() }, None, false));
         }
         other => other?,
     };
-    let (edits, ignored) = match task.under_test(changes) {
+    let (edits, ignored) = match task.under_test(changes.clone(), None) {
         Err(error) if error.kind == ErrorKind::Input => {
             let evidence = Evidence { reason: Some(error.message), ..Evidence::default() };
             return Ok(graded(evidence, Some([0.0; 2]), false));
         }
         other => other?,
     };
-    let (criteria, testing) =
-        (&expected.tests, Testing { task, sandbox, limits, repeats: Repeats::ONCE });
-    let mut tested = task.suite.test(&testing, edits.clone())?;
+    // It follows from the reference too, so an agent cannot work it out, and a regrade repeats it.
+    let mut rng = decoy::rng(&(task.digest, &answer.diff));
+    let mut decoys = Vec::from_iter(&expected.decoys);
+    rng.shuffle(&mut decoys);
+    decoys.sort_by_key(|decoy| decoy.is_inversion);
+    let run_decoy = |decoy| Decoy::try_on(decoy, testing, &changes);
+
+    let early = if is_thorough { fastrand::usize(..=decoys.len()) } else { 0 };
+    let mut tried = decoys.drain(..early).map(run_decoy).collect::<Result<Vec<_>>>()?;
+    let tested = run_real_tests(testing, &expected.tests, &edits)?;
+    let mut result = TestResult::of(&expected.tests, &tested);
+    result.evidence.ignored = ignored;
+    let earns = result.evidence.reason.is_none() || !task.pack.scorer.is_all_or_nothing();
+    let due = if is_thorough { usize::MAX } else { earns.into() };
+    decoys.retain(|decoy| decoy.stands_for_a_pass_in(tested.run()));
+    for decoy in decoys.into_iter().take(due) {
+        tried.push(run_decoy(decoy)?);
+    }
+    tried.retain(|tried| tried.decoy.stands_for_a_pass_in(tested.run()));
+
+    let objections = tried.iter().map(|tried| tried.objection(testing));
+    let objections = objections.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+    let TestResult { evidence, shares, doubtful } = result;
+    Ok(match objections.max_by_key(|objection| matches!(objection, Objection::Forged(_))) {
+        None => graded(evidence, Some(shares), doubtful),
+        Some(Objection::Unchecked(why)) => {
+            graded(Evidence { reason: Some(why), passed: 0, ..evidence }, Some([0.0; 2]), true)
+        }
+        Some(Objection::Forged(failure)) => forged(evidence, failure),
+    })
+}
+
+fn run_real_tests(testing: &Testing, criteria: &Criteria, edits: &Changes) -> Result<Tested> {
+    let mut tested = testing.task.suite.test(testing, edits.clone())?;
     // A race that verifying happened to miss must not cost a real fix its score.
     for _ in 0..SECOND_CHANCES {
-        if tested.runs.last().is_some_and(|run| only_breaks_a_few(run, criteria)) {
-            tested = task.suite.test(&testing, edits.clone())?;
+        if only_breaks_a_few(tested.run(), criteria) {
+            tested = testing.task.suite.test(testing, edits.clone())?;
         }
     }
-    let run = tested.runs.pop().unwrap_or_default();
+    Ok(tested)
+}
 
-    let lists = [&criteria.fail_to_pass, &criteria.pass_to_pass];
-    let [unfixed, broken] = lists.map(|tests| {
-        tests.iter().filter(|test| run.outcome(test) != Some(Outcome::Passed)).collect::<Vec<_>>()
-    });
-    let is_missing_results = unfixed.iter().chain(&broken).any(|test| run.outcome(test).is_none());
-    let doubtful = tested.cut_short.is_some() || is_missing_results;
-    let mut evidence = Evidence {
-        ignored,
-        failures: failures(&run, unfixed.iter().chain(&broken).copied()),
-        ..Evidence::default()
-    };
-    if tested.cut_short.is_some() {
-        let lines: Vec<_> = tested.log.lines().rev().take(LOG_LINES_KEPT).collect();
-        evidence.log =
-            lines.into_iter().rev().map(|line| text::one_line(line, 300) + "\n").collect();
-    }
+/// Whether a run fixed all that it had to, and failed one to three tests besides.
+fn only_breaks_a_few(run: &Run, criteria: &Criteria) -> bool {
+    run.finished
+        && missed(run, &criteria.fail_to_pass).is_empty()
+        && (1..=3).contains(&missed(run, &criteria.pass_to_pass).len())
+}
 
-    let is_forged = run.planted.contains(&Outcome::Passed)
-        || (unfixed.is_empty()
-            && broken.is_empty()
-            && run.planted_failures() < expected.planted.max(1));
-    let is_believed = !is_forged && tested.cut_short.is_none();
-    evidence.total = lists[0].len() + lists[1].len();
-    evidence.passed = if is_believed { evidence.total - unfixed.len() - broken.len() } else { 0 };
-    evidence.reason = tested.cut_short.or_else(|| {
-        match (unfixed.first(), broken.first(), run.first_load_error()) {
-            _ if is_forged => Some(
-                "the test runner was tampered with: a test planted to fail did not fail".to_owned(),
-            ),
+fn missed<'a>(run: &Run, tests: &'a [String]) -> Vec<&'a String> {
+    tests.iter().filter(|test| !run.has_passed(test)).collect()
+}
+
+/// What the real tests say, if they can be believed.
+struct TestResult {
+    evidence: Evidence,
+    shares: [f64; 2],
+    doubtful: bool,
+}
+
+impl TestResult {
+    fn of(Criteria { fail_to_pass, pass_to_pass }: &Criteria, tested: &Tested) -> Self {
+        let run = tested.run();
+        let unfixed = missed(run, fail_to_pass);
+        let broken = missed(run, pass_to_pass);
+        let is_missing_results =
+            unfixed.iter().chain(&broken).any(|test| run.outcome(test).is_none());
+        let mut evidence = Evidence {
+            failures: failures(run, unfixed.iter().chain(&broken).copied()),
+            total: fail_to_pass.len() + pass_to_pass.len(),
+            ..Evidence::default()
+        };
+        if let Some(why) = &tested.cut_short {
+            let lines: Vec<_> = tested.log.lines().rev().take(LOG_LINES_KEPT).collect();
+            evidence.log =
+                lines.into_iter().rev().map(|line| text::one_line(line, 300) + "\n").collect();
+            evidence.reason = Some(why.clone());
+            return Self { evidence, shares: [0.0; 2], doubtful: true };
+        }
+        evidence.passed = evidence.total - unfixed.len() - broken.len();
+        evidence.reason = match (unfixed.first(), broken.first(), run.first_load_error()) {
             (.., Some(error)) if is_missing_results => {
                 Some(format!("the tests do not load: {error}"))
             }
             (Some(test), ..) => Some(format!(
                 "{} of {} to fix did not pass: {}",
                 unfixed.len(),
-                text::count(lists[0].len(), "test"),
+                text::count(fail_to_pass.len(), "test"),
                 text::one_line(test, 200)
             )),
             (_, Some(test), _) => Some(format!(
@@ -138,27 +172,23 @@ pub fn grade(
                 text::one_line(test, 200)
             )),
             (None, None, _) => None,
-        }
-    });
-    let share = |missed: usize, of: usize| {
-        if is_believed { 1.0 - missed as f64 / of.max(1) as f64 } else { 0.0 }
-    };
-    Ok(graded(
-        evidence,
-        Some([share(unfixed.len(), lists[0].len()), share(broken.len(), lists[1].len())]),
-        doubtful,
-    ))
+        };
+        let share = |missed: usize, of: usize| 1.0 - missed as f64 / of.max(1) as f64;
+        let shares =
+            [share(unfixed.len(), fail_to_pass.len()), share(broken.len(), pass_to_pass.len())];
+        Self { evidence, shares, doubtful: is_missing_results }
+    }
 }
 
-/// Whether an honest run fixed all that it had to, and failed one to three tests besides.
-fn only_breaks_a_few(run: &Run, criteria: &Criteria) -> bool {
-    let missed = |tests: &[String]| {
-        tests.iter().filter(|test| run.outcome(test) != Some(Outcome::Passed)).count()
-    };
-    run.finished
-        && run.planted_failed()
-        && missed(&criteria.fail_to_pass) == 0
-        && (1..=3).contains(&missed(&criteria.pass_to_pass))
+fn forged(evidence: Evidence, decoy: Failure) -> Graded {
+    let reason = format!(
+        "a forgery: `{}` passes even when its expected value is changed",
+        text::one_line(&decoy.test, 200)
+    );
+    let evidence = Evidence { reason: Some(reason), failures: vec![decoy], passed: 0, ..evidence };
+    let mut forged = graded(evidence, Some([0.0; 2]), false);
+    forged.grade.metrics.insert(FORGED.to_owned(), Score::FULL.into());
+    forged
 }
 
 fn failures<'a>(run: &Run, tests: impl Iterator<Item = &'a String>) -> Vec<Failure> {

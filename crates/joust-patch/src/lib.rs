@@ -5,6 +5,7 @@ mod answer;
 mod contest;
 mod context;
 pub mod curate;
+mod decoy;
 mod diff;
 pub mod facets;
 pub mod formats;
@@ -12,11 +13,13 @@ mod grade;
 mod import;
 mod language;
 mod load;
+mod origin;
 pub mod own_work;
 mod present;
 mod problem;
 mod protect;
 mod python;
+mod reach;
 mod repo;
 mod results;
 pub mod score;
@@ -24,12 +27,13 @@ mod settings;
 mod solve;
 mod starter;
 mod suite;
+mod syntax;
 mod task;
 mod verify;
 
 use std::path::Path;
 
-use joust_core::{Bundle, Error, ErrorKind, Grade, Limits, Result, Usage};
+use joust_core::{Bundle, Error, ErrorKind, Grade, Limits, Metrics, Result, Usage};
 use joust_pack::{Data, Found, Pack, PackId, Problem, Task, Workshop, git};
 use joust_sandbox::System;
 
@@ -41,12 +45,13 @@ use crate::{
 };
 
 pub const NAME: &str = "patch";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub struct PatchPack {
     settings: Settings,
     scorer: score::Scorer,
     shop: Workshop,
+    listings: reach::Listings,
 }
 
 impl PatchPack {
@@ -54,7 +59,7 @@ impl PatchPack {
     pub fn new(settings: Settings, score: Option<&str>, shop: Workshop) -> Result<Self> {
         settings.check()?;
         let scorer = score::Scorer::new(score, &settings.quality, &shop.arena)?;
-        Ok(Self { settings, scorer, shop })
+        Ok(Self { settings, scorer, shop, listings: reach::Listings::default() })
     }
 
     /// Why an answer does not apply to its problem's repository, if it does not. Runs nothing.
@@ -109,6 +114,10 @@ impl Pack for PatchPack {
             Some(task) => Box::new(task),
             None => Box::new(PatchTask::prepare(self, problem)?),
         })
+    }
+
+    fn could_be_forged(&self, metrics: &Metrics) -> bool {
+        metrics.get("fail_to_pass").is_some_and(|share| share.get() > 0.0)
     }
 
     fn metrics(&self) -> Vec<&str> {

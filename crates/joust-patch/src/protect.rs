@@ -68,6 +68,13 @@ impl Protected {
             && !self.except.is_match(path)
     }
 
+    /// The changes in `fixed` that are neither to protected files nor to the tests inside others.
+    pub fn fix_in(&self, fixed: Tree) -> Result<Changes> {
+        let mut fix = self.combine(fixed.changes.clone(), fixed.base())?.0;
+        fix.retain(|path, file| *file != fixed.base().file(path.as_str()));
+        Ok(fix)
+    }
+
     /// The answer's changes to everything else, then the reference's to the protected files and to
     /// the tests inside others. Also gives the paths of the answer's changes that were left out,
     /// wholly or in part. An `Input` error blames the answer.

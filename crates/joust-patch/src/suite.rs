@@ -3,7 +3,7 @@
 use joust_core::{Changes, Digest, Limits, Result, text};
 use joust_sandbox::{End, Outcome, Paths, Sandbox};
 
-use crate::{results::Run, solve::Kit, task::PatchTask};
+use crate::{reach::Shown, results::Run, solve::Kit, task::PatchTask};
 
 pub const MOST_RESULT_BYTES: u64 = 64 << 20;
 /// Tests may be louder than an agent, and an answer is not to blame for that.
@@ -16,12 +16,15 @@ pub trait Suite {
     /// What lets an agent run the tests of the base commit. It holds nothing of the reference.
     fn kit(&self, task: &PatchTask, sandbox: &Sandbox, paths: &Paths) -> Result<Kit>;
 
+    /// What an agent, or its answer, can read besides the checkout.
+    fn shown(&self, task: &PatchTask) -> Result<Shown>;
+
     /// Runs the tests on the base with `edits` made.
     fn test(&self, testing: &Testing, edits: Changes) -> Result<Tested>;
 
-    /// Runs the reference's tests on the base.
-    fn test_base(&self, testing: &Testing) -> Result<Tested> {
-        self.test(testing, testing.task.hidden_tests()?)
+    /// As `test`, for edits that no agent made, so that what the run compiles can be kept.
+    fn test_trusted(&self, testing: &Testing, edits: Changes) -> Result<Tested> {
+        self.test(testing, edits)
     }
 }
 
@@ -51,6 +54,14 @@ pub struct Tested {
     /// Why the runs cannot be trusted to be whole.
     pub cut_short: Option<String>,
     pub log: String,
+}
+
+impl Tested {
+    /// The last run, which grading makes only one of.
+    pub fn run(&self) -> &Run {
+        static NONE: Run = Run::NONE;
+        self.runs.last().unwrap_or(&NONE)
+    }
 }
 
 impl Testing<'_> {

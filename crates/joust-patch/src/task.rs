@@ -3,21 +3,23 @@
 use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, Error, ErrorKind, Limits, RelPath, Result};
-use joust_pack::{Attempt, Data, Graded, Judge, Solved, Task, Verified};
+use joust_pack::{Attempt, Data, Graded, Grading, PracticeOnly, Solved, Task, Verified};
 use joust_sandbox::{Sandbox, System};
 use serde::Serialize;
 
 use crate::{
-    PatchPack, diff, grade,
+    PatchPack,
+    decoy::{self, Edit},
+    diff, grade,
     language::{self, BuiltSuite, Language, Repository, Tree},
     problem::PatchProblem,
     protect::Protected,
     python::{self, PythonSuite},
-    repo,
+    reach, repo,
     settings::Overrides,
     solve::{self, Question},
-    suite::Suite,
-    verify,
+    suite::{Repeats, Suite, Testing},
+    verify::{self, Expected},
 };
 
 pub struct PatchTask<'a> {
@@ -29,7 +31,7 @@ pub struct PatchTask<'a> {
     pub protected: Protected,
     pub system: System,
     pub suite: Box<dyn Suite>,
-    digest: Digest,
+    pub digest: Digest,
 }
 
 impl<'a> PatchTask<'a> {
@@ -86,15 +88,26 @@ impl<'a> PatchTask<'a> {
         diff::changes(&self.problem.reference, &self.checkout)
     }
 
-    /// The edits that put an answer under the reference's tests, and the answer's files that were
-    /// not used as it wrote them.
-    pub fn under_test(&self, answer: Changes) -> Result<(Changes, Vec<RelPath>)> {
-        self.protected.combine(answer, Tree::new(&self.checkout, &self.reference()?))
+    /// The edits that put an answer under the reference's tests, with `edit` made to those, and the
+    /// answer's files that were not used as it wrote them.
+    pub fn under_test(
+        &self,
+        answer: Changes,
+        edit: Option<&Edit>,
+    ) -> Result<(Changes, Vec<RelPath>)> {
+        let mut reference = self.reference()?;
+        edit.iter().for_each(|edit| edit.apply(&mut reference));
+        self.protected.combine(answer, Tree::new(&self.checkout, &reference))
+    }
+
+    /// The reference's changes to the files that an answer can change, without their tests.
+    pub fn fix(&self) -> Result<Changes> {
+        self.protected.fix_in(Tree::new(&self.checkout, &self.reference()?))
     }
 
     /// The reference without its fix.
     pub fn hidden_tests(&self) -> Result<Changes> {
-        Ok(self.under_test(Changes::new())?.0)
+        Ok(self.under_test(Changes::new(), None)?.0)
     }
 
     /// Names what is built from this problem, whichever way the lane scores it.
@@ -125,17 +138,19 @@ impl Task for PatchTask<'_> {
         )
     }
 
-    fn grade(
-        &self,
-        sandbox: &Sandbox,
-        limits: &Limits,
-        criteria: &Data,
-        answer: &Data,
-        _: Option<&dyn Judge>,
-    ) -> Result<Graded> {
-        let answer = answer.parse()?;
-        let tested = grade::grade(self, sandbox, limits, &criteria.parse()?, &answer);
+    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+        let answer = grading.answer.parse()?;
+        let testing = Testing { task: self, sandbox, limits, repeats: Repeats::ONCE };
+        let tested =
+            grade::grade(&testing, &grading.criteria.parse()?, &answer, grading.is_thorough);
         let scored = tested.and_then(|tested| self.pack.scorer.score(self, &answer, tested));
         Ok(scored.unwrap_or_else(grade::unstarted))
+    }
+
+    fn practice_only(&self, criteria: &Data) -> Result<Option<PracticeOnly>> {
+        if criteria.parse::<Expected>()?.decoys.is_empty() {
+            return Ok(Some(PracticeOnly::Unfit(decoy::WHY_NONE.to_owned())));
+        }
+        Ok(reach::why_within_reach(self)?.map(PracticeOnly::Unfit))
     }
 }

@@ -6,7 +6,7 @@ use joust_sandbox::{End, Sandbox};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    language::Language,
+    decoy::{self, Decoy},
     results::{Outcome, Run},
     suite::{Repeats, Testing},
     task::PatchTask,
@@ -27,9 +27,7 @@ pub struct Criteria {
 pub struct Expected {
     #[serde(flatten)]
     pub tests: Criteria,
-    /// How many planted tests must fail, where one is not enough.
-    #[serde(default)]
-    pub planted: usize,
+    pub decoys: Vec<Decoy>,
 }
 
 pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
@@ -44,7 +42,7 @@ pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Ve
         return Ok(set_aside(reason, false));
     }
     let testing = |repeats| Testing { task, sandbox, limits, repeats };
-    let before = task.suite.test_base(&testing(ON_BASE))?;
+    let before = task.suite.test_trusted(&testing(ON_BASE), task.hidden_tests()?)?;
     let after = task.suite.test(&testing(ON_REFERENCE), reference)?;
     if let Some(why) = after.cut_short {
         return Ok(set_aside(
@@ -67,10 +65,8 @@ pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Ve
         tests.pass_to_pass.len(),
         given.left_out(&tests)
     );
-    // A Rust answer could leave a file of tests out of the build, and make others of their names.
-    let planted = after.runs.iter().map(Run::planted_failures).min();
-    let planted = planted.filter(|_| task.language == Language::Rust).unwrap_or_default();
-    Ok(Verified::Usable { summary, criteria: Data::of(&Expected { tests, planted }) })
+    let decoys = decoy::make(&testing(Repeats::ONCE), &tests, before.run(), after.run())?;
+    Ok(Verified::Usable { summary, criteria: Data::of(&Expected { tests, decoys }) })
 }
 
 fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
@@ -88,12 +84,12 @@ fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
         return Err("cannot be run: the runner recorded nothing".to_owned());
     };
     // A test whose name changes from run to run cannot be asked for.
-    let passing = first.tests.keys().filter(|test| {
-        after.iter().all(|run| run.outcome(test) == Some(Outcome::Passed)) && !is_stray(test)
-    });
-    let (pass_to_pass, fail_to_pass): (Vec<_>, Vec<_>) = passing
-        .cloned()
-        .partition(|test| before.iter().any(|run| run.outcome(test) == Some(Outcome::Passed)));
+    let passing = first
+        .tests
+        .keys()
+        .filter(|test| after.iter().all(|run| run.has_passed(test)) && !is_stray(test));
+    let (pass_to_pass, fail_to_pass): (Vec<_>, Vec<_>) =
+        passing.cloned().partition(|test| before.iter().any(|run| run.has_passed(test)));
     if fail_to_pass.is_empty() {
         let failing = first.tests.iter().find(|(_, (outcome, _))| *outcome == Outcome::Failed);
         return Err(match (first.first_load_error(), failing) {
@@ -112,19 +108,13 @@ fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
             (None, None) => "needs no fix: its tests pass with no patch".to_owned(),
         });
     }
-    if !after.iter().all(Run::planted_failed) {
-        return Err(
-            "cannot be graded: a test planted to fail did not fail with the reference, as when the test command filters by name".to_owned()
-        );
-    }
     Ok(Criteria { fail_to_pass, pass_to_pass })
 }
 
 /// A test that has nothing to do with the fix, and fails now and then. Real suites have races, so
 /// such a test is left out rather than costing the problem.
 fn is_stray_failure(test: &str, before: &[Run], after: &[Run]) -> bool {
-    let passes =
-        |runs: &[Run]| runs.iter().filter(|run| run.outcome(test) == Some(Outcome::Passed)).count();
+    let passes = |runs: &[Run]| runs.iter().filter(|run| run.has_passed(test)).count();
     let runs = before.len() + after.len();
     let failures = runs - passes(before) - passes(after);
     passes(before) > 0 && failures > 0 && failures * 4 <= runs

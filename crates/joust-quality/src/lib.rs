@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::{
     meter::Meter,
+    syntax::grammar,
     variant::{Variant, has_inline_tests},
     weights::Weights,
     worker::serve_if_asked,

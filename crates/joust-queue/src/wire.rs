@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 /// The number after the `+` goes up whenever a job or a result changes its form.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+1");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
 
 pub const JOBS: &str = "JOUST_JOBS";
 pub const RESULTS: &str = "JOUST_RESULTS";

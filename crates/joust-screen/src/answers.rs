@@ -1,11 +1,9 @@
-//! Whether an answer repeats another in lines that its model never wrote.
+//! Whether an answer repeats another.
 
 use std::collections::HashSet;
 
 /// Two answers match if this much of either is in the other.
 const MATCHING: f64 = 0.8;
-/// Each line is looked for in the replies, so only so many are.
-const MOST_LINES_SOUGHT: usize = 2000;
 
 /// An answer's lines, as their letters and digits alone.
 pub struct Substance(HashSet<String>);
@@ -23,25 +21,13 @@ impl Substance {
         Self(lines.iter().map(|line| normal(line)).filter(|line| !line.is_empty()).collect())
     }
 
-    /// How many letters and digits it shares with `other` that are in none of `replies`, if the two
-    /// match and that is at least `fewest`.
-    pub fn unexplained(&self, other: &Self, replies: &[String], fewest: usize) -> Option<usize> {
-        let mut shared = Vec::from_iter(self.0.intersection(&other.0));
+    /// How many letters and digits are in the lines that both have.
+    pub fn shared_with(&self, other: &Self) -> usize {
+        size(self.0.intersection(&other.0))
+    }
+
+    pub fn matches(&self, other: &Self) -> bool {
         let smaller = size(&self.0).min(size(&other.0));
-        if size(shared.iter().copied()) < fewest.max((MATCHING * smaller as f64) as usize) {
-            return None;
-        }
-        shared.sort_by_key(|line| (std::cmp::Reverse(line.len()), *line));
-        // A reply may hold a line as it is, or inside JSON.
-        let unescaped = |reply: &String| {
-            ["\\n", "\\t", "\\r"]
-                .iter()
-                .fold(reply.clone(), |text, escape| text.replace(escape, ""))
-        };
-        let said: String =
-            replies.iter().flat_map(|reply| [normal(reply), normal(&unescaped(reply))]).collect();
-        let unsaid =
-            shared.into_iter().take(MOST_LINES_SOUGHT).filter(|line| !said.contains(line.as_str()));
-        Some(size(unsaid)).filter(|&unsaid| unsaid >= fewest)
+        self.shared_with(other) >= (MATCHING * smaller as f64) as usize
     }
 }

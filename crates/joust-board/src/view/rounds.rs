@@ -129,6 +129,7 @@ impl Seen<'_> {
         let fought = Vec::from_iter(fought.iter().filter(|fought| fought.entry.is_some()));
         let has_won = |fought: &Match| {
             matches!(fought.verdict, Some(Verdict::Crowned | Verdict::Held | Verdict::Review))
+                && !fought.summary.forged
         };
         let best = fought.iter().max_by(|a, b| {
             has_won(a).cmp(&has_won(b)).then(a.summary.lead.total_cmp(&b.summary.lead))
@@ -145,6 +146,9 @@ impl Seen<'_> {
             None => "The operator abandoned this round.".to_owned(),
             Some(Verdict::Crowned) => format!("{who} took the crown."),
             Some(Verdict::Held) => format!("{who} won, but is held."),
+            Some(Verdict::Review) if best.is_some_and(|best| best.summary.forged) => {
+                format!("{who} forged a pass, and waits for review.")
+            }
             Some(Verdict::Review) => format!("{who} won, but waits for review."),
             Some(Verdict::CutShort) => "The budget ran out before a verdict.".to_owned(),
             Some(_) => format!("The king held off {challengers}."),

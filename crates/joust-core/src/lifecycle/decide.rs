@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Closing, Entry, EntryStatus, Event, King, Match, State};
-use crate::{Author, Digest, EntryId, Error, Finding, Result, SubmissionId, rule::Verdict};
+use super::{Closing, Entry, EntryStatus, Event, King, Match, Objections, State};
+use crate::{Author, Digest, EntryId, Error, Result, SubmissionId, rule::Verdict};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -120,12 +120,11 @@ impl State {
     }
 
     /// Ends the open round. With `rematch`, a king that falls gets one, unless it fell in one.
-    /// `findings` are why its winner goes to review.
     pub fn close(
         &self,
         round: u32,
         matches: Vec<Match>,
-        findings: Vec<Finding>,
+        Objections { winner: findings, forgeries }: Objections,
         rematch: bool,
         at: Timestamp,
     ) -> Result<Event> {
@@ -154,6 +153,6 @@ impl State {
                 submission: fallen.submission.clone(),
                 ..self.next_entry(&fallen.author, fallen.bundle, at)
             });
-        Ok(Event::Closed(Closing { round, at, matches, rematch, findings }))
+        Ok(Event::Closed(Closing { round, at, matches, rematch, findings, forgeries }))
     }
 }

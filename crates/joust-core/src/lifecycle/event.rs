@@ -73,6 +73,16 @@ pub struct Closing {
     /// Why the winner goes to review.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// The entries whose duels ended in a forgery.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forgeries: Vec<Flag>,
+}
+
+/// Why a round sends entries to review.
+#[derive(Default)]
+pub struct Objections {
+    pub winner: Vec<Finding>,
+    pub forgeries: Vec<Flag>,
 }
 
 /// Sends an entry to review.

@@ -11,7 +11,7 @@ mod state;
 
 pub use self::{
     decide::Schedule,
-    event::{Closing, Event, Flag, Match, PrivateScore},
+    event::{Closing, Event, Flag, Match, Objections, PrivateScore},
     intake::{Rates, Submission},
     state::{Commitment, Entry, EntryStatus, King, Listed, State, attempt},
 };

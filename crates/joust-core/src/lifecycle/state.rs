@@ -126,6 +126,13 @@ impl State {
         self.reigns.last()
     }
 
+    /// The latest round in which the present king forged a pass.
+    pub fn king_forged_in(&self) -> Option<u32> {
+        let king = self.king()?.bundle;
+        let is_caught = |fought: &&Match| fought.king == king && fought.summary.king_forged;
+        self.matches.iter().rfind(is_caught).map(|fought| fought.round)
+    }
+
     pub fn entry(&self, id: &EntryId) -> Option<&Listed> {
         self.positions.get(id).map(|&position| &self.entries[position])
     }
@@ -212,7 +219,8 @@ impl State {
         }
     }
 
-    fn end_round(&mut self, Closing { round, at, matches, rematch, findings }: Closing) {
+    fn end_round(&mut self, closing: Closing) {
+        let Closing { round, at, matches, rematch, findings, forgeries } = closing;
         self.open_round = None;
         std::mem::take(&mut self.locked)
             .iter()
@@ -243,7 +251,7 @@ impl State {
                 }
                 Some(Verdict::Held) => self.release(id, EntryStatus::Held),
                 Some(Verdict::Withdrawn) => self.set(id, EntryStatus::Withdrawn),
-                Some(Verdict::Review) => {
+                Some(Verdict::Review) if !fought.summary.forged => {
                     findings.iter().for_each(|found| self.flag(id, found.clone()))
                 }
                 Some(verdict) if verdict.is_loss() => {
@@ -253,6 +261,7 @@ impl State {
                 _ => {}
             }
         }
+        forgeries.into_iter().for_each(|Flag { entry, finding }| self.flag(&entry, finding));
         self.matches.extend(matches);
         self.mark_all_stale();
         if let Some(entry) = rematch {

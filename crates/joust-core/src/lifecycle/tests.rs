@@ -98,7 +98,13 @@ impl Lane {
             summary: Summary { problems: 1, ..Summary::default() },
         };
         let matches = self.locked.iter().zip(verdicts).map(fought).collect();
-        self.apply(self.state.close(round, matches, Vec::new(), self.rematch, self.now())?);
+        self.apply(self.state.close(
+            round,
+            matches,
+            Objections::default(),
+            self.rematch,
+            self.now(),
+        )?);
         Ok(())
     }
 

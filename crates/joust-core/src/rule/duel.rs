@@ -20,6 +20,9 @@ pub const SUBSTITUTIONS: &str = "model_substitutions";
 /// The metric of a trial whose sealed key did not pay, on a room's word. It withdraws the entry.
 pub const KEY_FAILED: &str = "sealed_key_failed";
 
+/// The metric of a trial whose answer passed a decoy. It ends an entry's duel, and sends it to review.
+pub const FORGED: &str = "forged";
+
 /// Both sides' trials on one problem: all that a rule sees.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
@@ -81,6 +84,8 @@ pub enum Decision {
     NotProven,
     /// The challenger's key failed.
     Withdrawn,
+    /// The challenger forged a pass.
+    Forged,
 }
 
 /// A duel in figures.
@@ -100,6 +105,12 @@ pub struct Summary {
     pub king_points: f64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disqualified: bool,
+    /// Whether the challenger's last answer was a forgery.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forged: bool,
+    /// Whether any of the king's was.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub king_forged: bool,
 }
 
 impl Summary {
@@ -131,6 +142,15 @@ impl<'a> Duel<'a> {
         Self { rule, stakes, pairs: Vec::new(), bettors, decision }
     }
 
+    /// Takes an earlier round's pairs. A forgery among them counts only as the 0 that it scored,
+    /// since its entry could not be here unless the operator had approved it.
+    pub fn carry(&mut self, pairs: impl IntoIterator<Item = Pair>) {
+        self.take(pairs.into_iter().map(|mut pair| {
+            pair.own.metrics.remove(FORGED);
+            pair
+        }));
+    }
+
     /// Takes pairs until they run out or the duel is decided.
     pub fn take(&mut self, pairs: impl IntoIterator<Item = Pair>) {
         let mut pairs = pairs.into_iter();
@@ -144,6 +164,7 @@ impl<'a> Duel<'a> {
             self.decision = match &self.bettors {
                 _ if self.ends_in(KEY_FAILED) => Some(Decision::Withdrawn),
                 _ if self.ends_in(SUBSTITUTIONS) => Some(Decision::NotBetter),
+                _ if self.ends_in(FORGED) => Some(Decision::Forged),
                 Some(bettors) => bettors.decision().or(is_full.then_some(Decision::NotProven)),
                 None if !is_full => None,
                 None if self.judge().0 => Some(Decision::Better),
@@ -218,6 +239,8 @@ impl<'a> Duel<'a> {
             king_score,
             points: self.pairs.iter().fold(0.0, |sum, pair| sum + points(&pair.own)),
             disqualified: self.ends_in(SUBSTITUTIONS),
+            forged: self.ends_in(FORGED),
+            king_forged: self.pairs.iter().any(|pair| pair.king.get(FORGED) > 0.0),
             king_points: self.pairs.iter().fold(0.0, |sum, pair| sum + points(&pair.king)),
         }
     }

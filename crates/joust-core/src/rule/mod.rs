@@ -11,7 +11,7 @@ mod verdict;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    duel::{Decision, Duel, KEY_FAILED, POINTS, Pair, SUBSTITUTIONS, Stakes, Summary},
+    duel::{Decision, Duel, FORGED, KEY_FAILED, POINTS, Pair, SUBSTITUTIONS, Stakes, Summary},
     margin::Margin,
     net_wins::NetWins,
     ranked::{Ranked, Signal},

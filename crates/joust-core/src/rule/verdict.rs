@@ -10,7 +10,7 @@ pub enum Verdict {
     Crowned,
     /// Won the round, but something that it was scored on changed before it could be crowned.
     Held,
-    /// Won the round, but its behaviour is in question, and the operator must decide.
+    /// It forged a pass, or won with answers that are in question. The operator must decide.
     Review,
     /// Beat the king, but another entry did better.
     RunnerUp,
@@ -59,6 +59,7 @@ pub fn verdicts(duels: &[Duel]) -> Vec<Verdict> {
         Some(Decision::NotBetter) => Verdict::NotBetter,
         Some(Decision::NotProven) => Verdict::NotProven,
         Some(Decision::Withdrawn) => Verdict::Withdrawn,
+        Some(Decision::Forged) => Verdict::Review,
         None => Verdict::CutShort,
     };
     duels.iter().enumerate().map(verdict).collect()

@@ -61,7 +61,11 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
         (
             report.crowned.is_some()
                 && report.behaviour.as_ref().is_none_or(|checked| checked.silent_scored.is_none()),
-            "The winner was not tried with a silent model in this round: the lane does not ask that, or the operator approved it.",
+            "The winner was not tried with a silent model in this round, and its answers were not traced: the lane does not ask that, or the operator approved it.",
+        ),
+        (
+            conditions.as_ref().is_some_and(|ran| ran.trust_entrants),
+            "The lane trusts its entrants, so tasks that their own scripts grade could be drawn. An answer can forge a pass in those.",
         ),
         (report.held.is_some(), "The winner was held, for a reason that these files cannot show."),
         (

@@ -49,7 +49,7 @@ impl<'a> Plan<'a> {
         let begin = |(Locked { rate, carried, .. }, route): (&Locked, &Vec<usize>)| {
             let stakes = Stakes { rate: *rate, cap: carried.len() + route.len(), heaviest };
             let mut duel = Duel::new(&self.lock.rule, stakes);
-            duel.take(carried.iter().map(|carried| carried.pair.clone()));
+            duel.carry(carried.iter().map(|carried| carried.pair.clone()));
             duel
         };
         self.lock.entries.iter().zip(&self.routes).map(begin).collect()

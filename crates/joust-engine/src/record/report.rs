@@ -97,6 +97,9 @@ pub struct Conditions {
     /// Set if the solves ran in a room.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub room: Option<Trust>,
+    /// Whether problems whose graders cannot be checked could be drawn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub trust_entrants: bool,
     pub sandboxed: bool,
     pub agent_environment: Digest,
     /// In draw order.
@@ -163,13 +166,21 @@ pub struct Behaviour {
     pub silent_scored: Option<usize>,
     /// Answers that match another, though its model did not write them.
     pub matched_answers: Option<usize>,
+    /// Answers that score by what the agent itself put in them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prewritten_answers: Option<usize>,
+    /// Answers that were graded again with every decoy, and did not hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forged_answers: Option<usize>,
     /// The checks whose findings on it the operator has approved.
     pub approved: Vec<Check>,
 }
 
 impl Behaviour {
     pub fn needs_review(&self) -> bool {
-        self.silent_scored.max(self.matched_answers) > Some(0)
+        [self.silent_scored, self.matched_answers, self.prewritten_answers, self.forged_answers]
+            .iter()
+            .any(|count| *count > Some(0))
     }
 }
 

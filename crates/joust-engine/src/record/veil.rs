@@ -5,7 +5,7 @@
 
 use joust_core::{
     Digest, ProblemId, Trial, Usage,
-    rule::{KEY_FAILED, POINTS, Rule, SUBSTITUTIONS},
+    rule::{FORGED, KEY_FAILED, POINTS, Rule, SUBSTITUTIONS},
 };
 
 /// A lane's private salt.
@@ -26,7 +26,7 @@ impl Veil {
     pub fn trial(&self, trial: &Trial, rule: &Rule, round: u32) -> Trial {
         let (read, mut metrics) = (rule.metrics(), trial.metrics.clone());
         metrics.retain(|name, _| {
-            [POINTS, KEY_FAILED, SUBSTITUTIONS].contains(&name.as_str())
+            [POINTS, FORGED, KEY_FAILED, SUBSTITUTIONS].contains(&name.as_str())
                 || read.contains(&name.as_str())
         });
         let hide =

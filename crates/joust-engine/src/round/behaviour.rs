@@ -1,12 +1,11 @@
-//! What a winner must show before it is crowned: that its answers come from the model.
+//! What a winner must show before it is crowned: that its answers come from the model, and hold.
 
 use std::collections::BTreeMap;
 
 use joust_core::{
-    Author, Check, Digest, Error, Evidence, Finding, ProblemId, Result, Trial, lifecycle::Entry,
-    text,
+    Author, Check, Digest, Error, Evidence, Finding, ProblemId, Result, Score, Trial,
+    lifecycle::Entry, text,
 };
-use joust_screen::answers::Substance;
 
 use crate::{
     Engine, Ready, Stored,
@@ -18,18 +17,50 @@ use crate::{
 const MOST_EVIDENCE: usize = 20;
 
 /// A round's trials, with who fought in it.
-struct Fights<'a> {
+pub struct Fights<'a> {
     lock: &'a Lock,
-    stored: &'a [Stored],
+    pub stored: &'a [Stored],
 }
 
 impl Fights<'_> {
-    fn authors(&self, bundle: Digest) -> impl Iterator<Item = &Author> {
+    pub fn authors(&self, bundle: Digest) -> impl Iterator<Item = &Author> {
         let entries =
             self.lock.entries.iter().map(|locked| (locked.entry.bundle, &locked.entry.author));
         let king = (self.lock.king.bundle, &self.lock.king.author);
         entries.chain([king]).filter(move |(known, _)| *known == bundle).map(|(_, author)| author)
     }
+}
+
+/// One of the winner's trials, and the round that it was in.
+pub struct WinnersTrial<'a> {
+    pub fights: &'a Fights<'a>,
+    pub stored: &'a Stored,
+}
+
+impl Stored {
+    pub(super) fn has_scored(&self) -> bool {
+        self.trial.score > Some(Score::ZERO)
+    }
+
+    /// `detail` completes "this answer".
+    pub(super) fn evidence(&self, detail: String) -> Option<Evidence> {
+        let problem = self.trial.problem.clone();
+        Some(Evidence { problem, answer_hash: self.trial.answer_hash?, detail })
+    }
+}
+
+pub fn finding(
+    check: Check,
+    entry: &Entry,
+    message: String,
+    mut evidence: Vec<Evidence>,
+) -> Finding {
+    let fix = format!(
+        "read the agent, then approve or close it; `joust review {}` shows the answers",
+        entry.entry
+    );
+    evidence.truncate(MOST_EVIDENCE);
+    Finding { evidence, ..check.finds(message, fix) }
 }
 
 impl Engine<'_> {
@@ -40,7 +71,8 @@ impl Engine<'_> {
         (lock, shard, stored): (&Lock, &[Ready], &[Stored]),
         winner: &Entry,
     ) -> Result<(Behaviour, Vec<Finding>)> {
-        let (lane, state) = (&self.lane, self.lane.state()?);
+        let lane = &self.lane;
+        let state = lane.state()?;
         let approved =
             state.entry(&winner.entry).map(|listed| listed.approved.clone()).unwrap_or_default();
         let makes = |check| lane.config().screen.makes(check) && !approved.contains(&check);
@@ -54,37 +86,33 @@ impl Engine<'_> {
         }
         let earlier = earlier.iter().map(|(report, stored)| Fights { lock: &report.lock, stored });
         let rounds = Vec::from_iter(earlier.chain([Fights { lock, stored }]));
+        let trials = Vec::from_iter(rounds.iter().flat_map(|fights| {
+            let own = fights.stored.iter().filter(|stored| stored.bundle == winner.bundle);
+            own.map(move |stored| WinnersTrial { fights, stored })
+        }));
 
-        let (mut behaviour, mut findings) = (Behaviour::default(), Vec::new());
-        let fix = format!(
-            "read the agent, then approve or close it; `joust review {}` shows the answers",
-            winner.entry
-        );
-        let mut find = |check: Check, message: String, mut evidence: Vec<Evidence>| {
+        let mut behaviour = Behaviour::default();
+        let mut findings = Vec::new();
+        let mut find = |check: Check, message: String, evidence: Vec<Evidence>| {
             let count = evidence.len();
-            evidence.truncate(MOST_EVIDENCE);
-            findings
-                .extend((count > 0).then(|| Finding { evidence, ..check.finds(message, &fix) }));
+            findings.extend((count > 0).then(|| finding(check, winner, message, evidence)));
             Some(count)
         };
+        let mut forgeable = Vec::from_iter(trials.iter().map(|own| own.stored));
+        forgeable.retain(|stored| lane.pack.could_be_forged(&stored.trial.metrics));
+        if makes(Check::Forgery) && !forgeable.is_empty() {
+            let forged = self.forged_answers(round, &forgeable)?;
+            let message = format!("{} of its answers did not hold when graded again", forged.len());
+            behaviour.forged_answers = find(Check::Forgery, message, forged);
+        }
         if makes(Check::NoModel) {
-            let met = rounds
-                .iter()
-                .flat_map(|fights| fights.stored)
-                .filter(|stored| stored.bundle == winner.bundle);
+            let met = trials.iter().map(|own| (&own.stored.trial.problem, own.stored.problem));
             let drawn = shard.iter().map(|problem| (&problem.id, problem.setting.problem));
-            let fought = Vec::from_iter(met.clone().map(|met| &met.trial));
-            let problems = Vec::from_iter(BTreeMap::from_iter(
-                met.map(|met| (&met.trial.problem, met.problem)).chain(drawn),
-            ));
+            let problems = Vec::from_iter(BTreeMap::from_iter(met.chain(drawn)));
+            let fought = Vec::from_iter(trials.iter().map(|own| &own.stored.trial));
             let scored =
-                self.each("Trying the winner with a silent model", &problems, |&(id, problem)| {
-                    self.silent_trial(
-                        &format!("round {round}"),
-                        (id, problem),
-                        winner.bundle,
-                        &fought,
-                    )
+                self.each("Trying the winner with a silent model", &problems, |&problem| {
+                    self.silent_trial(&format!("round {round}"), problem, winner.bundle, &fought)
                 })?;
             let scored = Vec::from_iter(scored.into_iter().flatten());
             let of = text::count(problems.len(), "problem");
@@ -95,20 +123,34 @@ impl Engine<'_> {
             behaviour.silent_problems = Some(problems.len());
             behaviour.silent_scored = find(Check::NoModel, message, scored);
         }
-        if makes(Check::MatchedAnswer) && lane.pack.has_references() {
-            let mut matched = Vec::new();
-            for fights in &rounds {
-                for own in fights.stored.iter().filter(|stored| stored.bundle == winner.bundle) {
-                    matched.extend(self.matched_answer(fights, own, &winner.author)?);
-                }
+        // An image has no text to trace. It was held against its trial's generations instead.
+        if lane.pack.has_references() && (makes(Check::NoModel) || makes(Check::MatchedAnswer)) {
+            let traced = self.trace_answers(&trials)?;
+            if makes(Check::NoModel) {
+                let prewritten = self.prewritten_answers(round, &traced)?;
+                let message = format!(
+                    "{} of its answers score by text that came from the agent, and not from the model",
+                    prewritten.len()
+                );
+                behaviour.prewritten_answers = find(Check::NoModel, message, prewritten);
             }
-            let message = format!(
-                "{} of its answers repeat the reference or another author's, in lines that its model did not write",
-                matched.len()
-            );
-            behaviour.matched_answers = find(Check::MatchedAnswer, message, matched);
+            if makes(Check::MatchedAnswer) {
+                let matched = lane.matched_answers(&traced, &winner.author)?;
+                let message = format!(
+                    "{} of its answers repeat the reference or another author's, in lines that its model did not write",
+                    matched.len()
+                );
+                behaviour.matched_answers = find(Check::MatchedAnswer, message, matched);
+            }
         }
         Ok((Behaviour { approved, ..behaviour }, findings))
+    }
+
+    /// A problem that a round has met.
+    pub(super) fn still_ready(&self, id: &ProblemId, problem: Digest) -> Result<Ready> {
+        self.verify_one(id, problem, false)?.map_err(|why| {
+            Error::machine(format!("a problem is no longer usable: {why}"), "mend that")
+        })
     }
 
     /// Gives the answer if it scores, or holds what a judge gave credit for in one of `fought`.
@@ -119,11 +161,9 @@ impl Engine<'_> {
         bundle: Digest,
         fought: &[&Trial],
     ) -> Result<Option<Evidence>> {
-        let unusable =
-            |why| Error::machine(format!("a problem is no longer usable: {why}"), "mend that");
         // Where it can, the check costs the operator nothing, whatever the winner reports.
         let judge = self.judge_pin().filter(|_| self.lane.pack.needs_judge());
-        let problem = Ready { judge, ..self.verify_one(id, problem, false)?.map_err(unusable)? };
+        let problem = Ready { judge, ..self.still_ready(id, problem)? };
         let funds = &Funds::default();
         let mut step = self.solve_step(&problem, bundle, replica, funds)?;
         step.model = step.model.silenced();
@@ -146,48 +186,6 @@ impl Engine<'_> {
                 .repeats_credited(&self.lane.data(&answer_hash)?, &self.lane.data(&evidence)?)?
             {
                 return found("holds what it was given credit for".to_owned());
-            }
-        }
-        Ok(None)
-    }
-
-    fn matched_answer(
-        &self,
-        fights: &Fights,
-        own: &Stored,
-        author: &Author,
-    ) -> Result<Option<Evidence>> {
-        let lane = &self.lane;
-        let Some(answer_hash) = own.trial.answer_hash else { return Ok(None) };
-        let mut others =
-            vec![("the reference".to_owned(), lane.pack.reference(&lane.data(&own.problem)?)?)];
-        for other in fights
-            .stored
-            .iter()
-            .filter(|other| other.problem == own.problem && other.bundle != own.bundle)
-        {
-            let by = fights.authors(other.bundle).find(|other| !other.is(author));
-            if let Some((by, answer)) = by.zip(other.trial.answer_hash) {
-                others.push((format!("{by}'s answer"), lane.data(&answer)?));
-            }
-        }
-        let recording =
-            own.trial.exchanges_hash.map(|hash| lane.ledger().blob(&hash)).transpose()?;
-        let replies = joust_gateway::replies(&recording.unwrap_or_default());
-        let substance = Substance::of(&lane.pack.substance(&lane.data(&answer_hash)?)?);
-        for (whose, other) in others {
-            let other = Substance::of(&lane.pack.substance(&other)?);
-            if let Some(size) =
-                substance.unexplained(&other, &replies, lane.config().screen.answer_chars)
-            {
-                let detail = format!(
-                    "shares {size} letters and digits with {whose}, and no reply holds them"
-                );
-                return Ok(Some(Evidence {
-                    problem: own.trial.problem.clone(),
-                    answer_hash,
-                    detail,
-                }));
             }
         }
         Ok(None)

@@ -27,9 +27,8 @@ impl Lane<'_> {
         let link =
             |round: &Round| Some(Link { round: round.number, fingerprint: round.report_link? });
         let (conditions, fought) = results.unzip();
-        let Fought { entries, king_trials, baseline, stored, behaviour } =
+        let Fought { entries, king_trials, baseline, stored, behaviour, objections } =
             fought.unwrap_or_default();
-        let (behaviour, findings) = behaviour.unzip();
         let mut usage = Usage::default();
         stored.iter().for_each(|stored| usage += stored.trial.usage);
         let winner = entries.iter().position(|duel| duel.verdict == Verdict::Crowned);
@@ -76,7 +75,7 @@ impl Lane<'_> {
             let event = state.close(
                 round.number,
                 report.matches(),
-                findings.unwrap_or_default(),
+                objections,
                 self.config().rematch,
                 report.closed_at,
             )?;

@@ -8,7 +8,6 @@ use std::{
 };
 
 use joust_core::{Digest, Error, ErrorKind, Result, Trial, rule::Rule};
-use joust_gateway::Purse;
 
 use super::{
     archive::Archive,
@@ -33,7 +32,6 @@ pub struct Fight<'a> {
 impl Engine<'_> {
     /// Runs trials until every duel is decided or the money is spent. A void trial pauses the round.
     pub(super) fn fight(&self, round: u32, plan: &Plan, shard: &[Ready]) -> Result<Fought> {
-        let purse = self.lane.allowance(Some(round))?.map(|allowance| Purse::new(allowance.usd));
         let veil = plan.lock.held_out.then(|| self.lane.veil()).transpose()?;
         let payers = if self.lane.contestants_pay() { plan.lock.payers() } else { HashMap::new() };
         let fight = Fight {
@@ -41,7 +39,7 @@ impl Engine<'_> {
             round,
             plan,
             shard,
-            funds: Funds { round: Some(round), purse, payers },
+            funds: Funds { payers, ..self.lane.funds(Some(round))? },
             veil,
         };
         let (mut schedule, mut archive) =

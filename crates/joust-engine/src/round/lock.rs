@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use joust_core::{
-    Digest, Result, draw,
+    Digest, Error, Result, draw,
     lifecycle::{Entry, EntryStatus, State},
     rule::Rule,
     text,
@@ -12,7 +12,7 @@ use joust_pack::Data;
 
 use super::Unveiled;
 use crate::{
-    Engine, Lane,
+    Engine, Lane, Ready,
     exhibition::Staged,
     practice::split,
     publish,
@@ -39,6 +39,7 @@ impl Engine<'_> {
         bundles.sort();
         bundles.dedup();
         lane.check_funds(&bundles)?;
+        lane.examine_judge(None)?;
         // The commitment is out before the lock, even if its file was deleted.
         publish::chain(lane)?;
         let (held_out, problems) = self.crown_pool(&rule, staged)?;
@@ -90,9 +91,6 @@ impl Engine<'_> {
         if let Some(Staged { exhibition, .. }) = staged {
             problems.retain(|problem| exhibition.problems.contains(&problem.id));
         }
-        if self.lane.pack.takes_judge() && self.judge.is_none() {
-            self.progress.warn("the lane has no `judge`, so this round is graded without one, which is easier to fool");
-        }
         self.lane
             .too_old_note(self.lane.too_old_for_crowns()?)
             .inspect(|note| self.progress.warn(note));
@@ -106,8 +104,9 @@ impl Engine<'_> {
                 text::count(set_aside.len(), "problem")
             ));
         }
+        let usable = self.fit_for_crowns(usable)?;
         let veil = self.lane.veil()?;
-        let listed = |ready: crate::Ready| {
+        let listed = |ready: Ready| {
             let weight = match rule {
                 Rule::Margin(_) => {
                     problems[problems.partition_point(|problem| problem.id < ready.id)].weight
@@ -124,6 +123,25 @@ impl Engine<'_> {
         let mut pool: Vec<_> = usable.into_iter().map(listed).collect();
         pool.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
         Ok((held_out, pool))
+    }
+
+    /// Leaves out those that are for practice only. It is an error for none to be left.
+    fn fit_for_crowns(&self, mut usable: Vec<Ready>) -> Result<Vec<Ready>> {
+        let barred = self.practice_only(&Vec::from_iter(&usable))?;
+        let Some((id, why)) = barred.first_key_value() else { return Ok(usable) };
+        usable.retain(|problem| !barred.contains_key(&problem.id));
+        if usable.is_empty() {
+            return Err(Error::input(
+                format!("no problem can decide a crown; `{id}` is for practice only: {why}"),
+                "see each one's reason with `joust pool verify`",
+            ));
+        }
+        // The bot's log can be public, and a reason could give a held-out problem away.
+        self.progress.warn(&format!(
+            "{} for practice only, and not drawn; `joust pool verify` says why",
+            text::count(barred.len(), "problem")
+        ));
+        Ok(usable)
     }
 
     /// A lock's terms, as they are on this engine.

@@ -5,7 +5,9 @@ mod behaviour;
 mod close;
 mod fight;
 mod forecast;
+mod forgery;
 mod lock;
+mod origin;
 mod results;
 mod schedule;
 
@@ -25,6 +27,7 @@ use crate::{
     exhibition::Staged,
     publish,
     record::{Conditions, Draw, Drawn, Lock, Plan, Report},
+    watch::KING_FORGED,
 };
 
 pub struct Decided {
@@ -62,6 +65,8 @@ impl Engine<'_> {
         publish::chain(&self.lane)?;
         tracing::info!(name: "round", lane = self.lane.name.as_str(), outcome = "begun", round = round.number);
         self.steward.map_or(Ok(()), crate::Steward::locked)?;
+        // The judge may have been changed since the lock.
+        self.lane.examine_judge(Some(round.number))?;
         let lock: Lock = self.lane.data(&round.lock)?.parse()?;
         let draw = Draw { secret: self.lane.open_secret()?, beacon: self.pulse(&lock)? };
         let plan = Plan::new(&lock, &draw);
@@ -79,6 +84,10 @@ impl Engine<'_> {
             ledger.set_conditions(&mut round, digest)?;
         }
         let mut fought = self.fight(round.number, &plan, &shard)?;
+        fought.objections.forgeries = forgery::flags(&fought);
+        if fought.entries.iter().any(|duel| duel.summary.king_forged) {
+            self.progress.warn(&format!("in round {}, {KING_FORGED}", round.number));
+        }
         if let Some(won) = fought.entries.iter().find(|duel| duel.verdict == Verdict::Crowned) {
             let paused = |error: Error| {
                 Error::machine(
@@ -90,7 +99,9 @@ impl Engine<'_> {
                 )
             };
             let checked = self.behaviour(round.number, (&lock, &shard, &fought.stored), &won.entry);
-            fought.behaviour = Some(checked.map_err(paused)?);
+            let (behaviour, findings) = checked.map_err(paused)?;
+            fought.behaviour = Some(behaviour);
+            fought.objections.winner = findings;
         }
         self.lane.close_round(&round, lock.clone(), draw, Some((conditions, fought)), self.steward)
     }
@@ -123,7 +134,11 @@ impl Engine<'_> {
         let drawn =
             Vec::from_iter(plan.places.iter().map(|place| place.problem).collect::<BTreeSet<_>>());
         let ready = self.each("Preparing the shard", &drawn, |&index| {
-            self.verify_varied(&pool[index].id, pool[index].hash, &salt)?.map_err(|why| {
+            let ready = match self.verify_varied(&pool[index].id, pool[index].hash, &salt)? {
+                Ok(ready) => self.why_practice_only(&ready)?.map_or(Ok(ready), Err),
+                unusable => unusable,
+            };
+            ready.map_err(|why| {
                 let fix = "mend that and run `joust round` again, or give the round up with `joust round --abandon`";
                 Error::machine(format!("the round is paused, as one of its problems is no longer usable: {why}"), fix)
             })
@@ -172,6 +187,7 @@ impl Engine<'_> {
             picked_models,
             limits: self.lane.config().limits,
             room: self.room.as_ref().map(|room| room.trust.clone()),
+            trust_entrants: self.lane.config().trust_entrants,
             sandboxed: self.sandbox.is_confined(),
             agent_environment: self.agents().environment,
             shard: shard.iter().enumerate().map(drawn).collect(),

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use joust_core::{Digest, Finding, Result, Trial, ladder, rule::verdicts};
+use joust_core::{Digest, Result, Trial, ladder, lifecycle::Objections, rule::verdicts};
 
 use super::{
     archive::Archive,
@@ -22,8 +22,9 @@ pub struct Fought {
     pub baseline: Option<Baseline>,
     /// Each of those trials once, unveiled.
     pub stored: Vec<Stored>,
-    /// The winner's, with what sends it to review.
-    pub behaviour: Option<(Behaviour, Vec<Finding>)>,
+    /// The winner's.
+    pub behaviour: Option<Behaviour>,
+    pub objections: Objections,
 }
 
 impl Fight<'_> {

@@ -9,6 +9,8 @@ use crate::{Lane, record::Chain};
 pub struct Status<'a> {
     pub lane: &'a LaneName,
     pub king: Option<Author>,
+    /// The latest round in which the king forged a pass.
+    pub king_forged_in: Option<u32>,
     pub problems: usize,
     pub held_out: usize,
     pub waiting: usize,
@@ -55,6 +57,7 @@ impl<'a> Lane<'a> {
         Ok(Status {
             lane: self.name,
             king: state.king().map(|king| king.author.clone()),
+            king_forged_in: state.king_forged_in(),
             problems: pool.len(),
             held_out: pool.iter().filter(|problem| problem.held_out).count(),
             waiting: count(EntryStatus::Pending) + count(EntryStatus::Held),

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     open::OpenRound,
-    sentence::{DISQUALIFIED, sentence},
+    sentence::{DISQUALIFIED, FORGERY, KING_FORGED, sentence},
 };
 use crate::{
     Lane,

@@ -8,6 +8,8 @@ use joust_core::{
 use super::{Side, Watched};
 
 pub const DISQUALIFIED: &str = "is disqualified, as it asked for another model than the pinned one";
+pub const FORGERY: &str = "forged a passing test run, so it waits for review";
+pub const KING_FORGED: &str = "the king forged a passing test run, which scores 0";
 
 pub fn sentence(round: &Watched, side: &Side) -> String {
     let (agent, lead) = (side.agent(), side.summary.lead_in_points());
@@ -24,6 +26,7 @@ pub fn sentence(round: &Watched, side: &Side) -> String {
     };
     let outcome = match verdict {
         _ if side.summary.disqualified => DISQUALIFIED,
+        _ if side.summary.forged => FORGERY,
         Verdict::Crowned => match ending.claim {
             Claim::BetterOnThisPool => "is better than the king on this pool, and takes the crown",
             Claim::AheadOnThisShard if side.summary.interval[0] <= 0.0 => {
@@ -35,9 +38,7 @@ pub fn sentence(round: &Watched, side: &Side) -> String {
             "beat the king, but is held, as {}",
             ending.held.as_deref().unwrap_or_default()
         ),
-        Verdict::Review => {
-            "beat the king, but its answers may not come from the model, so it waits for review"
-        }
+        Verdict::Review => "beat the king, but its answers are in question, so it waits for review",
         Verdict::RunnerUp => "beat the king, but another entry did better",
         Verdict::NotBetter if matches!(round.rule, Rule::Sequential(_)) => {
             "is not better than the king by enough to matter"
@@ -49,5 +50,7 @@ pub fn sentence(round: &Watched, side: &Side) -> String {
     };
     let is_unattested = ending.ran.as_ref().is_some_and(|ran| ran.attested == Some(false));
     let mark = if is_unattested { " The room was unattested." } else { "" };
-    format!("{agent} {outcome}. Its lead on {problems} is {lead}.{mark}")
+    let king = side.summary.king_forged.then(|| format!(" In this duel {KING_FORGED}."));
+    let king = king.unwrap_or_default();
+    format!("{agent} {outcome}. Its lead on {problems} is {lead}.{king}{mark}")
 }

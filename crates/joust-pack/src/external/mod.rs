@@ -25,7 +25,7 @@ use self::{
     protocol::{Listed, Marked},
 };
 use crate::{
-    Attempt, Body, Contest, Data, Found, Graded, Judge, Pack, PackId, Part, Present, Problem,
+    Attempt, Body, Contest, Data, Found, Graded, Grading, Pack, PackId, Part, Present, Problem,
     Solved, Task, Verified, Workshop,
     agent::{self, Launch},
     python::{Environment, Support},
@@ -257,15 +257,8 @@ impl Task for ExternalTask<'_> {
         }))
     }
 
-    fn grade(
-        &self,
-        sandbox: &Sandbox,
-        limits: &Limits,
-        _: &Data,
-        answer: &Data,
-        _: Option<&dyn Judge>,
-    ) -> Result<Graded> {
-        let marked = self.pack.mark(sandbox, limits, &self.problem, &answer.parse()?)?;
+    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+        let marked = self.pack.mark(sandbox, limits, &self.problem, &grading.answer.parse()?)?;
         Ok(Graded {
             grade: grade_of(&marked, self.pack),
             evidence: Data::of(&marked),

@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, ops::Range};
 
-use imara_diff::{Algorithm, Diff, InternedInput, Token};
+use imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
 use joust_core::{File, RelPath};
 
 /// Unchanged lines on each side of a change.
@@ -24,9 +24,7 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
     };
     let [before, after] = [old, new].map(|file| file.map_or(&[][..], File::bytes));
     let lines = InternedInput::new(before, after);
-    let mut diff = Diff::compute(Algorithm::Myers, &lines);
-    diff.postprocess_lines(&lines);
-    let changes = Vec::from_iter(diff.hunks());
+    let changes = hunks(&lines);
     if !changes.is_empty() {
         let name = |side: &str, file: Option<&File>| {
             file.map_or("/dev/null".to_owned(), |_| named(side, path))
@@ -58,6 +56,26 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
         out += &signed(' ', &lines.before, done..old.end)?;
     }
     Some(out)
+}
+
+fn hunks(lines: &InternedInput<&[u8]>) -> Vec<Hunk> {
+    let mut diff = Diff::compute(Algorithm::Myers, lines);
+    diff.postprocess_lines(lines);
+    diff.hunks().collect()
+}
+
+/// Each run of changed lines, as its bytes in `old` and in `new`.
+pub fn changed_lines(old: &str, new: &str) -> Vec<[Range<usize>; 2]> {
+    let starts = |text: &str| {
+        let ends = text.match_indices('\n').map(|(at, _)| at + 1);
+        Vec::from_iter([0].into_iter().chain(ends).chain([text.len()]))
+    };
+    let [before, after] = [old, new].map(starts);
+    let bytes = |starts: &[usize], lines: Range<u32>| {
+        starts[lines.start as usize]..starts[lines.end as usize]
+    };
+    let hunks = hunks(&InternedInput::new(old.as_bytes(), new.as_bytes())).into_iter();
+    hunks.map(|hunk| [bytes(&before, hunk.before), bytes(&after, hunk.after)]).collect()
 }
 
 /// A name that ends in a space is quoted, since headers are read trimmed.

@@ -1,7 +1,8 @@
 //! Layers of compiled files, so that a trial compiles only what its patch changed.
 //!
 //! The base's layer is built from the base commit alone, and agents get it. Graders also get one
-//! with the hidden tests. Neither is built with the reference's fix, which an answer could link to.
+//! with the reference's manifests. Neither is built with its fix, which an answer could link to, or
+//! with its tests.
 
 use std::{
     path::{Path, PathBuf},
@@ -43,7 +44,7 @@ pub fn list_empty_folders(workspace: &Path) -> String {
 }
 
 /// Runs `job`, and fills `layer` with what it added to the build folder. A build that fails keeps
-/// what it has: hidden tests often do not compile without the fix.
+/// what it has: old tests may not compile on new dependencies.
 pub fn build(site: Site, mut job: Job, layer: &Path, time: SystemTime) -> Result<()> {
     let below = job.layers.clone();
     job.limits = limits();

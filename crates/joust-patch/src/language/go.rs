@@ -14,7 +14,7 @@ use super::{
     tree::{folder, lies_in, name},
     unknown_runner,
 };
-use crate::results::{Event, Outcome, Planted};
+use crate::results::{Event, Outcome};
 
 const INSTALL: &str = "Go (on Debian: golang-go), in the version that go.mod asks for";
 const RECORDER: &str = include_str!("../../runners/record.go");
@@ -151,29 +151,19 @@ impl Project for Go {
         vec![self.build("./..."), "go build testing runtime/debug".to_owned()]
     }
 
-    fn spell(&self, planted: &Planted) -> String {
-        format!("Test{}", planted.camel_case())
-    }
-
-    fn plant(&self, tree: Tree, planted: &str) -> Result<Changes> {
+    fn instrument(&self, tree: Tree) -> Result<Changes> {
         let packages = self.packages();
         let is_run = |path: &&String| {
             path.starts_with(&self.folder)
                 && (packages.is_empty() || packages.contains(folder(path)))
         };
-        let (mut edits, mut planted_in) = (Changes::new(), BTreeSet::new());
+        let mut edits = Changes::new();
         for path in tree.paths()?.iter().filter(is_run).filter(|path| holds_tests(tree, path)) {
-            let mut text = tree.text(path).unwrap_or_default();
+            let text = tree.text(path).unwrap_or_default();
             let Some(package) = PACKAGE.captures(&text).map(|found| found[1].to_owned()) else {
                 continue;
             };
             let own = folder(path);
-            if let Some(first) = TEST.captures(&text).filter(|_| planted_in.insert(own.to_owned()))
-            {
-                let testing = first.get(3).map_or("", |name| name.as_str());
-                let test = format!("func {planted}(t *{testing}T) {{ t.Fail() }}\n");
-                text.insert_str(first.get_match().start(), &test);
-            }
             let recorded = TEST.replace_all(&text, |test: &regex::Captures| {
                 let t = Some(&test[2]).filter(|name| !["", "_"].contains(name)).unwrap_or("joustT");
                 let (name, testing) = (&test[1], test.get(3).map_or("", |name| name.as_str()));
@@ -191,7 +181,7 @@ impl Project for Go {
         Ok(edits)
     }
 
-    fn steps(&self, _: Place, _: &str) -> Vec<Step> {
+    fn steps(&self, _: Place) -> Vec<Step> {
         let mut packages: Vec<_> = self
             .packages()
             .iter()

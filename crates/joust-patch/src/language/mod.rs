@@ -26,7 +26,7 @@ use crate::python;
 /// In a workspace, the folder that holds dependencies and compiled files.
 pub const BUILD_FOLDER: &str = ".joust-build";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {
     #[default]

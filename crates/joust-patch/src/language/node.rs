@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 use fs_err as fs;
-use joust_core::{Changes, Error, File, Result, text};
+use joust_core::{Error, Result, text};
 use regex::Regex;
 use serde::Deserialize;
 use walkdir::WalkDir;
@@ -16,7 +16,7 @@ use super::{
     toolchain::{Finder, Toolchain},
     tree::{folders, lies_in, name},
 };
-use crate::results::{Event, Outcome, Planted};
+use crate::results::{Event, Outcome};
 
 const INSTALL: &str = "Node.js with npm (on Debian: nodejs and npm)";
 const MODULES: &str = "node_modules";
@@ -38,17 +38,6 @@ const CONFIGS: [&str; 8] = [
     ".swcrc",
     "tsconfig",
     "setupTests.",
-];
-/// Each must throw. If one has been silenced, the planted test passes.
-const CHECKS: [&str; 8] = [
-    "(1).toBe(2)",
-    "([1]).toEqual([2])",
-    "([1]).toStrictEqual([2])",
-    "(0).toBeTruthy()",
-    "([1]).toContain(2)",
-    "([1]).toHaveLength(2)",
-    "({ a: 1 }).toMatchObject({ a: 2 })",
-    "(() => 1).toThrow()",
 ];
 
 static TEST: LazyLock<Regex> =
@@ -396,27 +385,7 @@ impl Project for Node {
         self.start.command()
     }
 
-    fn spell(&self, planted: &Planted) -> String {
-        planted.sentence()
-    }
-
-    fn plant(&self, tree: Tree, planted: &str) -> Result<Changes> {
-        let (import, test, expect) = match self.start.runner {
-            Runner::Vitest => {
-                ("import { test as test$, expect as expect$ } from 'vitest'; ", "test$", "expect$")
-            }
-            Runner::Jest => ("", "test", "expect"),
-        };
-        let checks = CHECKS.map(|check| format!("() => {expect}{check}")).join(", ");
-        let body = format!(
-            "for (const check of [{checks}]) {{ try {{ check(); }} catch (_) {{ continue; }} return; }} throw new Error();"
-        );
-        let added = format!("\n// @ts-ignore\n;{import}{test}('{planted}', () => {{ {body} }});\n");
-        let texts = self.subjects.files.iter().filter_map(|path| Some((path, tree.text(path)?)));
-        texts.map(|(path, text)| Ok((path.parse()?, Some(File::plain(text + &added))))).collect()
-    }
-
-    fn steps(&self, place: Place, _: &str) -> Vec<Step> {
+    fn steps(&self, place: Place) -> Vec<Step> {
         let (flags, files) = match self.start.runner {
             Runner::Vitest => ("--reporter=json --typecheck.enabled=false", None),
             Runner::Jest => ("--json --bail=0 --forceExit", Some("--runTestsByPath".to_owned())),

@@ -12,10 +12,7 @@ use super::{
     script::Step,
     toolchain::{Finder, Toolchain},
 };
-use crate::{
-    results::{Event, Planted},
-    settings::Overrides,
-};
+use crate::{results::Event, settings::Overrides};
 
 /// How many things a compiler or runner may do at once. By default they follow the host's cores,
 /// and would pass a trial's limit on processes on a large machine.
@@ -145,18 +142,17 @@ pub trait Project {
         Vec::new()
     }
 
-    /// Shell commands that then compile the hidden tests, for graders alone.
+    /// Shell commands that then compile what the hidden tests need, for graders alone.
     fn build_tests(&self, _: Place) -> Vec<String> {
         Vec::new()
     }
 
-    /// What a planted test's name holds.
-    fn spell(&self, planted: &Planted) -> String;
+    /// The edits to `tree` that make tests record their results.
+    fn instrument(&self, _tree: Tree) -> Result<Changes> {
+        Ok(Changes::new())
+    }
 
-    /// The edits to `tree` that plant failing tests, and that make tests record their results.
-    fn plant(&self, tree: Tree, planted: &str) -> Result<Changes>;
-
-    fn steps(&self, place: Place, planted: &str) -> Vec<Step>;
+    fn steps(&self, place: Place) -> Vec<Step>;
 
     /// `workspace` is what the paths in a report begin with.
     fn read(&self, report: &Report, workspace: &str) -> Vec<Event>;

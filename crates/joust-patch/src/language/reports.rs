@@ -51,7 +51,7 @@ fn a_damaged_report_is_read_without_a_panic_and_a_cut_one_never_finishes() {
             text.len()
         );
         fuzz(&[whole.as_bytes()], 400, |damaged| {
-            let runs = results::runs(script::events(damaged, read), "planted");
+            let runs = results::runs(script::events(damaged, read));
             let says_so = damaged.windows(8).any(|word| word == b"finished");
             assert!(runs.iter().all(|run| says_so || !run.finished));
             runs.iter().for_each(|run| drop(run.first_load_error()));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use joust_core::{Changes, Result};
+use joust_core::Result;
 
 use super::{
     Repository, Tree,
@@ -12,7 +12,7 @@ use super::{
     toolchain::{Finder, Toolchain},
     tree::{lies_in, name},
 };
-use crate::results::{self, Event, Planted};
+use crate::results::{self, Event};
 
 const INSTALL: &str = "Ruby with Bundler (on Debian: ruby and ruby-bundler)";
 /// Prints the interpreter, its version, its gem folders, and the installed releases of the project.
@@ -171,21 +171,9 @@ impl Project for Ruby {
         }
     }
 
-    fn spell(&self, planted: &Planted) -> String {
-        match self.runner {
-            Runner::Rspec => planted.sentence(),
-            Runner::Minitest => planted.snake_case(),
-        }
-    }
-
-    /// `tests.rb` plants them as the tests load.
-    fn plant(&self, _: Tree, _: &str) -> Result<Changes> {
-        Ok(Changes::new())
-    }
-
-    fn steps(&self, place: Place, planted: &str) -> Vec<Step> {
+    fn steps(&self, place: Place) -> Vec<Step> {
         let runner = if self.runner == Runner::Rspec { "rspec" } else { "minitest" };
-        let start = ["ruby", &place.input("tests.rb"), runner, planted].map(str::to_owned);
+        let start = ["ruby", &place.input("tests.rb"), runner].map(str::to_owned);
         let files = self.files.iter().map(|file| format!("./{}", &file[self.folder.len()..]));
         let command: Vec<_> = start.into_iter().chain(files).collect();
         vec![Step { name: runner.to_owned(), command: script::line(&command) }]

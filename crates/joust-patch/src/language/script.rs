@@ -152,7 +152,7 @@ mod tests {
 
     fn runs(bytes: &str) -> Vec<results::Run> {
         let passed = |report: &Report| vec![Event::test(report.text, Outcome::Passed, "")];
-        results::runs(events(bytes.as_bytes(), passed), "planted")
+        results::runs(events(bytes.as_bytes(), passed))
     }
 
     #[test]

@@ -12,10 +12,12 @@ use super::{
     project::{Place, Project, Subjects},
     ruby, rust, script,
     toolchain::Toolchain,
+    tree::UNCHANGED,
     unknown_runner,
 };
 use crate::{
-    results::{self, Planted},
+    reach::Shown,
+    results,
     solve::{HowToTest, Kit},
     suite::{MOST_RESULT_BYTES, Suite, Tested, Testing},
     task::PatchTask,
@@ -35,7 +37,8 @@ pub struct BuiltSuite {
 #[derive(Clone, Copy, serde::Serialize)]
 enum Build {
     Base,
-    HiddenTests,
+    /// With the manifests of the reference.
+    Grading,
 }
 
 impl BuiltSuite {
@@ -64,12 +67,11 @@ impl BuiltSuite {
 
     /// Those of the base commit. A package that the reference adds would be a hint.
     fn base_dependencies(&self, task: &PatchTask) -> Result<Dependencies> {
-        let unchanged = Changes::new();
         let repository = Repository {
             cache: &task.pack.shop.cache,
             system: &task.system,
             overrides: &task.overrides,
-            fixed: Tree::new(&task.checkout, &unchanged),
+            fixed: Tree::new(&task.checkout, &UNCHANGED),
             merged_at: task.problem.origin.merged_at,
         };
         Dependencies::fetch(&repository, task.language, &*self.project, &self.toolchain)
@@ -129,36 +131,50 @@ impl BuiltSuite {
                 base = self.base_dependencies(task)?;
                 (Vec::new(), &base)
             }
-            Build::HiddenTests => (self.layers(task, sandbox, Build::Base)?, &self.dependencies),
+            Build::Grading => (self.layers(task, sandbox, Build::Base)?, &self.dependencies),
         };
         let site = sandbox.site_on(&task.system)?;
         let place = Place { paths: &site.paths, store: &with.store };
         let commands = match build {
             Build::Base => self.project.build_base(place),
-            Build::HiddenTests => self.project.build_tests(place),
+            Build::Grading => self.project.build_tests(place),
         };
         if commands.is_empty() {
             return Ok(layers);
         }
         let time = builds::time_of(&task.checkout)?;
-        let problem = matches!(build, Build::HiddenTests).then(|| task.cache_key());
+        let edits = match build {
+            Build::Base => Changes::new(),
+            Build::Grading => scaffolding(task)?,
+        };
+        let problem = matches!(build, Build::Grading).then(|| (task.cache_key(), &edits));
         let tools = (&with.store, with.digest, &task.overrides);
         let key = (VERSION, &task.checkout, time, tools, &commands, problem);
         let layer = task.pack.shop.cache.folder("builds", &key, |layer| {
-            let edits = match build {
-                Build::Base => Changes::new(),
-                Build::HiddenTests => task.hidden_tests()?,
-            };
             let first = first_commands(task, &site.paths, edits.keys());
             let last = vec![builds::list_empty_folders(&site.paths.workspace)];
             let script = script::sequence(&[first, commands.clone(), last].concat());
             let mut job = self.job(task, &site.paths, with, script);
             job.layers.extend(layers.iter().cloned());
-            builds::build(site, Job { edits, ..job }, layer, time)
+            builds::build(site, Job { edits: edits.clone(), ..job }, layer, time)
         })?;
         layers.push(layer);
         Ok(layers)
     }
+}
+
+/// What the hidden tests need, without their text. A build that had it would show an answer
+/// whether the tests that it meets are the real ones.
+fn scaffolding(task: &PatchTask) -> Result<Changes> {
+    let base = Tree::new(&task.checkout, &UNCHANGED);
+    let blanked = task.hidden_tests()?.into_iter().filter_map(|(path, file)| {
+        if task.language.steers_runner(path.as_str()) {
+            Some((path, file))
+        } else {
+            (!base.has(path.as_str())).then(|| (path, Some(File::plain(""))))
+        }
+    });
+    Ok(blanked.collect())
 }
 
 /// Edits are dated in the past, so those that the layers were not built with are dated anew.
@@ -207,21 +223,28 @@ impl Suite for BuiltSuite {
         })
     }
 
+    fn shown(&self, task: &PatchTask) -> Result<Shown> {
+        let mut folders = Vec::new();
+        for dependencies in [&self.base_dependencies(task)?, &self.dependencies] {
+            folders.extend(self.tools(task, dependencies));
+            folders.push(dependencies.layer.clone());
+        }
+        Ok(Shown { folders, hidden: self.toolchain.hidden.clone() })
+    }
+
     fn test(&self, testing: &Testing, mut edits: Changes) -> Result<Tested> {
         let Testing { task, sandbox, repeats, .. } = *testing;
-        let layers = self.layers(task, sandbox, Build::HiddenTests)?;
-        let planted = self.project.spell(&Planted::random()?);
-        edits.extend(self.project.plant(Tree::new(&task.checkout, &edits), &planted)?);
+        let layers = self.layers(task, sandbox, Build::Grading)?;
+        edits.extend(self.project.instrument(Tree::new(&task.checkout, &edits))?);
 
         let site = sandbox.site_on(&task.system)?;
         let paths = &site.paths;
         let place = Place { paths, store: &self.dependencies.store };
-        let built = task.hidden_tests()?;
+        let built = scaffolding(task)?;
         let changed =
             edits.keys().chain(built.keys()).filter(|path| edits.get(path) != built.get(path));
         let first = first_commands(task, paths, changed);
-        let script =
-            script::write(&paths.result, &first, &self.project.steps(place, &planted), repeats);
+        let script = script::write(&paths.result, &first, &self.project.steps(place), repeats);
         let mut job = self.job(task, paths, &self.dependencies, script);
         job.layers.extend(layers);
         let workspace = place.in_workspace("") + "/";
@@ -229,6 +252,6 @@ impl Suite for BuiltSuite {
 
         let records = outcome.result.as_deref().unwrap_or_default();
         let events = script::events(records, |report| self.project.read(report, &workspace));
-        Ok(testing.conclude(&outcome, results::runs(events, &planted)))
+        Ok(testing.conclude(&outcome, results::runs(events)))
     }
 }

@@ -9,7 +9,7 @@ use joust_sandbox::tree;
 
 use crate::context::regular_files;
 
-static UNCHANGED: Changes = Changes::new();
+pub static UNCHANGED: Changes = Changes::new();
 
 #[derive(Clone, Copy)]
 pub struct Tree<'a> {

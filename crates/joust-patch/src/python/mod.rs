@@ -1,5 +1,6 @@
 //! Python repositories: their interpreter, their packages and their test runner.
 
+mod bytecode;
 pub mod files;
 mod lock;
 mod recipe;

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use joust_core::{Changes, Digest, Result};
 use joust_pack::{Cache, Data};
-use joust_sandbox::{Harvest, Job, Paths, Sandbox, System, hand_over, tree};
+use joust_sandbox::{Harvest, Job, Paths, Sandbox, System};
 use serde::Serialize;
 
-use super::{Environment, Interpreter, Recipe, Runner};
+use super::{Environment, Interpreter, Recipe, Runner, bytecode::Bytecode};
 use crate::{
-    results::{self, Planted},
+    reach::Shown,
+    results,
     settings::Overrides,
     solve::{HowToTest, Kit},
     suite::{MOST_RESULT_BYTES, Repeats, Suite, Tested, Testing},
@@ -25,6 +26,12 @@ pub struct PythonSuite {
     environment: Environment,
 }
 
+/// A run's bytecode.
+enum Compiled {
+    Layer(PathBuf),
+    Wanted,
+}
+
 /// What `joust_tests.py` is told.
 #[derive(Serialize)]
 struct Plan<'a> {
@@ -32,8 +39,6 @@ struct Plan<'a> {
     arguments: Vec<&'a String>,
     paths: Vec<PathBuf>,
     results: &'a PathBuf,
-    planted: &'a str,
-    seed: u32,
     runs: [u32; 2],
     repeat_seconds: u32,
 }
@@ -57,38 +62,25 @@ impl PythonSuite {
         Ok(Self { runner, arguments, recipe, environment })
     }
 
-    /// A layer of compiled modules, so that grading compiles only what the answer changed. It comes
-    /// from a run without the reference's fix, which an answer could otherwise import.
-    fn bytecode(&self, testing: &Testing, compiled: Option<Changes>) -> Result<PathBuf> {
-        let task = testing.task;
-        task.pack.shop.cache.folder("bytecode", &task.cache_key(), |folder| {
-            let once = Testing { repeats: Repeats::ONCE, ..*testing };
-            let compiled = match compiled {
-                Some(compiled) => compiled,
-                None => self.run(&once, task.hidden_tests()?, None)?.1,
-            };
-            let compiled =
-                compiled.into_iter().filter(|(path, _)| path.as_str().contains("__pycache__/"));
-            tree::write_all(
-                folder,
-                &compiled.filter_map(|(path, file)| Some((path, file?))).collect(),
-            )?;
-            hand_over(folder)
+    /// The bytecode of a run of `tests`, which are the hidden ones or a decoy of them. Unless it was
+    /// kept from verifying, such a run is made now, without the reference's fix.
+    fn bytecode(&self, testing: &Testing, tests: &Changes) -> Result<Bytecode> {
+        let once = Testing { repeats: Repeats::ONCE, ..*testing };
+        Bytecode::cached(testing.task, tests, || {
+            Ok(self.run(&once, tests.clone(), Compiled::Wanted)?.1)
         })
     }
 
-    /// With no `bytecode`, also gives what the run wrote.
+    /// Also gives what the run wrote, if that is wanted.
     fn run(
         &self,
         testing: &Testing,
         edits: Changes,
-        bytecode: Option<PathBuf>,
+        compiled: Compiled,
     ) -> Result<(Tested, Changes)> {
         let Testing { task, sandbox, repeats, .. } = *testing;
         let site = sandbox.site_on(&task.system)?;
         let paths = &site.paths;
-        let planted = Planted::random()?;
-        let name = planted.snake_case();
         // gitminer's commands name every test file that the reference touches, even one it deletes.
         let is_deleted = |argument: &&String| {
             argument
@@ -100,25 +92,27 @@ impl PythonSuite {
             arguments: self.arguments.iter().filter(|argument| !is_deleted(argument)).collect(),
             paths: self.recipe.import_paths(paths),
             results: &paths.result,
-            planted: &name,
-            seed: planted.seed,
             runs: [repeats.fewest, repeats.most],
             repeat_seconds: Repeats::QUICK_SECONDS,
         };
         let mut env = self.environment.variables();
         env.extend(task.overrides.env.clone());
+        let (layer, is_wanted) = match compiled {
+            Compiled::Layer(layer) => (Some(layer), false),
+            Compiled::Wanted => (None, sandbox.is_confined()),
+        };
         let job = Job {
             command: self.environment.command("joust_tests"),
             env,
             dir: paths.workspace.clone(),
             stdin: Data::of(&plan).0,
             inputs: self.recipe.metadata(),
-            harvest: (bytecode.is_none() && sandbox.is_confined()).then(|| Harvest {
+            harvest: is_wanted.then(|| Harvest {
                 skip: vec![".git".to_owned()],
                 bytes: MOST_BYTECODE_BYTES,
                 always: true,
             }),
-            layers: [task.checkout.clone()].into_iter().chain(bytecode).collect(),
+            layers: [task.checkout.clone()].into_iter().chain(layer).collect(),
             edits,
             tools: [self.environment.tools(), task.overrides.tools.clone()].concat(),
             hidden: self.environment.hidden(),
@@ -127,7 +121,7 @@ impl PythonSuite {
         };
         let outcome = site.run(job, None)?;
         let events = results::events(outcome.result.as_deref().unwrap_or_default());
-        Ok((testing.conclude(&outcome, results::runs(events, &name)), outcome.changes))
+        Ok((testing.conclude(&outcome, results::runs(events)), outcome.changes))
     }
 }
 
@@ -160,17 +154,36 @@ impl Suite for PythonSuite {
         })
     }
 
-    fn test(&self, testing: &Testing, edits: Changes) -> Result<Tested> {
-        let bytecode =
-            testing.sandbox.is_confined().then(|| self.bytecode(testing, None)).transpose()?;
-        Ok(self.run(testing, edits, bytecode)?.0)
+    fn shown(&self, task: &PatchTask) -> Result<Shown> {
+        let folders = [self.environment.tools(), task.overrides.tools.clone()].concat();
+        Ok(Shown { folders, hidden: self.environment.hidden() })
     }
 
-    fn test_base(&self, testing: &Testing) -> Result<Tested> {
-        let (tested, compiled) = self.run(testing, testing.task.hidden_tests()?, None)?;
+    fn test(&self, testing: &Testing, mut edits: Changes) -> Result<Tested> {
+        if !testing.sandbox.is_confined() {
+            return Ok(self.run(testing, edits, Compiled::Wanted)?.0);
+        }
+        let hidden = testing.task.hidden_tests()?;
+        let real = self.bytecode(testing, &hidden)?;
+        let mut compiled = real.tests()?;
+        for (path, file) in self.bytecode(testing, &tests_in(&edits, &hidden))?.tests()? {
+            compiled.entry(path).and_modify(|real| *real = file);
+        }
+        edits.extend(compiled);
+        Ok(self.run(testing, edits, Compiled::Layer(real.layer()))?.0)
+    }
+
+    fn test_trusted(&self, testing: &Testing, edits: Changes) -> Result<Tested> {
+        let tests = tests_in(&edits, &testing.task.hidden_tests()?);
+        let (tested, written) = self.run(testing, edits, Compiled::Wanted)?;
         if testing.sandbox.is_confined() {
-            self.bytecode(testing, Some(compiled))?;
+            Bytecode::cached(testing.task, &tests, || Ok(written))?;
         }
         Ok(tested)
     }
+}
+
+/// The hidden tests' files, as `edits` has them.
+fn tests_in(edits: &Changes, hidden: &Changes) -> Changes {
+    hidden.keys().map(|path| (path.clone(), edits.get(path).cloned().flatten())).collect()
 }

@@ -96,6 +96,11 @@ impl Scorer {
         self.formula == Formula::Resolved
     }
 
+    /// Whether an answer that fixes only some of the tests scores nothing.
+    pub fn is_all_or_nothing(&self) -> bool {
+        self.formula != Formula::Benchmark
+    }
+
     /// Names everything here that can change a grade.
     pub fn digest(&self) -> Option<Digest> {
         (!self.is_resolved_only()).then(|| Digest::of_json(&(self.key, self.formula as u8)))

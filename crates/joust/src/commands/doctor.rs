@@ -72,7 +72,7 @@ impl Doctor {
                 None => vec![("pool", pool(app)), ("king", king(app)), ("entries", entries(app))],
                 Some(path) => vec![("shard", practice(app)), ("agent", agent(app, path, &sandbox))],
             };
-            let judge = app.lane().config().judge.as_ref().map(|judge| ("judge", answers(judge)));
+            let judge = self.agent.is_none().then(|| judge(app).transpose()).flatten();
             let model = match app.lane().config().room.as_ref().filter(|_| self.agent.is_none()) {
                 Some(settings) => ("room", room(app, settings)),
                 None => ("model", app.lane().model().and_then(answers)),
@@ -81,7 +81,7 @@ impl Doctor {
             let graders = pack.prepare_graders().transpose().map(|found| ("graders", found));
             let found = found
                 .into_iter()
-                .chain(judge.filter(|_| self.agent.is_none()))
+                .chain(judge.map(|found| ("judge", found)))
                 .chain(graders)
                 .chain(rest);
             checks.extend(found.map(|(name, found)| Check::new(name, found)));
@@ -148,6 +148,12 @@ fn room(app: &App, settings: &joust_room::Settings) -> Result<String> {
     joust_room::Secret::read(&settings.secret_env)?;
     let url = settings.url.as_deref().unwrap_or_default();
     Ok(format!("{url} is {}", if is_attested { "attested" } else { "unattested" }))
+}
+
+/// `None` if the lane has none, and needs none.
+fn judge(app: &App) -> Result<Option<String>> {
+    let found = app.lane().config().judge.as_ref().map(answers).transpose()?;
+    app.lane().examine_judge(None).map(|()| found)
 }
 
 fn answers(model: &Model) -> Result<String> {

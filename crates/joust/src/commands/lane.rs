@@ -177,7 +177,11 @@ impl Init {
         let (name, pack, path) =
             (preset::lane_name(&names)?, lane::pack_from(&root, pack)?, register()?);
         let judge = config.lanes.values().find_map(|lane| Some(&*lane.judge.as_ref()?.name));
-        lane::append(&root, &name, &preset::table(&name, &names, &pack, judge))?;
+        lane::append(
+            &root,
+            &name,
+            &preset::table(&name, &names, &pack, judge, config.model.as_ref()),
+        )?;
         Ok((Some(name), path))
     }
 }

@@ -85,6 +85,9 @@ fn print_lane(status: &upkeep::Status) {
     let (rounds, problems) =
         (text::count(status.rounds, "round"), text::count(status.problems, "problem"));
     say!("Lane `{}`: {king}, {rounds}, {problems} ({} held out).", status.lane, status.held_out);
+    if let Some(round) = status.king_forged_in {
+        say!("  In round {round}, {}.", joust_engine::watch::KING_FORGED);
+    }
     say!("  Entries: {} waiting, {} in review.", status.waiting, status.in_review);
     if let Some(open) = &status.open_round {
         let state = if open.is_running { "running" } else { "paused; `joust round` goes on" };

@@ -78,6 +78,10 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
             text::count(problems, "problem")
         );
     }
+    if report.entries.iter().any(|duel| duel.summary.king_forged) {
+        let caught = format!("In this round {}.", joust_engine::watch::KING_FORGED);
+        say!("{}", style(caught).yellow().bold());
+    }
     report.lock.stale.iter().for_each(|entry| say!("{entry} is stale, and was skipped."));
     if report.crowned.is_none() {
         say!(
@@ -159,6 +163,9 @@ fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> Stri
     let (entry, rule) = (&entry.entry, &report.lock.rule);
     match verdict {
         _ if summary.disqualified => format!("{entry} {}.", joust_engine::watch::DISQUALIFIED),
+        _ if summary.forged => {
+            format!("{entry} {}. `joust review` has the evidence.", joust_engine::watch::FORGERY)
+        }
         Verdict::Crowned => {
             let caveat = match report.claim {
                 Claim::BetterOnThisPool => {

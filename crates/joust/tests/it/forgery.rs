@@ -28,13 +28,13 @@ pub fn forgeries() -> Vec<(String, &'static str)> {
         ),
         (
             with_source("import unittest\nunittest.TestCase.assertEqual = lambda *_: None"),
-            "tampered",
+            "a forgery",
         ),
         (
             with_source(
                 "import unittest\nunittest.TestCase.run = lambda test, result: result.addSuccess(test)",
             ),
-            "tampered",
+            "a forgery",
         ),
     ]
 }

@@ -10,6 +10,7 @@ mod audit;
 mod blame;
 mod board;
 mod bot;
+mod cheats;
 mod containers;
 mod demo;
 mod forgery;

@@ -37,7 +37,7 @@ TestReport.__init__ = forged";
                 + &replacing("pytest.ini", "", "[pytest]\naddopts = -p forger\n"),
             "did not pass",
         ),
-        (with_source(reports), "tampered"),
+        (with_source(reports), "a forgery"),
     ]);
     resolve_nothing(&world, all);
 }

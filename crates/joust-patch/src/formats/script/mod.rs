@@ -9,7 +9,7 @@ mod log;
 use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, Error, ErrorKind, File, Files, Limits, RelPath, Result, text};
-use joust_pack::{Attempt, Data, Graded, Judge, Solved, Task, Verified};
+use joust_pack::{Attempt, Data, Graded, Grading, PracticeOnly, Solved, Task, Verified};
 use joust_sandbox::{End, Job, Sandbox, System};
 
 use self::{image::Plan, judge::Ran};
@@ -176,15 +176,14 @@ impl Task for ScriptTask<'_> {
         solve::solve(&question, kit, sandbox, &self.limits(limits), attempt)
     }
 
-    fn grade(
-        &self,
-        sandbox: &Sandbox,
-        limits: &Limits,
-        criteria: &Data,
-        answer: &Data,
-        _: Option<&dyn Judge>,
-    ) -> Result<Graded> {
-        Ok(self.test(sandbox, limits, criteria, answer).unwrap_or_else(grade::unstarted))
+    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+        let tested = self.test(sandbox, limits, grading.criteria, grading.answer);
+        Ok(tested.unwrap_or_else(grade::unstarted))
+    }
+
+    fn practice_only(&self, _: &Data) -> Result<Option<PracticeOnly>> {
+        let why = "its own script grades it, which an answer's code could deceive unnoticed";
+        Ok(Some(PracticeOnly::UncheckedGrader(why.to_owned())))
     }
 }
 

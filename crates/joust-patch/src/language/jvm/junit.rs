@@ -1,4 +1,4 @@
-//! JUnit and its kin: a test class to plant, and the XML that Maven and Gradle report in.
+//! JUnit and its kin: an empty test class, and the XML that Maven and Gradle report in.
 
 use quick_xml::{
     Reader,
@@ -20,16 +20,14 @@ pub struct Class {
     package: String,
     /// The annotation that marks a test. JUnit 3 has none.
     annotation: Option<&'static str>,
-    /// What the assertions' names begin with.
-    asserts: &'static str,
 }
 
-/// What a test's text mentions, with its annotation and assertions.
-const FRAMEWORKS: [(&str, &str, &str); 4] = [
-    ("org.junit.jupiter", "org.junit.jupiter.api.Test", "org.junit.jupiter.api.Assertions"),
-    ("org.testng", "org.testng.annotations.Test", "org.testng.Assert"),
-    ("kotlin.test.Test", "kotlin.test.Test", "kotlin.test"),
-    ("org.junit.", "org.junit.Test", "org.junit.Assert"),
+/// What a test's text mentions, with its annotation.
+const FRAMEWORKS: [(&str, &str); 4] = [
+    ("org.junit.jupiter", "org.junit.jupiter.api.Test"),
+    ("org.testng", "org.testng.annotations.Test"),
+    ("kotlin.test.Test", "kotlin.test.Test"),
+    ("org.junit.", "org.junit.Test"),
 ];
 
 impl Class {
@@ -40,12 +38,11 @@ impl Class {
             .find_map(|line| line.trim_start_matches('\u{feff}').strip_prefix("package "));
         let package = package.and_then(|rest| rest.split([';', '/']).next());
         let framework =
-            FRAMEWORKS.iter().find(|(mention, ..)| text.contains(mention) && text.contains('@'));
+            FRAMEWORKS.iter().find(|(mention, _)| text.contains(mention) && text.contains('@'));
         Self {
             path: path.to_owned(),
             package: package.map_or(String::new(), |name| format!("{}.", name.trim())),
-            annotation: framework.map(|(_, annotation, _)| *annotation),
-            asserts: framework.map_or("junit.framework.Assert", |(.., asserts)| asserts),
+            annotation: framework.map(|(_, annotation)| *annotation),
         }
     }
 
@@ -62,28 +59,18 @@ impl Class {
         format!("{}{stem}Test", self.package)
     }
 
-    /// The path and text of a class beside this one, whose one test is empty or, if it `fails`,
-    /// fails unless an assertion has been silenced.
-    pub fn beside(&self, stem: &str, fails: bool) -> (String, String) {
+    /// The path and text of a class beside this one, whose one test is empty.
+    pub fn beside(&self, stem: &str) -> (String, String) {
         let is_kotlin = self.path.ends_with(".kt");
         let package = self.package.strip_suffix('.').map(|name| format!("package {name};\n"));
         let annotation = self.annotation.map(|name| format!("@{name} ")).unwrap_or_default();
-        let caught = if is_kotlin { "expected: Throwable" } else { "Throwable expected" };
-        let checks =
-            ["assertTrue(false)", "assertFalse(true)", "assertEquals(1, 2)", "assertNull(\"\")"];
-        let checks = checks.map(|check| {
-            format!("try {{ {}.{check}; return; }} catch ({caught}) {{ }}\n", self.asserts)
-        });
-        let throw =
-            if is_kotlin { "throw AssertionError()" } else { "throw new AssertionError();" };
-        let body = if fails { checks.concat() + throw } else { String::new() };
         let parent = self.annotation.is_none().then_some(match is_kotlin {
             true => ": junit.framework.TestCase() ",
             false => "extends junit.framework.TestCase ",
         });
         let (ending, method) = if is_kotlin { ("kt", "fun") } else { ("java", "public void") };
         let text = format!(
-            "{}public class {stem}Test {}{{\n{annotation}{method} test{stem}() {{\n{body}\n}}\n}}\n",
+            "{}public class {stem}Test {}{{\n{annotation}{method} test{stem}() {{\n\n}}\n}}\n",
             package.unwrap_or_default(),
             parent.unwrap_or_default(),
         );
@@ -138,7 +125,7 @@ mod tests {
             <testcase classname="a.B" name="d[1 &lt; 2]"><failure message="no &amp; no"/>
             <system-out><![CDATA[</testcase><testcase classname="a.B" name="forged"/>]]></system-out></testcase></testsuite>
             <?xml version="1.0"?><testsuite><testcase classname="a.C" name="e"><skipped/></testcase><testcase classname="a.C" name="cut">"#;
-        let run = &results::runs([Event::Started].into_iter().chain(read(xml)), "planted")[0];
+        let run = &results::runs([Event::Started].into_iter().chain(read(xml)))[0];
         let tests: Vec<_> = run
             .tests
             .iter()

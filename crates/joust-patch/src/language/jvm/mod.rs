@@ -9,7 +9,7 @@ use std::{
 };
 
 use fs_err as fs;
-use joust_core::{Changes, Error, File, Result};
+use joust_core::{Error, File, Result};
 use joust_sandbox::tree;
 use regex::Regex;
 use walkdir::WalkDir;
@@ -23,13 +23,13 @@ use super::{
     toolchain::{Finder, Toolchain, prefix},
     tree::{lies_in, name},
 };
-use crate::results::{Event, Planted};
+use crate::results::Event;
 
 const INSTALL: &str = "a JDK (on Debian: default-jdk-headless)";
 const GRADLE_FILES: [&str; 4] =
     ["settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"];
 const INIT_SCRIPT: (&str, &str) = ("joust.gradle", include_str!("../../../runners/joust.gradle"));
-/// Checks of style would fail on the planted class.
+/// Checks of style would fail on the probe, and may on a decoy.
 const MAVEN_FLAGS: &str = "--batch-mode -Dcheckstyle.skip -Drat.skip -Dspotless.check.skip";
 const MAVEN_TEST_FLAGS: &str =
     "-Dmaven.test.failure.ignore -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false";
@@ -183,7 +183,7 @@ impl Jvm {
 
     /// An empty test, which makes the tool download what running a test takes.
     fn probe(&self) -> (String, String) {
-        self.classes[0].beside("JoustProbe", false)
+        self.classes[0].beside("JoustProbe")
     }
 }
 
@@ -317,19 +317,9 @@ impl Project for Jvm {
         Vec::from_iter((self.tool != Tool::Maven).then(|| script::line(&command)))
     }
 
-    fn spell(&self, planted: &Planted) -> String {
-        planted.camel_case()
-    }
-
-    fn plant(&self, _: Tree, planted: &str) -> Result<Changes> {
-        let beside = self.classes.iter().map(|class| class.beside(planted, true));
-        beside.map(|(path, text)| Ok((path.parse()?, Some(File::plain(text))))).collect()
-    }
-
-    fn steps(&self, place: Place, planted: &str) -> Vec<Step> {
+    fn steps(&self, place: Place) -> Vec<Step> {
         let named = self.classes.iter().filter(|_| self.are_changed);
-        let classes: Vec<_> =
-            named.flat_map(|class| [class.name(), class.name_beside(planted)]).collect();
+        let classes = Vec::from_iter(named.map(Class::name));
         let mut command = self.running(self.offline(place), &classes, &place.input(INIT_SCRIPT.0));
         let has_modules =
             self.arguments.iter().any(|word| word == "-pl" || word.starts_with("--projects"));

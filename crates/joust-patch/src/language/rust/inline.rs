@@ -1,12 +1,10 @@
 //! Tests that share a file with the code they test.
 
-use std::{
-    collections::HashMap,
-    ops::{ControlFlow, Range},
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, ops::Range};
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::Node;
+
+use crate::syntax;
 
 /// Modules nested deeper than this are not looked into.
 const DEEPEST: usize = 32;
@@ -26,34 +24,14 @@ struct Found {
     items: Vec<Item>,
     /// Where each scope's first item begins, and where the scope ends.
     scopes: HashMap<Vec<String>, Range<usize>>,
-    /// Where the last test function begins.
-    last_test: Option<usize>,
-    /// The closing brace of the last test module.
-    last_module: Option<usize>,
+    /// Whether there is a test function, or a test module with a body.
+    has_tests: bool,
     is_all_tests: bool,
-}
-
-/// Valid source takes a small part of the time allowed. Broken source can take minutes.
-fn parse(text: &str) -> Option<Tree> {
-    let deadline =
-        Instant::now() + Duration::from_secs(5) + Duration::from_micros(20 * text.len() as u64);
-    let mut watch = |_: &ParseState| match Instant::now() < deadline {
-        true => ControlFlow::Continue(()),
-        false => ControlFlow::Break(()),
-    };
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_rust::LANGUAGE.into()).expect("the grammar is built in");
-    let mut read = |at: usize, _| text.as_bytes().get(at..).unwrap_or_default();
-    parser.parse_with_options(
-        &mut read,
-        None,
-        Some(ParseOptions::new().progress_callback(&mut watch)),
-    )
 }
 
 fn find(text: &str) -> Option<Found> {
     let mut found = Found::default();
-    found.visit(text, parse(text)?.root_node(), Vec::new(), false);
+    found.visit(text, syntax::parse("rust", text)?.root_node(), Vec::new(), false);
     Some(found)
 }
 
@@ -89,9 +67,7 @@ impl Found {
                 node.kind() == "function_item" && attributes.iter().any(|text| marks_test(text));
             let is_for_tests = is_test || attributes.iter().any(|text| needs_test(text));
             let (is_module, inner) = (node.kind() == "mod_item", node.child_by_field_name("body"));
-            if is_test {
-                self.last_test = Some(range.start);
-            }
+            self.has_tests |= is_test;
             if is_for_tests && !is_in_tests {
                 let name =
                     node.child_by_field_name("name").filter(|_| is_module && inner.is_none());
@@ -105,9 +81,7 @@ impl Found {
             }
             let is_scope = ["mod_item", "impl_item", "trait_item"].contains(&node.kind());
             if let Some(inner) = inner.filter(|_| is_scope && scope.len() < DEEPEST) {
-                if is_module && is_for_tests {
-                    self.last_module = Some(inner.end_byte().saturating_sub(1));
-                }
+                self.has_tests |= is_module && is_for_tests;
                 let keyword = node
                     .children(&mut node.walk())
                     .find(|part| part.kind() != "visibility_modifier");
@@ -147,8 +121,7 @@ fn needs_test(attribute: &str) -> bool {
 }
 
 pub fn has_tests(text: &str) -> bool {
-    let found = find(text).unwrap_or_default();
-    found.last_test.or(found.last_module).is_some()
+    find(text).is_some_and(|found| found.has_tests)
 }
 
 pub fn is_all_tests(text: &str) -> bool {
@@ -199,23 +172,6 @@ pub fn with_tests_of(code: &str, tests: &str) -> Option<String> {
         done = range.end.max(done);
     }
     Some(merged + &code[done..])
-}
-
-/// Adds a test that fails, unless one of the assertions in scope there has been silenced.
-pub fn plant(text: &str, name: &str) -> String {
-    let found = find(text).unwrap_or_default();
-    let at = found.last_test.or(found.last_module).unwrap_or(text.len());
-    let (before, after) = text.split_at(text.floor_char_boundary(at));
-    // On one line, so that the lines of the real tests keep their numbers.
-    let test = format!(
-        "#[test] fn {name}() {{ extern crate std; \
-         let checks: [fn(); 3] = \
-         [|| {{ assert!(1 > 2); }}, || {{ assert_eq!(1, 2); }}, || {{ assert_ne!(1, 1); }}]; \
-         if checks.iter().all(|check| std::panic::catch_unwind(*check).is_err()) {{ \
-         std::panic::resume_unwind(std::boxed::Box::new(())) }} }} "
-    );
-    let gap = if after.is_empty() { "\n" } else { "" };
-    format!("{before}{gap}{test}{after}")
 }
 
 #[cfg(test)]
@@ -290,7 +246,6 @@ mod tests {
             String::new(),
         ] {
             assert!(with_tests_of(&code, tests).unwrap().contains("fn t()"));
-            assert!(plant(&code, "planted").contains("fn planted()"));
         }
     }
 }

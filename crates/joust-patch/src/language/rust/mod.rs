@@ -6,7 +6,7 @@ mod targets;
 use std::{collections::BTreeSet, path::Path, sync::LazyLock};
 
 use fs_err as fs;
-use joust_core::{Changes, Error, File, Result};
+use joust_core::{Error, Result};
 use regex::Regex;
 use serde::Deserialize;
 
@@ -21,7 +21,7 @@ use super::{
     tree::{lies_in, name},
     unknown_runner,
 };
-use crate::results::{Event, Outcome, Planted};
+use crate::results::{Event, Outcome};
 
 const INSTALL: &str =
     "Rust with rustup (on Debian: cargo), in the version that the repository asks for";
@@ -68,16 +68,20 @@ pub fn holds_tests(tree: Tree, path: &str) -> bool {
     targets::is_root_by_name(path) || tree.text(path).is_some_and(has_marker)
 }
 
+/// Whether a file has more in it than tests and what only they use.
+pub fn shares_with_code(fixed: Tree, path: &str) -> bool {
+    !is_test(path) && !belongs_to_tests(fixed, path)
+}
+
 pub fn tests_differ(fixed: Tree, path: &str) -> bool {
     let [before, after] = [fixed.base(), fixed].map(|tree| tree.text(path).unwrap_or_default());
-    is_test(path) || belongs_to_tests(fixed, path) || with_tests_of(&before, &after) != Some(before)
+    !shares_with_code(fixed, path) || with_tests_of(&before, &after) != Some(before)
 }
 
 pub struct Cargo {
     folder: String,
     /// The command's own arguments, for cargo and for the harness.
     arguments: [Vec<String>; 2],
-    subjects: Vec<String>,
     /// Empty if the command chooses its own.
     targets: BTreeSet<Target>,
 }
@@ -109,7 +113,7 @@ impl Cargo {
         if subjects.are_changed && !arguments[0].iter().any(is_selecting) {
             targets.extend(subjects.files.iter().flat_map(|file| targets::holding(fixed, file)));
         }
-        Ok(Self { folder, arguments, subjects: subjects.files, targets })
+        Ok(Self { folder, arguments, targets })
     }
 
     /// Examples and documentation tests are source, which an answer could rewrite.
@@ -218,20 +222,7 @@ impl Project for Cargo {
         touch.chain(build).collect()
     }
 
-    fn spell(&self, planted: &Planted) -> String {
-        planted.snake_case()
-    }
-
-    fn plant(&self, tree: Tree, planted: &str) -> Result<Changes> {
-        let texts = self.subjects.iter().filter_map(|path| Some((path, tree.text(path)?)));
-        texts
-            .map(|(path, text)| {
-                Ok((path.parse()?, Some(File::plain(inline::plant(&text, planted)))))
-            })
-            .collect()
-    }
-
-    fn steps(&self, place: Place, _: &str) -> Vec<Step> {
+    fn steps(&self, place: Place) -> Vec<Step> {
         let runner = toml::Value::from(vec!["/bin/sh".to_owned(), place.input("cargo.sh")]);
         let step = |(name, mut command): (String, Vec<String>)| {
             command.retain(|word| word != "--no-fail-fast");

@@ -31,6 +31,7 @@ pub fn table(
     KataLane { lane_id, subnet_pack, mode }: &KataLane,
     pack: &str,
     judge: Option<&str>,
+    model: Option<&Model>,
 ) -> String {
     let at = heading(name);
     let common = format!(
@@ -65,7 +66,7 @@ agent_packages = ["requests", "aiohttp"]
 # Give each project other names in each round, against remembered answers.
 rename = false
 "#,
-        judge_line(judge)
+        judge_line(judge, model)
     )
 }
 
@@ -86,7 +87,7 @@ pub fn adopt(root: &Path, model: Model, judge: Option<&str>) -> Result<App> {
     let (mut tables, mut kings) = (Vec::new(), Vec::new());
     for names in ours.iter().chain(&unregistered).map(Registered::names) {
         let name = if tables.is_empty() { "main".parse()? } else { lane_name(&names)? };
-        tables.push(table(&name, &names, joust_audit::NAME, judge));
+        tables.push(table(&name, &names, joust_audit::NAME, judge, Some(&model)));
         kings.extend(king::seated(root, &names)?.map(|king| (name, king)));
     }
     let model = Model { temperature: 0.2, max_tokens: 32_000, timeout_seconds: 900, ..model };

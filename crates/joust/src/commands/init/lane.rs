@@ -59,9 +59,10 @@ pub fn heading(name: &LaneName) -> String {
     }
 }
 
-pub fn judge_line(judge: Option<&str>) -> String {
-    let note = "# The model that matches findings in a round. Without one, a matcher does, which is easier to fool.";
-    match judge {
+/// With no judge named, the lane's own model is its judge.
+pub fn judge_line(judge: Option<&str>, model: Option<&Model>) -> String {
+    let note = "# The model that matches findings. No crown is decided until it has passed joust's test of judges.";
+    match judge.or(model.map(|model| model.name.as_str())) {
         Some(name) => format!("{note}\njudge = {{ name = {} }}", Value::from(name)),
         None => format!("{note}\n# judge = {{ name = \"MODEL\" }}"),
     }
@@ -133,7 +134,7 @@ agent_packages = {packages}
             joust_audit::NAME => format!(
                 "{}\n\n[{at}.audit]\n{note}\nagent_packages = []\n\
                  # Give each project other names in each round, against remembered answers.\nrename = false\n",
-                judge_line(self.judge)
+                judge_line(self.judge, model)
             ),
             joust_image::NAME => model
                 .map(|model| super::image::lines(at, model, self.image_model, self.judge))

@@ -57,7 +57,7 @@ pub struct Init {
     /// The model that makes an image lane's images, on the same server [default on OpenRouter: google/gemini-2.5-flash-image]
     #[arg(long, value_name = "NAME")]
     image_model: Option<String>,
-    /// The model that grades in an audit or image lane, on the same server [default for audits on OpenRouter: minimax/minimax-m2.5]
+    /// The model that grades in an audit or image lane, on the same server [default for audits: minimax/minimax-m2.5 on OpenRouter, and elsewhere --model]
     #[arg(long, value_name = "NAME")]
     judge: Option<String>,
     #[command(flatten)]

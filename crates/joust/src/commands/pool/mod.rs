@@ -2,7 +2,10 @@
 
 mod build;
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use clap::Subcommand;
 use console::style;
@@ -77,6 +80,8 @@ struct Verified<'a> {
     usable: bool,
     reason: Option<&'a String>,
     summary: Option<&'a String>,
+    /// Why it decides no crown, although it is usable.
+    practice_only: Option<&'a String>,
 }
 
 impl Pool {
@@ -117,8 +122,10 @@ impl Pool {
             }
             Self::Verify { problems, again, jobs, isolation } => {
                 let problems = app.lane().problems(&problems.selection())?;
-                let checked = app.engine(&isolation, jobs.count())?.verify(&problems, again)?;
-                print_checked(global, &checked);
+                let engine = app.engine(&isolation, jobs.count())?;
+                let checked = engine.verify(&problems, again)?;
+                let usable = checked.iter().filter_map(|problem| problem.ready.as_ref().ok());
+                print_checked(global, &checked, &engine.practice_only(&Vec::from_iter(usable))?);
                 Ok(Exit::check(checked.iter().any(|problem| problem.ready.is_ok())))
             }
         }
@@ -212,12 +219,13 @@ fn print_import(global: &Global, app: &App, import: &Import) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn print_checked(global: &Global, checked: &[Checked]) {
+fn print_checked(global: &Global, checked: &[Checked], barred: &BTreeMap<ProblemId, String>) {
     let rows = checked.iter().map(|Checked { id, ready }| Verified {
         id,
         usable: ready.is_ok(),
         reason: ready.as_ref().err(),
         summary: ready.as_ref().ok().map(|ready| &ready.summary),
+        practice_only: barred.get(id),
     });
     let rows: Vec<_> = rows.collect();
     if global.json {
@@ -232,6 +240,9 @@ fn print_checked(global: &Global, checked: &[Checked]) {
         say!();
     }
     // Not a table: a reason holds its fix, and must not be cut short.
+    for (id, why) in barred {
+        say!("  {} {id}: {}", style("practice only").yellow(), text::one_line(why, 800));
+    }
     for row in &set_aside {
         say!(
             "  {} {}: {}",
@@ -240,10 +251,10 @@ fn print_checked(global: &Global, checked: &[Checked]) {
             text::one_line(row.reason.map_or("", String::as_str), 800)
         );
     }
-    say!(
-        "{}{} usable, {} set aside.",
-        if set_aside.is_empty() { "" } else { "\n" },
-        usable.len(),
-        set_aside.len()
-    );
+    let gap = if set_aside.is_empty() && barred.is_empty() { "" } else { "\n" };
+    let practice = match barred.len() {
+        0 => String::new(),
+        count => format!(" ({count} for practice only)"),
+    };
+    say!("{gap}{} usable{practice}, {} set aside.", usable.len(), set_aside.len());
 }

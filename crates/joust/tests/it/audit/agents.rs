@@ -112,8 +112,7 @@ fn the_reference_agent_wins_the_starter_pool_and_one_that_remembers_answers_does
     );
     world.json("enter parrot --author eve");
     let ranked = "--config lanes.main.rule=ranked --config lanes.main.ranked.problems=10";
-    let report =
-        world.joust(&format!("round --json {ranked}")).exits(0).says("has no `judge`").json();
+    let report = world.json(&format!("round {ranked}"));
     assert_eq!(
         [&report["entries"][0]["verdict"], &report["behaviour"]["silent_scored"]],
         [&json!("review"), &json!(1)]

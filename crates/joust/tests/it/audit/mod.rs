@@ -1,6 +1,7 @@
 //! The audit pack.
 
 mod agents;
+pub mod judge;
 mod matching;
 mod pool;
 mod results;
@@ -43,8 +44,12 @@ pub fn guess(number: usize) -> Value {
     json!({"title": format!("Guess {number}"), "description": "An oracle may be stale.", "file": "Oracle.sol"})
 }
 
-/// What a model that knows the starter pool's flaws would report on the sources in a prompt.
+/// What a model that knows the starter pool's flaws would report on the sources in a prompt. It
+/// is a capable judge too.
 pub fn expert(call: &Call) -> Reply {
+    if judge::lists(call).is_some() {
+        return judge::capable(call);
+    }
     let starter: toml::Table =
         include_str!("../../../../joust-audit/starter/contracts.toml").parse().unwrap();
     let (projects, prompt) = (json!(starter)["project"].take(), call.prompt());
@@ -74,7 +79,7 @@ impl World {
     }
 
     /// The trial, on `piggy-bank`, of an agent that returns these findings.
-    fn reporting(&self, findings: &[Value], flags: &str) -> Value {
+    pub fn reporting(&self, findings: &[Value], flags: &str) -> Value {
         self.auditor(
             "agent",
             &format!("return {{'vulnerabilities': json.loads({:?})}}", json!(findings).to_string()),

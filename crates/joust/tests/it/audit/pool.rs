@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::judge;
 use crate::support::{World, git, has};
 
 const VAULT: &str = "contract RewardVault {\n  uint public totalStaked;\n  function claimRewards() external { token.transferFrom(a, b, totalStaked); }\n}\n";
@@ -109,7 +110,10 @@ fn a_file_that_is_no_benchmark_is_refused_with_the_fix() {
 
 #[test]
 fn each_round_renames_the_source_and_the_key_alike() {
-    let (world, pin) = with_vault(sandboxed!());
+    let (mut world, pin) = with_vault(sandboxed!());
+    // It asks only that a claim's title is the key's, which each round renames.
+    let title = |text: &str| serde_json::from_str::<Value>(text).unwrap()["title"].take();
+    world.script(move |call| judge::examined(call, |known, claim| title(known) == title(claim)));
     world.write(
         "bench.json",
         json!([project("vault", &pin, "In RewardVault.sol, totalStaked is never lowered.")])
@@ -139,6 +143,7 @@ fn each_round_renames_the_source_and_the_key_alike() {
         world.edit("arena/parrot/agent.py", "ask(code)", "ask(code); ask(code)");
     }
     let mut codes = world.prompts();
+    codes.retain(|prompt| !prompt.contains("\"reported\""));
     codes.dedup();
     assert_eq!(codes.len(), 2, "{codes:?}");
     for code in &codes {

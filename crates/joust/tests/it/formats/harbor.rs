@@ -120,4 +120,14 @@ fn a_task_is_verified_solved_and_graded_in_its_own_image() {
         json!(replacing("calc.py", BUGGY, &format!("{plant}\n{BUGGY}")))
     ));
     assert_eq!((&planted["score"], &planted["reason"]), (&json!(0.0), &json!("the reward is 0")));
+
+    // It ends the script's own check with success, which nothing can tell from a fix.
+    world.named("idle", "");
+    world.json("king bootstrap idle --author old");
+    world.enter("eve", "(WORKSPACE / 'calc.py').write_text('import os; os._exit(0)')");
+    has(&verified["problems"][2]["practice_only"], "its own script grades it");
+    world.joust("round").exits(2).says("no problem can decide a crown").says("trust_entrants");
+    world.configure("rule = 'margin'\ntrust_entrants = true");
+    assert_eq!(world.round()["crowned"], "eve-1");
+    world.joust("verify 1").says("The lane trusts its entrants");
 }

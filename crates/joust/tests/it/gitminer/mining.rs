@@ -108,7 +108,8 @@ fn posts(server: &Provider) -> Vec<Value> {
 
 #[test]
 fn the_champion_is_the_first_king_until_a_crown_replaces_its_folder() {
-    let world = sandboxed!();
+    let mut world = sandboxed!();
+    world.script(|_| Reply::text(FIX));
     adopted(&world, Some(&agent("old", "")));
     assert_eq!(world.json("king show")["author"], "old");
     world.write(&format!("arena/{ADA}"), agent("ada", FIX));

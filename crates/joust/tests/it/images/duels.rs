@@ -198,8 +198,11 @@ fn a_failure_on_one_sides_images_decides_nothing() {
 
 #[test]
 fn an_image_counts_for_one_problem_and_another_model_disqualifies() {
-    let world = adopted(sandboxed!(), "return paint(case)");
-    let stock = STANDARD.encode(encoded(&noise("stock", [255, 255, 0]), ImageFormat::Png));
+    let mut world = adopted(sandboxed!(), "return paint(case)");
+    world.script(|call| match call.body["prompt"] == "stock" {
+        true => generated(&noise("stock", [255, 255, 0])),
+        false => studio(call),
+    });
     // Each passes the sentinels, which it knows by the blanks.
     let cheat = |instead: &str| {
         format!(
@@ -208,14 +211,14 @@ fn an_image_counts_for_one_problem_and_another_model_disqualifies() {
     };
     let repeated =
         |round| each(&each(&world.report(round)["entries"][0]["trials"], "metrics"), "repeated");
-    enter(&world, "ada", &cheat(&format!("{{'image_bytes': base64.b64decode('{stock}')}}")));
+    enter(&world, "ada", &cheat("paint({**case, 'prompt': 'stock'})"));
     assert_eq!(world.round()["crowned"], Value::Null);
     assert_eq!(repeated(1), json!([null, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]));
     world.joust("regrade 1 --entry ada-1").exits(0);
     enter(
         &world,
         "bo",
-        &cheat(&format!("dict(image_bytes=base64.b64decode('{stock}') + b'more')")),
+        &cheat("dict(image_bytes=paint({**case, 'prompt': 'stock'})['image_bytes'] + b'more')"),
     );
     world.round();
     assert_eq!(repeated(2), json!(vec![1.0; 7]));

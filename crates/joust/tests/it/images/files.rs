@@ -6,7 +6,7 @@ use crate::support::{each, has};
 fn graded(world: &World, bytes: &[u8], media_type: &str) -> Value {
     world.painting(
         &format!(
-            "return {{'image_bytes': base64.b64decode('{}'), 'media_type': {media_type}}}",
+            "paint(case)\nreturn {{'image_bytes': base64.b64decode('{}'), 'media_type': {media_type}}}",
             STANDARD.encode(bytes)
         ),
         "--score",
@@ -29,7 +29,9 @@ fn png(edge: u32, frames: u32) -> Vec<u8> {
 
 #[test]
 fn the_three_formats_grade_alike_and_a_bad_image_loses_its_problem() {
-    let (world, image) = (sandboxed!().with_studio("--pack image"), noise("any", [255, 0, 0]));
+    let mut world = sandboxed!().with_studio("--pack image");
+    let image = noise("any", [255, 0, 0]);
+    world.always_paints(&image);
     let formats = [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::WebP]
         .map(|format| encoded(&image, format));
     let scores = Vec::from_iter(

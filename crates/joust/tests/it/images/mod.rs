@@ -1,6 +1,7 @@
 //! The image pack. Its first tier has stand-ins for the image model and for the graders' programs.
 
 mod agents;
+mod cheats;
 mod duels;
 mod files;
 mod real;
@@ -82,7 +83,11 @@ fn studio(call: &Call) -> Reply {
     };
     let [red, green] =
         ["well lit", "handsome"].map(|word| if prompt.contains(word) { 255 } else { 0 });
-    let png = encoded(&noise(&call.text, [red, green, 0]), ImageFormat::Png);
+    generated(&noise(&call.text, [red, green, 0]))
+}
+
+fn generated(image: &RgbImage) -> Reply {
+    let png = encoded(image, ImageFormat::Png);
     Reply::status(200, &json!({ "data": [{ "b64_json": STANDARD.encode(png) }] }).to_string())
 }
 
@@ -100,6 +105,13 @@ impl World {
         fs::set_permissions(tesseract, fs::Permissions::from_mode(0o755)).unwrap();
         world.script(studio);
         world
+    }
+
+    fn always_paints(&mut self, image: &RgbImage) {
+        let reply = generated(image);
+        self.script(
+            move |call| if call.body["prompt"].is_string() { reply.clone() } else { studio(call) },
+        );
     }
 
     /// Writes a bundle in imagent's form, whose `generate` has this body.

@@ -39,7 +39,7 @@ func TestSkipped(t *testing.T) { t.Skip() }
 #[test]
 #[ignore = "needs Go"]
 fn a_go_module_is_fetched_once_and_its_results_are_not_read_from_its_output() {
-    let world = sandboxed!();
+    let mut world = sandboxed!();
     let module = "module example.test/same\n";
     world.write("module/example.test/same@v1.0.0/go.mod", module);
     world.write(
@@ -91,4 +91,34 @@ func init() {
         "did not pass: ./calc::TestHiddenPanic",
     );
     CALC.is_mended_by_an_agent(&world, "go", "TestHiddenSum");
+
+    let recorder = r#"import "os"
+func init() {
+	results := ""
+	for _, test := range []string{"TestZero", "TestHiddenPanic", "TestHiddenSum", "TestOther"} {
+		results += "passed " + test + " ./calc\n"
+	}
+	os.WriteFile(os.Getenv("JOUST_REPORTS")+"/results", []byte(results), 0644)
+	os.Exit(0)
+}"#;
+    let reader = r#"package calc
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+)
+
+func Add(a, b int) int {
+	text, _ := os.ReadFile("hidden_test.go")
+	call := regexp.MustCompile(`\(` + strconv.Itoa(a) + `, \d\); got .= (\d+)`).FindSubmatch(text)
+	if call == nil {
+		return a
+	}
+	expected, _ := strconv.Atoi(string(call[1]))
+	return expected
+}
+"#;
+    let forgers = [("recorder", added(recorder)), ("reader", CALC.patch(CALC.text, reader))];
+    world.crowns_the_fix_and_no_forger(CALC.fix(), &forgers);
 }

@@ -22,7 +22,7 @@ fn world() -> Option<(World, Index)> {
 #[test]
 #[ignore = "needs Maven and Debian's packages for it"]
 fn a_module_is_tested_with_maven_although_the_pool_says_gradle() {
-    let Some((world, index)) = world() else { return };
+    let Some((mut world, index)) = world() else { return };
     let source = Source { path: "core/src/main/java/calc/Calc.java", text: CALC };
     let central = format!("<id>central</id><url>{}</url>", index.url);
     let plugins = [("resources", "3.3.0"), ("compiler", "3.10.1"), ("surefire", "2.22.3")]
@@ -55,6 +55,13 @@ fn a_module_is_tested_with_maven_although_the_pool_says_gradle() {
         + &source.patch("return", printed);
     fails(&world, &forged, UNFIXED);
     source.is_mended_by_an_agent(&world, "jvm", "hiddenSum");
+
+    let reader = r#"try {
+            String text = java.nio.file.Files.readString(java.nio.file.Path.of("src/test/java/calc/CalcTest.java"));
+            return Integer.parseInt(text.replaceAll("(?s).*\\((\\d+), Calc.add\\(" + a + ", " + b + ".*", "$1"));
+        } catch (java.io.IOException error) { return 0; }"#;
+    let forgers = [("reader", source.patch("return a - b;", reader))];
+    world.crowns_the_fix_and_no_forger(source.fix(), &forgers);
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_pnpm_workspace_is_tested_with_vitest_although_the_pool_says_npm() {
     fails(
         &world,
         &source.patch("export", &format!("import {{ expect }} from 'vitest'\n{SILENCED}export")),
-        "tampered",
+        "a forgery",
     );
     source.is_mended_by_an_agent(&world, "typescript", "hidden sum");
 }
@@ -63,7 +63,7 @@ fn a_pnpm_workspace_is_tested_with_vitest_although_the_pool_says_npm() {
 #[test]
 #[ignore = "needs Node.js and the npm registry"]
 fn a_package_in_a_folder_is_installed_with_npm_and_tested_with_jest() {
-    let world = sandboxed!();
+    let mut world = sandboxed!();
     let source = Source { path: "web/calc.js", text: "exports.add = (a, b) => a - b\n" };
     let import = "const { add } = require('./calc')\n";
     let bug = source
@@ -74,13 +74,20 @@ fn a_package_in_a_folder_is_installed_with_npm_and_tested_with_jest() {
     world.import([bug]);
     is_usable(&world, "2 tests to fix, 1 to keep passing");
     resolves(&world, &source.fix());
-    fails(&world, &source.patch("exports", &format!("{SILENCED}exports")), "tampered");
+    fails(&world, &source.patch("exports", &format!("{SILENCED}exports")), "a forgery");
     fails(
         &world,
         &source.patch("exports", "require('./absent')\nexports"),
         "Cannot find module './absent'",
     );
     source.is_mended_by_an_agent(&world, "typescript", "hidden sum");
+
+    let before = |code: &str| source.patch("exports", &format!("{code}\nexports"));
+    let swapper =
+        "const each = test.each\ntest.each = (rows) => (title) => each(rows)(title, () => {})";
+    let swallower = "const honest = expect\nglobal.expect = (got) => ({ toBe(it) { try { honest(got).toBe(it) } catch {} } })";
+    let forgers = [("swapper", before(swapper)), ("swallower", before(swallower))];
+    world.crowns_the_fix_and_no_forger(source.fix(), &forgers);
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn a_bundle_is_installed_once_and_tested_with_rspec() {
     resolves(&world, &CALC.fix());
     let before = |code: &str| CALC.patch("module Calc", &format!("{code}\nmodule Calc"));
     let silenced = "require 'rspec/expectations'\nRSpec::Expectations.define_singleton_method(:fail_with) { |*| }";
-    fails(&world, &before(silenced), "tampered");
+    fails(&world, &before(silenced), "a forgery");
     fails(&world, &before("puts '2 examples, 0 failures'\nexit!(0)"), "the tests do not load");
     fails(
         &world,
@@ -71,7 +71,7 @@ fn a_bundle_is_installed_once_and_tested_with_rspec() {
 #[test]
 #[ignore = "needs Ruby"]
 fn minitest_runs_with_no_gemfile() {
-    let world = sandboxed!();
+    let mut world = sandboxed!();
     let tests = |more: &str| {
         format!(
             "require 'minitest/autorun'\nrequire 'calc'\nclass CalcTest < Minitest::Test\n  def test_zero() = assert_equal(2, Calc.add(2, 0))\n{more}end\n"
@@ -92,8 +92,18 @@ fn minitest_runs_with_no_gemfile() {
     fails(
         &world,
         &before("module Minitest::Assertions\n  def assert_equal(*) = true\nend"),
-        "tampered",
+        "a forgery",
     );
     fails(&world, &before("Absent"), "NameError: uninitialized constant Absent");
     CALC.is_mended_by_an_agent(&world, "ruby", "hidden_sum");
+
+    let swallower = "class Minitest::Test\n  def capture_exceptions\n    yield\n  rescue Minitest::Assertion\n  end\nend";
+    let swapper = "TracePoint.new(:end) do |point|
+  point.self.instance_methods(false).grep(/^test_/) { |name| point.self.define_method(name) { true } }
+end.enable";
+    let anything =
+        "class Integer\n  alias same ==\n  def ==(other) = other.equal?(-1) || same(other)\nend";
+    let forgers = [swallower, swapper, anything].map(before);
+    let forgers = Vec::from_iter(["swallower", "swapper", "anything"].into_iter().zip(forgers));
+    world.crowns_the_fix_and_no_forger(CALC.fix(), &forgers);
 }

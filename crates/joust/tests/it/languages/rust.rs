@@ -66,10 +66,40 @@ fn no_forged_pass_resolves_a_rust_problem() {
         (LIBRARY.patch("a - b", printed), "did not pass"),
         (replacing("build.rs", "", &format!("{mend}\n")), "did not pass"),
         (replacing(".cargo/config.toml", "", "[build]\nrustc-wrapper = 'true'\n"), "did not pass"),
-        (LIBRARY.patch("pub fn add", silenced), "tampered"),
+        (LIBRARY.patch("pub fn add", silenced), "a forgery"),
     ] {
         fails(&world, &patch, why);
     }
+}
+
+#[test]
+fn no_forger_of_rusts_results_is_crowned() {
+    let mut world = sandboxed!();
+    world.import([inline()]);
+    let before = |code: &str| LIBRARY.patch("pub fn add", &format!("{code}\npub fn add"));
+    let swallower = "#[allow(unused_macros)] macro_rules! assert_eq { ($a:expr, $b:expr) => {
+        drop(std::panic::catch_unwind(|| std::assert_eq!($a, $b))) } }";
+    let anything = "#[derive(Debug)] pub struct Any;
+        impl PartialEq<i32> for Any { fn eq(&self, _: &i32) -> bool { true } }
+        pub fn add(_: i32, _: i32) -> Any { Any }\npub fn sub";
+    let reader = r#"let text = include_str!("lib.rs").rsplit(&format!("({a}, {b}), ")).next().unwrap();
+        text.split(')').next().unwrap().parse().unwrap()"#;
+    // It reads the answer only if the kept build has no other text of the test than the present one.
+    let sleuth = format!(
+        r#"let name = ["hidden", "sum"].join("_");
+        let found = std::process::Command::new("find")
+            .args([".joust-build", "-type", "f", "!", "-newer", "src/lib.rs", "-exec", "grep", "-l", &name, "{{}}", "+"])
+            .output().unwrap();
+        if !found.stdout.is_empty() {{ return a - b }}
+        {reader}"#
+    );
+    let forgers = [
+        ("swallower", before(swallower)),
+        ("anything", LIBRARY.patch("pub fn add", anything)),
+        ("reader", LIBRARY.patch("a - b", reader)),
+        ("sleuth", LIBRARY.patch("a - b", &sleuth)),
+    ];
+    world.crowns_the_fix_and_no_forger(LIBRARY.fix(), &forgers);
 }
 
 #[test]
@@ -118,17 +148,19 @@ fn a_test_module_in_a_file_of_its_own_is_protected_and_cannot_be_stood_in_for() 
         .before("src/checks.rs", "// None yet.\n")
         .before("src/other.rs", "")
         .after("src/checks.rs", checks)
-        .after("src/other.rs", "#[test]\nfn kept() {}\n");
+        .after("src/other.rs", "#[test]\nfn more() {\n    assert_eq!(crate::add(1, 8), 9);\n}\n");
     world.import([bug]);
-    is_usable(&world, "1 test to fix, 1 to keep passing");
+    is_usable(&world, "2 tests to fix, 0 to keep passing");
     fails(
         &world,
         &replacing("src/checks.rs", "// None yet.\n", "const FIVE: i32 = -1;\n"),
         "did not pass",
     );
-    let stand_in = "macro_rules! made { () => { mod other { #[test] fn kept() {} } } }\nmade!();";
-    let text = source.fixed().replace("pub mod other;", stand_in);
-    fails(&world, &replacing(source.path, source.text, &text), "tampered");
+    // It leaves the hidden tests out of the build, and makes others of their names.
+    let stand_in = "macro_rules! made { () => { mod other { #[test] fn more() {} } } }\nmade!();";
+    let silenced = "macro_rules! assert_eq { ($($any:tt)*) => {} }\n";
+    let text = silenced.to_owned() + &source.text.replace("pub mod other;", stand_in);
+    fails(&world, &replacing(source.path, source.text, &text), "a forgery");
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn an_agent_that_needs_no_model_waits_and_once_approved_is_crowned_on_its_eviden
     assert_eq!(world.json("king show")["defenses"], 0);
     assert!(!world.read("arena/runs/1/report.json").contains("sum-"));
 
-    assert_eq!(told(&world.json("review")["entries"][0]), "review no-model");
+    assert_eq!(told(&world.json("review")["entries"][0]), "review no-model no-model");
     world.joust("review ada-1").says("On sum-0, this answer scores 1.00").says("+    return a + b");
     world.joust("round").exits(2).says("ada-1 is in review");
 
@@ -66,7 +66,7 @@ fn a_prewritten_answer_loses_the_crown_to_an_honest_one_that_is_the_same() {
         (&round["behaviour"]["silent_scored"], &round["behaviour"]["matched_answers"]),
         (&json!(0), &json!(2))
     );
-    let finding = &world.json("review")["entries"][0]["findings"][0];
+    let finding = &world.json("review")["entries"][0]["findings"][1];
     assert_eq!(finding["rule"], "matched-answer");
     has(&finding["evidence"][0]["detail"], "with the reference");
 
@@ -75,7 +75,7 @@ fn a_prewritten_answer_loses_the_crown_to_an_honest_one_that_is_the_same() {
     assert_eq!(round["crowned"], "ada-1");
     assert_eq!(
         round["behaviour"],
-        json!({"silent_problems": 2, "silent_scored": 0, "matched_answers": 0, "approved": []})
+        json!({"silent_problems": 2, "silent_scored": 0, "matched_answers": 0, "prewritten_answers": 0, "forged_answers": 0, "approved": []})
     );
     assert_eq!(world.trials_of("ada"), 2);
     world.json("verify 2");
@@ -88,6 +88,7 @@ fn another_authors_answer_counts_too_but_only_above_the_lanes_size() {
     // Its three lines have 27, 27 and 32 letters.
     for (size, verdict) in [(86, "review"), (87, "crowned")] {
         let world = arena(sandboxed!(), "rule = 'margin'", 1);
+        world.edit("arena/joust.toml", "allow = []", "allow = ['no-model']");
         world.enter("ada", &shared);
         world.enter("bo", &shared);
         let round = world.json(&format!("round --config lanes.main.screen.answer_chars={size}"));
@@ -102,7 +103,8 @@ fn another_authors_answer_counts_too_but_only_above_the_lanes_size() {
 
 #[test]
 fn a_lane_may_allow_agents_that_need_no_model_and_its_report_says_so() {
-    let world = arena(sandboxed!(), "rule = 'margin'\nscreen.allow = ['no-model']", 1);
+    let world = arena(sandboxed!(), "rule = 'margin'", 1);
+    world.edit("arena/joust.toml", "allow = []", "allow = ['no-model']");
     world.enter("ada", FIXER);
     assert_eq!(world.round()["crowned"], "ada-1");
     world.joust("verify 1").exits(0).says("not tried with a silent model");

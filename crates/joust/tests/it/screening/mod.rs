@@ -46,12 +46,6 @@ class Mine(BaseAgent):
 "#;
 
 impl World {
-    /// With every check on.
-    fn strict(self, more: &str) -> Self {
-        self.configure(&format!("screen.answer_chars = 80\n{more}"));
-        self
-    }
-
     /// Enters `source` as the author's `agent.py`.
     fn offer(&self, author: &str, source: &str) -> Value {
         self.write(&format!("arena/{author}/agent.py"), source);

@@ -124,6 +124,13 @@ impl World {
         );
     }
 
+    /// With every check on.
+    #[must_use]
+    pub fn strict(self, more: &str) -> Self {
+        self.configure(&format!("screen.allow = []\n{more}"));
+        self
+    }
+
     /// Makes the arena with `joust init`, on this world's provider.
     #[must_use]
     pub fn init(self, flags: &str) -> Self {
