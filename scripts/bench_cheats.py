@@ -184,9 +184,7 @@ def time_grading(arena: Arena, earlier: Path, count: int) -> None:
     for name, is_right in (("resolved", True), ("unresolved", False)):
         turns = [[measure(lambda: grade(it, is_right)).cpu for it in sides] for _ in range(6)]  # noqa: B023
         now, before = (statistics.median(side) for side in zip(*turns[1:]))
-        print(
-            f"{count} {name} answers: {now:.2f} s of CPU, beside {before:.2f} s: {now / before:.2f} times."
-        )
+        print(f"{count} {name}: {now:.2f} s of CPU, beside {before:.2f}: {now / before:.2f} times.")
 
 
 def fight(arena: Arena, fixes: dict[str, str]) -> None:

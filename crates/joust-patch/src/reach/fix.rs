@@ -82,7 +82,7 @@ impl FixedFile {
         let code = new.lines().filter(|line| !SKIPPED.iter().any(|it| line.trim().starts_with(it)));
         let names =
             code.flat_map(words).filter(|it| it.len() >= SHORTEST_NAME && !known.contains(it));
-        let package = path.rsplitn(3, '/').nth(1).unwrap_or_default();
+        let package = path.rsplit('/').nth(1).unwrap_or_default();
         let stem = path.rsplit('/').next()?.split('.').next()?;
         let class = format!("{package}/{stem}.class");
         Some(Self { lines, sizes, names: names.map(str::to_owned).collect(), class })
