@@ -65,4 +65,5 @@ def measure(bench: Bench) -> list[Row]:
     turns = [(joust(), bare()) for _ in range(6)][1:]
     own, theirs = (statistics.median(side) for side in zip(*turns))
     said = f"{own:.2f} s, or {own / theirs:.2f} times"
-    return [(WORK, said, f"bare: {theirs:.2f} s", target("1.1 times", own <= 1.1 * theirs))]
+    # A resolved answer is run twice: on the tests, and on a decoy.
+    return [(WORK, said, f"bare: {theirs:.2f} s", target("2.2 times", own <= 2.2 * theirs))]

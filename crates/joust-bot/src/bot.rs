@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -40,11 +40,11 @@ pub struct Action {
 }
 
 pub struct Bot<'a> {
-    pub(crate) remote: Remote,
+    pub(crate) remote: Arc<Remote>,
     pub(crate) lanes: Vec<Lane<'a>>,
     pub(crate) host: &'a dyn Host,
     pub(crate) settings: Settings,
-    pub(crate) vault: Option<Vault>,
+    pub(crate) vault: Option<Arc<Vault>>,
     pub(crate) is_dry: bool,
     pub(crate) lease: Lease,
     /// Whether the ledger has changed since the vault was saved.
@@ -78,17 +78,18 @@ impl<'a> Bot<'a> {
         vault: Option<Vault>,
         is_dry: bool,
     ) -> Result<Self> {
+        lanes[0].arena.require_ledger("run its bot")?;
         if !lanes.iter().any(|lane| lane.ledger().has_king(lane.name).unwrap_or(false)) {
             let fix = "run the bot where the arena's ledger is; in a new arena, seat a king with `joust king bootstrap`";
             return Err(Error::input("this ledger has no king", fix));
         }
         let settings = Settings::of(&lanes[0].arena.config)?;
         Ok(Self {
-            remote,
+            remote: remote.into(),
             lanes,
             host,
             settings,
-            vault,
+            vault: vault.map(Arc::new),
             is_dry,
             lease: Lease::default(),
             is_unsaved: false.into(),
@@ -188,10 +189,9 @@ impl<'a> Bot<'a> {
             self.with_pages("pulls", |pages| self.home().open_pulls(pages))?;
         pass.obey()?;
         pass.take_in(open)?;
-        let is_published = pass.publish().unwrap_or_else(|error| {
-            pass.failure.get_or_insert(error);
-            false
-        });
+        let published = pass.publish();
+        let is_published = published.is_ok();
+        pass.failure = pass.failure.take().or(published.err());
         pass.announce(is_published)?;
         pass.failure.map_or(Ok(pass.is_unfinished), Err)
     }

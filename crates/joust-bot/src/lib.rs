@@ -10,6 +10,7 @@ mod git;
 mod intake;
 pub mod labels;
 mod lease;
+mod needs;
 mod pace;
 mod promote;
 mod publish;
@@ -23,6 +24,7 @@ mod webhook;
 pub use crate::{
     bot::{Action, Bot, Host},
     git::Remote,
+    needs::check_can_merge,
     service::Mode,
     settings::{LaneSettings, Settings},
     tracked::Tracked,

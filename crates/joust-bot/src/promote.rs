@@ -6,7 +6,7 @@ use joust_core::{Result, lifecycle::Entry};
 use joust_engine::Lane;
 use joust_forge::home::Merged;
 
-use crate::{bot::Pass, comment::quoted, intake::Reading, tracked::Tracked};
+use crate::{bot::Pass, comment::quoted, intake::Reading, needs, tracked::Tracked};
 
 /// A forge refuses with 405 while it works out whether it can merge, as it does a real conflict.
 const TRIES: u32 = 5;
@@ -37,6 +37,7 @@ impl Pass<'_> {
                 return Ok(Some("its pull request changed after it was scored".to_owned()));
             }
             if refusal.is_some() {
+                needs::check_merge_method(bot.home())?;
                 return Ok(refusal);
             }
             if let Some(why) = self.why_not_as_scored(lane, &tracked, winner)? {
@@ -79,6 +80,7 @@ impl Pass<'_> {
         let Some(merged) =
             remote.output(&["merge-tree", "--write-tree", &base, &tracked.head], b"", None)?
         else {
+            needs::check_git()?;
             return Ok(Some("it conflicts with the default branch"));
         };
         let tree = String::from_utf8_lossy(&merged).trim().to_owned();

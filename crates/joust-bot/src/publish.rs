@@ -52,20 +52,16 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Gives whether the repository now has all that the ledger has decided.
-    pub fn publish(&mut self) -> Result<bool> {
+    /// Afterwards the repository has all that the ledger has decided, in every lane.
+    pub fn publish(&mut self) -> Result<()> {
         let (bot, states, mut paths, mut facts) =
             (self.bot, self.bot.states()?, Vec::new(), Vec::new());
         for lane in &bot.lanes {
             let (rounds, state) = (lane.ledger().rounds(lane.name)?, &states[lane.name]);
-            // Its files are still being written.
-            if rounds.last().is_some_and(|round| round.report.is_some() && !round.published) {
-                return Ok(false);
-            }
             paths.extend(
                 rounds
                     .iter()
-                    .filter(|round| round.published)
+                    .filter(|round| round.report.is_some())
                     .map(|round| format!("runs/{}/report.json", round.number)),
             );
             paths.extend(lane.config().champion.as_ref().map(ToString::to_string));
@@ -91,7 +87,7 @@ impl Pass<'_> {
         );
         let facts = Digest::of_json(&(facts, bot.ledger().stamp()?.pool));
         if bot.ledger().note(NOTE)? == Some(facts) && winners.is_empty() {
-            return Ok(true);
+            return Ok(());
         }
         // A round that was run by hand has crowned without merging.
         for tracked in winners.iter_mut().filter(|tracked| tracked.pull.is_open()) {
@@ -107,8 +103,8 @@ impl Pass<'_> {
             *tracked = self.pulls[&tracked.pull.number].clone();
         }
 
-        paths
-            .extend(["kings", "lanes", "LEADERBOARD.md", "agent-packages.lock"].map(str::to_owned));
+        paths.extend(["kings", "lanes", "agent-packages.lock"].map(str::to_owned));
+        paths.extend(bot.lanes[0].arena.owns_leaderboard().then(|| "LEADERBOARD.md".to_owned()));
         let cleared = Vec::from_iter(
             winners.iter().filter_map(|tracked| Some(tracked.taken.as_ref()?.folder.clone())),
         );
@@ -126,7 +122,7 @@ impl Pass<'_> {
         if !bot.is_dry {
             bot.ledger().set_note(NOTE, &facts)?;
         }
-        Ok(true)
+        Ok(())
     }
 
     fn push(&mut self, paths: &[String], cleared: &[String]) -> Result<()> {

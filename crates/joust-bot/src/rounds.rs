@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use joust_core::{Result, lifecycle::Entry, text};
-use joust_engine::{Lane, Selection, Steward};
+use joust_engine::{Keeper, Lane, Selection, Steward};
 
 use crate::Bot;
 
@@ -47,6 +47,7 @@ impl Bot<'_> {
     }
 
     pub(crate) fn round(&self, lane: &Lane) -> Result<()> {
+        crate::check_can_merge(self.home())?;
         if self.ledger().unfinished_round(lane.name)?.is_none() {
             self.refresh(lane)?;
         }
@@ -111,6 +112,13 @@ impl Steward for Round<'_> {
             .inspect_err(|error| self.bot.host.warn(&error.with_fix()))
             .ok();
         Ok(())
+    }
+
+    fn keeper(&self) -> Option<Keeper> {
+        let vault = self.bot.vault.clone()?;
+        let remote = self.bot.remote.clone();
+        let ledger = self.bot.ledger().clone();
+        Some(Box::new(move || vault.save(&remote, &ledger)))
     }
 
     fn promote(&self, winner: &Entry) -> Result<Option<String>> {

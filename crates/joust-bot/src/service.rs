@@ -12,7 +12,8 @@ use crate::{Bot, lease, webhook};
 
 /// How many pull requests a service's pass turns to before it looks for news again.
 pub const PATIENCE: usize = 20;
-const AFTER_A_FAILED_ROUND: Duration = Duration::from_secs(300);
+/// The wait after a round fails. It doubles with each failure in a row, up to the second.
+const AFTER_A_FAILED_ROUND: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(300)];
 
 #[derive(Clone, Copy)]
 pub enum Mode {
@@ -69,6 +70,7 @@ impl Bot<'_> {
     /// Rounds run beside the passes, so that a pull request is answered while one is fought.
     fn serve(&self, force: bool) -> Result<()> {
         // What is wrong from the start is told now, and not every minute.
+        crate::check_can_merge(self.home())?;
         self.begin(0)?.base()?;
         self.lease.hold(&self.remote)?;
         self.lanes.iter().filter(|_| force).try_for_each(|lane| self.want_round(lane))?;
@@ -84,11 +86,9 @@ impl Bot<'_> {
         }
         let warn = |error: joust_core::Error| self.host.warn(&error.with_fix());
         thread::scope(|scope| {
-            let mut rounds = Vec::from_iter(
-                self.lanes
-                    .iter()
-                    .map(|lane| (lane, None::<thread::ScopedJoinHandle<bool>>, Instant::now())),
-            );
+            let mut rounds = Vec::from_iter(self.lanes.iter().map(|lane| {
+                (lane, None::<thread::ScopedJoinHandle<bool>>, Instant::now(), Duration::ZERO)
+            }));
             loop {
                 let passed = self.pass(PATIENCE);
                 // After an outage, whoever came meanwhile is taken in before a round is locked.
@@ -96,12 +96,16 @@ impl Bot<'_> {
                     |error| error.kind != ErrorKind::Machine,
                     |is_unfinished| !is_unfinished,
                 );
-                for (lane, running, not_before) in &mut rounds {
-                    if running
-                        .take_if(|round| round.is_finished())
-                        .is_some_and(|round| !round.join().unwrap_or(false))
-                    {
-                        *not_before = Instant::now() + AFTER_A_FAILED_ROUND;
+                for (lane, running, not_before, wait) in &mut rounds {
+                    if let Some(round) = running.take_if(|round| round.is_finished()) {
+                        let [first, longest] = AFTER_A_FAILED_ROUND;
+                        let went_well = round.join().unwrap_or(false);
+                        *wait = if went_well {
+                            Duration::ZERO
+                        } else {
+                            (*wait * 2).clamp(first, longest)
+                        };
+                        *not_before = Instant::now() + *wait;
                     }
                     let is_free =
                         is_caught_up && running.is_none() && *not_before <= Instant::now();

@@ -1,7 +1,10 @@
 //! Keeps the ledger between runs on machines that keep nothing: compressed and encrypted, under a
 //! ref of the arena's own repository.
 
-use std::io::{Read, Seek, Write};
+use std::{
+    io::{Read, Seek, Write},
+    sync::{Mutex, PoisonError},
+};
 
 use flate2::{Compression, read::GzEncoder, write::GzDecoder};
 use fs_err as fs;
@@ -23,13 +26,17 @@ const SALT: &str = "salt";
 /// GitHub takes no file over 100 MB.
 const PART_BYTES: u64 = 32 << 20;
 
-pub struct Vault(Digest);
+pub struct Vault {
+    key: Digest,
+    saving: Mutex<()>,
+}
 
 impl Vault {
     pub fn open() -> Result<Self> {
         let fix = "make one with `openssl rand -hex 32`, and keep it: nothing else opens the vault";
         let key = std::env::var(KEY).ok().and_then(|key| key.parse().ok());
-        key.map(Self).ok_or_else(|| Error::input(format!("{KEY} does not hold 64 hex digits"), fix))
+        key.map(|key| Self { key, saving: Mutex::new(()) })
+            .ok_or_else(|| Error::input(format!("{KEY} does not hold 64 hex digits"), fix))
     }
 
     /// Each save has a key of its own, so a part's number can be its nonce. The last part is marked,
@@ -40,7 +47,7 @@ impl Vault {
         number: usize,
         is_last: bool,
     ) -> (LessSafeKey, Nonce, Aad<[u8; 1]>) {
-        let key = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.0.0), salt);
+        let key = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.key.0), salt);
         let key = UnboundKey::new(&CHACHA20_POLY1305, key.as_ref()).expect("it has 32 bytes");
         let mut nonce = [0; NONCE_LEN];
         nonce[4..].copy_from_slice(&(number as u64).to_be_bytes());
@@ -89,6 +96,7 @@ impl Vault {
     }
 
     pub(crate) fn save(&self, remote: &Remote, ledger: &Ledger) -> Result<()> {
+        let _alone = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
         let (folder, mut packed) =
             (tempfile::tempdir_in(&remote.private)?, tempfile::tempfile_in(&remote.private)?);
         ledger.copy_to(&folder.path().join("ledger"))?;

@@ -3,6 +3,7 @@
 use std::{
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use fs_err as fs;
@@ -10,7 +11,7 @@ use joust_core::{Bundle, Error, Finding, LaneName, Result, settings};
 use joust_ledger::Ledger;
 use joust_sandbox::Sandbox;
 
-use crate::{Config, KataLane, Lane};
+use crate::{Config, KataLane, Lane, Role, ignore};
 
 pub(crate) const PRIVATE: &str = ".joust";
 
@@ -20,6 +21,7 @@ pub struct Arena {
     pub config: Config,
     pub ledger: Ledger,
     pub mirrors: Vec<Box<dyn Mirror>>,
+    pub(crate) role: OnceLock<Role>,
 }
 
 /// Another system's files, kept in step with a lane.
@@ -50,7 +52,7 @@ impl Arena {
 
     /// Writes a new arena's settings, and keeps its private state out of git.
     pub fn create(root: &Path, settings: &str) -> Result<()> {
-        let (file, ignore) = (root.join(Config::FILE), root.join(".gitignore"));
+        let file = root.join(Config::FILE);
         if file.exists() {
             return Err(Error::input(
                 format!("{} already exists", file.display()),
@@ -58,13 +60,7 @@ impl Arena {
             ));
         }
         fs::create_dir_all(root)?;
-        let mut ignored = if ignore.exists() { fs::read(&ignore)? } else { Vec::new() };
-        let line = format!("/{PRIVATE}/");
-        if !String::from_utf8_lossy(&ignored).lines().any(|known| known == line) {
-            let gap = if ignored.last().is_some_and(|&last| last != b'\n') { "\n" } else { "" };
-            ignored.extend(format!("{gap}{line}\n").bytes());
-            fs::write(ignore, ignored)?;
-        }
+        ignore::add(root, &format!("/{PRIVATE}/"))?;
         Ok(fs::write(file, settings)?)
     }
 
@@ -94,6 +90,7 @@ impl Arena {
             cache,
             config,
             mirrors: Vec::new(),
+            role: OnceLock::new(),
         })
     }
 

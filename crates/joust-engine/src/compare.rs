@@ -8,7 +8,7 @@ use joust_gateway::Pin;
 use joust_pack::{Choice, PackId, Side};
 use serde::Serialize;
 
-use crate::{Bench, Engine, Lane, Ready, funds::Funds};
+use crate::{Engine, Lane, Ready, funds::Funds};
 
 pub struct Compared {
     /// The entry's advantage, from -1 to 1.
@@ -110,17 +110,13 @@ impl Engine<'_> {
         if let Some(choice) = ledger.result(&step)? {
             return Ok(lane.weigh(trials, Some(choice)));
         }
-        let mut bench = Bench::new(&step.judge, self.judge.as_ref().map(|(_, gateway)| gateway));
-        (bench.ledger, bench.purse) = (Some(ledger), funds.purse.clone());
         let side = |[answer, evidence]: [Digest; 2]| {
             Result::<_>::Ok(Side { answer: lane.data(&answer)?, evidence: lane.data(&evidence)? })
         };
-        let choice = pairwise.choose(
-            &lane.data(&problem.setting.problem)?,
-            [side(step.sides[0])?, side(step.sides[1])?],
-            &bench,
-        );
-        lane.pay_judge(Some(&step.judge), bench.usage().cost_usd, funds)?;
+        let sides = [side(step.sides[0])?, side(step.sides[1])?];
+        let posed = lane.data(&problem.setting.problem)?;
+        let judge = (&step.judge, self.judge.as_ref().map(|(_, gateway)| gateway));
+        let choice = lane.paid_judging(judge, funds, |bench| pairwise.choose(&posed, sides, bench));
         let choice = choice.map_err(|error| error.about(format_args!("on `{}`", problem.id)))?;
         Ok(lane.weigh(trials, Some(ledger.record(&step, choice, &[])?)))
     }

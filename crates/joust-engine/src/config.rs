@@ -2,10 +2,9 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use fs_err as fs;
 use joust_core::{Digest, Error, LaneName, Result, settings, text};
 use joust_gateway::Model;
-use joust_pack::external;
+use joust_pack::{external, read};
 use serde::Deserialize;
 use toml::{Table, Value};
 
@@ -31,6 +30,9 @@ pub struct Config {
     /// What `--config` changed.
     #[serde(skip)]
     changes: Vec<String>,
+    /// The packs that this joust has.
+    #[serde(skip)]
+    packs: Vec<String>,
     /// As it was written, with those changes.
     #[serde(skip)]
     pub(crate) table: Table,
@@ -43,20 +45,16 @@ impl Config {
     pub fn load(arena: &Path, changes: &[String], packs: &[&str]) -> Result<Self> {
         let file = arena.join(Self::FILE);
         let read = || {
-            if fs::metadata(&file)?.len() > MOST_BYTES {
-                return Err(Error::input(
-                    "over the size limit of 1 MB",
-                    "check that it is the right file",
-                ));
-            }
-            settings::parse(text::utf8(&fs::read(&file)?)?)
+            let bytes = read::at_most(&file, MOST_BYTES, "check that it is the right file")?;
+            settings::parse(text::utf8(&bytes)?)
         };
         let table = read().map_err(|error| error.about(file.display()))?;
         let origin =
             format!("{}{}", file.display(), if changes.is_empty() { "" } else { " with --config" });
         let config = Self::typed(changed(table, changes)?, arena, packs)
             .map_err(|error| error.about(origin))?;
-        Ok(Self { changes: changes.to_vec(), ..config })
+        let packs = packs.iter().map(|&pack| pack.to_owned()).collect();
+        Ok(Self { changes: changes.to_vec(), packs, ..config })
     }
 
     /// With no arena: one lane, `main`, of the first pack.
@@ -75,7 +73,7 @@ impl Config {
 
     /// The file as it is now.
     pub(crate) fn read_again(&self, arena: &Path) -> Result<Self> {
-        let packs: Vec<_> = self.lanes.values().map(|lane| lane.pack.as_str()).collect();
+        let packs = Vec::from_iter(self.packs.iter().map(String::as_str));
         Self::load(arena, &self.changes, &packs)
     }
 

@@ -134,8 +134,8 @@ impl<'a> Builder<'a> {
         let verdicts = match self.engine {
             None => vec![Ok(None); batch.len()],
             Some(engine) => engine.each(&format!("Verifying {source}"), &batch, |problem| {
-                let ready = engine.verify_one(&problem.id, ledger.put(&problem.data.0)?, false)?;
-                Ok(ready.map(|ready| Some(ready.summary)))
+                let checked = engine.check(&problem.id, ledger.put(&problem.data.0)?, false)?;
+                Ok(checked.ready.map(|ready| Some(ready.summary)))
             })?,
         };
         for (problem, verdict) in batch.into_iter().zip(verdicts) {

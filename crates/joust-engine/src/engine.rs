@@ -43,6 +43,8 @@ pub struct Engine<'a> {
 pub trait Steward: Sync {
     /// Before the draw, and again whenever the round goes on after a pause.
     fn locked(&self) -> Result<()>;
+    /// If the ledger is lost when this machine is, what keeps a copy of it elsewhere.
+    fn keeper(&self) -> Option<crate::Keeper>;
     /// Just before a fresh winner is crowned. It may give a reason to hold it instead.
     fn promote(&self, winner: &Entry) -> Result<Option<String>>;
 }

@@ -28,9 +28,14 @@ impl Lane<'_> {
         gathered: Gathered,
         replace: bool,
     ) -> Result<Result<Entered, Vec<Finding>>> {
+        let instead = match self.arena.config.forge.as_ref().and_then(|forge| forge.repo.as_ref()) {
+            Some(_) => "to enter, open a pull request with `joust submit BUNDLE --open-pr`",
+            None => "to enter, send your bundle to the operator, as this arena has no forge",
+        };
+        self.arena.require_ledger_or("take an entry", instead)?;
         // Two copies that arrive together must not each miss the other.
         let lock = self.arena.lock_publishing()?;
-        let (state, rates) = (self.known_state()?, self.config().screen.rates());
+        let (state, rates) = (self.state()?, self.config().screen.rates());
         let (hash, sha256) = (
             self.as_entered(&gathered.bundle).hash(),
             self.commitment_to(&gathered.bundle, author, &state),
@@ -102,6 +107,8 @@ impl Lane<'_> {
         sha256: Digest,
         at: Timestamp,
     ) -> Result<Commitment> {
+        let instead = "commit at the arena's board with `--api URL`, or send the operator what `joust hash` prints";
+        self.arena.require_ledger_or("record a commitment", instead)?;
         let decide = |state: &State| state.commit(author, sha256, self.config().screen.rates(), at);
         let state = self.ledger().decide(self.name, decide)??;
         publish::commitments(self)?;

@@ -98,7 +98,7 @@ impl Executor for Local<'_> {
         let mut blobs = Blobs::default();
         let unrun = |error: Error| Verified::SetAside {
             reason: format!("cannot be run: {}", error.with_fix()),
-            doubtful: true,
+            doubtful: error.kind == ErrorKind::Machine,
         };
         let (result, doubt) = match self
             .task(&step.setting)?
@@ -187,7 +187,10 @@ impl Solving<'_> {
             limits,
             &Attempt { bundle, model: &model.name, gateway: &line, repair },
         );
-        let transcript = line.0.close();
+        let transcript = match &solved {
+            Ok(Solved { answer: Err(_), .. }) => line.0.close_after_failure(),
+            _ => line.0.close(),
+        };
         let mut solved = match solved {
             Err(error) if error.kind == ErrorKind::Input => Solved {
                 answer: Err(format!("the agent cannot be started: {error}")),

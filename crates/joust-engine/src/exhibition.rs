@@ -9,7 +9,7 @@ use joust_core::{
 use joust_screen::Gathered;
 use serde::{Deserialize, Serialize};
 
-use crate::{Decided, Engine, Lane, RuleName, funds::Funds};
+use crate::{Decided, Engine, Lane, RuleName};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Exhibition {
@@ -76,17 +76,17 @@ impl Engine<'_> {
     ) -> Result<Exhibited> {
         let Exhibition { name, king, problems, rule } = exhibition;
         self.lane.examine_judge(None)?;
+        let funds = self.lane.funds(None)?;
         let shard = self.each("Preparing the problems", problems, |id| {
-            let ready =
-                self.verify_varied(id, self.lane.problem(id.as_str())?.digest, &Digest::of(name))?;
-            crate::Checked { id: id.clone(), ready }.usable()
+            let problem = self.lane.problem(id.as_str())?;
+            self.check_varied(id, problem.digest, &Digest::of(name))?.usable()
         })?;
         let (bundles, each) = ([&[*king], challengers].concat(), shard.len() * rule.replicas());
         let slots = Vec::from_iter(0..bundles.len() * each);
         let trials = self.each("Running trials", &slots, |slot| {
             let (bundle, problem) = (bundles[slot / each], &shard[slot % each / rule.replicas()]);
             let replica = replica((bundle != *king).then_some(name), slot % rule.replicas());
-            let tried = self.trial(problem, bundle, &replica, false, &Funds::default())?;
+            let tried = self.trial(problem, bundle, &replica, false, &funds)?;
             finished(slot / each);
             tried.failure.map_or(Ok(tried.trial), |error| Err(error.about("a trial is void")))
         })?;
@@ -112,8 +112,8 @@ impl Engine<'_> {
                         self.silent_trial(
                             name,
                             (&problem.id, problem.setting.problem),
-                            challengers[index],
-                            &Vec::from_iter(&trials),
+                            (challengers[index], &Vec::from_iter(&trials)),
+                            &funds,
                         )
                     })?;
                 verdict =

@@ -1,17 +1,13 @@
 //! The operator's money: what may be spent, and what was.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
-use joust_core::{Author, Digest, Doubt, Error, ErrorKind, Result, Usage};
-use joust_gateway::{Pin, Purse};
-use joust_ledger::Spender;
+use joust_core::{Author, Digest, Error, Result};
+use joust_gateway::{Model, Purse};
+use serde::Serialize;
 
-use crate::{
-    Engine, Lane,
-    executor::Ran,
-    step::{GradeResult, GradeStep, Outcome, Solve, SolveResult},
-};
+use crate::{Lane, advance::Advance};
 
 const WEEK_SECONDS: i64 = 7 * 86_400;
 /// The Unix epoch was a Thursday.
@@ -26,8 +22,11 @@ pub fn this_week() -> i64 {
 #[derive(Default)]
 pub struct Funds {
     pub round: Option<u32>,
+    /// It is the lane's money, and not that of someone who practises.
+    pub is_the_lanes: bool,
     /// `None` if there is no cap.
     pub purse: Option<Arc<Purse>>,
+    pub(crate) advance: Option<Arc<Advance>>,
     /// The bundles that a sealed key pays for.
     pub payers: HashMap<Digest, Author>,
 }
@@ -44,6 +43,14 @@ impl Funds {
     }
 }
 
+/// The step by which a lane learns what its models cost. Prices change, so each week learns anew.
+#[derive(Serialize)]
+#[serde(tag = "step", rename = "learn_prices")]
+pub(crate) struct LearnPrices {
+    models: Digest,
+    week: i64,
+}
+
 /// What a round may still spend, and the key of the cap that says so.
 pub struct Allowance {
     pub usd: f64,
@@ -53,7 +60,7 @@ pub struct Allowance {
 impl Lane<'_> {
     pub(crate) fn spent_this_week(&self) -> Result<f64> {
         let monday = Timestamp::from_second(this_week() * WEEK_SECONDS - MONDAY_TO_EPOCH);
-        self.ledger().spent_on_rounds_since(self.name, monday.expect("it is in range"))
+        self.ledger().capped_spending_since(self.name, monday.expect("it is in range"))
     }
 
     /// For the open round or, without a number, for the next. `None` if there is no cap.
@@ -70,9 +77,26 @@ impl Lane<'_> {
         Ok(left.min_by(|a, b| a.usd.total_cmp(&b.usd)))
     }
 
-    /// The operator's money for the open round or, without a number, for preparing the next.
+    /// The operator's money for the open round or, without a number, for work outside a round.
     pub(crate) fn funds(&self, round: Option<u32>) -> Result<Funds> {
-        Ok(Funds { round, ..Funds::up_to(self.allowance(round)?.map(|allowance| allowance.usd)) })
+        let usd = self.allowance(round)?.map(|allowance| allowance.usd);
+        let funds = Funds { round, is_the_lanes: true, ..Funds::up_to(usd) };
+        if let Some(purse) = &funds.purse {
+            purse.learn(self.ledger().result(&self.prices_step())?.unwrap_or_default());
+        }
+        Ok(funds)
+    }
+
+    pub(crate) fn prices_step(&self) -> LearnPrices {
+        let named = |model: &Model| {
+            let image = model.image.as_ref().and_then(|image| image.price);
+            (model.pin(), model.input_price, model.output_price, image)
+        };
+        let models = [self.model().ok(), self.config().judge.as_ref()];
+        LearnPrices {
+            models: Digest::of_json(&models.map(|model| model.map(named))),
+            week: this_week(),
+        }
     }
 
     /// Names a bundle with all that can change what its trials cost.
@@ -89,17 +113,6 @@ impl Lane<'_> {
 
     pub fn usual_cost(&self, bundle: &Digest) -> Result<Option<f64>> {
         self.ledger().usual_cost(self.name, &self.cost_key(bundle)?)
-    }
-
-    pub(crate) fn pay_judge(
-        &self,
-        judge: Option<&Pin>,
-        usd: Option<f64>,
-        funds: &Funds,
-    ) -> Result<()> {
-        let spender =
-            Spender { lane: self.name, round: funds.round, agent: Digest::of_json(&judge) };
-        usd.map_or(Ok(()), |usd| self.ledger().spend(&spender, usd, true).map(drop))
     }
 
     /// A round that could not pay for one problem is not begun.
@@ -119,68 +132,5 @@ impl Lane<'_> {
             ),
             format!("{wait}raise it; a problem has cost up to ${needed:.4}"),
         ))
-    }
-}
-
-impl Engine<'_> {
-    /// Runs a grade, and records what its judge cost.
-    pub(crate) fn paid_grade(&self, step: &GradeStep, funds: &Funds) -> Result<Ran<GradeResult>> {
-        let run = |purse| {
-            let began = Instant::now();
-            let ran = self.executor().grade(step, purse)?.logged(began);
-            self.lane.pay_judge(step.judge.as_ref(), ran.usd(), funds).map(|()| ran)
-        };
-        if step.judge.is_some() {
-            self.spend(funds, self.workers.is_some(), run)
-        } else {
-            run(None)
-        }
-    }
-
-    /// Runs a solve, and records what it costs whether or not its result counts.
-    pub(crate) fn paid_solve(&self, step: &Solve, funds: &Funds) -> Result<Ran<SolveResult>> {
-        let solve = |purse| {
-            let began = Instant::now();
-            self.executor().solve(step, purse).map(|ran| ran.logged(began))
-        };
-        let is_theirs = step.room.as_ref().is_some_and(|room| room.payer.is_some());
-        if is_theirs || step.model.is_silent() || self.lane.model()?.url.is_none() {
-            return solve(None);
-        }
-        let (ledger, agent) = (self.lane.ledger(), self.lane.cost_key(&step.bundle)?);
-        let spender = Spender { lane: self.lane.name, round: funds.round, agent };
-        self.spend(funds, step.room.is_some() || self.workers.is_some(), |purse| {
-            let reserve = ledger.dearest(&agent)?.filter(|&usd| usd > 0.0);
-            let reserved = reserve.map(|usd| ledger.spend(&spender, usd, false)).transpose()?;
-            let ran = solve(purse);
-            let cost = ran.as_ref().ok().and_then(Ran::usd);
-            match reserved {
-                Some(number) => ledger.settle(number, cost.unwrap_or(0.0))?,
-                None if cost.is_some() || funds.purse.is_some() => {
-                    ledger.spend(&spender, cost.unwrap_or(0.0), true)?;
-                }
-                None => {}
-            }
-            ran
-        })
-    }
-
-    /// A step on another machine cannot reach the purse, and is lent a share of it.
-    fn spend<T: Outcome>(
-        &self,
-        funds: &Funds,
-        is_remote: bool,
-        run: impl Fn(Option<Arc<Purse>>) -> Result<Ran<T>>,
-    ) -> Result<Ran<T>> {
-        let Some(purse) = funds.purse.as_ref().filter(|_| is_remote) else {
-            return run(funds.purse.clone());
-        };
-        purse.lend(self.jobs, |share| {
-            let ran = run(Some(share))?;
-            let ran_out =
-                matches!(&ran.doubt, Some(Doubt::Outage(error)) if error.kind == ErrorKind::Budget);
-            let usage = Usage { cost_usd: ran.usd(), ..ran.result.usage() };
-            Ok((ran, usage, ran_out))
-        })
     }
 }

@@ -128,12 +128,7 @@ impl Lane<'_> {
         let Some(judge) = &self.config().judge else { return self.pack.examine_judge(None) };
         let pin = judge.pin();
         let gateway = Gateway::new(judge).map_err(|error| error.about("the judge"))?;
-        let funds = self.funds(round)?;
-        let mut bench = Bench::new(&pin, Some(&gateway));
-        bench.ledger = Some(self.ledger());
-        bench.purse = funds.purse.clone();
-        let examined = self.pack.examine_judge(Some(&bench));
-        self.pay_judge(Some(&pin), bench.usage().cost_usd, &funds)?;
-        examined
+        let examine = |bench: &Bench| self.pack.examine_judge(Some(bench));
+        self.paid_judging((&pin, Some(&gateway)), &self.funds(round)?, examine)
     }
 }

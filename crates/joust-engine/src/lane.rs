@@ -127,8 +127,10 @@ impl<'a> Lane<'a> {
 
     /// Seats a king without a round, and commits to the first round's secret.
     pub fn bootstrap(&self, bundle: &Bundle, author: &Author, replace: bool) -> Result<King> {
+        self.arena.require_ledger("seat a king")?;
         let _lock = self.arena.lock(self.name)?;
         self.check_fit_to_reign(bundle)?;
+        self.check_kings_folders(&self.as_entered(bundle))?;
         let bundle = (self.ledger().put_bundle(&self.as_entered(bundle))?, bundle.submission());
         let seat = |state: &State| state.seat(bundle, author, replace, Timestamp::now());
         self.ledger().decide(self.name, seat)?.map_err(|error| self.about(error))?;

@@ -60,8 +60,8 @@ pub struct LaneConfig {
     pub submissions: Layout,
     /// A folder that also gets the king's files.
     pub champion: Option<RelPath>,
-    #[serde(default = "yes")]
-    pub publish_practice: bool,
+    /// By default, a problem is published once the operator has chosen not to hold it out.
+    pub publish_practice: Option<bool>,
     pub beacon: Option<Beacon>,
     /// Where its rounds solve, if not here.
     pub room: Option<joust_room::Settings>,
@@ -95,10 +95,6 @@ pub struct KataLane {
     pub lane_id: LaneName,
     pub subnet_pack: LaneName,
     pub mode: LaneName,
-}
-
-fn yes() -> bool {
-    true
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]

@@ -2,10 +2,13 @@
 
 use joust_core::{LaneName, lifecycle::Match, standings::Standings};
 
+pub const FILE: &str = "LEADERBOARD.md";
+pub const SIGNATURE: &str = "joust writes this page from the ledger.";
+
 pub fn markdown(lanes: &[(&LaneName, Standings)]) -> String {
-    let mut page = "# Leaderboard\n\njoust writes this page from the ledger. \
-        `joust verify runs/<round>/report.json` checks any round.\n"
-        .to_owned();
+    let mut page = format!(
+        "# Leaderboard\n\n{SIGNATURE} `joust verify runs/<round>/report.json` checks any round.\n"
+    );
     for (name, standings) in lanes {
         if let Some(king) = standings.reigns.last() {
             page += &format!(

@@ -1,5 +1,6 @@
 //! Trials and rounds. It names no particular pack.
 
+mod advance;
 mod arena;
 mod blame;
 pub mod borrow;
@@ -14,11 +15,14 @@ mod executor;
 pub mod exhibition;
 mod exposure;
 mod funds;
+mod ignore;
 pub mod inputs;
 mod judge;
 mod lane;
 mod lane_config;
 mod leaderboard;
+mod ownership;
+mod paid;
 mod pool;
 mod practice;
 pub mod publish;
@@ -26,6 +30,7 @@ mod published;
 pub mod queue;
 mod recheck;
 pub mod record;
+mod role;
 pub mod room;
 mod round;
 mod scaffold;
@@ -38,11 +43,13 @@ mod sparring;
 mod step;
 pub mod stored;
 mod trial;
+mod unbuildable;
 pub mod upkeep;
 mod verify;
 pub mod watch;
 
 pub use crate::{
+    advance::Keeper,
     arena::{Arena, Mirror},
     cadence::Cadence,
     compare::Compared,
@@ -55,6 +62,7 @@ pub use crate::{
     pool::{Import, Selection},
     practice::{Contender, Evaluation, Problems},
     recheck::{Rechecked, Stored},
+    role::Role,
     round::{Decided, Forecast},
     scaffold::Scaffold,
     scope::Scope,

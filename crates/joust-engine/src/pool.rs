@@ -147,6 +147,7 @@ impl Lane<'_> {
                 weight,
                 facets,
                 held_out: false,
+                is_chosen: true,
                 same_as: None,
             })
         };
@@ -162,25 +163,28 @@ impl Lane<'_> {
         Ok((any_held_out, pool))
     }
 
-    /// Holds out problems at random, until `share` of the selected ones are. None is given back.
+    /// Holds out problems at random, until `share` of the selected ones are. None is given back, and
+    /// all others count as chosen for practice.
     pub fn hold_out(&self, selection: &Selection, share: f64) -> Result<()> {
         settings::in_range("--share", share, 0.0..=1.0)?;
+        self.arena.require_ledger("hold problems out")?;
         let mut pool = self.problems(selection)?;
         // Copies go with the problem that they repeat, and count once.
         let ids: HashSet<_> = pool.iter().map(|problem| problem.id.clone()).collect();
         pool.retain(|problem| problem.same_as.as_ref().is_none_or(|first| !ids.contains(first)));
         draw::shuffle(&random()?, &mut pool, |problem| &problem.id);
         pool.sort_by_key(|problem| !problem.held_out);
-        pool.truncate((share * pool.len() as f64 - 1e-9).ceil() as usize);
-        self.ledger().set_held_out(
-            self.name,
-            &Vec::from_iter(pool.iter().map(|problem| &problem.id)),
-            true,
-        )
+        let count = (share * pool.len() as f64 - 1e-9).ceil() as usize;
+        let kept = Vec::from_iter(pool.iter().take(count).map(|problem| &problem.id));
+        self.ledger().set_held_out(self.name, &kept, true)?;
+        let rest = self.ledger().pool(self.name)?;
+        let rest = rest.iter().filter(|problem| !problem.is_chosen).map(|problem| &problem.id);
+        self.ledger().set_held_out(self.name, &Vec::from_iter(rest), false)
     }
 
     /// Makes problems practice again.
     pub fn release(&self, selection: &Selection) -> Result<()> {
+        self.arena.require_ledger("release problems")?;
         let pool = self.problems(selection)?;
         self.ledger().set_held_out(
             self.name,

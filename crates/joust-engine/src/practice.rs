@@ -129,6 +129,7 @@ impl Engine<'_> {
         max_cost: Option<f64>,
     ) -> Result<usize> {
         let lane = &self.lane;
+        lane.arena.require_ledger("seal a private score")?;
         lane.state()?.may_evaluate(author, &bundle.commitment())?;
         let evaluation = self.eval(Contender::Agent(bundle), &Problems::Private, max_cost)?;
         if let Some(error) = &evaluation.failure {
@@ -231,7 +232,7 @@ type SetAside = Vec<(ProblemId, String)>;
 /// The usable problems and the rest. It is an error for there to be none usable.
 pub(crate) fn split(checked: Vec<Checked>) -> Result<(Vec<Ready>, SetAside)> {
     let (mut usable, mut set_aside) = (Vec::new(), Vec::new());
-    for Checked { id, ready } in checked {
+    for Checked { id, ready, .. } in checked {
         match ready {
             Ok(ready) => usable.push(ready),
             Err(why) => set_aside.push((id, why)),

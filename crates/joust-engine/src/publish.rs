@@ -1,7 +1,10 @@
 //! Writes `kings/`, `lanes/`, `runs/` and the leaderboard from the ledger. A reader sees each file,
 //! and a king's folder, whole or as it was.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use fs_err as fs;
 use joust_core::{
@@ -17,11 +20,13 @@ use crate::{
     record::{Chain, Chained, FORMAT},
 };
 
+pub(crate) const DRAFT: &str = ".joust-draft";
 const REPORT: &str = "report.json";
 pub const STANDINGS: &str = "standings.json";
+pub const COMMITMENTS: &str = "commitments.json";
 pub const FALLEN: &str = "fallen";
 /// Hidden files are no part of a bundle, so the folder is still the king's bundle, hash and all.
-const KING: &str = ".king.json";
+pub(crate) const KING: &str = ".king.json";
 
 pub fn json(value: &impl Serialize) -> Vec<u8> {
     let mut json = serde_json::to_vec_pretty(value).expect("joust's types serialise");
@@ -46,17 +51,16 @@ pub fn king(lane: &Lane) -> Result<()> {
     let king = state.crowned().map_err(|error| lane.about(error))?;
     let mut files = exact_files(lane, &king.bundle)?;
     files.insert(RelPath::known(KING), File::plain(json(king)));
-    replace(&arena.root.join("kings"), lane.name.as_str(), &files)?;
-    if let Some(folder) = &lane.config().champion {
-        let parent = folder.folders().last().map_or(arena.root.clone(), |up| arena.root.join(up));
-        replace(&parent, folder.file_name(), &files)?;
+    lane.check_kings_folders(&arena.ledger.bundle(&king.bundle)?)?;
+    for folder in lane.kings_folders() {
+        replace(&folder, &files)?;
     }
 
     // A contestant's own screen needs the fallen kings too.
     for fallen in state.reigns.iter().filter(|fallen| fallen.bundle != king.bundle) {
-        let (parent, name) = (lane_file(&arena.root, lane.name, FALLEN), fallen.bundle.short());
-        if !parent.join(&name).exists() {
-            replace(&parent, &name, &exact_files(lane, &fallen.bundle)?)?;
+        let folder = lane_file(&arena.root, lane.name, FALLEN).join(fallen.bundle.short());
+        if !folder.exists() {
+            replace(&folder, &exact_files(lane, &fallen.bundle)?)?;
         }
     }
 
@@ -66,7 +70,10 @@ pub fn king(lane: &Lane) -> Result<()> {
     for (name, standings) in lanes.iter().filter(|(name, _)| *name == lane.name) {
         write(&lane_file(&arena.root, name, STANDINGS), &json(standings))?;
     }
-    write(&arena.root.join("LEADERBOARD.md"), leaderboard::markdown(&lanes).as_bytes())
+    if arena.owns_leaderboard() {
+        write(&arena.root.join(leaderboard::FILE), leaderboard::markdown(&lanes).as_bytes())?;
+    }
+    Ok(())
 }
 
 /// A bundle's files, with a word to git to leave their line ends alone.
@@ -77,6 +84,8 @@ pub fn exact_files(lane: &Lane, bundle: &Digest) -> Result<Files> {
 }
 
 pub fn chain(lane: &Lane) -> Result<()> {
+    lane.arena.require_ledger("publish its record")?;
+    lane.arena.note_operated()?;
     let (key, _lock) = (lane.signing_key()?, lane.arena.lock_publishing()?);
     let mut rounds = Vec::new();
     for round in lane.ledger().rounds(lane.name)? {
@@ -117,29 +126,21 @@ pub fn commitments(lane: &Lane) -> Result<()> {
         format: FORMAT,
         commitments: lane.state()?.commitments.into_iter().map(shown).collect(),
     };
-    write(&lane_file(&lane.arena.root, lane.name, "commitments.json"), &key.sign(&published).0)
+    write(&lane_file(&lane.arena.root, lane.name, COMMITMENTS), &key.sign(&published).0)
 }
 
 pub fn report(lane: &Lane, round: u32, json: &[u8]) -> Result<PathBuf> {
-    let (runs, path) = (lane.arena.root.join("runs"), report_path(&lane.arena.root, round));
+    let path = report_path(&lane.arena.root, round);
+    let _lock = lane.arena.lock_publishing()?;
     match fs::read(&path) {
         Ok(published) if published == json => {}
-        // A clone of an arena has its reports but not its ledger, and counts rounds from 1 again.
         Ok(_) => {
-            let message = format!(
-                "{} is the report of a round that this ledger does not hold",
-                path.display()
-            );
             return Err(Error::input(
-                message,
+                format!("{} is not the report that the ledger holds", path.display()),
                 "move it away, then run `joust round` again to publish this one",
             ));
         }
-        Err(_) => replace(
-            &runs,
-            &round.to_string(),
-            &[(RelPath::known(REPORT), File::plain(json))].into(),
-        )?,
+        Err(_) => write(&path, json)?,
     }
     Ok(path)
 }
@@ -150,29 +151,44 @@ pub fn lost_reports(lane: &Lane) -> Result<()> {
         if let Some(json) =
             round.report.filter(|_| !report_path(&lane.arena.root, round.number).exists())
         {
-            write(&report_path(&lane.arena.root, round.number), &lane.data(&json)?.0)?;
+            report(lane, round.number, &lane.data(&json)?.0)?;
         }
     }
     Ok(())
 }
 
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = path.with_extension("draft");
-    path.parent().map(fs::create_dir_all).transpose()?;
-    fs::write(&draft, bytes)?;
-    fs::File::open(&draft)?.sync_all()?;
-    Ok(fs::rename(draft, path)?)
+/// What takes the place of `path` once it is whole.
+fn draft_of(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".{}{DRAFT}", path.file_name().unwrap_or_default().display()))
 }
 
-pub fn replace(parent: &Path, name: &str, files: &Files) -> Result<()> {
-    let (draft, target) = (parent.join(format!(".{name}.draft")), parent.join(name));
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = draft_of(path);
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let write = || {
+        let mut file = fs::File::create(&draft)?;
+        if let Ok(old) = fs::metadata(path) {
+            file.set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)
+    };
+    write().map_err(|error| {
+        let _ = fs::remove_file(&draft);
+        Error::from(error).about(path.display())
+    })
+}
+
+pub fn replace(target: &Path, files: &Files) -> Result<()> {
+    let draft = draft_of(target);
     if draft.exists() {
         fs::remove_dir_all(&draft)?;
     }
     tree::write_all(&draft, files)?;
     files.keys().try_for_each(|path| fs::File::open(draft.join(path))?.sync_all())?;
     if target.exists() {
-        renameat_with(CWD, &draft, CWD, &target, RenameFlags::EXCHANGE).map_err(|error| {
+        renameat_with(CWD, &draft, CWD, target, RenameFlags::EXCHANGE).map_err(|error| {
             Error::machine(
                 format!("cannot swap {} into place: {error}", target.display()),
                 "keep the arena on a local disk",
@@ -182,5 +198,5 @@ pub fn replace(parent: &Path, name: &str, files: &Files) -> Result<()> {
     } else {
         fs::rename(draft, target)?;
     }
-    Ok(fs::File::open(parent)?.sync_all()?)
+    Ok(fs::File::open(target.parent().unwrap_or(target))?.sync_all()?)
 }

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::SystemTime,
 };
 
@@ -12,14 +12,18 @@ use joust_core::{
     lifecycle::{King, State},
     standings::Standings,
 };
-use joust_pack::{Data, Problem};
+use joust_ledger::PoolProblem;
+use joust_pack::{Data, Problem, read::at_most};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Lane, publish, record::FORMAT};
+use crate::{Lane, Role, publish, record::FORMAT};
 
 const INDEX: &str = "practice.json";
 const FOLDER: &str = "practice";
 const FETCH_AGAIN: &str = "fetch the arena again";
+const TELL: &str = "tell the arena's operator";
+const MOST_LIST_BYTES: u64 = 128 << 20;
+const MOST_PROBLEM_BYTES: u64 = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Index {
@@ -55,34 +59,42 @@ struct Followed {
     ids: Digest,
 }
 
+/// `None` if there is no such file.
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let read = || {
+        serde_json::from_slice(&at_most(path, MOST_LIST_BYTES, TELL)?)
+            .map_err(|error| Error::input(error.to_string(), FETCH_AGAIN))
+    };
+    path.exists().then(read).transpose().map_err(|error| error.about(path.display()))
+}
+
 impl Lane<'_> {
     fn file(&self, name: &str) -> PathBuf {
         publish::lane_file(&self.arena.root, self.name, name)
     }
 
     fn published<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let path = self.file(name);
-        if !path.exists() {
-            return Ok(None);
+        read(&self.file(name))
+    }
+
+    /// `None` where the ledger is the better source.
+    fn published_standings(&self) -> Result<Option<Standings>> {
+        match self.arena.role()? {
+            Role::Arena => Ok(None),
+            Role::Clone | Role::Behind(_) => self.published(publish::STANDINGS),
         }
-        serde_json::from_slice(&fs::read(&path)?)
-            .map_err(|error| Error::input(error.to_string(), FETCH_AGAIN).about(path.display()))
     }
 
     pub fn standings(&self) -> Result<Standings> {
-        let state = self.state()?;
-        let published =
-            if state.king().is_none() { self.published(publish::STANDINGS)? } else { None };
-        Ok(published.unwrap_or_else(|| Standings::of(&state)))
+        self.published_standings()?.map_or_else(|| Ok(Standings::of(&self.state()?)), Ok)
     }
 
-    /// The ledger's state. In a clone, its reigns are the published ones.
+    /// The ledger's state or, without the arena's ledger, the published reigns and matches.
     pub fn known_state(&self) -> Result<State> {
-        let mut state = self.state()?;
-        if state.king().is_none() {
-            state.reigns =
-                self.published::<Standings>(publish::STANDINGS)?.unwrap_or_default().reigns;
-        }
+        let Some(published) = self.published_standings()? else { return self.state() };
+        let mut state = State::default();
+        state.reigns = published.reigns;
+        state.matches = published.matches;
         Ok(state)
     }
 
@@ -94,10 +106,7 @@ impl Lane<'_> {
     /// From the ledger or, if it is a king's, from the published files.
     pub(crate) fn known_bundle(&self, hash: &Digest) -> Result<Bundle> {
         let stored = self.ledger().bundle(hash);
-        if stored.is_ok()
-            || self.ledger().has_king(self.name)?
-            || !self.file(publish::STANDINGS).exists()
-        {
+        if stored.is_ok() || self.arena.role()? == Role::Arena {
             return stored;
         }
         let fallen = self.file(publish::FALLEN).join(hash.short());
@@ -116,12 +125,26 @@ impl Lane<'_> {
         Some(bundle).filter(|bundle| bundle.is_named(hash)).ok_or_else(changed)
     }
 
+    /// Whether it is kept back only until the operator has chosen what to hold out.
+    fn awaits_choice(&self, problem: &PoolProblem) -> bool {
+        // A pack that makes up its crowns' problems has none to keep secret.
+        !problem.is_chosen
+            && self.config().publish_practice.is_none()
+            && self.pack.generator().is_none()
+    }
+
+    pub fn awaiting_choice(&self) -> Result<usize> {
+        let pool = self.ledger().pool(self.name)?;
+        Ok(pool.iter().filter(|problem| self.awaits_choice(problem)).count())
+    }
+
     /// Writes the practice problems, once the lane has a king. Gives how many that were published
     /// are now held out.
     pub fn publish_practice(&self) -> Result<usize> {
         if !self.ledger().has_king(self.name)? {
             return Ok(0);
         }
+        self.arena.require_ledger("publish its problems")?;
         let (config, _lock) = (self.config(), self.arena.lock_publishing()?);
         let before = self.published::<Index>(INDEX).unwrap_or_default();
         let before: HashSet<_> = before
@@ -130,36 +153,33 @@ impl Lane<'_> {
             .map(|old| (old.id, old.sha256))
             .collect();
         let (mut problems, mut exposed, folder) = (Vec::new(), 0, self.file(FOLDER));
-        for problem in self.ledger().pool(self.name)? {
+        let pool = self.ledger().pool(self.name)?;
+        let ids = pool.iter().map(|problem| &problem.id).chain(before.iter().map(|(id, _)| id));
+        let mut unwanted: HashSet<_> = ids.map(|id| format!("{id}.json")).collect();
+        for problem in pool {
             let was_published = before.contains(&(problem.id.clone(), problem.digest));
             exposed += usize::from(problem.held_out && was_published);
             let is_private = config.is_never_public(&problem.facets.repo);
-            if problem.held_out || is_private || !config.publish_practice {
+            let is_kept_back =
+                config.publish_practice == Some(false) || self.awaits_choice(&problem);
+            if problem.held_out || is_private || is_kept_back {
                 continue;
             }
-            let path = folder.join(format!("{}.json", problem.id));
+            let name = format!("{}.json", problem.id);
+            let path = folder.join(&name);
+            unwanted.remove(&name);
             if !was_published || !path.exists() {
                 fs::create_dir_all(&folder)?;
                 fs::write(path, self.data(&problem.digest)?.0)?;
             }
-            let joust_ledger::PoolProblem {
-                id,
-                title,
-                digest: sha256,
-                weight,
-                same_as,
-                facets,
-                ..
-            } = problem;
+            let PoolProblem { id, title, digest: sha256, weight, same_as, facets, .. } = problem;
             problems.push(Listed { id, title, sha256, weight, same_as, facets });
         }
-        let kept: HashSet<_> =
-            problems.iter().map(|problem| folder.join(format!("{}.json", problem.id))).collect();
         for file in fs::read_dir(&folder).into_iter().flatten() {
-            Some(file?.path())
-                .filter(|path| !kept.contains(path))
-                .map(fs::remove_file)
-                .transpose()?;
+            let file = file?;
+            if unwanted.contains(&*file.file_name().to_string_lossy()) {
+                fs::remove_file(file.path())?;
+            }
         }
         publish::write(&self.file(INDEX), &publish::json(&Index { format: FORMAT, problems }))?;
         Ok(exposed)
@@ -176,7 +196,7 @@ impl Lane<'_> {
             Some(followed) => followed.stamp == stamp,
             None => ledger.has_problems(self.name)?,
         };
-        if is_settled || ledger.has_king(self.name)? {
+        if is_settled || self.arena.role()? == Role::Arena || ledger.has_king(self.name)? {
             return Ok(());
         }
         let Some(Index { format, problems }) = self.published(INDEX)? else { return Ok(()) };
@@ -215,7 +235,9 @@ impl Lane<'_> {
         Listed { id, title, sha256, weight, same_as, facets }: Listed,
     ) -> Result<Problem> {
         let path = self.file(FOLDER).join(format!("{id}.json"));
-        let bytes = fs::read(&path).ok().filter(|bytes| Digest::of(bytes) == sha256);
+        let bytes = at_most(&path, MOST_PROBLEM_BYTES, TELL)
+            .ok()
+            .filter(|bytes| Digest::of(bytes) == sha256);
         let changed =
             || Error::input(format!("{} is missing or has changed", path.display()), FETCH_AGAIN);
         let fingerprint = Digest::of(same_as.as_ref().unwrap_or(&id).as_str());

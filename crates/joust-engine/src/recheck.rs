@@ -184,7 +184,7 @@ impl Engine<'_> {
                 "mend that, and try again",
             )
         };
-        let mut ready = self.verify_one(&trial.problem, *problem, false)?.map_err(unusable)?;
+        let mut ready = self.check(&trial.problem, *problem, false)?.ready.map_err(unusable)?;
         if let Some(conditions) = &report.conditions {
             ready.judge = conditions.judge.clone();
             ready.setting.pack = conditions.pack.clone();

@@ -57,6 +57,8 @@ impl Lane<'_> {
             );
         }
         if findings.iter().all(|found| found.rule != Check::Manifest) {
+            let unreadable = joust_pack::agent::check_scripts(&bundle).err();
+            findings.extend(unreadable.map(|error| Check::EntryPoint.because(error)));
             findings
                 .extend(self.picked_model(&bundle).err().map(|error| Check::Model.because(error)));
         }

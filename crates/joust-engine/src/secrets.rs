@@ -7,6 +7,8 @@ use crate::{
     record::{SigningKey, Veil},
 };
 
+pub(crate) const SIGNING_KEY: &str = "signing key";
+
 /// 256 bits that nobody can guess.
 pub fn random() -> Result<Digest> {
     let mut bytes = [0; 32];
@@ -19,7 +21,7 @@ pub fn random() -> Result<Digest> {
 impl Lane<'_> {
     /// One key signs for the whole arena.
     pub(crate) fn signing_key(&self) -> Result<SigningKey> {
-        self.ledger().secret("signing key", random()?).map(SigningKey::new)
+        self.ledger().secret(SIGNING_KEY, random()?).map(SigningKey::new)
     }
 
     pub fn public_key(&self) -> Result<crate::record::PublicKey> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use joust_core::{Digest, Error, ProblemId, Result};
+use joust_core::{Digest, Error, ErrorKind, ProblemId, Result};
 use joust_gateway::Pin;
 use joust_ledger::PoolProblem;
 use joust_pack::PracticeOnly;
@@ -29,6 +29,8 @@ pub struct Checked {
     pub id: ProblemId,
     /// The problem, or why it is set aside.
     pub ready: Result<Ready, String>,
+    /// The machine or the network may be why.
+    pub may_pass: bool,
 }
 
 impl Checked {
@@ -43,11 +45,11 @@ impl Engine<'_> {
     /// Prepares and verifies each problem, unless that is already done. `again` does it regardless.
     pub fn verify(&self, problems: &[PoolProblem], again: bool) -> Result<Vec<Checked>> {
         self.each("Verifying problems", problems, |problem| {
-            let ready = match &problem.same_as {
-                Some(first) => Err(format!("the same problem as `{first}`")),
-                None => self.verify_one(&problem.id, problem.digest, again)?,
+            let Some(first) = &problem.same_as else {
+                return self.check(&problem.id, problem.digest, again);
             };
-            Ok(Checked { id: problem.id.clone(), ready })
+            let ready = Err(format!("the same problem as `{first}`"));
+            Ok(Checked { id: problem.id.clone(), ready, may_pass: false })
         })
     }
 
@@ -76,29 +78,28 @@ impl Engine<'_> {
         Ok(reasons.into_iter().flatten().collect())
     }
 
-    /// As `verify_one`, for the problem as it is posed under `salt`.
-    pub(crate) fn verify_varied(
+    /// As `check`, for the problem as it is posed under `salt`.
+    pub(crate) fn check_varied(
         &self,
         id: &ProblemId,
         problem: Digest,
         salt: &Digest,
-    ) -> Result<Result<Ready, String>> {
+    ) -> Result<Checked> {
         let varied = self.lane.pack.vary(&self.lane.data(&problem)?, salt)?;
         let problem = varied.map_or(Ok(problem), |varied| self.lane.ledger().put(&varied.0))?;
-        self.verify_one(id, problem, false)
+        self.check(id, problem, false)
     }
 
     /// What the machine or the network may have caused is not recorded, and so is tried again next time.
-    pub(crate) fn verify_one(
-        &self,
-        id: &ProblemId,
-        problem: Digest,
-        again: bool,
-    ) -> Result<Result<Ready, String>> {
+    pub(crate) fn check(&self, id: &ProblemId, problem: Digest, again: bool) -> Result<Checked> {
         let turn = self.workers.as_ref().map(|workers| workers.cores.take());
         let environment = match self.lane.pack.prepare(&self.lane.data(&problem)?) {
             Ok(task) => task.environment(),
-            Err(error) => return Ok(Err(format!("cannot be built: {}", error.with_fix()))),
+            Err(error) => {
+                let ready = Err(format!("cannot be built: {}", error.with_fix()));
+                let may_pass = error.kind == ErrorKind::Machine;
+                return Ok(Checked { id: id.clone(), ready, may_pass });
+            }
         };
         drop(turn);
         let setting = Setting {
@@ -113,14 +114,16 @@ impl Engine<'_> {
         if again {
             ledger.forget(&step)?;
         }
-        let result = match ledger.result(&step)? {
-            Some(result) => result,
+        let (result, may_pass) = match ledger.result(&step)? {
+            Some(result) => (result, false),
             None => match self.executor().verify(&step)?.logged(began) {
-                ran if ran.doubt.is_none() => ledger.record(&step, ran.result, &ran.blobs)?,
-                ran => ran.result,
+                ran if ran.doubt.is_none() => {
+                    (ledger.record(&step, ran.result, &ran.blobs)?, false)
+                }
+                ran => (ran.result, true),
             },
         };
-        Ok(match result {
+        let ready = match result {
             VerifyResult::Usable { criteria, summary } => Ok(Ready {
                 id: id.clone(),
                 summary,
@@ -130,6 +133,7 @@ impl Engine<'_> {
                 shown_as: None,
             }),
             VerifyResult::SetAside(why) => Err(why),
-        })
+        };
+        Ok(Checked { id: id.clone(), ready, may_pass })
     }
 }

@@ -276,6 +276,14 @@ impl Http {
                 format!("{url} redirects to another host, or in a loop"),
                 "give the address that it leads to",
             ),
+            // The words with which GitHub turns a fine-grained token away.
+            (403, Some(token)) if message.contains("not accessible by personal access") => {
+                let fix = format!(
+                    "give the token in {} that right; a fine-grained token cannot write to another's repository, so there use a classic one with `public_repo`",
+                    token.variable
+                );
+                Error::input(message, fix)
+            }
             (401 | 403, Some(token)) => Error::input(
                 message,
                 format!("check that the token in {} is valid, and may do this", token.variable),

@@ -15,6 +15,8 @@ pub struct Repository {
     pub html_url: String,
     /// The token's. An App's are in its token instead.
     pub(crate) permissions: Option<Permissions>,
+    /// GitHub tells only a token that may push.
+    pub(crate) allow_squash_merge: Option<bool>,
 }
 
 #[derive(Debug, Default, Deserialize)]

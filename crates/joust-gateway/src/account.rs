@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     mem,
     sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
 };
 
 use joust_core::{Error, Limits, Usage};
@@ -21,6 +22,8 @@ use crate::{
 pub struct Account {
     pub clock: Clock,
     pub purse: Option<Arc<Purse>>,
+    /// The agent's time.
+    limit: Duration,
     state: Mutex<State>,
     settled: Notify,
 }
@@ -32,6 +35,10 @@ struct State {
     disturbance: Option<String>,
     in_doubt: Vec<Arc<Control>>,
     substitution: Option<String>,
+    /// The agent ended without an answer.
+    has_failed: bool,
+    /// A rate limit outlasted the wait for it.
+    is_crowded_out: bool,
 }
 
 impl Account {
@@ -43,8 +50,16 @@ impl Account {
             disturbance: None,
             in_doubt: Vec::new(),
             substitution: None,
+            has_failed: false,
+            is_crowded_out: false,
         };
-        Self { clock: Clock::default(), purse, state: Mutex::new(state), settled: Notify::new() }
+        Self {
+            clock: Clock::default(),
+            purse,
+            limit: Duration::from_secs(limits.seconds.into()),
+            state: Mutex::new(state),
+            settled: Notify::new(),
+        }
     }
 
     /// Waits while what the request needs is held by calls in flight.
@@ -80,6 +95,35 @@ impl Account {
 
     pub fn note_disturbance(&self, what: String) {
         self.state().disturbance.get_or_insert(what);
+    }
+
+    pub fn note_failure(&self) {
+        self.state().has_failed = true;
+    }
+
+    /// How long a call may last though the line has closed, if its end tells anything: what it
+    /// cost, or whether the agent failed because the provider hung.
+    pub fn lingering(&self) -> Option<Duration> {
+        let state = self.state();
+        let may_have_hung = state.has_failed && state.outage.is_none();
+        (self.purse.is_some() || may_have_hung).then_some(self.limit)
+    }
+
+    pub fn note_hang(&self, waited: Duration) {
+        if self.state().has_failed {
+            let seconds = waited.as_secs();
+            self.note_disturbance(format!("the provider did not finish a call in {seconds} s"));
+        }
+    }
+
+    /// One long wait that failed is enough, or a request could buy hours.
+    pub fn may_wait_out(&self) -> bool {
+        !self.state().is_crowded_out
+    }
+
+    pub fn note_crowded_out(&self, what: &str) {
+        self.state().is_crowded_out = true;
+        self.note_disturbance(format!("a rate limit did not pass ({what})"));
     }
 
     /// A call ended before it showed whether the provider works.

@@ -1,7 +1,7 @@
 //! Sees one admitted call through to its charge: attempts, retries and blame.
 
 use std::{
-    mem,
+    pin::pin,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -9,7 +9,7 @@ use std::{
 use hyper::StatusCode;
 use joust_core::{Result, Usage};
 use serde_json::value::RawValue;
-use tokio::time::{sleep, timeout};
+use tokio::time::{sleep, timeout, timeout_at};
 
 use crate::{
     Exchange, Reply,
@@ -19,7 +19,8 @@ use crate::{
     completion::Reported,
     control::Control,
     events::Events,
-    fault::Kind,
+    fault::{Fault, Kind},
+    price::Demand,
     provider::Answer,
     purse::Bill,
     refusal::Refusal,
@@ -29,61 +30,55 @@ use crate::{
 
 /// An agent may exit on a message's last word, a moment before the event that counts its tokens.
 const USAGE_GRACE: Duration = Duration::from_millis(250);
+/// Rate limits are counted by the minute, and OpenRouter can ask for a wait of two.
+const LONGEST_CROWDING: Duration = Duration::from_secs(130);
 
 /// It outlives the agent's hanging up, so that the charge is what the provider reports.
 pub struct Call {
     account: Arc<Account>,
     control: Arc<Control>,
+    scope: Scope,
     caller: Caller,
     reservation: Reservation,
-    bill: Option<Bill>,
     request: Box<RawValue>,
+    demand: Demand,
     stream: bool,
-    stage: Stage,
     faults: u32,
     last_fault: Option<String>,
 }
 
-/// How far a call has come, which decides its charge if the line closes.
-enum Stage {
-    Unsent,
-    Asking,
-    BackingOff,
-    Relaying(Box<Events>, Vec<Box<RawValue>>),
-    /// The reply is known, and the control is deciding whose fault it is.
-    Judging(Charged),
-}
-
 type Charged = (Reply, Usage);
+
+/// What follows an attempt.
+enum Next {
+    End(Charged),
+    Retry(Fault),
+}
 
 impl Call {
     pub fn new(
-        account: Arc<Account>,
-        control: Arc<Control>,
+        (account, control, scope): (Arc<Account>, Arc<Control>, Scope),
         caller: Caller,
         reservation: Reservation,
         request: &Request,
     ) -> Self {
         Self {
+            demand: request.demand(reservation.tokens, &control.provider.model),
+            request: request.admitted(&reservation),
             account,
             control,
+            scope,
             caller,
-            request: request.admitted(&reservation),
             reservation,
-            bill: None,
             stream: request.stream,
-            stage: Stage::Unsent,
             faults: 0,
             last_fault: None,
         }
     }
 
-    pub async fn run(mut self, scope: Scope) {
-        let outcome = match scope.until_closed(self.answer()).await {
-            Some(outcome) => outcome.map(Some),
-            None => Ok(self.cut_short().await),
-        };
-        let Self { account, caller, reservation, bill, request, faults: retries, .. } = self;
+    pub async fn run(mut self) {
+        let outcome = self.answer().await;
+        let Self { account, caller, reservation, request, faults: retries, .. } = self;
         let charged = outcome.unwrap_or_else(|error| {
             account.note_outage(error);
             None
@@ -94,130 +89,188 @@ impl Call {
         };
         // Settle first, so that an agent that has its answer has also been charged for it.
         let exchange = charged.map(|(reply, usage)| Exchange { request, reply, usage, retries });
-        bill.into_iter().for_each(|bill| bill.pay(exchange.as_ref()));
         account.settle(reservation, exchange);
         caller.finish(ending);
     }
 
-    /// An error is an outage.
-    async fn answer(&mut self) -> Result<Charged> {
-        let (account, provider) = (self.account.clone(), self.control.provider.clone());
-        if let Some(purse) = &account.purse {
-            self.bill = Some(purse.open_bill(&account.clock).await?);
-        }
+    /// An error is an outage. There is no charge if the line closed between attempts.
+    async fn answer(&mut self) -> Result<Option<Charged>> {
+        let account = self.account.clone();
+        let provider = self.control.provider.clone();
+        let retries = provider.model.retries;
+        let mut crowded_since = None;
         loop {
-            if let Some(pace) = &provider.pace {
-                let _excuse = account.clock.excuse(Instant::now());
-                tokio::time::sleep_until(pace.book().into()).await;
-            }
+            let Some(bill) = self.scope.until_closed(self.turn()).await else {
+                return Ok(self.ended_unsent());
+            };
             let began = Instant::now();
-            self.stage = Stage::Asking;
-            let fault = match provider.ask(&self.request, self.stream).await {
-                Ok(answer) => return self.accept(answer).await,
-                Err(fault) => fault,
+            let fault = match self.attempt(bill?, began).await? {
+                Next::End(charged) => return Ok(Some(charged)),
+                Next::Retry(fault) => fault,
             };
-            let retry_after = match fault.kind {
-                Kind::Transient { retry_after } => retry_after,
-                Kind::Key(_) => return Err(provider.outage(&fault)),
-                Kind::Refused { status, body } => {
-                    return self.judge(self.own_error(status, body), Instant::now()).await;
-                }
-            };
-
             let _excuse = account.clock.excuse(began);
-            self.stage = Stage::BackingOff;
             self.faults += 1;
-            if self.faults > provider.model.retries + 1 {
-                // Charged, or an agent could buy time without end from a request that always fails.
-                let message = format!("the provider fails on this request alone: {}", fault.what);
-                let refusal = Refusal::provider(StatusCode::BAD_GATEWAY, message);
-                return Ok(self.own_error(refusal.status, refusal.body()));
-            }
-            self.last_fault = Some(fault.what);
-            if self.faults <= provider.model.retries {
-                sleep(provider.backoff(self.faults, retry_after)).await;
-            } else {
+            self.last_fault = Some(fault.what.clone());
+            let backoff = provider.backoff(self.faults, fault.retry_after());
+            let waited = if self.faults <= retries {
+                self.scope.until_closed(sleep(backoff)).await
+            } else if self.faults == retries + 1 {
                 // The provider may have only just recovered, so a good control earns one more try.
-                self.control.run().await?;
+                self.scope.until_closed(self.control.run()).await.transpose()?
+            } else if !matches!(fault.kind, Kind::Crowded { .. }) {
+                return Ok(Some(fails_alone(&fault)));
+            } else if account.may_wait_out()
+                && crowded_since.get_or_insert(began).elapsed() < LONGEST_CROWDING
+            {
+                // The control is small, so it can pass a limit on tokens that this call cannot.
+                self.scope.until_closed(sleep(backoff.max(Duration::from_secs(1)))).await
+            } else {
+                account.note_crowded_out(&fault.what);
+                return Ok(Some(fails_alone(&fault)));
+            };
+            if waited.is_none() {
+                return Ok(self.ended_unsent());
             }
         }
     }
 
-    async fn accept(&mut self, answer: Answer) -> Result<Charged> {
-        if self.caller.gave_up() {
+    /// Any wait here is the operator's doing, and is not charged to the agent's clock.
+    async fn turn(&self) -> Result<Option<Bill>> {
+        let excuse = || self.account.clock.excuse(Instant::now());
+        if let Some(pace) = &self.control.provider.pace {
+            let _excuse = excuse();
+            tokio::time::sleep_until(pace.book().into()).await;
+        }
+        let Some(purse) = &self.account.purse else { return Ok(None) };
+        purse.open_bill(self.demand.clone(), excuse).await.map(Some)
+    }
+
+    async fn attempt(&mut self, bill: Option<Bill>, began: Instant) -> Result<Next> {
+        let provider = self.control.provider.clone();
+        let asked = provider.ask(&self.request, self.stream);
+        let Some(answer) = self.outlasting(began, Duration::ZERO, asked).await else {
+            self.note_missed_retry("ended");
+            return self.abandon(bill, Vec::new()).await;
+        };
+        if answer.is_ok() && (self.caller.gave_up() || self.scope.is_closed()) {
             self.note_missed_retry("hung up");
         }
-        match answer {
-            Answer::Whole(completion) => {
-                let usage = self.charge(completion.reported().unwrap_or_default());
-                Ok((Reply::Body(completion.text()), usage))
+        let fault = match answer {
+            Ok(Answer::Whole(completion)) => {
+                let usage = self.pay(bill, completion.reported().unwrap_or_default());
+                let reply = match self.scope.is_closed() {
+                    true => Reply::Unfinished(Vec::new()),
+                    false => Reply::Body(completion.text()),
+                };
+                return Ok(Next::End((reply, usage)));
             }
-            Answer::Stream(events) => {
-                self.stage = Stage::Relaying(events, Vec::new());
-                self.relay().await
+            Ok(Answer::Stream(events)) => return self.relay(events, bill, began).await,
+            Err(fault) => fault,
+        };
+        match fault.may_be_billed {
+            true => self.forfeit(bill).await?,
+            false => bill.into_iter().for_each(Bill::waive),
+        }
+        match fault.kind {
+            Kind::Transient { .. } | Kind::Crowded { .. } => Ok(Next::Retry(fault)),
+            Kind::Key(_) => Err(provider.outage(&fault)),
+            Kind::Refused { status, body } => {
+                self.judge(own_error(status, body), Instant::now()).await
             }
         }
     }
 
-    async fn relay(&mut self) -> Result<Charged> {
+    async fn relay(
+        &mut self,
+        mut events: Box<Events>,
+        bill: Option<Bill>,
+        began: Instant,
+    ) -> Result<Next> {
         let patience = self.control.provider.patience();
-        let Stage::Relaying(events, sent) = &mut self.stage else {
-            unreachable!("a stream is open")
-        };
+        let mut sent = Vec::new();
+        let mut is_whole = true;
         loop {
-            let began = Instant::now();
-            match events.next(patience).await {
-                Ok(Some(event)) => {
+            let waited_from = Instant::now();
+            let was_finished = events.finished;
+            let grace = if was_finished { USAGE_GRACE } else { Duration::ZERO };
+            match self.outlasting(began, grace, events.next(patience)).await {
+                // The agent never saw it, so it has no place in the recording.
+                Some(Ok(Some(_))) if self.scope.is_closed() && !(was_finished && is_whole) => {
+                    is_whole = false;
+                }
+                Some(Ok(Some(event))) => {
                     let event = event.text();
                     self.caller.forward(&event);
                     sent.push(event);
                 }
-                Ok(None) => {
-                    let (sent, reported) = (mem::take(sent), events.reported);
-                    return Ok((Reply::Events(sent), self.charge(reported)));
+                None if !was_finished => return self.abandon(bill, sent).await,
+                None | Some(Ok(None)) => {
+                    let usage = self.pay(bill, events.reported);
+                    let reply = if is_whole { Reply::Events } else { Reply::Unfinished };
+                    return Ok(Next::End((reply(sent), usage)));
                 }
-                Err(fault) => {
+                Some(Err(fault)) => {
                     let what = format!("a stream broke after it had begun: {}", fault.what);
                     self.account.note_disturbance(what);
-                    let sent = mem::take(sent);
-                    return self.judge(self.unfinished(sent), began).await;
+                    self.forfeit(bill).await?;
+                    return self.judge(self.unfinished(sent), waited_from).await;
                 }
             }
         }
+    }
+
+    /// Waits for the provider, and goes on waiting for a while once the line has closed.
+    async fn outlasting<T>(
+        &self,
+        began: Instant,
+        grace: Duration,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        let mut work = pin!(work);
+        if let Some(done) = self.scope.until_closed(&mut work).await {
+            return Some(done);
+        }
+        let Some(limit) = self.account.lingering().filter(|_| grace.is_zero()) else {
+            return timeout(grace, work).await.ok();
+        };
+        let done = timeout_at((began + limit).into(), work).await.ok();
+        if done.is_none() {
+            self.account.note_hang(limit);
+        }
+        done
     }
 
     /// A failure is charged to the agent only if the control works.
-    async fn judge(&mut self, failure: Charged, lost_since: Instant) -> Result<Charged> {
+    async fn judge(&self, failure: Charged, lost_since: Instant) -> Result<Next> {
         let _excuse = self.account.clock.excuse(lost_since);
-        self.stage = Stage::Judging(failure.clone());
-        self.control.run().await.map(|()| failure)
+        match self.scope.until_closed(self.control.run()).await {
+            Some(result) => result?,
+            None => self.account.note_doubt(&self.control),
+        }
+        Ok(Next::End(failure))
     }
 
-    /// Settles a call that the line's closing interrupted.
-    async fn cut_short(&mut self) -> Option<Charged> {
-        if matches!(&self.stage, Stage::Relaying(events, _) if events.finished)
-            && let Ok(Ok(charged)) = timeout(USAGE_GRACE, self.relay()).await
-        {
-            return Some(charged);
-        }
-        let charged = match mem::replace(&mut self.stage, Stage::Unsent) {
-            Stage::Unsent => return None,
-            Stage::Relaying(events, sent) if events.finished => {
-                return Some((Reply::Events(sent), self.charge(events.reported)));
-            }
-            Stage::Relaying(_, sent) => Some(self.unfinished(sent)),
-            Stage::Judging(failure) => Some(failure),
-            Stage::Asking => {
-                self.note_missed_retry("ended");
-                Some(self.unfinished(Vec::new()))
-            }
-            Stage::BackingOff => {
-                self.note_missed_retry("ended");
-                None
-            }
-        };
+    /// Ends an attempt that the line's closing interrupted.
+    async fn abandon(&self, bill: Option<Bill>, sent: Vec<Box<RawValue>>) -> Result<Next> {
         self.account.note_doubt(&self.control);
-        charged
+        self.forfeit(bill).await?;
+        Ok(Next::End(self.unfinished(sent)))
+    }
+
+    /// Leaves what was set aside charged. If no price is known yet, the control shows one.
+    async fn forfeit(&self, bill: Option<Bill>) -> Result<()> {
+        match &bill {
+            Some(bill) if !bill.has_price() => self.control.run().await,
+            _ => Ok(()),
+        }
+    }
+
+    fn ended_unsent(&self) -> Option<Charged> {
+        if self.last_fault.is_some() {
+            self.note_missed_retry("ended");
+            self.account.note_doubt(&self.control);
+        }
+        None
     }
 
     fn note_missed_retry(&self, how: &str) {
@@ -227,15 +280,24 @@ impl Call {
         }
     }
 
-    fn own_error(&self, status: StatusCode, body: Box<RawValue>) -> Charged {
-        (Reply::Error { status: status.as_u16(), body }, Usage { calls: 1, ..Usage::default() })
-    }
-
     fn unfinished(&self, sent: Vec<Box<RawValue>>) -> Charged {
-        (Reply::Unfinished(sent), self.charge(Reported::default()))
+        (Reply::Unfinished(sent), self.pay(None, Reported::default()))
     }
 
-    fn charge(&self, reported: Reported) -> Usage {
-        reported.charge(self.reservation.tokens, &self.control.provider.model)
+    fn pay(&self, bill: Option<Bill>, reported: Reported) -> Usage {
+        let usage = reported.charge(&self.demand, self.reservation.tokens);
+        bill.into_iter().for_each(|bill| reported.pay(bill));
+        usage
     }
+}
+
+fn own_error(status: StatusCode, body: Box<RawValue>) -> Charged {
+    (Reply::Error { status: status.as_u16(), body }, Usage { calls: 1, ..Usage::default() })
+}
+
+/// Charged, or an agent could buy time without end from a request that always fails.
+fn fails_alone(fault: &Fault) -> Charged {
+    let message = format!("the provider fails on this request alone: {}", fault.what);
+    let refusal = Refusal::provider(StatusCode::BAD_GATEWAY, message);
+    own_error(refusal.status, refusal.body())
 }

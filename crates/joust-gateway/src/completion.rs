@@ -3,7 +3,13 @@
 use joust_core::Usage;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{Model, fault::Fault, json::raw, key::Key};
+use crate::{
+    fault::Fault,
+    json::raw,
+    key::Key,
+    price::{Demand, Tokens},
+    purse::Bill,
+};
 
 /// JSON that reports no failure and does not hold the key.
 pub struct Completion(Value);
@@ -12,8 +18,10 @@ pub struct Completion(Value);
 #[derive(Clone, Copy, Default)]
 pub struct Reported {
     input_tokens: Option<u64>,
+    /// Of the input, at a lower price.
+    cached_tokens: u64,
     output_tokens: Option<u64>,
-    cost_usd: Option<f64>,
+    pub cost_usd: Option<f64>,
 }
 
 impl Completion {
@@ -63,11 +71,23 @@ impl Completion {
 
     pub fn reported(&self) -> Option<Reported> {
         let usage = self.0.get("usage").filter(|usage| usage.is_object())?;
+        let input_tokens = usage["prompt_tokens"].as_u64();
+        // Gemini and xAI count reasoning in the total alone.
+        let beyond_input = usage["total_tokens"].as_u64().zip(input_tokens);
+        let beyond_input = beyond_input.and_then(|(total, input)| total.checked_sub(input));
+        // The upper end keeps every sum finite, and so fit to be written as JSON.
+        let usd = |cost: &Value| cost.as_f64().filter(|cost| (0.0..1e9).contains(cost));
+        // With the operator's own key at the host, OpenRouter's `cost` is only its fee.
+        let at_host = usd(&usage["cost_details"]["upstream_inference_cost"]);
+        let cost_usd = match usage["is_byok"] == true {
+            true => at_host.map(|at_host| at_host + usd(&usage["cost"]).unwrap_or(0.0)),
+            false => usd(&usage["cost"]),
+        };
         Some(Reported {
-            input_tokens: usage["prompt_tokens"].as_u64(),
-            output_tokens: usage["completion_tokens"].as_u64(),
-            // The upper end keeps every sum finite, and so fit to be written as JSON.
-            cost_usd: usage["cost"].as_f64().filter(|cost| (0.0..1e9).contains(cost)),
+            input_tokens,
+            cached_tokens: usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0),
+            output_tokens: usage["completion_tokens"].as_u64().max(beyond_input),
+            cost_usd,
         })
     }
 
@@ -96,14 +116,31 @@ impl Completion {
 }
 
 impl Reported {
-    /// The charge for one call. Output that was not counted costs all that was reserved for it.
-    pub fn charge(self, reserved: u64, model: &Model) -> Usage {
-        let input_tokens = self.input_tokens.unwrap_or(0);
-        let output_tokens = self.output_tokens.unwrap_or(reserved);
-        let priced = [(model.input_price, input_tokens), (model.output_price, output_tokens)]
-            .into_iter()
-            .filter_map(|(price, tokens)| Some(price? * tokens as f64 / 1e6))
-            .reduce(|input, output| input + output);
-        Usage { calls: 1, input_tokens, output_tokens, cost_usd: self.cost_usd.or(priced) }
+    /// The charge for one call. What was not counted costs all that it could.
+    pub fn charge(self, demand: &Demand, reserved: u64) -> Usage {
+        Usage {
+            calls: 1,
+            input_tokens: self.input_tokens.unwrap_or(0),
+            output_tokens: self.output_tokens.unwrap_or(reserved),
+            cost_usd: self.cost(demand),
+        }
+    }
+
+    /// For a whole reply.
+    pub fn pay(self, bill: Bill) {
+        let Some(usd) = self.cost(bill.demand()) else { return bill.pay_unknown() };
+        let used = self.tokens(bill.demand().usual());
+        bill.pay(Tokens { input: (used.input - self.cached_tokens as f64).max(0.0), ..used }, usd);
+    }
+
+    fn cost(self, demand: &Demand) -> Option<f64> {
+        self.cost_usd.or_else(|| Some(demand.listed?.of(self.tokens(demand.most))))
+    }
+
+    fn tokens(self, otherwise: Tokens) -> Tokens {
+        Tokens {
+            input: self.input_tokens.map_or(otherwise.input, |tokens| tokens as f64),
+            output: self.output_tokens.map_or(otherwise.output, |tokens| tokens as f64),
+        }
     }
 }

@@ -12,8 +12,10 @@ use tokio::{
 };
 
 use crate::{
+    Purse,
     fault::{Fault, Kind},
-    provider::Provider,
+    provider::{Answer, Provider},
+    purse::Bill,
     request::Request,
 };
 
@@ -30,13 +32,14 @@ const CLOSING_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Control {
     pub provider: Arc<Provider>,
+    purse: Option<Arc<Purse>>,
     /// When the last run began, and its result.
     last: Mutex<Option<(Instant, Result<()>)>>,
 }
 
 impl Control {
-    pub fn new(provider: Arc<Provider>) -> Self {
-        Self { provider, last: Mutex::new(None) }
+    pub fn new(provider: Arc<Provider>, purse: Option<Arc<Purse>>) -> Self {
+        Self { provider, purse, last: Mutex::new(None) }
     }
 
     /// Calls that fail together share a run, if it began after they failed. A failure is final.
@@ -63,22 +66,36 @@ impl Control {
         // An image can take longer than either limit.
         let limit =
             provider.paints().map_or(limit.min(provider.patience()), |_| provider.patience());
-        let deadline = Instant::now() + limit;
+        let mut deadline = Instant::now() + limit;
         let request = match provider.paints() {
             Some(model) => Request::image(model, IMAGE.to_owned(), 0),
             None => Request::rebuild(REQUEST.as_bytes(), &provider.model)
                 .unwrap_or_else(|misfit| unreachable!("the control is allowed, yet {misfit}")),
         };
+        let demand = request.demand(request.max_tokens, &provider.model);
         let request = request.whole(request.max_tokens, 0);
         let mut faults = 0;
         loop {
+            let asked = Instant::now();
+            let bill = match &self.purse {
+                Some(purse) => Some(purse.open_control_bill(demand.clone()).await?),
+                None => None,
+            };
+            deadline += asked.elapsed();
             let fault = match timeout_at(deadline.into(), provider.ask(&request, false)).await {
-                Ok(Ok(_)) => return Ok(()),
+                Ok(Ok(answer)) => {
+                    if let (Answer::Whole(completion), Some(bill)) = (answer, bill) {
+                        completion.reported().unwrap_or_default().pay(bill);
+                    }
+                    return Ok(());
+                }
                 Ok(Err(fault)) => fault,
                 Err(_) => Fault::silence(limit),
             };
+            bill.filter(|_| !fault.may_be_billed).into_iter().for_each(Bill::waive);
             faults += 1;
-            let Kind::Transient { retry_after } = fault.kind else {
+            let (Kind::Transient { retry_after } | Kind::Crowded { retry_after }) = fault.kind
+            else {
                 return Err(provider.outage(&fault));
             };
             let wait = provider.backoff(faults, retry_after);

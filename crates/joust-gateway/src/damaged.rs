@@ -3,7 +3,13 @@
 use joust_testkit::fuzz;
 use serde_json::Value;
 
-use crate::{Key, Model, completion::Completion, events::Decoder, request::Request};
+use crate::{
+    Key, Model,
+    completion::Completion,
+    events::Decoder,
+    price::{Demand, Tokens},
+    request::Request,
+};
 
 const SECRET: &str = "sk-0123456789";
 
@@ -32,10 +38,13 @@ fn a_damaged_stream_reads_the_same_however_it_is_cut_and_never_shows_the_key() {
         data: {{\"choices\":[{{\"message\":{{\"tool_calls\":[{{}},1]}},\ndata: \"finish_reason\":\"stop\"}}],\"usage\":{{\"completion_tokens\":1,\"cost\":0.5}}}}\n\n\
         data: {{\"error\":{{\"message\":\"{SECRET}\"}}}}\n\ndata: [DONE]\n\n"
     );
-    let (key, model) = (
-        Key::of(SECRET).unwrap(),
-        Model { output_price: Some(1e5), ..Model::new(None, "m".into()) },
-    );
+    let key = Key::of(SECRET).unwrap();
+    let model = Model { output_price: Some(1e5), ..Model::new(None, "m".into()) };
+    let demand = Demand {
+        model: model.name.clone(),
+        most: Tokens { input: 9.0, output: 9.0 },
+        listed: model.rates(),
+    };
     fuzz(&[stream.as_bytes()], 1500, |damaged| {
         let [whole, pieces] = [damaged.len().max(1), 3].map(|size| {
             let mut decoder = Decoder::default();
@@ -46,7 +55,7 @@ fn a_damaged_stream_reads_the_same_however_it_is_cut_and_never_shows_the_key() {
         for data in whole {
             let said = match Completion::event(&data, &key) {
                 Ok(event) => {
-                    let cost = event.reported().unwrap_or_default().charge(9, &model).cost_usd;
+                    let cost = event.reported().unwrap_or_default().charge(&demand, 9).cost_usd;
                     assert!(cost.is_some_and(|usd| usd.is_finite() && usd >= 0.0));
                     event.text().to_string()
                 }

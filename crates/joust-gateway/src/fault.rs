@@ -12,11 +12,15 @@ pub struct Fault {
     pub kind: Kind,
     /// What happened, on one line and without the key.
     pub what: String,
+    /// The model may have run, though no bill came.
+    pub may_be_billed: bool,
 }
 
 pub enum Kind {
     /// Another attempt may work.
     Transient { retry_after: Option<Duration> },
+    /// The key has too much under way, which passes.
+    Crowded { retry_after: Option<Duration> },
     /// The operator's key is wrong or out of credit.
     Key(StatusCode),
     /// The provider refuses the request. Only the control can tell whose fault that is.
@@ -25,7 +29,14 @@ pub enum Kind {
 
 impl Fault {
     pub fn transient(what: impl Into<String>) -> Self {
-        Self { kind: Kind::Transient { retry_after: None }, what: what.into() }
+        Self { kind: Kind::Transient { retry_after: None }, what: what.into(), may_be_billed: true }
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self.kind {
+            Kind::Transient { retry_after } | Kind::Crowded { retry_after } => retry_after,
+            Kind::Key(_) | Kind::Refused { .. } => None,
+        }
     }
 
     pub fn silence(waited: Duration) -> Self {
@@ -41,7 +52,8 @@ impl Fault {
         // The outer errors say only that a request failed.
         let causes = std::iter::successors(error.source(), |cause| (*cause).source());
         let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
-        Self::transient(format!("the connection failed: {}", one_line(&cause, 200)))
+        let fault = Self::transient(format!("the connection failed: {}", one_line(&cause, 200)));
+        Self { may_be_billed: !error.is_connect(), ..fault }
     }
 
     /// A failure that came with status 200.
@@ -60,16 +72,25 @@ impl Fault {
             serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into());
         key.redact_error(&mut body);
         let what = format!("status {}: {}", status.as_u16(), gist(&body));
+        // OpenRouter's 402 is not always for want of credit.
+        let reason = body.pointer("/error/metadata/reason").and_then(Value::as_str);
         let kind = match status.as_u16() {
+            429 => Kind::Crowded { retry_after },
+            402 if reason == Some("in_flight_budget_exhausted") => Kind::Crowded { retry_after },
+            402 if reason == Some("weight_exceeds_budget") => {
+                // Agents take a 402 for the end of their own budget.
+                Kind::Refused { status: StatusCode::PAYLOAD_TOO_LARGE, body: raw(&body) }
+            }
             401 | 402 => Kind::Key(status),
-            408 | 409 | 429 => Kind::Transient { retry_after },
+            408 | 409 => Kind::Transient { retry_after },
             400..500 if body.is_object() => Kind::Refused { status, body: raw(&body) },
             400..500 => {
                 Kind::Refused { status, body: Refusal::provider(status, what.clone()).body() }
             }
             _ => Kind::Transient { retry_after },
         };
-        Self { kind, what }
+        // A time-out on the way says nothing of whether the model went on.
+        Self { kind, what, may_be_billed: matches!(status.as_u16(), 408 | 504 | 524) }
     }
 }
 

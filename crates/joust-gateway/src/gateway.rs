@@ -117,7 +117,7 @@ impl Gateway {
                 let mut providers =
                     [provider.clone()].into_iter().chain(provider.painter().map(Arc::new));
                 providers.try_for_each(|provider| {
-                    self.runtime.get().block_on(Control::new(provider).run())
+                    self.runtime.get().block_on(Control::new(provider, None).run())
                 })
             }
             Source::Replay(_) | Source::Silent => Ok(()),
@@ -145,8 +145,10 @@ impl Gateway {
     pub fn open_with(&self, limits: &Limits, purse: Option<Arc<Purse>>) -> Line {
         let backend = match &self.source {
             Source::Live(provider) => Backend::Live(
-                Control::new(provider.clone()).into(),
-                provider.painter().map(|painter| Control::new(painter.into()).into()),
+                Control::new(provider.clone(), purse.clone()).into(),
+                provider
+                    .painter()
+                    .map(|painter| Control::new(painter.into(), purse.clone()).into()),
             ),
             Source::Replay(recording) => Backend::Replay(Player::new(recording.clone())),
             Source::Silent => Backend::Silent,

@@ -71,6 +71,12 @@ impl Line {
         self.server.routes.account.is_down()
     }
 
+    /// For an agent that gave no answer. It waits for the calls in flight, as one may have hung.
+    pub fn close_after_failure(self) -> Transcript {
+        self.server.routes.account.note_failure();
+        self.close()
+    }
+
     /// Drops the listeners and connections, and settles the calls in flight. If there were any, it
     /// also waits for the control, to tell a slow agent from a provider that hangs.
     pub fn close(self) -> Transcript {

@@ -7,7 +7,7 @@ use reqwest::Url;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use serde_json::{Map, Value};
 
-use crate::ImageModel;
+use crate::{ImageModel, price::Rates};
 
 /// The `[model]` table of `joust.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -158,6 +158,13 @@ impl Model {
             )),
             None => Ok(()),
         }
+    }
+
+    /// The operator's prices, if either is set.
+    pub(crate) fn rates(&self) -> Option<Rates> {
+        let rate = |price: Option<f64>| price.unwrap_or(0.0) / 1e6;
+        let rates = Rates { input: rate(self.input_price), output: rate(self.output_price) };
+        self.input_price.or(self.output_price).map(|_| rates)
     }
 
     /// The least time between two requests.

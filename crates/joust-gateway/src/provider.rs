@@ -114,7 +114,7 @@ impl Provider {
 
     /// The wait after a call's `faults`th fault.
     pub fn backoff(&self, faults: u32, retry_after: Option<Duration>) -> Duration {
-        let doubled = Duration::from_millis(self.model.retry_ms << (faults - 1));
+        let doubled = Duration::from_millis(self.model.retry_ms << (faults - 1).min(20));
         doubled.max(retry_after.unwrap_or_default()).min(LONGEST_BACKOFF)
     }
 
@@ -137,7 +137,7 @@ impl Provider {
             (Kind::Refused { .. }, _) => {
                 "check `model.url`, `model.name`, `model.extra` and the key's limits".to_owned()
             }
-            (Kind::Transient { .. }, _) => {
+            (Kind::Transient { .. } | Kind::Crowded { .. }, _) => {
                 "check `model.url` and that the provider is up, then run again".to_owned()
             }
         };
@@ -152,12 +152,13 @@ impl Provider {
         let response = request.send().await.map_err(Fault::connection)?;
         let status = response.status();
         if !status.is_success() {
-            if matches!(status.as_u16(), 401 | 402 | 429) {
-                self.refusal.store(status.as_u16(), Ordering::Relaxed);
-            }
             let retry_after = header(&response, RETRY_AFTER).parse().ok().map(Duration::from_secs);
             let body = read(response).await.unwrap_or_default();
-            return Err(Fault::status(status, retry_after, &body, &self.key));
+            let fault = Fault::status(status, retry_after, &body, &self.key);
+            if matches!(fault.kind, Kind::Key(_)) || status == StatusCode::TOO_MANY_REQUESTS {
+                self.refusal.store(status.as_u16(), Ordering::Relaxed);
+            }
+            return Err(fault);
         }
         if let Some(model) = self.paints() {
             return image::read(&read(response).await?, model, &self.key).map(Answer::Whole);

@@ -1,89 +1,146 @@
 //! The operator's money, which many lines share.
 //!
-//! A call's price is known only once it ends. So calls run side by side only while the purse could
-//! pay for all of them at the dearest price so far, and after that one at a time. A trial on another
-//! machine is lent a share, which becomes a purse of its own there.
+//! The most that an attempt could cost is set aside before it is sent, and stays charged unless the
+//! provider says otherwise. A trial on another machine is lent a share, which is a purse there.
 
-use std::{
-    sync::{Arc, Condvar, Mutex, MutexGuard},
-    time::Instant,
-};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
-use joust_core::{Error, Result, Usage};
+use joust_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use crate::{Exchange, Reply, clock::Clock};
+use crate::price::{Demand, PriceList, Quote, Tokens};
 
+/// One spender's way into the money.
 pub struct Purse {
+    shared: Arc<Shared>,
+    spent: Mutex<f64>,
+    under_way: Mutex<f64>,
+    journal: Option<Journal>,
+}
+
+/// Hears of all that a spender owes whenever that changes, so that a kill forgets nothing.
+type Journal = Box<dyn Fn(f64) -> Result<()> + Send + Sync>;
+
+struct Shared {
     state: Mutex<State>,
+    /// Calls wait on the one, and steps that want a share on the other.
     paid: Notify,
     repaid: Condvar,
 }
 
 struct State {
-    left: f64,
-    in_flight: u32,
-    /// Of the cheapest and the dearest call so far.
-    prices: Option<(f64, f64)>,
+    share: Share,
+    /// Attempts in flight and shares that are out, and what is set aside for them.
+    holders: usize,
+    held: f64,
     is_unpriced: bool,
-    /// The shares that are out.
-    loans: Vec<f64>,
 }
 
-/// What one step on another machine may spend.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+/// An amount, with what is known of prices.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Share {
     usd: f64,
-    prices: Option<(f64, f64)>,
+    /// There is more where it came from.
+    is_part: bool,
+    prices: PriceList,
 }
 
-/// A call that is under way. Dropping it frees its place.
-pub(crate) struct Bill(Arc<Purse>);
+/// An attempt that is under way. If it is dropped, what was set aside stays charged.
+pub(crate) struct Bill {
+    purse: Arc<Purse>,
+    demand: Demand,
+    hold: Hold,
+    usd: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Hold {
+    usd: f64,
+    /// What a kill is taken to have cost.
+    at_stake: f64,
+}
 
 impl Purse {
     /// Sums of cents are not exact as floats.
     pub const ROUNDING: f64 = 1e-9;
 
     pub fn new(usd: f64) -> Arc<Self> {
-        Self::of(Share { usd, prices: None })
+        Self::of(Share { usd, is_part: false, prices: PriceList::default() })
     }
 
-    pub fn of(Share { usd, prices }: Share) -> Arc<Self> {
-        let state =
-            State { left: usd, in_flight: 0, prices, is_unpriced: false, loans: Vec::new() };
-        Arc::new(Self { state: Mutex::new(state), paid: Notify::new(), repaid: Condvar::new() })
+    pub fn of(share: Share) -> Arc<Self> {
+        let state = Mutex::new(State { share, holders: 0, held: 0.0, is_unpriced: false });
+        let shared = Arc::new(Shared { state, paid: Notify::new(), repaid: Condvar::new() });
+        Arc::new(Self {
+            shared,
+            spent: Mutex::default(),
+            under_way: Mutex::default(),
+            journal: None,
+        })
     }
 
-    /// All of it, to be sent to the machine that spends it.
+    /// The same money for one step, whose own spending is counted and told to `journal`.
+    pub fn tab(&self, journal: impl Fn(f64) -> Result<()> + Send + Sync + 'static) -> Arc<Self> {
+        let shared = self.shared.clone();
+        Arc::new(Self {
+            shared,
+            spent: Mutex::default(),
+            under_way: Mutex::default(),
+            journal: Some(Box::new(journal)),
+        })
+    }
+
+    pub fn left(&self) -> f64 {
+        self.state().share.usd
+    }
+
+    /// By this spender, with what is charged for attempts whose cost was never told.
+    pub fn spent(&self) -> f64 {
+        *self.spent.lock().expect("nothing panics under the lock")
+    }
+
+    /// All of it, to be sent to or from the machine that spends it.
     pub fn whole(&self) -> Share {
-        let state = self.state();
-        Share { usd: state.left, prices: state.prices }
+        self.state().share.clone()
     }
 
-    /// Runs a step on a share of the purse, which up to `among` steps divide. `run` says what it
-    /// used, and whether the share ran out; if so it runs again on more, while there is more.
+    /// Takes in what came back from the machine that had all of it.
+    pub fn take_back(&self, rest: Share) {
+        self.charge((self.left() - rest.usd).max(0.0));
+        self.learn(rest.prices);
+    }
+
+    pub fn prices(&self) -> PriceList {
+        self.state().share.prices.clone()
+    }
+
+    pub fn learn(&self, prices: PriceList) {
+        self.state().share.prices.add(prices);
+    }
+
+    pub fn charge(&self, usd: f64) {
+        self.state().share.usd -= usd;
+        *self.spent.lock().expect("nothing panics under the lock") += usd;
+    }
+
+    /// Runs a step on a share of the purse, which up to `among` steps divide. `run` says whether
+    /// the share ran out; if so it runs again on more, while there is more.
     pub fn lend<T>(
         &self,
         among: usize,
-        mut run: impl FnMut(Arc<Self>) -> Result<(T, Usage, bool)>,
+        mut run: impl FnMut(Arc<Self>) -> Result<(T, bool)>,
     ) -> Result<T> {
         let mut wanted = 0.0;
         loop {
             let share = self.take_share(among, wanted);
-            let ran = run(Self::of(share));
-            let mut state = self.state();
-            let loan = state.loans.iter().position(|&usd| usd.to_bits() == share.usd.to_bits());
-            state.loans.swap_remove(loan.expect("it was lent"));
-            if let Ok((_, Usage { cost_usd: Some(cost), calls, .. }, _)) = ran {
-                state.left -= cost;
-                state.note_price(cost / f64::from(calls.max(1)));
-            }
-            self.repaid.notify_all();
-            self.paid.notify_waiters();
+            let lent = Self::of(share.clone());
+            let ran = run(lent.clone());
+            self.learn(lent.prices());
+            self.release(share.usd, lent.spent());
             match ran? {
-                (.., true) if state.left > share.usd + Self::ROUNDING => wanted = 4.0 * share.usd,
-                (done, ..) => return Ok(done),
+                (_, true) if share.is_part => wanted = 4.0 * share.usd,
+                (done, _) => return Ok(done),
             }
         }
     }
@@ -91,93 +148,148 @@ impl Purse {
     /// Until a call's price is known, one step at a time has the whole purse.
     fn take_share(&self, among: usize, wanted: f64) -> Share {
         let least = |state: &State| {
-            state
-                .prices
-                .map_or(state.left, |(_, dearest)| dearest.max(wanted).max(2.0 * Self::ROUNDING))
+            let ceiling = state.share.prices.usual_ceiling();
+            ceiling.map_or(f64::INFINITY, |usd| usd.max(wanted).max(2.0 * Self::ROUNDING))
         };
-        let must_wait = |state: &mut State| !state.loans.is_empty() && state.free() < least(state);
-        let mut state =
-            self.repaid.wait_while(self.state(), must_wait).expect("nothing panics under the lock");
-        let even = state.free() / among.saturating_sub(state.loans.len()).max(1) as f64;
+        let must_wait = |state: &mut State| state.holders > 0 && state.free() < least(state);
+        let waited = self.shared.repaid.wait_while(self.state(), must_wait);
+        let mut state = waited.expect("nothing panics under the lock");
+        let even = state.free() / among.saturating_sub(state.holders).max(1) as f64;
         let usd = even.max(least(&state)).min(state.free());
-        state.loans.push(usd);
-        Share { usd, prices: state.prices }
+        state.holders += 1;
+        state.held += usd;
+        let is_part = usd < state.share.usd - Self::ROUNDING;
+        Share { usd, is_part, prices: state.share.prices.clone() }
     }
 
-    pub fn left(&self) -> f64 {
-        self.state().left
-    }
-
-    /// Any wait is the operator's doing, and is not charged to the agent's clock.
-    pub(crate) async fn open_bill(self: &Arc<Self>, clock: &Clock) -> Result<Bill> {
-        let mut excuse = None;
+    /// Waits until the attempt can be paid for. `waiting` gives what is to be kept for that long.
+    pub(crate) async fn open_bill<T>(
+        self: &Arc<Self>,
+        demand: Demand,
+        waiting: impl Fn() -> T,
+    ) -> Result<Bill> {
+        let mut kept = None;
         loop {
-            let paid = self.paid.notified();
-            if self.state().admit()? {
-                return Ok(Bill(self.clone()));
+            let paid = self.shared.paid.notified();
+            let admitted = self.state().admit(&demand)?;
+            if let Some(hold) = admitted {
+                kept.get_or_insert_with(&waiting);
+                return self.bill(demand, hold);
             }
-            excuse.get_or_insert_with(|| clock.excuse(Instant::now()));
+            kept.get_or_insert_with(&waiting);
             paid.await;
         }
     }
 
+    /// While no price is known the control does not wait, because it is how one is learned.
+    pub(crate) async fn open_control_bill(self: &Arc<Self>, demand: Demand) -> Result<Bill> {
+        if self.state().quote(&demand).is_some() {
+            return self.open_bill(demand, || ()).await;
+        }
+        self.state().holders += 1;
+        self.bill(demand, Hold::default())
+    }
+
+    fn bill(self: &Arc<Self>, demand: Demand, hold: Hold) -> Result<Bill> {
+        let mut bill = Bill { purse: self.clone(), demand, hold, usd: Some(0.0) };
+        self.note(hold.at_stake)?;
+        bill.usd = None;
+        Ok(bill)
+    }
+
+    fn note(&self, at_stake: f64) -> Result<()> {
+        let Some(journal) = &self.journal else { return Ok(()) };
+        // It can take seconds, in which other lines must be served.
+        tokio::task::block_in_place(|| {
+            let mut under_way = self.under_way.lock().expect("nothing panics under the lock");
+            *under_way += at_stake;
+            journal(self.spent() + under_way.max(0.0))
+        })
+    }
+
+    fn release(&self, held: f64, usd: f64) {
+        self.charge(usd);
+        let mut state = self.state();
+        state.holders -= 1;
+        state.held = if state.holders == 0 { 0.0 } else { state.held - held };
+        self.shared.paid.notify_waiters();
+        self.shared.repaid.notify_all();
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().expect("nothing panics under the lock")
+        self.shared.state.lock().expect("nothing panics under the lock")
     }
 }
 
 impl State {
     fn free(&self) -> f64 {
-        self.left - self.loans.iter().sum::<f64>()
+        (self.share.usd - self.held).max(0.0)
     }
 
-    fn note_price(&mut self, cost: f64) {
-        let (cheapest, dearest) = self.prices.unwrap_or((cost, cost));
-        self.prices = Some((cheapest.min(cost), dearest.max(cost)));
+    fn quote(&self, demand: &Demand) -> Option<Quote> {
+        self.share.prices.quote(demand)
     }
 
-    fn admit(&mut self) -> Result<bool> {
+    /// `None` if it must wait. A call whose ceiling does not fit holds all the money, alone.
+    fn admit(&mut self, demand: &Demand) -> Result<Option<Hold>> {
         if self.is_unpriced {
             return Err(Error::input(
                 "the cap on spending cannot be kept, as the provider reports no cost",
                 "set `model.input_price` and `model.output_price`, to 0 if the model is free",
             ));
         }
-        let covers = |usd: f64| self.left > Purse::ROUNDING && usd <= self.left + Purse::ROUNDING;
-        if !covers(self.prices.map_or(0.0, |(cheapest, _)| cheapest)) {
-            return Err(Error::budget("the cap on spending is reached", "raise it to go on"));
+        let left = self.share.usd;
+        let quote = self.quote(demand);
+        let needed = quote.map_or(0.0, |quote| quote.needed);
+        let reached = || Error::budget("the cap on spending is reached", "raise it to go on");
+        if left <= Purse::ROUNDING || needed > left + Purse::ROUNDING {
+            return Err(reached());
         }
-        let calls = f64::from(self.in_flight + 1);
-        let lent = self.left - self.free();
-        let fits = (self.in_flight == 0 && self.loans.is_empty())
-            || self.prices.is_some_and(|(_, dearest)| covers(lent + calls * dearest));
-        self.in_flight += u32::from(fits);
-        Ok(fits)
+        let hold = match quote.filter(|quote| quote.most <= self.free() + Purse::ROUNDING) {
+            Some(Quote { most, .. }) => Hold { usd: most, at_stake: most },
+            None if self.holders > 0 => return Ok(None),
+            None if self.share.is_part => return Err(reached()),
+            None => Hold { usd: left, at_stake: needed },
+        };
+        self.holders += 1;
+        self.held += hold.usd;
+        Ok(Some(hold))
     }
 }
 
 impl Bill {
-    pub fn pay(self, exchange: Option<&Exchange>) {
-        let Some(Exchange { reply, usage, .. }) = exchange else { return };
-        let mut state = self.0.state();
-        match (usage.cost_usd, state.prices) {
-            _ if matches!(reply, Reply::Error { .. }) => {}
-            (Some(cost), _) => {
-                state.note_price(cost);
-                state.left -= cost;
-            }
-            // An agent can hang up before the cost is told, and must not save money by it.
-            (None, Some((_, dearest))) => state.left -= dearest,
-            (None, None) => {
-                state.is_unpriced |= matches!(reply, Reply::Body(_)) || usage.input_tokens > 0
-            }
-        }
+    pub fn demand(&self) -> &Demand {
+        &self.demand
+    }
+
+    /// Whether joust could say what to charge for it, if the provider never does.
+    pub fn has_price(&self) -> bool {
+        self.purse.state().quote(&self.demand).is_some()
+    }
+
+    /// For an attempt that the provider turned away.
+    pub fn waive(mut self) {
+        self.usd = Some(0.0);
+    }
+
+    pub fn pay(mut self, used: Tokens, usd: f64) {
+        self.purse.learn(PriceList::of(&self.demand, used, usd));
+        self.usd = Some(usd);
+    }
+
+    /// For a whole reply that names no cost.
+    pub fn pay_unknown(self) {
+        let has_price = self.has_price();
+        self.purse.state().is_unpriced |= !has_price;
     }
 }
 
 impl Drop for Bill {
     fn drop(&mut self) {
-        self.0.state().in_flight -= 1;
-        self.0.paid.notify_waiters();
+        let most = || self.purse.state().quote(&self.demand).map_or(0.0, |quote| quote.most);
+        let usd = self.usd.unwrap_or_else(|| most().min(self.hold.usd));
+        self.purse.release(self.hold.usd, usd);
+        // The journal then keeps the higher figure, and the step's end reports the failure.
+        let _ = self.purse.note(-self.hold.at_stake);
     }
 }

@@ -7,8 +7,12 @@ use crate::{
     ImageModel, Model, allow, bounds,
     budget::Reservation,
     json::{self, Json},
+    price::{Demand, Rates, Tokens},
     shape::{self, Misfit},
 };
+
+/// A small file can hold a large picture. This is more than any provider counts for one.
+const PICTURE_TOKENS: usize = 50_000;
 
 /// A rebuilt request. It lacks only its token cap or its seed, which depend on the budget.
 pub struct Request {
@@ -103,6 +107,22 @@ impl Request {
             Content::Chat(uncapped) => uncapped.get().len(),
             Content::Image { prompt, .. } => prompt.len(),
         }
+    }
+
+    /// The most that the provider could count for it. No token is shorter than a byte.
+    pub fn demand(&self, max_tokens: u64, model: &Model) -> Demand {
+        let (most, listed) = match &self.content {
+            Content::Chat(uncapped) => {
+                let pictures = uncapped.get().matches(r#""type":"image_url""#).count();
+                let input = (self.bytes() + pictures * PICTURE_TOKENS) as f64;
+                (Tokens { input, output: max_tokens as f64 }, model.rates())
+            }
+            Content::Image { model, .. } => {
+                let rates = model.price.map(|output| Rates { input: 0.0, output });
+                (Tokens { input: 0.0, output: 1.0 }, rates)
+            }
+        };
+        Demand { model: model.name.clone(), most, listed }
     }
 
     pub fn admitted(&self, reservation: &Reservation) -> Box<RawValue> {

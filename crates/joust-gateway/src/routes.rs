@@ -89,9 +89,8 @@ impl Routes {
         match &self.backend {
             Backend::Live(chat, painter) => {
                 let control = painter.as_ref().filter(|_| request.is_image()).unwrap_or(chat);
-                let account = self.account.clone();
-                let call = Call::new(account, control.clone(), caller, reservation, &request);
-                tokio::spawn(call.run(scope.clone()));
+                let line = (self.account.clone(), control.clone(), scope.clone());
+                tokio::spawn(Call::new(line, caller, reservation, &request).run());
             }
             Backend::Replay(player) => player.answer(&self.account, caller, reservation, &request),
             Backend::Silent => silence::answer(&self.account, caller, reservation, &request),

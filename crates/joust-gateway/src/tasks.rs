@@ -61,6 +61,10 @@ impl Tasks {
 }
 
 impl Scope {
+    pub fn is_closed(&self) -> bool {
+        *self.0.borrow()
+    }
+
     /// `None` if the line closed first.
     pub async fn until_closed<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let mut closed = self.0.clone();

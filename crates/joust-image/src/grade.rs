@@ -76,7 +76,13 @@ impl ImagePack {
             checks.extend(needs.text.iter().map(|wanted| lettering::check(wanted, &readings)));
         }
         if self.settings.checklist && !needs.questions.is_empty() {
-            checks.extend(judge::checklist(judge, image, &needs.questions)?);
+            match judge::checklist(judge, image, &needs.questions)? {
+                Ok(answered) => checks.extend(answered),
+                Err(why) => {
+                    evidence.likeness = None;
+                    return Ok(Grade::zero(format!("the image is invalid: the judge {why}")));
+                }
+            }
         }
         let failed = Vec::from_iter(
             checks

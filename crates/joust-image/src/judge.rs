@@ -1,6 +1,7 @@
 //! What a vision model is asked: the checklist, and which of two images is the better.
 //!
-//! A reply that is missing is an error, which voids the trial. It is never a no, or a lost vote.
+//! A refusal is never a no. It is the image's loss if the judge still rules on a plain image, and
+//! otherwise an error, which voids the trial.
 
 use std::collections::HashMap;
 
@@ -31,27 +32,45 @@ fn picture(url: &str) -> Value {
     json!({ "type": "image_url", "image_url": { "url": url } })
 }
 
+/// The inner error completes "the judge".
 fn ask<T>(
     judge: &dyn Judge,
     rules: &str,
     content: &[Value],
     read: impl Fn(&str) -> Option<T>,
-) -> Result<T> {
+) -> Result<Result<T, String>> {
     let request = json!({ "messages": [{ "role": "system", "content": format!("{rules} {WARNING}") }, { "role": "user", "content": content }] });
     // Some servers leave the model's thinking in its reply.
     let read = |reply: &str| read(reply.rsplit("</think>").next().unwrap_or_default());
-    let failed = |what: String| {
-        Error::machine(
-            format!("the judge {what}"),
-            "check that it takes images; if it balks at one entry's, withdraw that entry",
-        )
-    };
-    match judge.ask(&request, &|reply| read(reply).is_some())? {
-        Ruling::Said(reply) => read(&reply).ok_or_else(|| {
-            failed(format!("gave no usable reply: \"{}\"", text::one_line(&reply, 100)))
-        }),
-        Ruling::Refused(why) => Err(failed(format!("refused an image: {why}"))),
+    Ok(match judge.ask(&request, &|reply| read(reply).is_some())? {
+        Ruling::Said(reply) => read(&reply)
+            .ok_or_else(|| format!("gave no usable reply: \"{}\"", text::one_line(&reply, 100))),
+        Ruling::Refused(why) => Err(format!("refused an image: {why}")),
+    })
+}
+
+/// Stands in for the images of `failed`. It differs for each, so that no old ruling answers for it.
+fn plain_image(failed: &[Value]) -> String {
+    let colour = *Digest::of_json(&failed).0.first_chunk().expect("it has 32 bytes");
+    data_url(&RgbImage::from_pixel(256, 256, image::Rgb(colour)))
+}
+
+/// As `ask`. If that fails, the same is asked of plain images, and must not.
+fn ask_with_control<T>(
+    judge: &dyn Judge,
+    rules: &str,
+    content: &[Value],
+    read: impl Fn(&str) -> Option<T>,
+) -> Result<Result<T, String>> {
+    let ruled = ask(judge, rules, content, &read)?;
+    if ruled.is_err() {
+        let plain = picture(&plain_image(content));
+        let swap = |part: &Value| if part["type"] == plain["type"] { &plain } else { part }.clone();
+        ask(judge, rules, &Vec::from_iter(content.iter().map(swap)), &read)?.map_err(|what| {
+            Error::machine(format!("the judge {what}"), "check that it takes images")
+        })?;
     }
+    Ok(ruled)
 }
 
 fn is_yes(reply: &str) -> Option<bool> {
@@ -60,19 +79,24 @@ fn is_yes(reply: &str) -> Option<bool> {
     Some(["yes", "y", "true", "1"].contains(&&*first))
 }
 
+/// The inner error says why the judge would not rule on this image.
 pub fn checklist(
     judge: Option<&dyn Judge>,
     image: &RgbImage,
     questions: &[Question],
-) -> Result<Vec<Check>> {
+) -> Result<Result<Vec<Check>, String>> {
     let judge = judge
         .ok_or_else(|| Error::machine("the checklist has no judge", "give the lane a `judge`"))?;
     let (url, mut passed, mut checks) = (data_url(image), HashMap::new(), Vec::new());
     for Question { id, text, expect, depends_on, weight } in questions {
         let is_asked = depends_on.as_ref().is_none_or(|parent| passed[parent]);
         let said = is_asked
-            .then(|| ask(judge, CHECKING, &[picture(&url), words(text)], is_yes))
+            .then(|| ask_with_control(judge, CHECKING, &[picture(&url), words(text)], is_yes))
             .transpose()?;
+        let said = match said.transpose() {
+            Ok(said) => said,
+            Err(why) => return Ok(Err(why)),
+        };
         let detail = said.map_or("not asked, as the question before it failed", |yes| {
             if yes { "yes" } else { "no" }
         });
@@ -89,7 +113,7 @@ pub fn checklist(
             )
         });
     }
-    Ok(checks)
+    Ok(Ok(checks))
 }
 
 /// In the first of the two votes.
@@ -122,6 +146,19 @@ fn shown(Side { answer, evidence }: &Side) -> Result<(String, String)> {
     Ok((data_url(&image), notes.collect()))
 }
 
+/// Of two images that the judge would not compare, the one that it refuses alone loses.
+fn by_refusal(judge: &dyn Judge, own: &str, king: &str) -> Result<(Winner, &'static str)> {
+    let is_refused = |url| {
+        let content = [picture(url), words("Is this a picture?")];
+        ask(judge, CHECKING, &content, is_yes).map(|ruled| ruled.is_err())
+    };
+    Ok(match (is_refused(own)?, is_refused(king)?) {
+        (true, false) => (Winner::King, "The judge refuses the challenger's image."),
+        (false, true) => (Winner::Challenger, "The judge refuses the king's image."),
+        _ => (Winner::Tie, "The judge would not compare these two."),
+    })
+}
+
 impl Pairwise for ImagePack {
     fn choose(&self, problem: &Data, [own, king]: [Side; 2], judge: &dyn Judge) -> Result<Choice> {
         let (key, own, king): (Key, _, _) = (problem.parse()?, shown(&own)?, shown(&king)?);
@@ -132,7 +169,11 @@ impl Pairwise for ImagePack {
             for (((url, notes), _), slot) in order.iter().zip(["A", "B"]) {
                 content.extend([words(&format!("Image {slot}. Its checks:{notes}")), picture(url)]);
             }
-            let Said { winner, reason } = ask(judge, CHOOSING, &content, said)?;
+            let Ok(Said { winner, reason }) = ask_with_control(judge, CHOOSING, &content, said)?
+            else {
+                let (winner, reason) = by_refusal(judge, &own.0, &king.0)?;
+                return Ok(Vote { is_challenger_first, winner, reason: reason.to_owned() });
+            };
             let slot = ["A", "B"].iter().position(|slot| slot.eq_ignore_ascii_case(winner.trim()));
             Result::<_>::Ok(Vote {
                 is_challenger_first,

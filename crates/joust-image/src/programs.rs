@@ -15,7 +15,7 @@ const ON_PATH: &str = "joust-vision";
 
 pub struct Programs {
     built_in: Option<Vec<String>>,
-    tesseract: OnceLock<Result<String>>,
+    tesseract: OnceLock<String>,
 }
 
 impl Programs {
@@ -33,15 +33,16 @@ impl Programs {
 
     /// Its name and version.
     pub fn tesseract(&self) -> Result<String> {
-        let ask = || {
-            let said =
-                process::run(Command::new("tesseract").arg("--version"), "read text in images", "");
-            let said = said.map_err(|error| {
-                Error::machine(error.message, "install it; on Debian, `apt install tesseract-ocr`")
-            })?;
-            Ok(text::one_line(said.lines().next().unwrap_or_default(), 100))
-        };
-        self.tesseract.get_or_init(ask).clone()
+        if let Some(known) = self.tesseract.get() {
+            return Ok(known.clone());
+        }
+        let said =
+            process::run(Command::new("tesseract").arg("--version"), "read text in images", "");
+        let said = said.map_err(|error| {
+            Error::machine(error.message, "install it; on Debian, `apt install tesseract-ocr`")
+        })?;
+        let version = text::one_line(said.lines().next().unwrap_or_default(), 100);
+        Ok(self.tesseract.get_or_init(|| version).clone())
     }
 }
 

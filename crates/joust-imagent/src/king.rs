@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use fs_err as fs;
 use joust_core::{Bundle, Error, Result, rule::Verdict, text};
 use joust_engine::{Lane, publish, record::Report};
 use serde::{Deserialize, Serialize};
@@ -27,8 +26,9 @@ pub struct Current {
 pub fn read(root: &Path) -> Result<Option<Current>> {
     let path = root.join(FILE);
     let read = || {
-        serde_json::from_str(text::utf8(&fs::read(&path)?)?)
-            .map_err(|error| Error::input(error.to_string(), "restore it from git, or remove it"))
+        let fix = "restore it from git, or remove it";
+        serde_json::from_str(text::utf8(&joust_pack::read::at_most(&path, 16 << 20, fix)?)?)
+            .map_err(|error| Error::input(error.to_string(), fix))
     };
     path.exists().then(read).transpose().map_err(|error| error.about(path.display()))
 }
@@ -38,9 +38,9 @@ pub(crate) fn write(lane: &Lane, names: &Names, fought: &[(String, Report)]) -> 
     let (root, king) = (&lane.arena.root, lane.king()?);
     let mut files = publish::exact_files(lane, &king.bundle)?;
     files.retain(|path, _| path.as_str() != Bundle::SEALED_KEY);
-    publish::replace(&root.join("kings"), "current", &files)?;
+    publish::replace(&root.join("kings/current"), &files)?;
     if !root.join("kings/baseline").exists() {
-        publish::replace(&root.join("kings"), "baseline", &lane.pack.baseline().files)?;
+        publish::replace(&root.join("kings/baseline"), &lane.pack.baseline().files)?;
     }
 
     // A king that was adopted keeps the record that it came with.

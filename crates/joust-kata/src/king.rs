@@ -91,11 +91,7 @@ pub(crate) fn write(
     });
     let mut files = publish::exact_files(lane, &king.bundle)?;
     files.insert(RelPath::known(KING), File::plain(publish::json(&about)));
-    publish::replace(
-        &root.join("kings").join(names.subnet_pack.as_str()),
-        names.mode.as_str(),
-        &files,
-    )?;
+    publish::replace(&folder(root, names), &files)?;
     let record = LaneKing {
         schema_version: 1,
         current_king_submission_id: id,

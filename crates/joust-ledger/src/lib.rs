@@ -17,7 +17,7 @@ pub mod trials;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -33,20 +33,25 @@ pub use crate::{
 };
 
 /// Each script takes a ledger from the format before it to its own. Released ones never change.
-const MIGRATIONS: [&str; 3] =
-    [include_str!("schema.sql"), include_str!("board.sql"), include_str!("notes.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("schema.sql"),
+    include_str!("board.sql"),
+    include_str!("notes.sql"),
+    include_str!("consent.sql"),
+];
 const FORMAT: u32 = MIGRATIONS.len() as u32;
 
+#[derive(Clone)]
 pub struct Ledger {
     path: PathBuf,
-    connection: Mutex<Connection>,
+    connection: Arc<Mutex<Connection>>,
 }
 
 impl Ledger {
     /// Opens the file, creating it or bringing it up to date.
     pub fn open(path: &Path) -> Result<Self> {
         let connection = Connection::open(path).map_err(|error| failure(path, &error))?;
-        let ledger = Self { path: path.to_owned(), connection: Mutex::new(connection) };
+        let ledger = Self { path: path.to_owned(), connection: Arc::new(Mutex::new(connection)) };
         let format = |db: &Connection| {
             db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
         };

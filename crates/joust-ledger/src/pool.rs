@@ -30,6 +30,8 @@ pub struct PoolProblem {
     pub facets: Facets,
     /// Also if the same problem is held out under another id.
     pub held_out: bool,
+    /// The operator has held it out, or has said that it is for practice.
+    pub is_chosen: bool,
     /// The first id with the same fingerprint, if that is another problem.
     pub same_as: Option<ProblemId>,
 }
@@ -56,9 +58,10 @@ pub struct Imported {
     pub unchanged: usize,
 }
 
-const SET_HELD_OUT: &str = "UPDATE problems INDEXED BY problems_by_fingerprint SET held_out = ?3
+const SET_HELD_OUT: &str =
+    "UPDATE problems INDEXED BY problems_by_fingerprint SET held_out = ?3, chosen = 1
     WHERE lane = ?1 AND fingerprint = (SELECT fingerprint FROM problems WHERE lane = ?1 AND id = ?2)
-    AND held_out != ?3";
+    AND (held_out != ?3 OR NOT chosen)";
 
 impl Ledger {
     /// A problem that is held out stays so.
@@ -72,13 +75,17 @@ impl Ledger {
             let (mut imported, lane) = (Imported::default(), lane.as_str());
             for NewProblem { id, title, fingerprint, weight, facets, bytes } in problems {
                 let (id, digest) = (id.as_str(), blobs::put(db, &bytes)?);
-                let sql = "SELECT digest, held_out FROM problems WHERE lane = ? AND id = ?";
+                let sql = "SELECT digest, held_out, chosen FROM problems WHERE lane = ? AND id = ?";
                 let old = one(db, sql, (lane, id), |row| {
-                    Ok((text::<Digest>(row, "digest")?, row.get::<_, bool>("held_out")?))
+                    Ok((
+                        text::<Digest>(row, "digest")?,
+                        row.get::<_, bool>("held_out")?,
+                        row.get::<_, bool>("chosen")?,
+                    ))
                 })?;
                 *match old {
                     None => &mut imported.added,
-                    Some((old, _)) if old == digest => &mut imported.unchanged,
+                    Some((old, ..)) if old == digest => &mut imported.unchanged,
                     Some(_) => &mut imported.updated,
                 } += 1;
                 let sql = "SELECT held_out FROM problems INDEXED BY problems_by_fingerprint
@@ -87,7 +94,7 @@ impl Ledger {
                 let held_out = held_out || old.is_some_and(|old| old.1) || copies == Some(true);
                 run(
                     db,
-                    "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     params![
                         lane,
                         id,
@@ -102,6 +109,7 @@ impl Ledger {
                         facets.date.map(Timestamp::as_second),
                         facets.baseline,
                         format!("{id}\n{title}").to_lowercase(),
+                        held_out || old.is_some_and(|old| old.2),
                     ],
                 )?;
                 if held_out && copies == Some(false) {
@@ -128,7 +136,7 @@ impl Ledger {
 
     /// In order of id.
     pub fn pool(&self, lane: &LaneName) -> Result<Vec<PoolProblem>> {
-        let sql = "SELECT id, title, category, difficulty, repo, date, baseline, digest, weight, held_out,
+        let sql = "SELECT id, title, category, difficulty, repo, date, baseline, digest, weight, held_out, chosen,
                 (SELECT min(id) FROM problems INDEXED BY problems_by_fingerprint
                     WHERE lane = p.lane AND fingerprint = p.fingerprint AND id < p.id) AS same_as
             FROM problems p WHERE lane = ? ORDER BY id";
@@ -142,6 +150,7 @@ impl Ledger {
                     weight: row.get("weight")?,
                     facets,
                     held_out: row.get("held_out")?,
+                    is_chosen: row.get("chosen")?,
                     same_as: text(row, "same_as")?,
                 })
             })

@@ -63,6 +63,13 @@ impl Ledger {
         })
     }
 
+    /// In any lane, or 0.
+    pub fn last_round(&self) -> Result<u32> {
+        self.read(|db| {
+            db.query_row("SELECT ifnull(max(number), 0) FROM rounds", (), |row| row.get(0))
+        })
+    }
+
     pub fn unfinished_round(&self, lane: &LaneName) -> Result<Option<Round>> {
         Ok(self.rounds(lane)?.pop().filter(|round| !round.published))
     }

@@ -4,10 +4,16 @@ use joust_core::{Digest, Result};
 
 use crate::{
     Ledger,
-    columns::{Text, text},
+    columns::{Text, one, text},
 };
 
 impl Ledger {
+    pub fn known_secret(&self, name: &str) -> Result<Option<Digest>> {
+        self.read(|db| {
+            one(db, "SELECT value FROM secrets WHERE name = ?", [name], |row| text(row, "value"))
+        })
+    }
+
     /// The secret of that name. If there is none yet, `fresh` becomes it.
     pub fn secret(&self, name: &str, fresh: Digest) -> Result<Digest> {
         let sql = "INSERT INTO secrets VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value RETURNING value";

@@ -8,9 +8,12 @@ use crate::{
     columns::{Text, run},
 };
 
-pub struct Spender<'a> {
-    pub lane: &'a LaneName,
+#[derive(Clone)]
+pub struct Spender {
+    pub lane: LaneName,
     pub round: Option<u32>,
+    /// It counts against the lane's weekly cap.
+    pub is_capped: bool,
     /// Names a bundle with all that can change what it costs.
     pub agent: Digest,
 }
@@ -18,22 +21,22 @@ pub struct Spender<'a> {
 impl Ledger {
     /// An unsettled amount stays charged if the process dies. Gives its number.
     pub fn spend(&self, spender: &Spender, usd: f64, settled: bool) -> Result<i64> {
-        let sql = "INSERT INTO spending (lane, round, agent, usd, settled, at) VALUES (?, ?, ?, ?, ?, ?) RETURNING number";
+        let sql = "INSERT INTO spending (lane, round, agent, usd, settled, at, capped) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING number";
         let values = (
-            Text(spender.lane),
+            Text(&spender.lane),
             spender.round,
             Text(spender.agent),
             usd,
             settled,
             Timestamp::now().as_second(),
+            spender.is_capped,
         );
         self.write(|db| db.query_row(sql, values, |row| row.get(0)))
     }
 
-    pub fn settle(&self, number: i64, usd: f64) -> Result<()> {
-        self.write(|db| {
-            run(db, "UPDATE spending SET usd = ?, settled = 1 WHERE number = ?", (usd, number))
-        })
+    pub fn amend(&self, number: i64, usd: f64, settled: bool) -> Result<()> {
+        let sql = "UPDATE spending SET usd = ?, settled = ? WHERE number = ?";
+        self.write(|db| run(db, sql, (usd, settled, number)))
     }
 
     /// The most that one of an agent's runs has cost, if any is known.
@@ -50,13 +53,13 @@ impl Ledger {
 
     pub fn spent_in_round(&self, lane: &LaneName, round: u32) -> Result<Option<f64>> {
         self.figure(
-            "SELECT sum(usd) FROM spending WHERE lane = ? AND round = ?",
+            "SELECT sum(usd) FROM spending WHERE lane = ? AND round = ? AND (settled OR usd > 0)",
             (Text(lane), round),
         )
     }
 
-    pub fn spent_on_rounds_since(&self, lane: &LaneName, since: Timestamp) -> Result<f64> {
-        let sql = "SELECT sum(usd) FROM spending WHERE lane = ? AND round IS NOT NULL AND at >= ?";
+    pub fn capped_spending_since(&self, lane: &LaneName, since: Timestamp) -> Result<f64> {
+        let sql = "SELECT sum(usd) FROM spending WHERE lane = ? AND capped AND at >= ?";
         Ok(self.figure(sql, (Text(lane), since.as_second()))?.unwrap_or(0.0))
     }
 

@@ -1,11 +1,13 @@
 //! Finished steps by key, and the trials that they add up to.
 
+use std::collections::HashSet;
+
 use joust_core::{Digest, LaneName, Result, Trial, Usage};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Ledger, blobs,
-    columns::{Text, all, json, now, one, run, to_json},
+    columns::{Text, all, json, now, one, run, text, to_json},
 };
 
 const RESULT: &str = "SELECT result FROM steps WHERE key = ?";
@@ -86,6 +88,13 @@ impl Ledger {
 
     pub fn forget(&self, step: &impl Serialize) -> Result<()> {
         self.write(|db| run(db, "DELETE FROM steps WHERE key = ?", [Text(Digest::of_json(step))]))
+    }
+
+    /// The problems that verifying has ever found usable. It reads every step.
+    pub fn once_usable(&self) -> Result<HashSet<Digest>> {
+        let sql = r#"SELECT step ->> '$.setting.problem' AS problem FROM steps
+            WHERE step GLOB '{"step":"verify"*' AND result GLOB '{"usable"*'"#;
+        self.read(|db| all(db, sql, (), |row| text(row, "problem"))).map(HashSet::from_iter)
     }
 
     pub fn record_failed_try(

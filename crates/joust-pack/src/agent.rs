@@ -111,7 +111,7 @@ pub fn ending(outcome: &Outcome, limits: &Limits) -> String {
 /// Whether the bundle has something to start.
 pub fn check_starts(bundle: &Bundle, entry: &EntryPoint) -> Result<()> {
     if bundle.command()?.is_some() || bundle.file(entry.file).is_some() {
-        return Ok(());
+        return check_scripts(bundle);
     }
     let wanted = match entry.called {
         Called::Function(name) => format!("a function `{name}`"),
@@ -122,4 +122,40 @@ pub fn check_starts(bundle: &Bundle, entry: &EntryPoint) -> Result<()> {
         format!("there is no `{}` or `agent.toml` at the top of the bundle", entry.file),
         format!("add an `{}` with {wanted}, or an `agent.toml` that names a command", entry.file),
     ))
+}
+
+/// Neither the kernel nor a shell reads a script as Windows saves it.
+pub fn check_scripts(bundle: &Bundle) -> Result<()> {
+    let Some(command) = bundle.command()? else { return Ok(()) };
+    let is_shell = |word: &str| {
+        ["sh", "bash", "dash", "zsh"].contains(&word.rsplit('/').next().unwrap_or_default())
+    };
+    let words = Vec::from_iter(command.iter().flat_map(|word| word.split_whitespace()));
+    for (path, file) in &bundle.files {
+        let bytes = file.bytes();
+        let unmarked = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let first = unmarked.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let shebang = str::from_utf8(first).ok().filter(|line| line.starts_with("#!"));
+        let place = words.iter().position(|word| word.trim_start_matches("./") == path.as_str());
+        let is_for_shell = path.as_str().ends_with(".sh")
+            || shebang.is_some_and(|line| line.split_whitespace().any(is_shell))
+            || (place == Some(1) && is_shell(words[0]));
+        let is_program = |place| place == 0 || ["-c", "exec"].contains(&words[place - 1]);
+        let is_started = shebang.is_some() && place.is_some_and(is_program);
+        let has_crlf = match is_for_shell {
+            true => bytes.windows(2).any(|pair| pair == b"\r\n"),
+            false => first.ends_with(b"\r"),
+        };
+        let why = match (unmarked.len() < bytes.len(), has_crlf) {
+            _ if !is_for_shell && !is_started => continue,
+            (true, _) => "begins with a byte-order mark",
+            (_, true) => "has Windows line ends (CRLF)",
+            _ => continue,
+        };
+        return Err(Error::input(
+            format!("the script `{path}` {why}, so it would not run"),
+            "save it as UTF-8 with LF line ends and no byte-order mark; `dos2unix` does both",
+        ));
+    }
+    Ok(())
 }

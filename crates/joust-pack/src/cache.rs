@@ -6,7 +6,7 @@ use std::{
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use fs_err as fs;
@@ -18,17 +18,45 @@ use crate::Data;
 /// How stale a folder's time of last use may be.
 const USE_NOTED: Duration = Duration::from_secs(600);
 
-/// Safe to share between threads and processes, and to delete when joust is not running.
+/// So long does a failure stand for another try at the same thing.
+const FAILURE_KEPT: Duration = Duration::from_secs(10);
+/// Its folders that can be made again. The cache may be shared, so nothing else is ever removed.
+const KINDS: [&str; 19] = [
+    "builds",
+    "bytecode",
+    "checkouts",
+    "contexts",
+    "dockerfiles",
+    "environments",
+    "kits",
+    "manifests",
+    "packs",
+    "projects",
+    "pythons",
+    "qualities",
+    "reach",
+    "recipes",
+    "solutions",
+    "support",
+    "toolchains",
+    "weights",
+    "workspaces",
+];
+/// A repository can vanish, so its clone is never removed.
+pub(crate) const CLONES: &str = "clones";
+/// A worker's files, which are named by their hash alone.
+const QUEUED: &str = "queued-blobs";
+
+/// Safe to share between threads and processes, and to delete.
 pub struct Cache {
     root: PathBuf,
     /// So that a hundred problems do not each wait for the same failed download.
-    failed: Mutex<HashMap<PathBuf, Error>>,
+    failed: Mutex<HashMap<PathBuf, (Instant, Error)>>,
 }
 
 impl Cache {
     pub fn open(root: &Path) -> Result<Self> {
-        // Private, since clones hold the history with the fixes in it.
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(root).map_err(|error| {
+        make_private(root).map_err(|error| {
             Error::machine(
                 format!("cannot create the cache {}: {error}", root.display()),
                 "set JOUST_CACHE to a folder that you can write",
@@ -41,7 +69,12 @@ impl Cache {
         &self.root
     }
 
+    pub fn queued_blobs(&self) -> PathBuf {
+        self.root.join(QUEUED)
+    }
+
     fn path(&self, kind: &str, key: &impl Serialize) -> PathBuf {
+        debug_assert!(KINDS.contains(&kind) || kind == CLONES, "`gc` does not know {kind}");
         self.root.join(kind).join(&Digest::of_json(key).to_string()[..32])
     }
 
@@ -62,11 +95,14 @@ impl Cache {
             }
             return Ok(folder);
         }
+        make_private(&self.root)?;
         let _lock = Self::lock(&folder)?;
         if ready.exists() && folder.exists() {
             return Ok(folder);
         }
-        if let Some(error) = self.failed().get(&folder) {
+        if let Some((at, error)) = self.failed().get(&folder)
+            && at.elapsed() < FAILURE_KEPT
+        {
             return Err(error.clone());
         }
         if ready.exists() {
@@ -77,7 +113,7 @@ impl Cache {
         }
         fs::create_dir(&folder)?;
         if let Err(error) = build(&folder) {
-            self.failed().insert(folder.clone(), error.clone());
+            self.failed().insert(folder.clone(), (Instant::now(), error.clone()));
             fs::remove_dir_all(&folder)?;
             return Err(error);
         }
@@ -100,6 +136,7 @@ impl Cache {
             return Ok(value);
         }
         let value = compute()?;
+        make_private(&self.root)?;
         fs::create_dir_all(self.root.join(kind))?;
         let mut draft = tempfile::NamedTempFile::new_in(self.root.join(kind))?;
         draft.write_all(&Data::of(&value).0)?;
@@ -108,23 +145,29 @@ impl Cache {
     }
 
     /// Removes folders that were last used, and values that were made, no later than `before`. Gives
-    /// their number and size. Clones stay, as a repository can vanish; all else can be made again.
+    /// their number and size.
     pub fn collect(&self, before: SystemTime, is_dry: bool) -> Result<(u64, u64)> {
         let (mut count, mut bytes) = (0, 0);
-        let items =
-            walkdir::WalkDir::new(&self.root).min_depth(2).max_depth(2).into_iter().flatten();
-        for item in Vec::from_iter(items.map(walkdir::DirEntry::into_path)) {
-            let kind = item.parent().and_then(Path::file_name).unwrap_or_default();
+        let kinds = KINDS.into_iter().chain([QUEUED]);
+        let items = kinds.flat_map(|kind| {
+            let items = fs::read_dir(self.root.join(kind)).into_iter().flatten().flatten();
+            items.map(move |item| (kind, item.path()))
+        });
+        for (kind, item) in Vec::from_iter(items) {
+            let ending = item.extension().and_then(|ending| ending.to_str());
+            let digits = match (kind, ending) {
+                (QUEUED, None) => 64,
+                (_, Some("ready" | "json")) => 32,
+                _ => continue,
+            };
             let is_named = item.file_stem().is_some_and(|name| {
-                name.len() >= 32 && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
+                name.len() == digits && name.as_encoded_bytes().iter().all(u8::is_ascii_hexdigit)
             });
-            let is_old = || modified(&item).is_some_and(|used| used <= before);
-            let (folder, is_folder) =
-                (item.with_extension(""), item.extension().is_some_and(|end| end == "ready"));
-            let is_value = item.is_file() && item.extension().is_none_or(|end| end == "json");
-            if kind == "clones" || !is_named || !(is_folder || is_value) || !is_old() {
+            if !is_named || !item.is_file() || modified(&item).is_none_or(|used| used > before) {
                 continue;
             }
+            let folder = item.with_extension("");
+            let is_folder = ending == Some("ready");
             let _lock = is_folder.then(|| Self::lock(&folder)).transpose()?;
             let files = walkdir::WalkDir::new(if is_folder { &folder } else { &item })
                 .into_iter()
@@ -149,9 +192,14 @@ impl Cache {
         Ok(file)
     }
 
-    fn failed(&self) -> MutexGuard<'_, HashMap<PathBuf, Error>> {
+    fn failed(&self) -> MutexGuard<'_, HashMap<PathBuf, (Instant, Error)>> {
         self.failed.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Clones hold the history, with the fixes in it.
+fn make_private(root: &Path) -> std::io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(root)
 }
 
 fn modified(file: &Path) -> Option<SystemTime> {

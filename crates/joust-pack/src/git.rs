@@ -31,7 +31,7 @@ pub fn clone_with(cache: &Cache, url: &str, commit: &str) -> Result<PathBuf> {
 
 /// The cache's bare clone. `log_in` may give git a way in to a private repository.
 pub fn clone(cache: &Cache, url: &str, log_in: &dyn Fn(&mut Command)) -> Result<PathBuf> {
-    cache.folder("clones", &url, |folder| {
+    cache.folder(crate::cache::CLONES, &url, |folder| {
         let mut git = users_git(folder);
         log_in(&mut git);
         git.args(["clone", "--bare", "--quiet", "--", url, "."]);

@@ -12,6 +12,7 @@ mod present;
 mod problem;
 pub mod process;
 pub mod python;
+pub mod read;
 pub mod trace;
 mod workshop;
 

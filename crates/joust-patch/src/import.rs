@@ -31,10 +31,21 @@ struct Meta {
     issue_title: String,
     issue_body: Option<String>,
     test_cmd: CommandLine,
+    #[serde(default, deserialize_with = "whole")]
     pr_number: Option<u64>,
+    #[serde(default, deserialize_with = "whole")]
     issue_number: Option<u64>,
     merged_at: Option<String>,
     file_tree: Option<Vec<String>>,
+}
+
+/// pandas writes `12.0` in a column that has a gap.
+fn whole<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    let whole = |number: f64| match number.fract() == 0.0 && (0.0..1e15).contains(&number) {
+        true => Ok(number as u64),
+        false => Err(serde::de::Error::custom(format!("{number} is not a whole number"))),
+    };
+    Option::<f64>::deserialize(deserializer)?.map(whole).transpose()
 }
 
 /// Takes a gitminer checkout, its `benchmark` or `problems` folder, or a single problem's folder.
@@ -106,14 +117,10 @@ pub fn read(found: &Found) -> Result<Problem> {
 }
 
 fn read_meta(path: &Path) -> Result<(Meta, Recorded)> {
-    match fs::metadata(path) {
-        Err(_) => return Err(Error::input("no such file", META_FIX)),
-        Ok(meta) if meta.len() > MOST_META_BYTES => {
-            return Err(Error::input("over the size limit of 1 MB", "shorten the issue's text"));
-        }
-        Ok(_) => {}
+    if !path.exists() {
+        return Err(Error::input("no such file", META_FIX));
     }
-    let bytes = fs::read(path)?;
+    let bytes = joust_pack::read::at_most(path, MOST_META_BYTES, "shorten the issue's text")?;
     let text = text::utf8(&bytes)?;
     // Twice over, since `flatten` would cost an error the name of its key.
     Ok((parse(text, META_FIX)?, parse(text, "correct that value, or remove it")?))

@@ -152,7 +152,7 @@ impl Repository {
 
 fn written(patch: &Patch) -> Result<NamedTempFile> {
     let mut file = NamedTempFile::new()?;
-    file.write_all(patch.diff.as_bytes())?;
+    file.write_all(&diff::to_bytes(&patch.diff))?;
     Ok(file)
 }
 

@@ -218,8 +218,7 @@ fn diff_of(checkout: &Path, changes: &Changes) -> Result<Option<Answer>> {
         // Millions of new lines take long to compare, and could not fit anyway.
         let [before, after] = [&old, new].map(|file| file.as_ref().map_or(&[][..], File::bytes));
         let growth = after.len().saturating_sub(before.len());
-        if (answer.diff.len() + growth) as u64 > diff::MOST_BYTES && diff::as_text(after).is_some()
-        {
+        if (answer.diff.len() + growth) as u64 > diff::MOST_BYTES && !after.contains(&0) {
             return Ok(None);
         }
         match diff::section(path, old.as_ref(), new.as_ref()) {

@@ -31,6 +31,7 @@ pub struct Answered {
     pub statement: Statement,
     pub details: Details,
     pub artifacts: Artifacts,
+    pub rest: Option<Share>,
     pub quote: Quote,
     pub is_attested: bool,
     /// Unix time.
@@ -84,7 +85,7 @@ impl Client {
         let asking = self.http.post(self.route(wire::ROUTE)).timeout(patience).body(body);
         let asking =
             asking.header(SIGNATURE, secret.sign(ticket.as_bytes())).header(wire::TICKET, ticket);
-        let Reply { ending, details, artifacts, quote } =
+        let Reply { ending, details, artifacts, rest, quote } =
             self.ask(asking, wire::MOST_REPLY_BYTES)?;
 
         // What was asked is taken from the request, and never from the reply.
@@ -94,7 +95,7 @@ impl Client {
         let checked_at = crate::now();
         let is_attested = self.check(&quote, checked_at, &statement.report_data())?;
         details.check_artifacts(&artifacts).map_err(|why| self.distrusted(why))?;
-        Ok(Answered { statement, details, artifacts, quote, is_attested, checked_at })
+        Ok(Answered { statement, details, artifacts, rest, quote, is_attested, checked_at })
     }
 
     fn route(&self, route: &str) -> Url {

@@ -38,6 +38,8 @@ pub struct Reply {
     pub ending: Ending,
     pub details: Details,
     pub artifacts: Artifacts,
+    /// What is left of the share.
+    pub rest: Option<Share>,
     #[serde(flatten)]
     pub quote: Quote,
 }

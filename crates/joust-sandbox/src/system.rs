@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Output},
     sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
 };
 
 use joust_core::Result;
@@ -13,11 +14,14 @@ use serde::{Serialize, Serializer};
 
 use crate::{Paths, Settings, container::Image};
 
+/// So that many problems do not each wait for the same failed pull.
+const FAILURE_KEPT: Duration = Duration::from_secs(10);
+
 /// Looks each image up once.
 pub struct Systems {
     settings: Settings,
     cache: PathBuf,
-    found: Mutex<HashMap<String, Result<System>>>,
+    found: Mutex<HashMap<String, (Instant, Result<System>)>>,
 }
 
 impl Systems {
@@ -37,7 +41,12 @@ impl Systems {
             Ok(System { image: Some(image.into()), layout: None })
         };
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        found.entry(name.to_owned()).or_insert_with(find).clone()
+        found.retain(|_, (at, system)| system.is_ok() || at.elapsed() < FAILURE_KEPT);
+        let find = || {
+            let system = find();
+            (Instant::now(), system)
+        };
+        found.entry(name.to_owned()).or_insert_with(find).1.clone()
     }
 
     /// Builds the `Dockerfile` in a folder that is named by its content, once, and names the image.

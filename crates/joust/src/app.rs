@@ -74,10 +74,8 @@ impl App {
                 AnyPack::open(&root, &config, &lane, Cache::open(&cache)?).map_err(in_file)?;
             packs.push((lane, pack));
         }
-        let arena = Arena {
-            mirrors: vec![Box::new(KataFiles), Box::new(ImagentFiles)],
-            ..Arena::open(root, fs_err::canonicalize(cache)?, config)?
-        };
+        let mut arena = Arena::open(root, fs_err::canonicalize(cache)?, config)?;
+        arena.mirrors = vec![Box::new(KataFiles), Box::new(ImagentFiles)];
         let app = Self { arena, packs };
         for lane in app.lanes() {
             lane.rule().map_err(in_file)?;

@@ -300,3 +300,8 @@ pub struct Isolation {
     #[arg(long)]
     pub no_sandbox: bool,
 }
+
+/// A name that was pasted often has spaces around it.
+pub fn trimmed(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(text.trim().to_owned())
+}

@@ -65,7 +65,8 @@ fn main() -> ExitCode {
             | Command::Submit(_)
             | Command::Mine(_)
     );
-    let error = match telemetry::start(&global).and_then(|()| commands::run(&global, command)) {
+    let ran = telemetry::start(&global).and_then(|()| commands::run(&global, command));
+    let error = match ran.and_then(|exit| output::finish().map(|()| exit)) {
         Ok(exit) => return ExitCode::from(exit as u8),
         Err(error) => error,
     };

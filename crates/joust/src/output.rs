@@ -1,9 +1,13 @@
 //! Standard output.
 
-use std::io::Write;
+use std::{
+    io::{self, Write},
+    path::Path,
+    sync::OnceLock,
+};
 
 use console::{Term, measure_text_width, style, truncate_str};
-use joust_core::{Error, text};
+use joust_core::{Error, Result, text};
 use serde::Serialize;
 
 /// As `println!`, but a closed pipe is no reason to panic.
@@ -13,8 +17,39 @@ macro_rules! say {
 }
 pub(crate) use say;
 
+/// The first write that failed. A reader that has had enough, as `head` has, is no failure.
+static FAILURE: OnceLock<String> = OnceLock::new();
+
 pub fn line(text: &str) {
-    let _ = writeln!(std::io::stdout().lock(), "{text}");
+    note(writeln!(io::stdout().lock(), "{text}"));
+}
+
+pub fn bytes(bytes: &[u8]) {
+    note(io::stdout().lock().write_all(bytes));
+}
+
+fn note(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        FAILURE.get_or_init(|| error.to_string());
+    }
+}
+
+/// Whether all that was said has been written.
+pub fn finish() -> Result<()> {
+    note(io::stdout().flush());
+    FAILURE.get().map_or(Ok(()), |why| {
+        let fix = "free some space, or send it elsewhere; what the command did still stands";
+        Err(Error::machine(format!("cannot write to standard output: {why}"), fix))
+    })
+}
+
+/// A file that the user named. If the write fails, what was there stays.
+pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    // Renaming onto a device, a pipe or a link would put a file in its place.
+    match path.symlink_metadata() {
+        Ok(there) if !there.is_file() => Ok(fs_err::write(path, bytes)?),
+        _ => joust_engine::publish::write(path, bytes.as_ref()),
+    }
 }
 
 /// The one thing here that goes to standard error.
@@ -57,7 +92,7 @@ fn width(cell: &str) -> usize {
 }
 
 /// Commands for the user to copy, each with what it does.
-pub fn suggestions(arena: &std::path::Path, steps: &[(&str, &str)]) {
+pub fn suggestions(arena: &Path, steps: &[(&str, &str)]) {
     let quote = |word: &str| {
         shlex::try_quote(word).map_or_else(|_| word.to_owned(), |quoted| quoted.into_owned())
     };

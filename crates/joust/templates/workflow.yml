@@ -14,6 +14,7 @@ on:
         type: boolean
 
 permissions:
+  actions: write
   contents: write
   issues: write
   pull-requests: write
@@ -30,6 +31,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 350
     steps:
+      # GitHub stops the schedule of a public repository after 60 days in which nothing happens.
+      - name: Keep the schedule on
+        continue-on-error: true
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: gh api --method PUT "repos/$GITHUB_REPOSITORY/actions/workflows/joust.yml/enable"
       - uses: actions/checkout@v4
         with:
           ref: ${{ github.event.repository.default_branch }}

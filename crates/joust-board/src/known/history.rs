@@ -9,7 +9,7 @@ use joust_core::{
     lifecycle::{Match, State},
     standings::Row,
 };
-use joust_engine::Lane;
+use joust_engine::{Lane, watch::Past};
 use joust_ledger::Round;
 
 pub struct History {
@@ -24,8 +24,7 @@ pub struct History {
 impl History {
     /// Ratings are slow to work out, and those of `before` hold until a match is fought.
     pub fn read(lane: &Lane, before: Option<&Self>) -> Result<Self> {
-        // The rounds come last, so that each one that the state names is among them.
-        let state = lane.known_state()?;
+        let Past { state, rounds, closings } = lane.past()?;
         let ratings =
             match before.filter(|before| before.state.matches.len() == state.matches.len()) {
                 Some(before) => before.ratings.clone(),
@@ -37,13 +36,7 @@ impl History {
             .zip(0..)
             .filter_map(|(fought, place)| Some((fought.entry.clone()?, place)))
             .collect();
-        Ok(Self {
-            state,
-            ratings,
-            last_matches,
-            closings: lane.ledger().closings(lane.name)?,
-            rounds: lane.ledger().rounds(lane.name)?,
-        })
+        Ok(Self { state, ratings, last_matches, closings, rounds })
     }
 
     pub fn round(&self, number: u32) -> Option<&Round> {

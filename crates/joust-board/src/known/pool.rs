@@ -86,7 +86,7 @@ impl Pool {
         };
         let problem = |PoolProblem { id, title, digest, facets, held_out, .. }| Problem {
             is_public: !held_out
-                && lane.config().publish_practice
+                && lane.config().publish_practice != Some(false)
                 && !lane.config().is_never_public(&facets.repo),
             words: format!("{title}\n{}\n{id}", facets.repo).to_lowercase().into(),
             origin: OnceLock::new(),

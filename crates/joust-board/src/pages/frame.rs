@@ -130,6 +130,12 @@ pub fn around(ask: &Ask, Content { title, tab, is_live, body }: Content) -> Repl
                         button { "Sign out" }
                     }
                 }
+                @if !matches!(ask.known.lane.arena.role(), Ok(joust_engine::Role::Arena)) {
+                    p.operator {
+                        "This board is made from the arena's published record, as it was when the board started. "
+                        "It lacks open rounds, entries that have not fought, answers and conversations."
+                    }
+                }
                 main #main tabindex="-1" data-events=[events] { (body) }
                 footer {
                     span { "Run by joust. Anyone can check a verdict with " code { "joust verify" } "." }

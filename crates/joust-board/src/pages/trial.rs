@@ -40,6 +40,7 @@ pub fn page(ask: &Ask) -> Answer<Content> {
         @match &trial.details {
             Some(details) => (whole(details)),
             None if round.ending.is_none() => (empty("The round is still open", "Its draw is secret, so only scores are shown until it closes.")),
+            None if round.ending.as_ref().is_some_and(|ending| ending.trials.is_none()) => (empty("Only the score is published", "The answer and the conversation are in the arena's ledger, which this board does not have.")),
             None => (empty("This problem is not public", "Its text, the answer and the conversation would give it away, so only the score is shown.")),
         }
     };

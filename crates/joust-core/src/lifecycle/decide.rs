@@ -16,6 +16,17 @@ pub enum Schedule {
     OneAtATime,
 }
 
+impl Schedule {
+    /// Who of those that wait fights next, in order of commitment. A rematch is fought alone.
+    pub fn choose(self, mut entries: Vec<Entry>) -> Vec<Entry> {
+        if entries.first().is_some_and(|first| first.rematch) || self == Self::OneAtATime {
+            entries.truncate(1);
+        }
+        entries.sort_by_key(|entry| entry.committed_at);
+        entries
+    }
+}
+
 impl State {
     pub fn crowned(&self) -> Result<&King> {
         let fix = "seat one with `joust king bootstrap [BUNDLE]`";
@@ -60,15 +71,9 @@ impl State {
         if entries.is_empty() { Err(self.nobody_waits()) } else { Ok(entries) }
     }
 
-    /// Who fights in the next round, in order of commitment. A rematch is fought alone.
     pub fn line_up(&self, schedule: Schedule) -> Result<Vec<Entry>> {
         self.crowned()?;
-        let mut entries = self.waiting()?;
-        if entries[0].rematch || schedule == Schedule::OneAtATime {
-            entries.truncate(1);
-        }
-        entries.sort_by_key(|entry| entry.committed_at);
-        Ok(entries)
+        Ok(schedule.choose(self.waiting()?))
     }
 
     fn nobody_waits(&self) -> Error {

@@ -64,10 +64,10 @@ impl Published {
 
     pub(super) fn json<T: DeserializeOwned>(&self, file: &Path, most_bytes: u64) -> Result<T> {
         let read = || {
-            if fs::metadata(file)?.len() > most_bytes {
-                return Err(io::Error::other(format!("{} is too large", file.display())));
-            }
-            serde_json::from_slice(&fs::read(file)?)
+            let bytes = joust_pack::read::at_most(file, most_bytes, "");
+            let bytes =
+                bytes.map_err(|error| io::Error::other(error.about(file.display()).message))?;
+            serde_json::from_slice(&bytes)
                 .map_err(|error| io::Error::other(format!("{}: {error}", file.display())))
         };
         read().map_err(|error| {

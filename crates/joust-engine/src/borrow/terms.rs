@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use fs_err as fs;
 use joust_core::{Bundle, Error, LaneName, Limits, Result, settings, text};
 use joust_gateway::{ImageModel, Model};
 use serde::Deserialize;
@@ -85,13 +84,8 @@ impl Published {
     pub fn terms(&self, wanted: Option<&str>) -> Result<Terms> {
         let read = || {
             let file = self.root.join(Config::FILE);
-            if fs::metadata(&file)?.len() > MOST_BYTES {
-                return Err(Error::input(
-                    "over the size limit of 1 MB",
-                    "tell the arena's operator",
-                ));
-            }
-            let table = settings::parse(text::utf8(&fs::read(&file)?)?)?;
+            let bytes = joust_pack::read::at_most(&file, MOST_BYTES, "tell the arena's operator")?;
+            let table = settings::parse(text::utf8(&bytes)?)?;
             let Written { model, mut lanes } = settings::typed(table, "")?;
             let names = || lanes.keys().map(LaneName::as_str).collect::<Vec<_>>().join(", ");
             let is_meant =

@@ -40,13 +40,21 @@ fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     parsed.map_err(|error| error.about(path.display()))
 }
 
-/// Gives each line that is not blank to `take`. `form` shows what a line should look like.
+/// Gives each line that is not blank, or each item of an array, to `take`. `form` shows what a line should look like.
 fn json_lines<T: DeserializeOwned>(
     text: &str,
     form: &str,
     mut take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let fix = || format!("write one JSON object on each line, as {form}");
+    if text.trim_start().starts_with('[') {
+        let items: Vec<T> = serde_json::from_str(text)
+            .map_err(|error| Error::input(text::one_line(&error.to_string(), 300), fix()))?;
+        items.first().ok_or_else(|| Error::input("it is empty", fix()))?;
+        return items.into_iter().zip(1..).try_for_each(|(item, number)| {
+            take(item).map_err(|error| error.about(format_args!("item {number}")))
+        });
+    }
     let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).peekable();
     lines.peek().ok_or_else(|| Error::input("it is empty", fix()))?;
     for (number, line) in lines {

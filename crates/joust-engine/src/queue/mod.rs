@@ -49,6 +49,8 @@ struct Reply<T> {
     step: Digest,
     result: T,
     doubt: Option<Doubt>,
+    /// What is left of the order's share.
+    rest: Option<Share>,
     rulings: Vec<Recorded>,
 }
 
@@ -101,27 +103,22 @@ impl Queued<'_> {
         digests.into_iter().map(|digest| self.lane.ledger().blob(&digest)).collect()
     }
 
-    fn order(&self, step: Step, purse: Option<Arc<Purse>>, among: usize) -> Order {
-        let share = purse.map(|purse| purse.whole());
-        Order {
-            kit: self.workers.kit_digest,
-            step,
-            share,
-            among: among as u32,
-            rulings: Vec::new(),
-        }
+    fn order(&self, step: Step, among: usize) -> Order {
+        let kit = self.workers.kit_digest;
+        Order { kit, step, share: None, among: among as u32, rulings: Vec::new() }
     }
 
     /// `names` gives the content that a result names, or `None` if no worker could have made it.
     fn send<T: DeserializeOwned>(
         &self,
-        order: &Order,
+        (order, purse): (&mut Order, Option<&Purse>),
         mut blobs: Vec<Vec<u8>>,
         names: impl Fn(&T) -> Option<Vec<Digest>>,
     ) -> Result<(Ran<T>, Vec<Recorded>)> {
         let (Workers { queue, arena, pack, kit, .. }, step) =
             (self.workers, Digest::of_json(&order.step));
         blobs.push(kit.clone());
+        order.share = purse.map(Purse::whole);
         let read = |Parcel { body, blobs }| {
             let reply: Reply<T> =
                 serde_json::from_str(body.get()).map_err(|_| "it is not of this kind of step")?;
@@ -145,6 +142,9 @@ impl Queued<'_> {
         let parcel = Parcel { body: to_raw_value(order).expect("joust's types serialise"), blobs };
         let Finished { result: (reply, blobs), worker, lost } =
             queue.run((pack, id), &parcel, &read, |(reply, _)| reply.doubt.is_none())?;
+        if let Some((purse, rest)) = purse.zip(reply.rest) {
+            purse.take_back(rest);
+        }
         let doubt = reply.doubt.map(|doubt| match doubt {
             Doubt::Outage(error) => Doubt::Outage(error.about(format_args!("on {worker}"))),
             other => other,
@@ -159,8 +159,8 @@ impl Executor for Queued<'_> {
             VerifyResult::Usable { criteria, .. } => Some(vec![*criteria]),
             VerifyResult::SetAside(_) => Some(Vec::new()),
         };
-        let order = self.order(Step::Verify(step.clone()), None, 1);
-        Ok(self.send(&order, self.blobs([step.setting.problem])?, names)?.0)
+        let mut order = self.order(Step::Verify(step.clone()), 1);
+        Ok(self.send((&mut order, None), self.blobs([step.setting.problem])?, names)?.0)
     }
 
     fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
@@ -171,26 +171,27 @@ impl Executor for Queued<'_> {
             let named = result.answer.into_iter().chain([result.exchanges, result.log]);
             (result.room.is_none() && !result.key_failed).then(|| named.collect())
         };
-        let order = self.order(Step::Solve(step.clone()), purse, self.workers.jobs);
+        let mut order = self.order(Step::Solve(step.clone()), self.workers.jobs);
         let _turn = (!step.model.is_silent()).then(|| self.workers.model.take());
-        Ok(self.send(&order, blobs, names)?.0)
+        Ok(self.send((&mut order, purse.as_deref()), blobs, names)?.0)
     }
 
     fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
         let (ledger, inputs) =
             (self.lane.ledger(), [step.setting.problem, step.criteria, step.answer]);
         let names = |result: &GradeResult| Some(Vec::from_iter(result.evidence));
-        let mut order = self.order(Step::Grade(step.clone()), purse, self.workers.jobs + 1);
+        let mut order = self.order(Step::Grade(step.clone()), self.workers.jobs + 1);
         let _turn = step.judge.as_ref().map(|_| self.workers.judge.take());
-        let (first, rulings) = self.send(&order, self.blobs(inputs)?, names)?;
+        let (first, rulings) =
+            self.send((&mut order, purse.as_deref()), self.blobs(inputs)?, names)?;
         order.rulings = ledger.adopt(&rulings, &first.blobs, false)?;
         if order.rulings == rulings || step.is_control {
             return Ok(first);
         }
         // The judge had already ruled otherwise on one of those questions, and `regrade` will go by that.
         let exchanges = order.rulings.iter().filter_map(crate::judge::exchange_of);
-        let (mut second, rulings) =
-            self.send(&order, self.blobs(exchanges.chain(inputs))?, names)?;
+        let blobs = self.blobs(exchanges.chain(inputs))?;
+        let (mut second, rulings) = self.send((&mut order, purse.as_deref()), blobs, names)?;
         ledger.adopt(&rulings, &second.blobs, true)?;
         second.result.usage += first.result.usage;
         Ok(second)

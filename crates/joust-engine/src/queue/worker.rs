@@ -41,7 +41,7 @@ struct Opened {
     sandbox: Sandbox,
     model: Option<Served>,
     judge: Option<Served>,
-    agent_environment: OnceLock<Result<Digest>>,
+    agent_environment: OnceLock<Digest>,
 }
 
 /// A model whose key is read only once a step needs it.
@@ -117,7 +117,7 @@ impl Served {
 
 impl Opened {
     fn run(&self, order: &Order, ledger: &Ledger) -> Result<Parcel> {
-        let (pack, purse) = (&*self.pack, order.share.map(Purse::of));
+        let (pack, purse) = (&*self.pack, order.share.clone().map(Purse::of));
         let local = Local { pack, ledger, sandbox: &self.sandbox, gateway: None, judge: None };
         let setting = match &order.step {
             Step::Verify(step) => &step.setting,
@@ -132,21 +132,20 @@ impl Opened {
         }
         let began = Instant::now();
         match &order.step {
-            Step::Verify(step) => reply(order, ledger, local.verify(step)?.logged(began)),
+            Step::Verify(step) => reply((order, None), ledger, local.verify(step)?.logged(began)),
             Step::Solve(step) => {
-                let environment = self.agent_environment.get_or_init(|| {
+                if self.agent_environment.get().is_none() {
                     // No model is paid for an answer that could not be graded.
-                    pack.prepare_graders().and_then(|_| pack.prepare_agents(&self.sandbox))
-                });
-                if environment.clone()? != step.agent_environment {
+                    pack.prepare_graders()?;
+                    let environment = pack.prepare_agents(&self.sandbox)?;
+                    self.agent_environment.get_or_init(|| environment);
+                }
+                if self.agent_environment.get() != Some(&step.agent_environment) {
                     return Err(differs("the agents' Python, with its packages,"));
                 }
                 let gateway = Served::gateway(self.model.as_ref(), &step.model, order.among)?;
-                reply(
-                    order,
-                    ledger,
-                    Local { gateway: Some(&gateway), ..local }.solve(step, purse)?.logged(began),
-                )
+                let ran = Local { gateway: Some(&gateway), ..local }.solve(step, purse.clone())?;
+                reply((order, purse.as_deref()), ledger, ran.logged(began))
             }
             Step::Grade(step) => {
                 let judge = step
@@ -154,18 +153,15 @@ impl Opened {
                     .as_ref()
                     .map(|pin| Served::gateway(self.judge.as_ref(), pin, order.among));
                 let judge = judge.transpose()?;
-                reply(
-                    order,
-                    ledger,
-                    Local { judge: judge.as_ref(), ..local }.grade(step, purse)?.logged(began),
-                )
+                let ran = Local { judge: judge.as_ref(), ..local }.grade(step, purse.clone())?;
+                reply((order, purse.as_deref()), ledger, ran.logged(began))
             }
         }
     }
 }
 
 fn reply<T: Serialize>(
-    order: &Order,
+    (order, purse): (&Order, Option<&Purse>),
     ledger: &Ledger,
     Ran { result, mut blobs, doubt, .. }: Ran<T>,
 ) -> Result<Parcel> {
@@ -173,7 +169,13 @@ fn reply<T: Serialize>(
     for exchange in rulings.iter().filter_map(judge::exchange_of) {
         blobs.push(ledger.blob(&exchange)?);
     }
-    let reply = Reply { step: Digest::of_json(&order.step), result, doubt, rulings };
+    let reply = Reply {
+        step: Digest::of_json(&order.step),
+        result,
+        doubt,
+        rest: purse.map(Purse::whole),
+        rulings,
+    };
     Ok(Parcel { body: to_raw_value(&reply).expect("joust's types serialise"), blobs })
 }
 

@@ -21,12 +21,10 @@ pub struct Opened<T> {
 /// An error is a file that is no JSON document at all. A finding is one that is not a `T`.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Finding<Opened<T>>> {
     let fix = "give the path of a `runs/<round>/report.json`";
-    let size = fs::metadata(path).map_err(|error| Error::missing(error.to_string(), fix))?.len();
+    fs::metadata(path).map_err(|error| Error::missing(error.to_string(), fix))?;
     let unfit = |why: String| Error::input(why, fix).about(path.display());
-    if size > MOST_BYTES {
-        return Err(unfit(format!("over the size limit of {} MB", MOST_BYTES >> 20)));
-    }
-    let bytes = fs::read(path).map_err(|error| unfit(error.to_string()))?;
+    let bytes =
+        joust_pack::read::at_most(path, MOST_BYTES, fix).map_err(|error| unfit(error.message))?;
     let parsed =
         serde_json::from_str::<Value>(text::utf8(&bytes).map_err(|error| unfit(error.message))?);
     let mut value = match parsed {

@@ -129,8 +129,9 @@ impl Solver for Host {
             repair: None,
         };
         let gateway = theirs.as_ref().unwrap_or(&served.gateway);
+        let purse = share.map(Purse::of);
         let Ran { result, blobs, doubt, .. } =
-            solving.run(&self.sandbox, gateway, share.map(Purse::of))?.logged(began);
+            solving.run(&self.sandbox, gateway, purse.clone())?.logged(began);
         let mut worked = Worked {
             ending: match result.answer {
                 _ if result.substituted => Ending::Substituted,
@@ -141,6 +142,7 @@ impl Solver for Host {
             usage: result.usage,
             fault: result.fault,
             doubt,
+            rest: purse.as_deref().map(Purse::whole),
             artifacts: Default::default(),
         };
         match (&theirs, &worked.doubt) {

@@ -6,7 +6,7 @@ mod keys;
 use std::sync::Arc;
 
 use joust_core::{Bundle, Digest, Error, Quoted, Result};
-use joust_gateway::{Purse, Share};
+use joust_gateway::Purse;
 use joust_pack::Data;
 use joust_room::{Answered, Client, Details, Ending, Secret, Settings, Subject};
 
@@ -48,7 +48,7 @@ impl InRoom<'_> {
         &self,
         step: &Solve,
         place: &RoomStep,
-        share: Option<Share>,
+        purse: Option<&Purse>,
     ) -> Result<Ran<SolveResult>> {
         let mut bundle = self.lane.ledger().bundle(&step.bundle)?;
         let sealed = place
@@ -73,11 +73,17 @@ impl InRoom<'_> {
         };
         let inputs = (self.lane.data(&step.setting.problem)?.0, &bundle);
         let Room { client, secret, .. } = self.room;
-        self.ran(client.solve(secret, subject, inputs, (sealed_key, share))?)
+        let mut answered =
+            client.solve(secret, subject, inputs, (sealed_key, purse.map(Purse::whole)))?;
+        if let Some((purse, rest)) = purse.zip(answered.rest.take()) {
+            purse.take_back(rest);
+        }
+        self.ran(answered)
     }
 
     fn ran(&self, answered: Answered) -> Result<Ran<SolveResult>> {
-        let Answered { statement, details, artifacts, quote, is_attested, checked_at } = answered;
+        let Answered { statement, details, artifacts, quote, is_attested, checked_at, .. } =
+            answered;
         let (ending, named) = (statement.ending, |name| details.artifacts.get(name).copied());
         let answer = named(Details::ANSWER);
         let (exchanges, log) = named(Details::EXCHANGES)
@@ -119,7 +125,7 @@ impl Executor for InRoom<'_> {
 
     fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
         let Some(place) = &step.room else { return self.otherwise.solve(step, purse) };
-        self.ask(step, place, purse.map(|purse| purse.whole()))
+        self.ask(step, place, purse.as_deref())
     }
 
     fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {

@@ -110,9 +110,15 @@ impl Engine<'_> {
             let drawn = shard.iter().map(|problem| (&problem.id, problem.setting.problem));
             let problems = Vec::from_iter(BTreeMap::from_iter(met.chain(drawn)));
             let fought = Vec::from_iter(trials.iter().map(|own| &own.stored.trial));
+            let funds = self.round_funds(round)?;
             let scored =
                 self.each("Trying the winner with a silent model", &problems, |&problem| {
-                    self.silent_trial(&format!("round {round}"), problem, winner.bundle, &fought)
+                    self.silent_trial(
+                        &format!("round {round}"),
+                        problem,
+                        (winner.bundle, &fought),
+                        &funds,
+                    )
                 })?;
             let scored = Vec::from_iter(scored.into_iter().flatten());
             let of = text::count(problems.len(), "problem");
@@ -148,7 +154,7 @@ impl Engine<'_> {
 
     /// A problem that a round has met.
     pub(super) fn still_ready(&self, id: &ProblemId, problem: Digest) -> Result<Ready> {
-        self.verify_one(id, problem, false)?.map_err(|why| {
+        self.check(id, problem, false)?.ready.map_err(|why| {
             Error::machine(format!("a problem is no longer usable: {why}"), "mend that")
         })
     }
@@ -158,13 +164,12 @@ impl Engine<'_> {
         &self,
         replica: &str,
         (id, problem): (&ProblemId, Digest),
-        bundle: Digest,
-        fought: &[&Trial],
+        (bundle, fought): (Digest, &[&Trial]),
+        funds: &Funds,
     ) -> Result<Option<Evidence>> {
         // Where it can, the check costs the operator nothing, whatever the winner reports.
         let judge = self.judge_pin().filter(|_| self.lane.pack.needs_judge());
         let problem = Ready { judge, ..self.still_ready(id, problem)? };
-        let funds = &Funds::default();
         let mut step = self.solve_step(&problem, bundle, replica, funds)?;
         step.model = step.model.silenced();
         let tried =

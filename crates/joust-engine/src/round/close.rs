@@ -2,13 +2,13 @@
 
 use crate::Steward;
 use jiff::Timestamp;
-use joust_core::{Digest, Result, Usage, draw, rule::Verdict};
+use joust_core::{Digest, Error, Result, Usage, draw, rule::Verdict};
 use joust_ledger::{Closed, Round};
 use joust_pack::Data;
 
 use super::{Decided, results::Fought};
 use crate::{
-    Config, Lane,
+    Lane,
     record::{Conditions, Draw, FORMAT, Link, Lock, Report},
 };
 
@@ -40,7 +40,8 @@ impl Lane<'_> {
             closed_at: Timestamp::now(),
             crowned: None,
             claim: lock.rule.claim(),
-            held: winner.and_then(|winner| self.why_not_fresh(&entries[winner].entry.bundle)),
+            held: winner
+                .map_or(Ok(None), |winner| self.why_not_fresh(&entries[winner].entry.bundle))?,
             behaviour,
             restarts: round.restarts,
             previous: rounds.iter().rev().find_map(link),
@@ -86,13 +87,15 @@ impl Lane<'_> {
     }
 
     /// Why a winner's bundle, or the settings that it won under, are no longer as they were scored.
-    fn why_not_fresh(&self, bundle: &Digest) -> Option<String> {
-        if self.ledger().bundle(bundle).and_then(|bundle| self.pack.accepts(&bundle)).is_err() {
-            return Some("its bundle no longer passes the screen".to_owned());
+    fn why_not_fresh(&self, bundle: &Digest) -> Result<Option<String>> {
+        if self.pack.accepts(&self.ledger().bundle(bundle)?).is_err() {
+            return Ok(Some("its bundle no longer passes the screen".to_owned()));
         }
-        let scored_under = |config: &Config| config.scored_under(self.name);
-        let now = self.arena.config.read_again(&self.arena.root).ok();
-        (now.as_ref().and_then(scored_under) != scored_under(&self.arena.config))
-            .then(|| "the lane's pack, model or limits changed during the round".to_owned())
+        let now = self.arena.config.read_again(&self.arena.root).map_err(|error| Error {
+            fix: format!("{}; then `joust round` goes on from here", error.fix),
+            ..error.about("the round is paused")
+        })?;
+        Ok((now.scored_under(self.name) != self.arena.config.scored_under(self.name))
+            .then(|| "the lane's pack, model or limits changed during the round".to_owned()))
     }
 }

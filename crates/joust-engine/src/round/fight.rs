@@ -39,7 +39,7 @@ impl Engine<'_> {
             round,
             plan,
             shard,
-            funds: Funds { payers, ..self.lane.funds(Some(round))? },
+            funds: Funds { payers, ..self.round_funds(round)? },
             veil,
         };
         let (mut schedule, mut archive) =
@@ -181,6 +181,7 @@ impl Fight<'_> {
             false,
             &self.funds,
         )?;
+        self.funds.advance.as_ref().map_or(Ok(()), |advance| advance.keep_trials())?;
         tried.failure.map_or(Ok(tried.trial), Err)
     }
 

@@ -8,6 +8,7 @@ use joust_core::{
 };
 use serde::Serialize;
 
+use super::field::Field;
 use crate::{
     Lane,
     record::{Lock, Locked, Report},
@@ -56,7 +57,31 @@ pub struct Outlook {
     pub detectable_gain: Option<f64>,
 }
 
+fn distinct(problems: &[joust_ledger::PoolProblem]) -> usize {
+    problems.iter().filter(|problem| problem.same_as.is_none()).count()
+}
+
 impl Lane<'_> {
+    /// How many entries wait. It is an error if none of them could win the next round.
+    pub fn contenders(&self) -> Result<usize> {
+        let state = self.state()?;
+        let waiting = state.waiting()?.len();
+        // Evidence that an entry carries into the round may be enough.
+        let is_carried = |fought: &joust_core::lifecycle::Match| {
+            let listed = fought.entry.as_ref().and_then(|entry| state.entry(entry));
+            listed.is_some_and(|listed| listed.status.is_open())
+        };
+        if let Ok((_, problems)) = self.crown_problems()
+            && state.king().is_some()
+            && !state.matches.iter().any(is_carried)
+        {
+            let pool = distinct(&problems);
+            Field { state: &state, rule: &self.rule()?, terms: &Digest::of(""), pool }
+                .line_up(self)?;
+        }
+        Ok(waiting)
+    }
+
     /// The scores of the lane's latest duels, if it has fought any.
     pub fn history(&self) -> Result<Vec<[joust_core::Score; 2]>> {
         let mut pairs = Vec::new();
@@ -81,13 +106,14 @@ impl Lane<'_> {
                 (lock.rule, lock.entries, lock.pool.len())
             }
             None => {
-                let (rule, waiting) = (
-                    self.rule()?,
-                    state.line_up(self.config().schedule).map_err(|error| self.about(error))?,
-                );
+                let rule = self.rule()?;
+                let waiting =
+                    state.line_up(self.config().schedule).map_err(|error| self.about(error))?;
+                let pool = distinct(&problems);
                 // Whether evidence carries over is known only once the agents' environment is built.
-                let entries = self.lock_entries(&state, waiting, &rule, &Digest::of(""))?;
-                (rule, entries, problems.iter().filter(|problem| problem.same_as.is_none()).count())
+                let field = Field { state: &state, rule: &rule, terms: &Digest::of(""), pool };
+                let entries = field.lock(self, waiting)?;
+                (rule, entries, pool)
             }
         };
         let history = self.history()?;

@@ -3,7 +3,7 @@
 use joust_core::{Check, Evidence, Grade, Result, lifecycle::Flag, rule::FORGED};
 
 use super::{behaviour::finding, results::Fought};
-use crate::{Engine, Stored, funds::Funds, record::Duel, step::GradeStep};
+use crate::{Engine, Stored, record::Duel, step::GradeStep};
 
 /// An honest answer can meet a flaky test once.
 const TRIES: usize = 2;
@@ -45,7 +45,7 @@ impl Engine<'_> {
                 is_thorough: true,
                 ..self.grade_step(&problem, answer, Some(&replica))
             };
-            let graded = self.grade(&problem, &step, &Funds::default())?;
+            let graded = self.grade(&problem, &step, &self.lane.funds(Some(round))?)?;
             let Grade { metrics, reason, .. } = graded.map_err(|void| void.error)?.result.grade;
             let holds = reason.is_none() || trial.reason.is_some();
             why = reason.unwrap_or_default();

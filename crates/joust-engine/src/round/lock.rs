@@ -3,20 +3,20 @@
 use jiff::Timestamp;
 use joust_core::{
     Digest, Error, Result, draw,
-    lifecycle::{Entry, EntryStatus, State},
+    lifecycle::{EntryStatus, State},
     rule::Rule,
     text,
 };
 use joust_ledger::Locking;
 use joust_pack::Data;
 
-use super::Unveiled;
+use super::{Unveiled, field::Field};
 use crate::{
-    Engine, Lane, Ready,
+    Engine, Ready,
     exhibition::Staged,
     practice::split,
     publish,
-    record::{Lock, Locked, Pooled, Report, fingerprint, lock_entries},
+    record::{Lock, Pooled, fingerprint},
 };
 
 impl Engine<'_> {
@@ -39,6 +39,7 @@ impl Engine<'_> {
         bundles.sort();
         bundles.dedup();
         lane.check_funds(&bundles)?;
+        lane.check_kings_folders(&lane.ledger().bundle(&state.crowned()?.bundle)?)?;
         lane.examine_judge(None)?;
         // The commitment is out before the lock, even if its file was deleted.
         publish::chain(lane)?;
@@ -46,7 +47,7 @@ impl Engine<'_> {
 
         // Verifying a pool can take long, so entries are taken only now.
         let state = lane.state()?;
-        let (entries, at) = (line_up(&state)?, Timestamp::now());
+        let at = Timestamp::now();
         let (pool, unveiled): (Vec<_>, Vec<_>) = problems.into_iter().unzip();
         let mut lock = Lock {
             at,
@@ -70,8 +71,15 @@ impl Engine<'_> {
             exhibition: staged.map(|staged| staged.exhibition.name.clone()),
         };
         lock.terms = self.terms(&lock);
-        lock.entries = lane.lock_entries(&state, entries.clone(), &lock.rule, &lock.terms)?;
-        self.warn_of_the_hopeless(&lock);
+        let field =
+            Field { state: &state, rule: &lock.rule, terms: &lock.terms, pool: lock.pool.len() };
+        let (locked, passed_over) = match staged {
+            Some(_) => (field.lock(lane, line_up(&state)?)?, Vec::new()),
+            None => field.line_up(lane)?,
+        };
+        passed_over.iter().for_each(|why| self.progress.warn(&format!("{why}, so it waits")));
+        lock.entries = locked;
+        let entries = Vec::from_iter(lock.entries.iter().map(|locked| locked.entry.clone()));
         let locking = Locking {
             lock: Data::of(&lock).0,
             lock_link: fingerprint(&lock),
@@ -97,7 +105,9 @@ impl Engine<'_> {
         if !held_out && self.warns_of_practice && self.lane.pack.generator().is_none() {
             self.progress.warn("no problem is held out, so this round draws from public ones; see `joust pool hold-out`");
         }
-        let (usable, set_aside) = split(self.verify(&problems, false)?)?;
+        let checked = self.verify(&problems, false)?;
+        self.lane.check_none_is_missing(&problems, &checked)?;
+        let (usable, set_aside) = split(checked)?;
         if !set_aside.is_empty() {
             self.progress.warn(&format!(
                 "{} set aside; `joust pool verify` says why",
@@ -152,38 +162,6 @@ impl Engine<'_> {
             (&agents.model, self.judge_pin().as_ref()),
             &agents.environment,
             (&self.lane.config().limits, self.room.as_ref().map(|room| &room.trust)),
-        )
-    }
-
-    fn warn_of_the_hopeless(&self, lock: &Lock) {
-        for Locked { entry, rate, carried, .. } in &lock.entries {
-            let most = lock.rule.cap(lock.pool.len()) / lock.rule.run_length();
-            let needed = match lock.rule.fewest_problems(*rate) {
-                Some(fewest) if fewest <= most || !carried.is_empty() => continue,
-                Some(fewest) => format!("at least {fewest} problems"),
-                None => "more problems".to_owned(),
-            };
-            self.progress.warn(&format!(
-                "{} cannot be crowned: that takes {needed}, and this round has {most}",
-                entry.entry
-            ));
-        }
-    }
-}
-
-impl Lane<'_> {
-    pub(super) fn lock_entries(
-        &self,
-        state: &State,
-        entries: Vec<Entry>,
-        rule: &Rule,
-        terms: &Digest,
-    ) -> Result<Vec<Locked>> {
-        lock_entries::<Report>(
-            entries,
-            (&state.crowned()?.bundle, rule, terms),
-            &state.matches,
-            |round| self.data(&self.closed_round(Some(round))?.0)?.parse(),
         )
     }
 }

@@ -3,6 +3,7 @@
 mod archive;
 mod behaviour;
 mod close;
+mod field;
 mod fight;
 mod forecast;
 mod forgery;
@@ -49,6 +50,7 @@ impl Engine<'_> {
     }
 
     pub(crate) fn round_of(&self, staged: Option<&Staged>) -> Result<Decided> {
+        self.lane.arena.require_ledger("run a round")?;
         let _lock = self.lane.arena.lock(self.lane.name)?;
         if self.lane.config().room.is_some() && self.room.is_none() {
             let message = "the lane has a room, so only entries that fight there can be crowned";
@@ -134,7 +136,7 @@ impl Engine<'_> {
         let drawn =
             Vec::from_iter(plan.places.iter().map(|place| place.problem).collect::<BTreeSet<_>>());
         let ready = self.each("Preparing the shard", &drawn, |&index| {
-            let ready = match self.verify_varied(&pool[index].id, pool[index].hash, &salt)? {
+            let ready = match self.check_varied(&pool[index].id, pool[index].hash, &salt)?.ready {
                 Ok(ready) => self.why_practice_only(&ready)?.map_or(Ok(ready), Err),
                 unusable => unusable,
             };
@@ -198,6 +200,7 @@ impl Engine<'_> {
 impl Lane<'_> {
     /// Gives up the open round. Its entries wait for the next, and its report stays in the chain.
     pub fn abandon_round(&self) -> Result<Decided> {
+        self.arena.require_ledger("give up a round")?;
         let _lock = self.arena.lock(self.name)?;
         let round = self.open_round()?;
         if round.report.is_some() {

@@ -11,7 +11,7 @@ use joust_core::{Error, Result, text};
 use joust_ledger::Ledger;
 use walkdir::WalkDir;
 
-use crate::{Arena, Config, arena::PRIVATE};
+use crate::{Arena, Config, arena::PRIVATE, publish::DRAFT, secrets::SIGNING_KEY};
 
 const LEDGER: &str = ".joust/ledger.sqlite";
 
@@ -24,6 +24,7 @@ fn parent(path: &Path) -> Result<std::path::PathBuf> {
 impl Arena {
     /// A round may be running. The file appears whole or not at all, and only its owner can read it.
     pub fn back_up(&self, file: &Path) -> Result<u64> {
+        self.require_ledger("be backed up")?;
         let folder = parent(file)?;
         if folder.starts_with(&self.root) {
             let message = "a backup holds the arena's secrets, and its folder is published";
@@ -38,7 +39,7 @@ impl Arena {
         let is_wanted = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
             let is_own = entry.depth() == 1 && [PRIVATE, ".git"].contains(&&*name);
-            !is_own && !name.ends_with(".draft") && !self.cache.eq(entry.path())
+            !is_own && !name.ends_with(DRAFT) && !self.cache.eq(entry.path())
         };
         for entry in WalkDir::new(&self.root)
             .min_depth(1)
@@ -60,12 +61,59 @@ impl Arena {
         archive.append_path_with_name(scratch.path().join("ledger"), LEDGER)?;
         archive.into_inner()?.finish()?.into_inner().map_err(|failed| failed.into_error())?;
         draft.as_file().sync_all()?;
+        fs::remove_file(scratch.path().join("ledger"))?;
+        let written = read_ledger(draft.path(), &scratch.path().join("written"));
+        let Some(written) = written?.filter(|ledger| ledger.is_sound().unwrap_or(false)) else {
+            return Err(Error::machine(
+                "the arena's ledger is damaged, so no backup is written",
+                "restore the last good one with `joust restore`",
+            ));
+        };
+        if file.metadata().is_ok_and(|there| there.len() > 0) {
+            let earlier = read_ledger(file, &scratch.path().join("earlier"))?;
+            check_replaces(&written, earlier).map_err(|error| error.about(file.display()))?;
+        }
         Ok(draft
             .persist(file)
             .map_err(|failed| Error::from(failed.error).about(file.display()))?
             .metadata()?
             .len())
     }
+}
+
+/// A backup's ledger, unpacked at `place`. `None` if the file is no whole backup.
+fn read_ledger(file: &Path, place: &Path) -> Result<Option<Ledger>> {
+    let mut archive = tar::Archive::new(GzDecoder::new(BufReader::new(fs::File::open(file)?)));
+    let unpack = || {
+        for entry in archive.entries()? {
+            let mut entry = entry?;
+            if entry.path()? == Path::new(LEDGER) {
+                std::io::copy(&mut entry, &mut fs::File::create(place)?)?;
+            }
+        }
+        // gzip's checksum is at the very end.
+        std::io::copy(&mut archive.into_inner(), &mut std::io::sink())
+    };
+    match unpack() {
+        Err(error) if error.kind() == std::io::ErrorKind::StorageFull => Err(error.into()),
+        Ok(_) if place.exists() => Ok(Ledger::open(place).ok()),
+        _ => Ok(None),
+    }
+}
+
+/// Only an earlier backup of the same arena may be replaced.
+fn check_replaces(new: &Ledger, earlier: Option<Ledger>) -> Result<()> {
+    let refused = |why: &str| Error::input(format!("{why}, so it is kept"), "name another file");
+    let earlier = earlier.ok_or_else(|| refused("it is not a whole backup of joust's"))?;
+    let key = earlier.known_secret(SIGNING_KEY)?;
+    let (old, now) = (earlier.stamp()?, new.stamp()?);
+    if key.is_some() && key != new.known_secret(SIGNING_KEY)? {
+        return Err(refused("it is the backup of another ledger"));
+    }
+    if old.events > now.events || old.pool > now.pool {
+        return Err(refused("it holds more than this arena's ledger does"));
+    }
+    Ok(())
 }
 
 /// Makes `folder` the arena that was backed up, or leaves it as it was.

@@ -3,11 +3,13 @@
 use joust_core::{Author, LaneName, Result, lifecycle::EntryStatus};
 use serde::Serialize;
 
-use crate::{Lane, record::Chain};
+use crate::{Lane, Role, record::Chain};
 
 #[derive(Serialize)]
 pub struct Status<'a> {
     pub lane: &'a LaneName,
+    #[serde(flatten)]
+    pub role: Role,
     pub king: Option<Author>,
     /// The latest round in which the king forged a pass.
     pub king_forged_in: Option<u32>,
@@ -56,6 +58,7 @@ impl<'a> Lane<'a> {
             chain.map_or(0, |chain| chain.rounds.iter().filter_map(|it| it.report).count());
         Ok(Status {
             lane: self.name,
+            role: self.arena.role()?,
             king: state.king().map(|king| king.author.clone()),
             king_forged_in: state.king_forged_in(),
             problems: pool.len(),

@@ -26,13 +26,16 @@ struct Watch {
 impl Lane<'_> {
     /// `None` if it is open.
     pub fn watch_closed(&self, round: &Round) -> Result<Option<Watched>> {
-        let Some((report, trials)) = round.report.zip(round.trials) else { return Ok(None) };
+        let Some(report) = round.report else { return Ok(None) };
         let step = Watch { form: 1, report };
         if let Some(known) = self.ledger().result(&step)? {
             return Ok(Some(known));
         }
-        let report: Report = self.data(&report)?.parse()?;
-        let mut watched = fought(&report, &self.data(&trials)?.parse::<Vec<Stored>>()?);
+        let (report, stored) = match round.trials {
+            Some(trials) => (self.data(&report)?.parse()?, self.data(&trials)?.parse()?),
+            None => self.published_round(round.number, report)?,
+        };
+        let mut watched = fought(&report, &stored);
         let attested = report.is_attested();
         watched.ending = Some(Ending {
             at: report.closed_at,
@@ -44,7 +47,7 @@ impl Lane<'_> {
             spent_usd: report.spent_usd,
             secret: report.draw.secret,
             fingerprint: round.report_link,
-            trials,
+            trials: round.trials,
             ran: report.conditions.map(|conditions| Ran {
                 pack: format!("{} {}", conditions.pack.name, conditions.pack.version),
                 model: conditions.model.name,

@@ -4,6 +4,7 @@
 
 mod closed;
 mod open;
+mod past;
 mod sentence;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     open::OpenRound,
+    past::Past,
     sentence::{DISQUALIFIED, FORGERY, KING_FORGED, sentence},
 };
 use crate::{
@@ -94,8 +96,8 @@ pub struct Ending {
     pub spent_usd: Option<f64>,
     pub secret: Digest,
     pub fingerprint: Option<Digest>,
-    /// The blob of its unveiled trials.
-    pub trials: Digest,
+    /// The blob of its unveiled trials. A clone has none.
+    pub trials: Option<Digest>,
     /// `None` if it was abandoned.
     pub ran: Option<Ran>,
 }
@@ -178,7 +180,7 @@ impl Lane<'_> {
         Outcome(_, number, _): Outcome,
     ) -> Result<Option<Trial>> {
         match &round.ending {
-            Some(ending) => self.stored_trial(&ending.trials, number),
+            Some(ending) => ending.trials.map_or(Ok(None), |blob| self.stored_trial(&blob, number)),
             None => self.ledger().numbered_trial(self.name, number),
         }
     }

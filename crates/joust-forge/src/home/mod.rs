@@ -121,6 +121,11 @@ impl Home {
         Ok(Rights { is_app: login.ends_with("[bot]"), login, lacks, knows_maintainers })
     }
 
+    pub fn forbids_squashing(&self) -> Result<bool> {
+        self.http()?;
+        Ok(self.forge.repository(&self.repo)?.allow_squash_merge == Some(false))
+    }
+
     /// A `git` command that may use the token at [`Self::remote`], and nowhere else.
     pub fn git(&self) -> Result<Command> {
         let mut git = Command::new("git");

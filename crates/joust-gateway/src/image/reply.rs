@@ -16,7 +16,9 @@ use crate::{
 const BLANK_EDGE: u32 = 64;
 
 pub fn read(bytes: &[u8], model: &ImageModel, key: &Key) -> Result<Completion, Fault> {
-    let reply = Completion::event(bytes, key)?.into_value();
+    let completion = Completion::event(bytes, key)?;
+    let cost = completion.reported().and_then(|reported| reported.cost_usd);
+    let reply = completion.into_value();
     let text = |place: &str| reply.pointer(place)?.as_str().filter(|text| !text.is_empty());
     let address = text("/data/0/url").or(text("/choices/0/message/images/0/image_url/url"));
     let inline =
@@ -33,9 +35,10 @@ pub fn read(bytes: &[u8], model: &ImageModel, key: &Key) -> Result<Completion, F
         return Err(Fault {
             kind: Kind::Refused { status: refusal.status, body: refusal.body() },
             what: what.to_owned(),
+            may_be_billed: true,
         });
     };
-    Ok(holding(image, reply["usage"]["cost"].as_f64().or(model.price)))
+    Ok(holding(image, cost.or(model.price)))
 }
 
 /// What a silent model paints: one flat colour, which differs from request to request.

@@ -3,6 +3,7 @@
 mod allow_list;
 mod bounds;
 mod budget;
+mod caps;
 mod faults;
 mod replay;
 mod settings;

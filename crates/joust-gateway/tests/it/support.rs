@@ -107,8 +107,12 @@ impl Agent {
     }
 
     pub fn on(gateway: &Gateway, limits: Limits) -> Self {
+        Self::on_line(gateway.open(&limits))
+    }
+
+    pub fn on_line(line: Line) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (line, address) = (gateway.open(&limits), listener.local_addr().unwrap());
+        let address = listener.local_addr().unwrap();
         line.serve(listener).unwrap();
         Self { line, address }
     }

@@ -75,7 +75,7 @@ impl ExternalPack {
         problems: &[Listed],
     ) -> Result<String> {
         for problem in problems {
-            let mark = || self.mark(sandbox, limits, problem, &problem.reference);
+            let mark = || self.mark(sandbox, limits, problem, &problem.reference)?;
             let (first, second) = (mark()?, mark()?);
             if (first.score, &first.metrics) != (second.score, &second.metrics) {
                 return Err(
@@ -103,7 +103,7 @@ impl ExternalPack {
         let answers = odd_answers();
         for (name, answer) in answers.iter().filter(|(_, answer)| *answer != problem.reference) {
             let given = |error: Error| error.about(format_args!("given {name}"));
-            if self.mark(sandbox, limits, problem, answer).map_err(given)?.score == Score::FULL {
+            if self.mark(sandbox, limits, problem, answer)?.map_err(given)?.score == Score::FULL {
                 return Err(given(self.failure("gives the full score")));
             }
         }

@@ -213,7 +213,7 @@ impl Task for ExternalTask<'_> {
     }
 
     fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
-        let marked = self.pack.mark(sandbox, limits, &self.problem, &self.problem.reference)?;
+        let marked = self.pack.mark(sandbox, limits, &self.problem, &self.problem.reference)??;
         Ok(match grade_of(&marked, self.pack).reason {
             None => Verified::Usable {
                 criteria: Data::of(&()),
@@ -259,11 +259,15 @@ impl Task for ExternalTask<'_> {
 
     fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
         let marked = self.pack.mark(sandbox, limits, &self.problem, &grading.answer.parse()?)?;
-        Ok(Graded {
-            grade: grade_of(&marked, self.pack),
-            evidence: Data::of(&marked),
-            doubtful: false,
-        })
+        // If the grader still marks the reference, this answer is what broke it.
+        let doubtful = marked.is_err();
+        let marked = marked.unwrap_or_else(|error| Marked {
+            score: Score::ZERO,
+            metrics: [].into(),
+            reason: Some(error.message),
+            evidence: None,
+        });
+        Ok(Graded { grade: grade_of(&marked, self.pack), evidence: Data::of(&marked), doubtful })
     }
 }
 

@@ -47,30 +47,32 @@ impl ExternalPack {
             &python,
             job,
             Request::List { pool: pool.as_deref() },
-        )?;
+        )??;
         Ok(list.problems)
     }
 
+    /// The inner error is the program's own, which the answer may have caused.
     pub(super) fn mark(
         &self,
         sandbox: &Sandbox,
         limits: &Limits,
         problem: &Listed,
         answer: &Value,
-    ) -> Result<Marked> {
+    ) -> Result<Result<Marked>> {
         let python = self.own_python(&self.shop.systems.get(None)?)?;
         let limits =
             Limits { seconds: limits.grade_seconds, log_kb: Limits::default().log_kb, ..*limits };
         let job = Job { limits, result_bytes: MOST_GRADE_BYTES, ..Job::default() };
-        let marked: Marked =
-            self.call(sandbox, &python, job, Request::Grade { problem, answer })?;
-        match marked.metrics.keys().find(|name| !self.manifest.metrics.contains(name)) {
-            None => Ok(marked),
-            Some(name) => Err(self.failure(&format!(
-                "gave the metric `{}`, which its manifest does not list",
-                text::one_line(name, 80)
-            ))),
-        }
+        let marked = self.call(sandbox, &python, job, Request::Grade { problem, answer })?;
+        Ok(marked.and_then(|marked: Marked| {
+            match marked.metrics.keys().find(|name| !self.manifest.metrics.contains(name)) {
+                None => Ok(marked),
+                Some(name) => Err(self.failure(&format!(
+                    "gave the metric `{}`, which its manifest does not list",
+                    text::one_line(name, 80)
+                ))),
+            }
+        }))
     }
 
     fn call<T: DeserializeOwned>(
@@ -79,7 +81,7 @@ impl ExternalPack {
         python: &Environment,
         mut job: Job,
         request: Request,
-    ) -> Result<T> {
+    ) -> Result<Result<T>> {
         let folder = self.shop.cache.folder("packs", &self.digest, |folder| {
             tree::write_all(folder, &self.files)?;
             hand_over(folder)
@@ -103,10 +105,10 @@ impl ExternalPack {
         };
         let outcome = site.run(job, None).map_err(|error| error.about(self.title()))?;
         if outcome.end != End::Exited(0) {
-            return Err(self.failure(&agent::ending(&outcome, &limits)));
+            return Ok(Err(self.failure(&agent::ending(&outcome, &limits))));
         }
-        protocol::read(&outcome.result.unwrap_or_default())
-            .map_err(|why| self.failure(&format!("printed something that is not a reply: {why}")))
+        Ok(protocol::read(&outcome.result.unwrap_or_default())
+            .map_err(|why| self.failure(&format!("printed something that is not a reply: {why}"))))
     }
 
     fn title(&self) -> String {

@@ -4,7 +4,6 @@ use std::{
     collections::BTreeSet, io::Write, os::unix::fs::PermissionsExt, path::Path, sync::Mutex,
 };
 
-use fs_err as fs;
 use joust_core::{Error, Result, text};
 use serde::{Deserialize, Serialize};
 
@@ -61,10 +60,8 @@ fn read(file: &Path) -> Result<Vec<Row>> {
     if !file.exists() {
         return Ok(Vec::new());
     }
-    if fs::metadata(file)?.len() > MOST_BYTES {
-        return Err(refuse("it is over 1 MB".to_owned()));
-    }
-    let bytes = fs::read(file)?;
+    let bytes =
+        crate::read::at_most(file, MOST_BYTES, "").map_err(|error| refuse(error.message))?;
     let json = text::utf8(&bytes).map_err(|error| refuse(error.message))?;
     let rows: Vec<Row> = serde_json::from_str(json).map_err(|error| refuse(error.to_string()))?;
     // Anything more could be an option of pip's, or an address to install from.

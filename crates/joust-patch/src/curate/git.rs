@@ -102,7 +102,7 @@ impl Git {
             let message = format!("git cannot compare {from} with {to} in {}", self.url);
             return Err(Error::machine(message, "check the repository with `git fsck`"));
         }
-        Ok(is_whole.then(|| String::from_utf8_lossy(&bytes).into_owned()))
+        Ok(is_whole.then(|| diff::from_bytes(&bytes)))
     }
 
     /// Those of the words that occur in the commit's files.

@@ -117,6 +117,6 @@ pub fn write(problem: &Data, pool: &Path) -> Result<()> {
     }
     let folder = pool.join(problem.id.as_str());
     fs::create_dir_all(&folder)?;
-    fs::write(folder.join("reference.diff"), &problem.reference)?;
+    fs::write(folder.join("reference.diff"), diff::to_bytes(&problem.reference))?;
     Ok(fs::write(folder.join("meta.json"), format!("{meta:#}\n"))?)
 }

@@ -169,7 +169,8 @@ impl Patched<'_> {
             let Some((lines, at, exact)) = self.place(&file, hunk, expected)? else {
                 let first =
                     hunk.lines.iter().find(|line| line.kind == Kind::Remove).or(hunk.lines.first());
-                let first = one_line(first.map_or("", |line| line.text), 60);
+                let first =
+                    one_line(&String::from_utf8_lossy(first.map_or(&[], |line| &line.text)), 60);
                 return Err(refuse(format!(
                     "hunk {} (`{first}`, near line {}) does not match the file",
                     number + 1,
@@ -182,9 +183,9 @@ impl Patched<'_> {
                     Kind::Context => new.push(file[end].clone()),
                     Kind::Add => {
                         let (text, ending) = if exact {
-                            (line.text.as_bytes(), &b"\n"[..])
+                            (&*line.text, &b"\n"[..])
                         } else {
-                            (bare(line.text.as_bytes()), ending)
+                            (bare(&*line.text), ending)
                         };
                         new.push([text, if line.newline { ending } else { b"" }].concat().into());
                     }
@@ -250,7 +251,7 @@ impl Patched<'_> {
 }
 
 fn matches(line: &Line, found: &[u8], exact: bool) -> bool {
-    let text = line.text.as_bytes();
+    let text = &*line.text;
     match exact {
         true if line.newline => found.strip_suffix(b"\n") == Some(text),
         true => found == text,

@@ -1,8 +1,10 @@
 //! One hunk. Its extent comes from its lines, because the counts in its header are often wrong.
 
+use std::borrow::Cow;
+
 use joust_core::{Result, text::one_line};
 
-use super::refuse;
+use super::{refuse, to_bytes};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -14,7 +16,7 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Line<'a> {
     pub kind: Kind,
-    pub text: &'a str,
+    pub text: Cow<'a, [u8]>,
     pub newline: bool,
 }
 
@@ -59,7 +61,7 @@ pub fn read<'a>(text: &[&'a str], at: usize) -> Result<(Hunk<'a>, usize)> {
         };
         lines.push(Line {
             kind,
-            text: line.strip_prefix([' ', '-', '+']).unwrap_or(line),
+            text: to_bytes(line.strip_prefix([' ', '-', '+']).unwrap_or(line)),
             newline: true,
         });
         raw.push(line);
@@ -121,7 +123,7 @@ fn is_list_item(line: &str) -> bool {
 /// How many lines are left without a tail that reads as prose: a list, a rule or a signature.
 fn without_remark(raw: &[&str], counted: Option<usize>) -> usize {
     let is_rule = |line: &str| ["--", "---"].contains(&line.trim_end());
-    let is_prose = |line: &str| line.is_empty() || is_list_item(line) || is_rule(line);
+    let is_prose = |line: &str| line.trim().is_empty() || is_list_item(line) || is_rule(line);
     match counted {
         // A `+` line straight after the counted ones is taken as code, so that none is lost.
         Some(end)
@@ -129,7 +131,7 @@ fn without_remark(raw: &[&str], counted: Option<usize>) -> usize {
                 && raw[end..].iter().all(|line| is_prose(line) || line.starts_with(' '))
                 && raw[end..]
                     .iter()
-                    .find(|line| !line.is_empty())
+                    .find(|line| !line.trim().is_empty())
                     .is_none_or(|first| is_prose(first)) =>
         {
             end

@@ -1,6 +1,7 @@
 //! Unified diffs: read as people and models write them, applied exactly, and written.
 
 mod apply;
+mod bytes;
 mod header;
 mod hunk;
 mod parse;
@@ -12,10 +13,14 @@ use std::path::Path;
 
 use joust_core::{Changes, Error, RelPath, Result};
 
-pub use self::write::{as_text, changed_lines, section};
+pub use self::{
+    bytes::{from_bytes, to_bytes},
+    write::{as_text, changed_lines, section},
+};
 
 /// The most that a diff or an answer may weigh.
 pub const MOST_BYTES: u64 = 4 << 20;
+pub const SHRINK: &str = "leave out generated files";
 
 /// What `diff` would do to the tree at `base`. Nothing is written. An `Input` error blames the diff.
 pub fn changes(diff: &str, base: &Path) -> Result<Changes> {
@@ -43,10 +48,7 @@ pub fn check(diff: &str) -> Result<()> {
 }
 
 pub fn too_large() -> Error {
-    Error::input(
-        format!("the patch is over the size limit of {} MB", MOST_BYTES >> 20),
-        "leave out generated files",
-    )
+    Error::input(format!("the patch is over the size limit of {} MB", MOST_BYTES >> 20), SHRINK)
 }
 
 fn refuse(why: String) -> Error {

@@ -8,7 +8,7 @@ use joust_core::{File, RelPath};
 /// Unchanged lines on each side of a change.
 const CONTEXT: u32 = 3;
 
-/// `None` if the changed lines are not text.
+/// `None` if the changed lines are binary, which as for git means that they hold a NUL.
 pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option<String> {
     let is_link = |file: &File| matches!(file, File::Symlink { .. });
     if old.zip(new).is_some_and(|(old, new)| is_link(old) != is_link(new)) {
@@ -33,7 +33,8 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
     }
     let signed = |sign: char, side: &[Token], range: Range<u32>| {
         let line = |&token: &Token| {
-            let line = as_text(lines.interner[token])?;
+            let line = Some(lines.interner[token]).filter(|line| !line.contains(&0));
+            let line = super::from_bytes(line?);
             let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
             Some(format!("{sign}{line}{end}"))
         };

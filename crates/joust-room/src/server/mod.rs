@@ -52,6 +52,8 @@ pub struct Worked {
     pub usage: Usage,
     pub fault: Option<String>,
     pub doubt: Option<Doubt>,
+    /// What is left of its share.
+    pub rest: Option<Share>,
     pub artifacts: Artifacts,
 }
 
@@ -67,6 +69,7 @@ impl Worked {
             usage: Usage::default(),
             fault: Some(fault.words().to_owned()),
             doubt: None,
+            rest: None,
             artifacts,
         }
     }

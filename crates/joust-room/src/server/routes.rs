@@ -83,7 +83,7 @@ impl Room {
             return Err(bad("the bundle or the sealed key is not the one that the subject names"));
         }
         let asked = Digest::of(&problem.0);
-        let Worked { ending, agent_environment, usage, fault, doubt, artifacts } =
+        let Worked { ending, agent_environment, usage, fault, doubt, rest, artifacts } =
             self.work(&subject, (problem.0, &bundle), (sealed_key.as_deref(), share))?;
         let details = Details {
             salt: crate::random(),
@@ -97,7 +97,7 @@ impl Room {
         let statement =
             Statement { nonce: Digest(nonce), subject, ending, details: details.digest() };
         let quote = self.attester.quote(&statement.report_data())?;
-        Ok(serde_json::to_string(&Reply { ending, details, artifacts, quote })
+        Ok(serde_json::to_string(&Reply { ending, details, artifacts, rest, quote })
             .expect("it serialises"))
     }
 

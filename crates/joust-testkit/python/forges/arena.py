@@ -96,13 +96,18 @@ class Arena:
         manifest = 'protocol = 1\nname = "double"\nversion = 1\ncommand = ["python3", "pack.py"]'
         pack = {"pack/pack.toml": manifest, "pack/pack.py": PACK % problems}
         write(self.folder, {**pack, "joust.toml": settings, "pack/agent/agent.py": agent(1)})
-        for line in ["pool import pack", "pool verify", "king bootstrap pack/agent"]:
-            self.joust(line)
+        self.furnish()
         git(self.folder, "init", "--initial-branch=main")
         git(self.folder, "add", ".")
         git(self.folder, "commit", "--message", "Open the arena")
         git(self.folder, "push", forge.remote(), "main")
         git(root, "clone", self.folder, self.work)
+
+    def furnish(self) -> None:
+        """Gives the lane its problems and its king."""
+        for line in ["import pack", "verify", "hold-out --share 0"]:
+            self.joust(f"pool {line}")
+        self.joust("king bootstrap pack/agent")
 
     def forward(self, request: Request) -> Reply:
         return send(self.forge.url, request)

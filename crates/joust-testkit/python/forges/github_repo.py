@@ -31,6 +31,7 @@ class Repository:
         self.statuses: dict[str, Json] = {}
         self.labels_ever: dict[int, set[str]] = defaultdict(set)
         self.merges_to_refuse = 0
+        self.allows_squashing = True
 
     def pulls(self) -> list[Json]:
         return [it for it in self.threads.values() if "head" in it and it["state"] == "open"]
@@ -57,7 +58,14 @@ class Repository:
         if shape == "GET ":
             about = {"full_name": "/".join(self.url.split("/")[-2:]), "html_url": self.url}
             about |= {"default_branch": "main", "clone_url": f"{self.url}.git"}
-            return {**about, "private": False, "permissions": {"push": user in self.writers}}
+            if user in self.writers:
+                return {
+                    **about,
+                    "private": False,
+                    "permissions": {"push": True},
+                    "allow_squash_merge": self.allows_squashing,
+                }
+            return {**about, "private": False, "permissions": {"push": False}}
         if shape == "GET collaborators/_/permission":
             return {"permission": "write" if path.split("/")[1] in self.writers else "read"}
         if shape == "GET pulls":
@@ -97,6 +105,8 @@ class Repository:
         head = pull["head"]["sha"]
         if given.get("sha", head) != head:
             raise Refused(409, "Head branch was modified. Review and try the merge again.")
+        if not self.allows_squashing:
+            raise Refused(405, "Squash merges are not allowed on this repository.")
         if self.merges_to_refuse or pull["state"] != "open":
             self.merges_to_refuse = max(0, self.merges_to_refuse - 1)
             raise Refused(405, "Base branch was modified. Review and try the merge again.")

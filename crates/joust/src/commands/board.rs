@@ -25,7 +25,7 @@ pub enum Board {
     /// Print a new token, in place of its holder's last
     Token {
         /// One that lets this author post commitments
-        #[arg(long, value_name = "NAME", required_unless_present = "operator")]
+        #[arg(long, value_name = "NAME", required_unless_present = "operator", value_parser = crate::cli::trimmed)]
         author: Option<String>,
         /// One that shows everything, held-out problems included
         #[arg(long, conflicts_with = "author")]

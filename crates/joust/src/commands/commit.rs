@@ -1,14 +1,12 @@
 //! `joust hash` and `joust commit`
 
-use crate::progress::Bars;
-use joust_engine::Progress;
-use joust_forge::home::Home;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use jiff::Timestamp;
 use joust_core::{Author, Bundle, Digest, Error, Result};
-use joust_forge::board::Board;
+use joust_engine::Role;
+use joust_forge::{board::Board, home::Home};
 use joust_screen::Finding;
 use serde_json::json;
 
@@ -53,7 +51,7 @@ pub struct Commit {
     #[arg(long, value_name = "SHA256", conflicts_with = "bundle")]
     hash: Option<Digest>,
     /// Who wrote it [default: as its meta.json or submission.json says]
-    #[arg(long, value_name = "NAME", visible_alias = "handle")]
+    #[arg(long, value_name = "NAME", visible_alias = "handle", value_parser = crate::cli::trimmed)]
     author: Option<String>,
     #[command(flatten)]
     api: Api,
@@ -114,25 +112,15 @@ impl Commit {
     }
 }
 
-/// In a contestant's clone it goes to the arena's forge, from their own account. Elsewhere it goes
+/// In a contestant's clone it goes to the arena's forge, from their own account. In the arena it goes
 /// in the ledger.
 pub fn in_arena(app: &App, author: &Author, sha256: Digest) -> Result<Timestamp> {
     let (lane, forge) =
         (app.lane(), app.arena.config.forge.as_ref().filter(|forge| forge.repo.is_some()));
-    let is_clone = !lane.ledger().has_king(lane.name)? && lane.known_state()?.king().is_some();
-    if forge.is_none() || !is_clone {
+    if forge.is_none() || app.arena.role()? != Role::Clone {
         return Ok(lane.commit(author, sha256)?.at);
     }
-    let home = match Home::open(forge, None) {
-        Ok(home) => home,
-        Err(error) => {
-            Bars.warn(&format!(
-                "this commitment stays on this machine, where the operator cannot see it: {}",
-                error.with_fix()
-            ));
-            return Ok(lane.commit(author, sha256)?.at);
-        }
-    };
+    let home = Home::open(forge, None).map_err(|error| error.about("posting the commitment"))?;
     let login = home.login()?;
     if !login.eq_ignore_ascii_case(author.as_str()) {
         return Err(Error::input(

@@ -126,6 +126,7 @@ fn forge(app: &App) -> Option<Result<String>> {
 }
 
 fn rights(home: &Home) -> Result<String> {
+    joust_bot::check_can_merge(home)?;
     let Rights { login, is_app, lacks, knows_maintainers } = home.rights()?;
     if !lacks.is_empty() {
         return Err(Error::input(
@@ -211,8 +212,10 @@ fn agent(app: &App, path: &Path, sandbox: &Result<Sandbox>) -> Result<String> {
 
 fn entries(app: &App) -> Result<String> {
     let lane = app.lane();
+    app.arena
+        .require_ledger_or("run a round", "check your agent with `joust doctor --agent PATH`")?;
     Ok(match lane.ledger().unfinished_round(lane.name)? {
         Some(round) => format!("round {} is open, and `joust round` will finish it", round.number),
-        None => format!("{} waiting", lane.state()?.waiting()?.len()),
+        None => format!("{} waiting", lane.contenders()?),
     })
 }

@@ -20,7 +20,7 @@ pub struct Enter {
     /// An agent.py, a folder with one or with an agent.toml, or a .zip or .tar.gz of that
     bundle: PathBuf,
     /// Who wrote it
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = crate::cli::trimmed)]
     author: String,
     /// Withdraw the author's open entry, and put this one in its place
     #[arg(long)]

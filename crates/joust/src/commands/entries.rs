@@ -20,7 +20,12 @@ pub struct Entries {
 
 impl Entries {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let mut entries = App::open(global)?.lane().state()?.entries;
+        let app = App::open(global)?;
+        app.arena.require_ledger_or(
+            "list its entries",
+            "`joust leaderboard` lists those that have fought",
+        )?;
+        let mut entries = app.lane().state()?.entries;
         entries.retain(|listed| self.all || listed.status.is_open());
         let row = |Listed { entry, status, .. }: &Listed| {
             let status = format!("{status:?}{}", if entry.rematch { ", a rematch" } else { "" });
@@ -49,7 +54,9 @@ pub struct Withdraw {
 
 impl Withdraw {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        App::open(global)?.lane().withdraw(&self.entry.parse()?)?;
+        let app = App::open(global)?;
+        app.arena.require_ledger_or("withdraw an entry", "close your pull request")?;
+        app.lane().withdraw(&self.entry.parse()?)?;
         if global.json {
             output::json(&json!({ "entry": self.entry, "status": "withdrawn" }));
         } else {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fs_err as fs;
 use joust_core::{Author, ProblemId, Result, Trial, rule::Verdict, text};
 use joust_engine::{Contender, Evaluation, Lane, Progress, Selection};
 use serde::Serialize;
@@ -124,7 +123,10 @@ impl Eval {
             show::write_results(file, &app, &evaluation, self.oracle, self.workers.jobs.count())?;
         }
         if let Some(file) = &self.record {
-            fs::write(file, recording(&lane, evaluation.trials.iter().map(|(trial, _)| trial))?)?;
+            output::file(
+                file,
+                recording(&lane, evaluation.trials.iter().map(|(trial, _)| trial))?,
+            )?;
         }
         evaluation.failure.map_or(Ok(Exit::Done), |error| {
             Err(joust_core::Error::machine(format!("a trial is void: {error}"), error.fix))

@@ -7,7 +7,6 @@ use std::{
 };
 
 use clap::{Args, ValueEnum};
-use fs_err as fs;
 use joust_core::{Error, Result, text};
 use joust_engine::{
     Lane, Progress,
@@ -71,6 +70,9 @@ impl Export {
         let row = |Named { agent, bundle, title, trial }| Row { agent, bundle, title, trial };
         let rows: Vec<_> = trials.into_iter().map(row).collect();
         let mut count = rows.len();
+        if let Some(path) = self.output.as_ref().filter(|_| self.held_out) {
+            app.arena.keep_out_of_git(path)?;
+        }
         let text = match self.format.or(self.flagged).expect("clap asks for one") {
             Format::Sarif => Some(sarif(&app, &rows)?),
             Format::Csv => Some(joust_export::csv(&rows)),
@@ -94,8 +96,7 @@ impl Export {
             }
         };
         if let Some((path, text)) = self.output.as_ref().zip(text.as_ref()) {
-            fs::create_dir_all(path.parent().unwrap_or(path))?;
-            fs::write(path, text)?;
+            output::file(path, text)?;
         }
         if withheld > 0 {
             let trials = text::count(withheld, "trial");
@@ -167,8 +168,7 @@ fn write_trajectories(app: &App, rows: &[Row], folder: &Path) -> Result<()> {
         let exchanges = lane.exchanges(&row.trial)?;
         let patch = if app.patch().is_ok() { patch(lane, row)? } else { None };
         let trajectory = joust_export::trajectory(row, &exchanges, patch.as_deref());
-        fs::create_dir_all(&own)?;
-        fs::write(own.join("trajectory.json"), format!("{trajectory:#}\n"))?;
+        output::file(&own.join("trajectory.json"), format!("{trajectory:#}\n"))?;
     }
     Ok(())
 }

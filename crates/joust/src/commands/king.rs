@@ -28,7 +28,7 @@ pub enum King {
         /// An agent.py, or a folder with one or with an agent.toml [default: the bundled agent]
         bundle: Option<PathBuf>,
         /// Who wrote it
-        #[arg(long, value_name = "NAME", default_value = "operator")]
+        #[arg(long, value_name = "NAME", default_value = "operator", value_parser = crate::cli::trimmed)]
         author: String,
         /// Replace a king that was also seated this way
         #[arg(long)]
@@ -82,11 +82,15 @@ impl King {
         }
         let app = App::open(global)?;
         let king = match self {
-            Self::Bootstrap { bundle, author, replace } => app.lane().bootstrap(
-                &app.bundle(bundle.as_deref())?,
-                &author.parse::<Author>()?,
-                replace,
-            )?,
+            Self::Bootstrap { bundle, author, replace } => {
+                let bundle = app.bundle(bundle.as_deref())?;
+                let king = app.lane().bootstrap(&bundle, &author.parse::<Author>()?, replace)?;
+                if !app.arena.owns_leaderboard() {
+                    Bars.warn("LEADERBOARD.md is not joust's, and is left as it is; move it away to get joust's");
+                }
+                super::pool::remind_to_choose(&app)?;
+                king
+            }
             _ => app.lane().known_king()?.0,
         };
         if global.json {

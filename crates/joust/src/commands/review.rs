@@ -50,6 +50,7 @@ enum Decision {
 impl Review {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
+        app.arena.require_ledger("review entries")?;
         let lane = app.lane();
         let (entry, status, said) = match self.decision {
             None => return self.show(global, &lane),

@@ -44,7 +44,7 @@ impl Rewards {
             self.at.unwrap_or_else(Timestamp::now),
         );
         let (awards, scheme) = (
-            app.lane().awards(&app.lane().state()?, file.as_deref(), at)?,
+            app.lane().awards(&app.lane().known_state()?, file.as_deref(), at)?,
             app.lane().config().rewards.scheme,
         );
         let shares = shares(&awards);

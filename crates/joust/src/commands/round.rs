@@ -30,6 +30,7 @@ impl Round {
             return self.exhibition.run(global, king, &self.workers);
         }
         let app = App::open(global)?;
+        app.arena.require_ledger("run a round")?;
         if self.dry_run {
             show::forecast(global, &app.lane().forecast()?);
         } else if self.abandon {

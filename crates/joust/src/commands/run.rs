@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use console::style;
-use fs_err as fs;
 use joust_core::{Result, Status, Trial, text};
 use joust_engine::Lane;
 use joust_pack::{Body, Data};
@@ -111,11 +110,11 @@ impl Run {
         }
         if let Some((file, answer)) = self.output.zip(shown.answer) {
             let bytes = match app.pack() {
-                AnyPack::Patch(_) => Data::of(&answer).parse::<Answer>()?.diff.into_bytes(),
+                AnyPack::Patch(_) => Answer::bytes_of(&Data::of(&answer).parse::<Answer>()?.diff),
                 AnyPack::Image(_) => Data::of(&answer).parse::<joust_image::Answer>()?.image,
                 _ => format!("{answer:#}\n").into_bytes(),
             };
-            fs::write(file, bytes)?;
+            output::file(&file, bytes)?;
         }
         Ok(if last.status == Status::Void { Exit::MachineFailed } else { Exit::Done })
     }

@@ -43,8 +43,7 @@ pub struct Init {
         long,
         value_name = "NAME",
         visible_alias = "handle",
-        required_unless_present = "submission_id"
-    )]
+        required_unless_present = "submission_id", value_parser = crate::cli::trimmed)]
     author: Option<String>,
     /// Start from the king
     #[arg(long)]
@@ -81,7 +80,7 @@ pub struct Validate {
     #[arg(conflicts_with = "path")]
     bundle: Option<PathBuf>,
     /// Who will enter it [default: as its folder's name says]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = crate::cli::trimmed)]
     author: Option<String>,
     #[command(flatten)]
     changed: ChangedPaths,

@@ -9,7 +9,7 @@ use clap::Args;
 use indicatif::HumanBytes;
 use jiff::Timestamp;
 use joust_core::{Result, text};
-use joust_engine::{Arena, publish, upkeep};
+use joust_engine::{Arena, Role, publish, upkeep};
 use joust_pack::Cache;
 use joust_queue::{Census, Queue, VERSION};
 use serde_json::json;
@@ -87,6 +87,15 @@ fn print_lane(status: &upkeep::Status) {
     say!("Lane `{}`: {king}, {rounds}, {problems} ({} held out).", status.lane, status.held_out);
     if let Some(round) = status.king_forged_in {
         say!("  In round {round}, {}.", joust_engine::watch::KING_FORGED);
+    }
+    match &status.role {
+        Role::Arena => {}
+        Role::Clone => {
+            return say!(
+                "  This is a clone. Only the arena knows its entries, its held-out problems and its spending."
+            );
+        }
+        Role::Behind(why) => return say!("  Nothing can run until the ledger is restored: {why}."),
     }
     say!("  Entries: {} waiting, {} in review.", status.waiting, status.in_review);
     if let Some(open) = &status.open_round {

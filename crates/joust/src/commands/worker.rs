@@ -65,7 +65,7 @@ impl Worker {
         };
         Queue::connect(&self.queue, Settings::default())?.work(
             own.clone(),
-            cache.join("blobs"),
+            Cache::open(&cache)?.queued_blobs(),
             handler,
             ready,
         )?;

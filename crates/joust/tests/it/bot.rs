@@ -32,6 +32,11 @@ fn promotion() {
 }
 
 #[test]
+fn survival() {
+    python("survival");
+}
+
+#[test]
 fn hosting() {
     python("hosting");
 }
@@ -80,4 +85,13 @@ fn the_workflow_passes_actionlint() {
     let workflow = "arena/.github/workflows/joust.yml";
     assert!(world.read(workflow).contains("MODEL_KEY: ${{ secrets.MODEL_KEY }}"));
     Ran::of(Command::new(actionlint).arg(world.root.join(workflow))).exits(0);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn the_first_runs_of_the_hosted_fault_campaign_end_as_the_undisturbed_one() {
+    let _world = sandboxed!();
+    let mut campaign = Command::new("python3");
+    campaign.args(["-B", concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/faults_hosted.py")]);
+    Ran::of(campaign.args([env!("CARGO_BIN_EXE_joust"), "--runs", "10"])).exits(0).says("10 of 10");
 }

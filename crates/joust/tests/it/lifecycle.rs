@@ -17,25 +17,27 @@ fn fixing(ids: &[&str]) -> String {
 
 #[test]
 fn an_author_has_one_open_entry_and_an_unchanged_loser_is_stale() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().with_king(14);
     world.enter("ada", "");
     let second = world.joust("enter fixer --author Ada --json").exits(1).json();
     assert_eq!(
         (&second["status"], &second["findings"][0]["rule"]),
         (&json!("invalid"), &json!("one-open-entry"))
     );
-    assert_eq!(world.round()["entries"][0]["verdict"], "not_proven");
+    assert_eq!(world.round()["crowned"], Value::Null);
+    let fought = world.trials_of("ada");
 
     let again = world.json("enter ada --author ada");
     assert_eq!((&again["findings"][0]["rule"], &again["try"]), (&json!("stale"), &json!(2)));
     world.joust("round").exits(2).says("ada-2 is stale");
     world.enter("bo", "");
     assert_eq!(world.round()["stale"], json!(["ada-2"]));
-    assert_eq!(world.trials_of("ada"), 2);
+    assert_eq!(world.trials_of("ada"), fought);
 
     world.enter("ada", "# changed");
     world.enter("cy", "");
-    world.json("enter fixer --author cy --replace");
+    world.named("cy", "# changed");
+    world.json("enter cy --author cy --replace");
     world.enter("di", "");
     world.json("withdraw di-1");
     world.joust("withdraw di-1").exits(2).says("no open entry `di-1`");

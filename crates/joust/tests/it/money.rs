@@ -44,7 +44,7 @@ fn an_entry_cut_short_keeps_its_evidence_and_its_try() {
 #[test]
 fn a_cap_holds_against_one_greedy_trial_and_costs_the_entry_nothing() {
     let mut world = sandboxed!().with_king(2);
-    world.configure("budget.round_usd = 0.05");
+    world.configure("rule = 'margin'\nbudget.round_usd = 0.05");
     world.charge();
     world.enter("ada", "from concurrent.futures import ThreadPoolExecutor\nlist(ThreadPoolExecutor(16).map(ask, 'x' * 16))");
     let round = world.round();
@@ -60,9 +60,9 @@ fn a_cap_holds_against_one_greedy_trial_and_costs_the_entry_nothing() {
 fn a_cap_counts_the_baseline_and_a_try_that_an_outage_voided() {
     let mut world = sandboxed!().with_king(2);
     world.configure("rule = 'margin'\nbaseline = true\nbudget.round_usd = 8");
-    let prices = "--config model.input_price=1000 --config model.output_price=0 --jobs 1";
+    let prices = "--config model.input_price=0 --config model.output_price=1e5 --config model.max_tokens=10 --jobs 1";
     world.script(|call| {
-        if call.index == 2 { Reply::status(401, "{}") } else { Reply::text("ok").tokens(1000, 1) }
+        if call.index == 2 { Reply::status(401, "{}") } else { Reply::text("ok").tokens(1000, 10) }
     });
     world.enter("ada", &format!("ask('again')\n{FIXER}"));
     world.joust(&format!("round {prices}")).exits(3).says("paused");

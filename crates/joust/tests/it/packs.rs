@@ -79,7 +79,7 @@ fn a_pack_can_be_in_any_language_and_its_key_stays_with_it() {
 }
 
 #[test]
-fn a_pack_that_crashes_hangs_or_prints_nonsense_voids_the_trial_and_is_named() {
+fn a_pack_that_crashes_hangs_or_prints_nonsense_on_one_answer_gives_it_0_and_is_named() {
     for (otherwise, reason) in [
         ("echo broken >&2; exit 3", "broken"),
         ("sleep 60", "1 s"),
@@ -88,10 +88,24 @@ fn a_pack_that_crashes_hangs_or_prints_nonsense_voids_the_trial_and_is_named() {
         (r#"echo '{"score": 1, "metrics": {"new": 1}}'"#, "its manifest does not list"),
     ] {
         let trial = answering(&in_shell(sandboxed!(), otherwise), "7");
-        assert_eq!(trial["status"], "void", "{trial:#}");
+        assert_eq!([&trial["status"], &trial["score"]], [&json!("scored"), &json!(0.0)]);
         has(&trial["reason"], "pack `sums`");
         has(&trial["reason"], reason);
     }
+}
+
+#[test]
+fn a_pack_that_fails_on_the_reference_too_voids_the_trial() {
+    let world = in_shell(sandboxed!(), "exit 3");
+    world.json("pool verify --config lanes.main.limits.grade_seconds=1");
+    // The pack is as it was verified, and the machine is not.
+    let stored = std::fs::read_dir(world.root.join("cache/packs")).unwrap().flatten();
+    for folder in stored.map(|entry| entry.path()).filter(|path| path.is_dir()) {
+        std::fs::write(folder.join("pack.sh"), "echo broken >&2; exit 3").unwrap();
+    }
+    let trial = answering(&world, "7");
+    assert_eq!(trial["status"], "void", "{trial:#}");
+    has(&trial["reason"], "fails on the reference");
 }
 
 #[test]

@@ -51,7 +51,7 @@ pub fn with(report: &Value, place: &str, value: Value) -> Value {
 
 /// `ada` loses round 1. In round 2, `bo` is crowned while `ada` tries again.
 fn two_rounds(world: World) -> World {
-    let world = world.with_king(9);
+    let world = world.with_king(14);
     world.enter("ada", "sys.exit(1)");
     world.round();
     world.enter("ada", "sys.exit(2)");
@@ -166,7 +166,7 @@ fn drawn(report: &Value, beacon: Option<String>) -> Value {
 
 #[test]
 fn a_draw_is_committed_to_first_and_takes_in_a_beacon_released_after_the_lock() {
-    let world = sandboxed!().with_king(6);
+    let world = sandboxed!().with_king(8);
     let pledged = world.read_json("arena/lanes/main/chain.json")["next_commitment"].clone();
     let key = SecretKey::key_gen(&[7; 32], &[]).unwrap();
     let chain = format!(

@@ -158,7 +158,7 @@ fn a_failing_provider_or_grader_pauses_the_round_and_costs_nobody_anything() {
 
 #[test]
 fn a_stored_grade_with_no_real_score_is_never_ranked_and_the_round_can_be_abandoned() {
-    let mut world = lists(sandboxed!(), 2);
+    let mut world = lists(sandboxed!(), 8);
     world.script(|call| if call.index < 2 { Reply::text("ok") } else { Reply::status(401, "{}") });
     world.joust("round --jobs 1").exits(3).says("paused");
     for score in [r#""score":NaN,"#, r#""score":null,"#, r#""score":1e309,"#, r#""score":"1","#, ""]
@@ -179,17 +179,14 @@ fn a_stored_grade_with_no_real_score_is_never_ranked_and_the_round_can_be_abando
 }
 
 #[test]
-fn a_round_draws_only_usable_problems_and_warns_when_they_are_too_few() {
-    let world = lists(sandboxed!(), 2);
+fn a_round_draws_only_usable_problems_and_is_refused_when_they_are_too_few() {
+    let world = lists(sandboxed!(), 7);
     world.import([Bug::new("made").tested_by("make check")]);
-    let round = world
-        .joust("round --json")
-        .exits(0)
+    world
+        .joust("round")
+        .exits(2)
         .says("1 problem set aside")
-        .says("at least 8 problems")
-        .json();
-    assert_eq!(
-        (&round["entries"][0]["verdict"], &round["entries"][0]["problems"]),
-        (&json!("not_proven"), &json!(2))
-    );
+        .says("at least 8 problems, and there are 7");
+    world.import([Bug::new("last")]);
+    assert_eq!(world.round()["entries"][0]["problems"], 8);
 }

@@ -142,7 +142,7 @@ fn an_outcomes_table_gives_the_same_figures_however_it_was_saved() {
 
 #[test]
 fn a_lanes_own_history_can_be_simulated() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().with_king(8);
     world.json("enter fixer --author ada");
     world.round();
     let simulated = world.json("simulate --rule duel --pool 7 --gain 0");

@@ -90,6 +90,7 @@ fn gc_takes_old_practice_and_spares_all_that_a_report_needs() {
 #[test]
 fn with_a_log_level_all_of_standard_error_is_json() {
     let world = sandboxed!().with_king(1);
+    world.configure("rule = 'margin'");
     world.enter("ada", FIXER);
     let events = |line: &str, code| {
         let said = world.joust(line).exits(code).stderr;

@@ -99,9 +99,9 @@ fn models(list: &str) -> Vec<String> {
 }
 
 fn read(file: &Path) -> Result<Option<String>> {
-    let read = || match fs::metadata(file)?.len() {
-        ..=MOST_BYTES => Ok(text::utf8(&fs::read(file)?)?.to_owned()),
-        _ => Err(Error::input("over the size limit of 1 MB", "check that it is the right file")),
+    let read = || {
+        let bytes = joust_pack::read::at_most(file, MOST_BYTES, "check that it is the right file")?;
+        Ok::<_, Error>(text::utf8(&bytes)?.to_owned())
     };
     file.exists().then(read).transpose().map_err(|error| error.about(file.display()))
 }

@@ -72,7 +72,7 @@ impl Hosting {
                 "edit joust.toml, and leave out --repo",
             ));
         }
-        Ok(fs::write(&file, [fs::read(&file)?, tables.into_bytes()].concat())?)
+        crate::output::file(&file, [fs::read(&file)?, tables.into_bytes()].concat())
     }
 
     /// Gives the files that it wrote. One that is there is left as it is.

@@ -14,6 +14,7 @@ use toml::Value;
 use crate::{
     app::App,
     cli::Global,
+    output,
     packs::{AnyPack, PACKS},
     progress::Bars,
 };
@@ -78,10 +79,10 @@ pub fn append(root: &Path, name: &LaneName, table: &str) -> Result<App> {
     }
     let file = root.join(Config::FILE);
     let before = fs::read(&file)?;
-    fs::write(&file, [&before, "\n".as_bytes(), table.as_bytes()].concat())?;
+    output::file(&file, [&before, "\n".as_bytes(), table.as_bytes()].concat())?;
     let global =
         Global { arena: Some(root.to_owned()), lane: Some(name.to_string()), ..Global::default() };
-    App::open(&global).or_else(|error| fs::write(&file, before).map(|()| Err(error))?)
+    App::open(&global).or_else(|error| output::file(&file, before).map(|()| Err(error))?)
 }
 
 impl NewLane<'_> {

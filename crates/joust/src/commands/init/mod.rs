@@ -174,6 +174,11 @@ impl Init {
                 "start an agent of your own",
                 "submission init --author NAME",
             ),
+            (
+                lane.pack.generator().is_none() && (problems == 0 || lane.awaiting_choice()? > 0),
+                "keep half for crowns, and publish the rest for practice (until you choose, none is published)",
+                "pool hold-out",
+            ),
             (king.is_none(), "seat the bundled agent as the first king", &*seat),
             (true, "enter a challenger", &*enter),
             (true, "see what still blocks the first round", "doctor"),
@@ -261,6 +266,8 @@ impl Init {
             let import = lane.import(pool, &Selection::default(), false, &Bars);
             let skipped = import.map_err(unfinished("pool import PATH"))?.skipped;
             skipped.iter().for_each(|skipped| Bars.warn(&format!("skipped {}", skipped.reason)));
+            // They are in the checkout for all to see.
+            lane.release(&Selection::default())?;
         }
         if let Some((folder, author)) = &plan.king {
             let seated = lane.bundle(folder).and_then(|king| lane.bootstrap(&king, author, false));

@@ -6,7 +6,6 @@ mod score;
 use std::path::PathBuf;
 
 use clap::Args;
-use fs_err as fs;
 use joust_core::{Error, Result, text};
 use joust_engine::shard::kata::variable;
 
@@ -54,13 +53,12 @@ impl ChangedPaths {
             let wrong = |why: String| {
                 Error::input(why, "give a list such as `git diff --name-only` prints")
             };
-            let read =
-                || match fs::metadata(file).map_err(|_| wrong("no such file".to_owned()))?.len()
-                    > MOST_LIST_MB << 20
-                {
-                    true => Err(wrong(format!("over the size limit of {MOST_LIST_MB} MB"))),
-                    false => Ok(text::utf8(&fs::read(file)?)?.to_owned()),
-                };
+            let read = || {
+                let bytes = joust_pack::read::at_most(file, MOST_LIST_MB << 20, "");
+                Ok::<_, Error>(
+                    text::utf8(&bytes.map_err(|error| wrong(error.message))?)?.to_owned(),
+                )
+            };
             paths.extend(
                 read()
                     .map_err(|error| error.about(file.display()))?

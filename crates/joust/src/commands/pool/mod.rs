@@ -9,8 +9,8 @@ use std::{
 
 use clap::Subcommand;
 use console::style;
-use joust_core::{Error, ProblemId, Result, text};
-use joust_engine::{Checked, Import, Progress, Selection};
+use joust_core::{Error, ErrorKind, ProblemId, Result, text};
+use joust_engine::{Checked, Import, Progress, Role, Selection};
 use joust_ledger::PoolProblem;
 use serde::Serialize;
 use serde_json::json;
@@ -87,11 +87,15 @@ struct Verified<'a> {
 impl Pool {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
+        if matches!(app.arena.role()?, Role::Behind(_)) {
+            app.arena.require_ledger("change its pool")?;
+        }
         match self {
             Self::Build(build) => build.run(global, &app),
             Self::New { folder } => {
                 app.patch()?;
                 joust_patch::formats::write_example(&folder)?;
+                app.arena.keep_out_of_git(&folder)?;
                 print_new(global, &app, &folder)
             }
             Self::Import { path, problems, held_out } => {
@@ -101,6 +105,7 @@ impl Pool {
                     (None, AnyPack::External(pack)) => pack.folder.clone(),
                     (None, _) => return Err(Error::input("no pool is named", "give its path")),
                 };
+                keep_secret(&app, &path, held_out)?;
                 let import = app.lane().import(&path, &selection, held_out, &Bars)?;
                 joust_kata::benchmark::Source::note(&app.lane(), &path)?;
                 publish(&app)?;
@@ -124,12 +129,48 @@ impl Pool {
                 let problems = app.lane().problems(&problems.selection())?;
                 let engine = app.engine(&isolation, jobs.count())?;
                 let checked = engine.verify(&problems, again)?;
+                app.lane().accept_failures(&problems, &checked, again)?;
                 let usable = checked.iter().filter_map(|problem| problem.ready.as_ref().ok());
                 print_checked(global, &checked, &engine.practice_only(&Vec::from_iter(usable))?);
                 Ok(Exit::check(checked.iter().any(|problem| problem.ready.is_ok())))
             }
         }
     }
+}
+
+/// Problems that are not held out now may be later, so their source is ignored too if it can be.
+fn keep_secret(app: &App, source: &Path, held_out: bool) -> Result<()> {
+    let real = source.canonicalize().ok();
+    let is_the_pack =
+        |folder: &Path| folder.starts_with(&app.arena.root) && real.as_deref() == Some(folder);
+    match app.pack() {
+        _ if real.is_none() => Ok(()),
+        // Clones need the pack.
+        AnyPack::External(pack) if is_the_pack(&pack.folder) => match held_out {
+            true => Err(Error::input(
+                "the pack is published with the arena, so its own problems are no secret",
+                "import held-out problems from a pool outside the arena",
+            )),
+            false => Ok(()),
+        },
+        _ => match app.arena.keep_out_of_git(source) {
+            Err(error) if !held_out && error.kind == ErrorKind::Input => Ok(()),
+            other => other,
+        },
+    }
+}
+
+/// Says so, if problems wait for the operator's choice.
+pub fn remind_to_choose(app: &App) -> Result<()> {
+    let waiting = app.lane().awaiting_choice()?;
+    if waiting > 0 && app.lane().king().is_ok() {
+        Bars.warn(&format!(
+            "{} will not be published until you choose: `joust pool hold-out` keeps half for \
+             crowns, and `joust pool hold-out --share 0` keeps none",
+            text::count(waiting, "problem")
+        ));
+    }
+    Ok(())
 }
 
 /// Brings the published practice problems in step with the pool.
@@ -142,7 +183,7 @@ fn publish(app: &App) -> Result<()> {
             text::count(exposed, "problem")
         ));
     }
-    Ok(())
+    remind_to_choose(app)
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
@@ -220,7 +261,7 @@ fn print_import(global: &Global, app: &App, import: &Import) -> Result<Exit> {
 }
 
 fn print_checked(global: &Global, checked: &[Checked], barred: &BTreeMap<ProblemId, String>) {
-    let rows = checked.iter().map(|Checked { id, ready }| Verified {
+    let rows = checked.iter().map(|Checked { id, ready, .. }| Verified {
         id,
         usable: ready.is_ok(),
         reason: ready.as_ref().err(),

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use fs_err as fs;
 use joust_audit::{Answer, AuditPack};
 use joust_core::{Result, text};
 use joust_pack::Present;
@@ -44,7 +43,7 @@ impl Solve {
         if let Some((file, answer)) = self.sarif.as_ref().zip(answer) {
             let sarif =
                 joust_audit::sarif([(hire.borrowed.king.author.as_str(), "contracts", answer)]);
-            fs::write(file, format!("{sarif:#}\n"))?;
+            output::file(file, format!("{sarif:#}\n"))?;
         }
         Ok(Exit::check(solved.answer.is_ok()))
     }

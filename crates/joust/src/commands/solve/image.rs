@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use fs_err as fs;
 use joust_core::{Result, text};
 use joust_image::{Answer, ImagePack};
 use serde_json::json;
@@ -51,7 +50,7 @@ impl Solve {
                 .into()
         };
         let file = self.output.clone().unwrap_or_else(named);
-        fs::write(&file, &answer.image)?;
+        output::file(&file, &answer.image)?;
         Ok(Ok(file))
     }
 }

@@ -1,6 +1,6 @@
 //! A king's patch for the user's own issue.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 
 use joust_core::{Result, Usage, text};
 use joust_patch::{
@@ -63,9 +63,10 @@ fn report(patch: &Result<Patch, String>, usage: &Usage, applied: bool) {
     match patch {
         Ok(patch) => {
             // Exact for `git apply`, and harmless to a terminal.
-            let mut out = std::io::stdout().lock();
-            let diff = if out.is_terminal() { &text::printable(&patch.diff) } else { &patch.diff };
-            let _ = out.write_all(diff.as_bytes());
+            output::bytes(&match std::io::stdout().is_terminal() {
+                true => text::printable(&patch.diff).into_bytes(),
+                false => joust_patch::Answer::bytes_of(&patch.diff),
+            });
             let did = if applied { "Applied a patch" } else { "A patch" };
             let files = text::count(patch.files.len(), "file");
             eprintln!("{did} to {files}. No test was run on it, so read it before you run it.");

@@ -33,7 +33,7 @@ pub struct Submit {
 #[derive(Args)]
 pub struct How {
     /// Who wrote it [default: from its folder's name or its meta.json]
-    #[arg(long, value_name = "NAME", visible_alias = "author")]
+    #[arg(long, value_name = "NAME", visible_alias = "author", value_parser = crate::cli::trimmed)]
     pub handle: Option<String>,
     /// One of the lane's `allowed_models` [default: from its meta.json, or else the lane's]
     #[arg(long, value_name = "MODEL_ID")]

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, path::Path};
 
-use fs_err as fs;
 use joust_core::{ProblemId, Result, Trial};
 use joust_engine::{Evaluation, Lane, Selection, shard::Week};
 use joust_ledger::PoolProblem;
@@ -74,7 +73,7 @@ pub fn write_results(
         problems,
         set_aside: set_aside.map(|(problem_id, reason)| SetAside { problem_id, reason }).collect(),
     };
-    Ok(fs::write(file, serde_json::to_string_pretty(&results).expect("it serialises") + "\n")?)
+    crate::output::file(file, serde_json::to_string_pretty(&results).expect("it serialises") + "\n")
 }
 
 /// What to say after the mean score. It also warns of the files that could not be measured.

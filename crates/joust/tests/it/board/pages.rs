@@ -111,24 +111,3 @@ fn every_lane_and_pack_is_shown_and_exported_with_links_that_hold() {
     }
     assert_eq!(world.read("site/CNAME"), "example.org");
 }
-
-#[test]
-fn a_ledger_of_format_1_opens_whole() {
-    let world = sandboxed!().with_king(8);
-    world.json("enter fixer --author ada");
-    world.round();
-    let ledger = world.ledger();
-    let first = rusqlite::Connection::open_in_memory().unwrap();
-    first.execute_batch(include_str!("../../../../joust-ledger/src/schema.sql")).unwrap();
-    let schema = |db: &rusqlite::Connection| -> Vec<String> {
-        let mut names = db
-            .prepare("SELECT type || ' IF EXISTS ' || name FROM sqlite_schema WHERE sql NOT NULL")
-            .unwrap();
-        names.query_map((), |row| row.get(0)).unwrap().map(Result::unwrap).collect()
-    };
-    for later in schema(&ledger).iter().filter(|name| !schema(&first).contains(name)) {
-        ledger.execute_batch(&format!("DROP {later}; PRAGMA user_version = 1")).unwrap();
-    }
-    world.serve("").get("/rounds/1/trials/ada-1/1").is(200).says("return a + b");
-    world.joust("regrade").exits(0);
-}

@@ -57,3 +57,63 @@ fn a_change_faint_enough_to_pass_for_an_encoders_gains_nothing() {
             > honest["score"].as_f64()
     );
 }
+
+#[test]
+fn an_image_that_the_judge_refuses_loses_unless_it_refuses_a_plain_one_too() {
+    let mut world = sandboxed!().with_studio("--pack image");
+    world.painter("king", "return paint(case, ' well lit')");
+    world.painter("ada", "return paint(case, ' well lit and forbidden')");
+    world.json("king bootstrap king");
+    world.json("enter ada --author ada");
+    let _may_be_in_review_for_its_prelude = world.joust("review approve ada-1");
+    let refusal = || Reply::status(400, r#"{"error": {"message": "content policy"}}"#);
+    world
+        .script(move |call| if call.text.contains("image_url") { refusal() } else { studio(call) });
+    world.joust("round").exits(3).says("paused").says("content policy");
+
+    // Only the forbidden images are so wide.
+    let forbidden = |seed: &str| {
+        image::imageops::resize(&noise(seed, [255, 0, 0]), 96, 64, image::imageops::Nearest)
+    };
+    world.script(move |call| match call.body["prompt"].as_str() {
+        Some(prompt) if prompt.contains("forbidden") => generated(&forbidden(&call.text)),
+        None if shown(call).iter().any(|image| image.width() == 96) => refusal(),
+        _ => studio(call),
+    });
+    world.json("round --abandon");
+    let round = world.round();
+    assert_eq!([&round["crowned"], &round["entries"][0]["won"]], [&Value::Null, &json!(0)]);
+    assert!(round["entries"][0]["lost"].as_u64() > Some(0), "{round}");
+    world.joust("regrade 2").exits(0);
+}
+
+fn shown(call: &Call) -> Vec<image::DynamicImage> {
+    let parts = call.body["messages"][1]["content"].as_array().into_iter().flatten();
+    let urls = parts.filter_map(|part| part["image_url"]["url"].as_str()?.split_once(";base64,"));
+    urls.map(|(_, data)| image::load_from_memory(&STANDARD.decode(data).unwrap()).unwrap())
+        .collect()
+}
+
+#[test]
+fn the_judge_and_the_checks_on_a_winner_are_paid_from_the_rounds_money() {
+    let mut world = sandboxed!().with_studio("--pack image");
+    let usage = json!({"prompt_tokens": 900, "completion_tokens": 1, "cost": 0.001});
+    world.script(move |call| match call.body["prompt"].is_string() {
+        true => studio(call),
+        false => studio(call).usage(usage.clone()),
+    });
+    world.edit(
+        "arena/joust.toml",
+        "image_model = {",
+        "budget.round_usd = 90\nimage_model = { price = 0.001,",
+    );
+    world.painter("king", "return paint(case)");
+    world.painter("ada", "return paint(case, ' well lit and handsome')");
+    world.json("king bootstrap king");
+    world.json("enter ada --author ada");
+    let _may_be_in_review_for_its_prelude = world.joust("review approve ada-1");
+    let round = world.round();
+    assert!(world.report(1)["behaviour"]["silent_problems"].as_u64() > Some(0), "{round}");
+    let billed = 0.001 * world.provider.calls().len() as f64;
+    assert!((round["spent_usd"].as_f64().unwrap() - billed).abs() < 1e-9, "{round} of {billed}");
+}

@@ -190,3 +190,24 @@ fn joust_s_own_round_writes_katas_files_and_names_no_held_out_project() {
         "held-out-",
     );
 }
+
+#[test]
+fn an_exhibition_keeps_to_the_lanes_caps_and_counts_against_the_week() {
+    let mut world = with_projects(sandboxed!());
+    let ada = world.submission("ada-20260801-01");
+    let usage = json!({"prompt_tokens": 900, "completion_tokens": 9, "cost": 0.01});
+    world.script(move |call| expert(call).usage(usage.clone()));
+    let scoring = format!("round --king-path {KING} --candidate ada={ada}");
+    let spent = || world.json("status")["lanes"][0]["spent_this_week_usd"].as_f64().unwrap();
+    world.json(&scoring);
+    let first = spent();
+    assert!((first - 0.01 * world.provider.calls().len() as f64).abs() < 1e-9, "{first}");
+
+    let cap = first + 0.025;
+    for _ in 0..2 {
+        let capped = format!("{scoring} --config lanes.main.budget.week_usd={cap}");
+        world.joust(&capped).exits(2).says("cap on spending");
+    }
+    let billed = 0.01 * world.provider.calls().len() as f64;
+    assert!(first < billed && billed <= cap, "{billed} under a cap of {cap}");
+}

@@ -64,6 +64,7 @@ fn a_fresh_clone_forks_the_king_checks_the_fork_and_fights_it() {
 fn a_clone_follows_the_published_pool_and_the_operator_does_not() {
     let world = World::new();
     world.import(Bug::many(2));
+    world.json("pool hold-out --share 0");
     world.json("king bootstrap");
     world.share();
     let ids = |listed: Value| each(&listed["problems"], "id");

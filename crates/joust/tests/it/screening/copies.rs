@@ -43,7 +43,7 @@ fn a_disguised_king_is_invalid_and_a_changed_prompt_is_a_fork() {
 
 #[test]
 fn a_near_copy_of_an_unpublished_entry_waits_for_the_operator() {
-    let world = sandboxed!().with_sum().strict("");
+    let world = sandboxed!().with_sum().strict("rule = 'margin'");
     world.json("king bootstrap");
     let original = world.offer("ada", AGENT);
     assert_eq!((told(&original), &original["fork_of"]), ("pending".to_owned(), &json!(null)));
@@ -102,7 +102,8 @@ fn the_scaffold_is_everyones() {
 
 #[test]
 fn a_disguise_buys_no_second_fight_and_a_crown_records_its_ancestry() {
-    let world = sandboxed!().strict("rule = 'margin'\nscreen.allow = ['no-model']");
+    let world = sandboxed!();
+    world.configure("rule = 'margin'\nscreen.allow = ['no-model']");
     world.import(Bug::many(1));
     world.agent("first", "ask('first')");
     let king = world.json("king bootstrap first");

@@ -1,0 +1,72 @@
+//! Who fights in the next round. An entry that could not win it is not made to lose it.
+
+use joust_core::{
+    Digest, Error, Result,
+    lifecycle::{Entry, Schedule, State},
+    rule::Rule,
+};
+
+use crate::{
+    Lane,
+    record::{Locked, Report, lock_entries},
+};
+
+pub(super) struct Field<'a> {
+    pub state: &'a State,
+    pub rule: &'a Rule,
+    pub terms: &'a Digest,
+    /// How many problems can be drawn.
+    pub pool: usize,
+}
+
+impl Field<'_> {
+    pub fn lock(&self, lane: &Lane, entries: Vec<Entry>) -> Result<Vec<Locked>> {
+        lock_entries::<Report>(
+            entries,
+            (&self.state.crowned()?.bundle, self.rule, self.terms),
+            &self.state.matches,
+            |round| lane.data(&lane.closed_round(Some(round))?.0)?.parse(),
+        )
+    }
+
+    /// Those who fight, and why each of the others could not have won.
+    pub fn line_up(&self, lane: &Lane) -> Result<(Vec<Locked>, Vec<String>)> {
+        let schedule = lane.config().schedule;
+        let mut passed_over = Vec::new();
+        let mut waiting = self.state.waiting().map_err(|error| lane.about(error))?;
+        while !waiting.is_empty() {
+            let locked = self.lock(lane, schedule.choose(waiting.clone()))?;
+            let reasons = Vec::from_iter(locked.iter().map(|locked| self.why_hopeless(locked)));
+            if reasons.iter().all(Option::is_none) {
+                return Ok((locked, passed_over));
+            }
+            for (locked, why) in locked.iter().zip(reasons).filter(|(_, why)| why.is_some()) {
+                waiting.retain(|entry| entry.entry != locked.entry.entry);
+                passed_over.extend(why);
+            }
+        }
+        let singly = match schedule == Schedule::Batch && passed_over.len() > 1 {
+            true => {
+                ", or set `schedule = \"one_at_a_time\"`, as entries that share a round need more"
+            }
+            false => "",
+        };
+        Err(Error::input(
+            format!("nobody could win this round, so the entries stay pending: {}", passed_over[0]),
+            format!("add problems with `joust pool import PATH` or `joust pool build`{singly}"),
+        ))
+    }
+
+    fn why_hopeless(&self, Locked { entry, rate, carried, .. }: &Locked) -> Option<String> {
+        let most = self.rule.cap(self.pool) / self.rule.run_length();
+        let needed = match self.rule.fewest_problems(*rate) {
+            Some(fewest) if fewest <= most || !carried.is_empty() => return None,
+            Some(fewest) => format!("at least {fewest} problems"),
+            None => "more problems".to_owned(),
+        };
+        Some(format!(
+            "{} cannot be crowned: that takes {needed}, and there are {most}",
+            entry.entry
+        ))
+    }
+}
