@@ -33,7 +33,15 @@ HUB = "10.0.0.1"
 HOSTS = ["engine", "one", "two"]
 WORKERS = HOSTS[1:]
 QUEUE = ["--queue", f"nats://{HUB}:4222"]
-KINDS = ["kill engine", "kill worker", "kill nats", "cut link", "fill disk", "fail provider"]
+KINDS = [
+    "kill engine",
+    "kill worker",
+    "kill nats",
+    "cut link",
+    "fill disk",
+    "fail provider",
+    "delete cache",
+]
 PROBLEMS = 8
 MOST_TRIES = 40
 PR_SET_CHILD_SUBREAPER = 36
@@ -148,6 +156,9 @@ class Site:
             # NATS 2.9 can stop answering once a write has failed, until it is restarted.
             if name == "nats":
                 self.kill(name)
+        elif kind == "delete cache":
+            shutil.rmtree(self.root / dice.choice(HOSTS) / "cache", ignore_errors=True)
+            yield
         else:
             Provider.failure = dice.choice([0, 401, 429, 500])
             yield

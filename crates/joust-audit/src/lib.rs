@@ -93,6 +93,10 @@ impl Pack for AuditPack {
         scabench::read(&self.shop.cache, found)
     }
 
+    fn cache(&self) -> &joust_pack::Cache {
+        &self.shop.cache
+    }
+
     fn agents_python(&self) -> Result<Environment> {
         self.shop.agents_python(
             ("the lane's `audit.agent_packages`", &task::SUPPORT),

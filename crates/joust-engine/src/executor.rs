@@ -95,6 +95,20 @@ impl Blobs {
 
 impl Executor for Local<'_> {
     fn verify(&self, step: &Verify) -> Result<Ran<VerifyResult>> {
+        self.pack.cache().undisturbed(|| self.run_verify(step))?
+    }
+
+    fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
+        self.pack.cache().undisturbed(|| self.run_solve(step, purse))?
+    }
+
+    fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
+        self.pack.cache().undisturbed(|| self.run_grade(step, purse))?
+    }
+}
+
+impl Local<'_> {
+    fn run_verify(&self, step: &Verify) -> Result<Ran<VerifyResult>> {
         let mut blobs = Blobs::default();
         let unrun = |error: Error| Verified::SetAside {
             reason: format!("cannot be run: {}", error.with_fix()),
@@ -116,7 +130,7 @@ impl Executor for Local<'_> {
         Ok(Ran { result, blobs: blobs.0, doubt, lost: 0 })
     }
 
-    fn solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
+    fn run_solve(&self, step: &Solve, purse: Option<Arc<Purse>>) -> Result<Ran<SolveResult>> {
         let gateway = self.gateway.expect("an engine that solves has a gateway");
         let (task, bundle) = (self.task(&step.setting)?, self.ledger.bundle(&step.bundle)?);
         let repair = step
@@ -131,7 +145,7 @@ impl Executor for Local<'_> {
         )
     }
 
-    fn grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
+    fn run_grade(&self, step: &GradeStep, purse: Option<Arc<Purse>>) -> Result<Ran<GradeResult>> {
         let (criteria, answer) = (self.data(&step.criteria)?, self.data(&step.answer)?);
         let bench = step.judge.as_ref().map(|pin| {
             let mut bench = Bench::new(pin, self.judge);

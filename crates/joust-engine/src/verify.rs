@@ -59,8 +59,11 @@ impl Engine<'_> {
 
     /// Why a usable problem decides no crown, if it decides none.
     pub(crate) fn why_practice_only(&self, problem: &Ready) -> Result<Option<String>> {
-        let task = self.lane.pack.prepare(&self.lane.data(&problem.setting.problem)?)?;
-        Ok(match task.practice_only(&self.lane.data(&problem.criteria)?)? {
+        let look = || {
+            let task = self.lane.pack.prepare(&self.lane.data(&problem.setting.problem)?)?;
+            task.practice_only(&self.lane.data(&problem.criteria)?)
+        };
+        Ok(match self.lane.pack.cache().undisturbed(look)?? {
             None => None,
             Some(PracticeOnly::UncheckedGrader(_)) if self.lane.config().trust_entrants => None,
             Some(PracticeOnly::UncheckedGrader(why)) => {
@@ -93,7 +96,8 @@ impl Engine<'_> {
     /// What the machine or the network may have caused is not recorded, and so is tried again next time.
     pub(crate) fn check(&self, id: &ProblemId, problem: Digest, again: bool) -> Result<Checked> {
         let turn = self.workers.as_ref().map(|workers| workers.cores.take());
-        let environment = match self.lane.pack.prepare(&self.lane.data(&problem)?) {
+        let (pack, data) = (self.lane.pack, self.lane.data(&problem)?);
+        let environment = match pack.cache().undisturbed(|| pack.prepare(&data))? {
             Ok(task) => task.environment(),
             Err(error) => {
                 let ready = Err(format!("cannot be built: {}", error.with_fix()));

@@ -119,6 +119,10 @@ impl Pack for ImagePack {
         task::entry_class(bundle).map(drop)
     }
 
+    fn cache(&self) -> &joust_pack::Cache {
+        &self.shop.cache
+    }
+
     fn agents_python(&self) -> Result<Environment> {
         self.shop.agents_python(
             ("the lane's `image.agent_packages`", &task::SUPPORT),

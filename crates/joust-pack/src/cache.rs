@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     io::Write,
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant, SystemTime},
@@ -13,7 +13,7 @@ use fs_err as fs;
 use joust_core::{Digest, Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::Data;
+use crate::{Data, losses::Losses};
 
 /// How stale a folder's time of last use may be.
 const USE_NOTED: Duration = Duration::from_secs(600);
@@ -52,6 +52,7 @@ pub struct Cache {
     root: PathBuf,
     /// So that a hundred problems do not each wait for the same failed download.
     failed: Mutex<HashMap<PathBuf, (Instant, Error)>>,
+    losses: Mutex<Losses>,
 }
 
 impl Cache {
@@ -62,7 +63,11 @@ impl Cache {
                 "set JOUST_CACHE to a folder that you can write",
             )
         })?;
-        Ok(Self { root: fs::canonicalize(root)?, failed: Mutex::default() })
+        Ok(Self {
+            root: fs::canonicalize(root)?,
+            failed: Mutex::default(),
+            losses: Mutex::default(),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -86,6 +91,22 @@ impl Cache {
         build: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
         let folder = self.path(kind, key);
+        self.fill(folder.clone(), build)?;
+        // A clone is fetched into.
+        if kind != CLONES {
+            self.losses().watch(&folder);
+        }
+        Ok(folder)
+    }
+
+    /// Does `work`, which is an error if the cache was deleted under it.
+    pub fn undisturbed<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let before = self.losses().count();
+        let done = work();
+        if self.losses().count() == before { Ok(done) } else { Err(deleted()) }
+    }
+
+    fn fill(&self, folder: PathBuf, build: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
         let ready = folder.with_extension("ready");
         if let Some(used) = modified(&ready).filter(|_| folder.exists()) {
             if used.elapsed().is_ok_and(|age| age > USE_NOTED) {
@@ -93,12 +114,12 @@ impl Cache {
                 let _ = std::fs::File::open(&ready)
                     .and_then(|file| file.set_modified(SystemTime::now()));
             }
-            return Ok(folder);
+            return Ok(());
         }
         make_private(&self.root)?;
-        let _lock = Self::lock(&folder)?;
+        let lock = Self::lock(&folder)?;
         if ready.exists() && folder.exists() {
-            return Ok(folder);
+            return Ok(());
         }
         if let Some((at, error)) = self.failed().get(&folder)
             && at.elapsed() < FAILURE_KEPT
@@ -112,13 +133,16 @@ impl Cache {
             fs::remove_dir_all(&folder)?;
         }
         fs::create_dir(&folder)?;
-        if let Err(error) = build(&folder) {
+        let built = build(&folder);
+        if lock.metadata()?.nlink() == 0 || !folder.exists() {
+            return Err(deleted());
+        }
+        if let Err(error) = built {
             self.failed().insert(folder.clone(), (Instant::now(), error.clone()));
             fs::remove_dir_all(&folder)?;
             return Err(error);
         }
-        fs::write(ready, "")?;
-        Ok(folder)
+        Ok(fs::write(ready, "")?)
     }
 
     /// A value that is worked out once, and again whenever it is no longer `fresh`.
@@ -192,9 +216,17 @@ impl Cache {
         Ok(file)
     }
 
+    fn losses(&self) -> MutexGuard<'_, Losses> {
+        self.losses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn failed(&self) -> MutexGuard<'_, HashMap<PathBuf, (Instant, Error)>> {
         self.failed.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn deleted() -> Error {
+    Error::machine("the cache was deleted while it was in use", "run the command again")
 }
 
 /// Clones hold the history, with the fixes in it.

@@ -8,6 +8,7 @@ pub mod external;
 mod found;
 pub mod git;
 mod judge;
+mod losses;
 mod present;
 mod problem;
 pub mod process;
@@ -53,6 +54,8 @@ pub trait Pack: Contest + Present + Send + Sync {
     fn accepts(&self, bundle: &Bundle) -> Result<()> {
         agent::check_starts(bundle, self.entry_point())
     }
+
+    fn cache(&self) -> &Cache;
 
     /// What agents run on. May use the network; quick once that is cached.
     fn agents_python(&self) -> Result<python::Environment>;

@@ -98,6 +98,10 @@ impl Pack for PatchPack {
         formats::read_in(self, found)
     }
 
+    fn cache(&self) -> &joust_pack::Cache {
+        &self.shop.cache
+    }
+
     fn agents_python(&self) -> Result<Environment> {
         self.agent_environment_on(&self.shop.systems.get(None)?)
     }

@@ -2,6 +2,7 @@
 
 use std::{
     io::Write,
+    os::unix::fs::DirBuilderExt,
     path::PathBuf,
     sync::{
         Arc,
@@ -214,6 +215,8 @@ impl Working {
             return Ok(kept);
         }
         let bytes = self.link.fetch(&digest).await?;
+        // The cache may have been deleted.
+        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.blobs)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.blobs)?;
         draft.write_all(&bytes)?;
         draft.persist(file).map_err(|failed| failed.error)?;

@@ -144,26 +144,12 @@ impl Site<'_> {
         for name in ["HOME", "TMPDIR"] {
             job.env.insert(name.to_owned(), self.paths.tmp.display().to_string());
         }
-        let shown = Vec::from_iter(job.layers.iter().chain(&job.tools).cloned());
-        let before = identities(&shown);
-        let mut outcome = match self.place {
+        match self.place {
             Place::Confined(host) => host.run(self.paths, job, outside),
             Place::Container(image) => image.run(&self.paths, &job, outside),
             Place::Unconfined(folder) => folder.run(&self.paths, &job, outside),
-        }?;
-        if identities(&shown) != before {
-            outcome.end = End::Lost("a folder that it needs was deleted while it ran".to_owned());
         }
-        Ok(outcome)
     }
-}
-
-/// Changes if one of the folders is removed, even if another is made in its place.
-fn identities(folders: &[PathBuf]) -> Vec<Option<(u64, Option<std::time::SystemTime>)>> {
-    let identity = |found: std::fs::Metadata| {
-        (std::os::unix::fs::MetadataExt::ino(&found), found.created().ok())
-    };
-    folders.iter().map(|folder| folder.metadata().ok().map(identity)).collect()
 }
 
 /// Gives a prepared tree to the user that jobs run as, so that they can read it and edit a view of it.

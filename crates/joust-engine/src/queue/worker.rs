@@ -37,6 +37,8 @@ pub struct Worker {
 }
 
 struct Opened {
+    /// In the cache, which may be deleted.
+    folder: PathBuf,
     pack: Box<dyn Pack>,
     sandbox: Sandbox,
     model: Option<Served>,
@@ -66,6 +68,7 @@ impl Worker {
 
     fn open(&self, digest: Digest, inputs: &Ledger) -> Result<Arc<Opened>> {
         let mut kits = self.kits();
+        kits.retain(|_, opened| opened.folder.join(Config::FILE).exists());
         if let Some(opened) = kits.get(&digest) {
             return Ok(opened.clone());
         }
@@ -87,6 +90,7 @@ impl Worker {
             model: lane.model.as_ref().or(config.model.as_ref()).map(serve),
             judge: lane.judge.as_ref().map(serve),
             agent_environment: OnceLock::new(),
+            folder,
         };
         if kits.len() >= MOST_KITS {
             kits.clear();

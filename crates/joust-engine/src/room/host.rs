@@ -130,8 +130,9 @@ impl Solver for Host {
         };
         let gateway = theirs.as_ref().unwrap_or(&served.gateway);
         let purse = share.map(Purse::of);
+        let run = || solving.run(&self.sandbox, gateway, purse.clone());
         let Ran { result, blobs, doubt, .. } =
-            solving.run(&self.sandbox, gateway, purse.clone())?.logged(began);
+            served.lane.pack.cache().undisturbed(run)??.logged(began);
         let mut worked = Worked {
             ending: match result.answer {
                 _ if result.substituted => Ending::Substituted,

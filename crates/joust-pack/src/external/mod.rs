@@ -108,6 +108,10 @@ impl Pack for ExternalPack {
         })
     }
 
+    fn cache(&self) -> &crate::Cache {
+        &self.shop.cache
+    }
+
     fn agents_python(&self) -> Result<Environment> {
         self.shop.agents_python(
             ("`agent_packages` in pack.toml", &SUPPORT),

@@ -188,6 +188,6 @@ fn a_short_fault_campaign_ends_in_the_undisturbed_verdict() {
     }
     let mut campaign = Command::new("python3");
     campaign.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/faults.py"));
-    campaign.args([env!("CARGO_BIN_EXE_joust"), "--nats", &nats, "--runs", "6"]);
-    Ran::of(campaign.env("PYTHONDONTWRITEBYTECODE", "1")).exits(0).says("6 of 6");
+    campaign.args([env!("CARGO_BIN_EXE_joust"), "--nats", &nats, "--runs", "7"]);
+    Ran::of(campaign.env("PYTHONDONTWRITEBYTECODE", "1")).exits(0).says("7 of 7");
 }
