@@ -18,8 +18,8 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "crates/joust-testkit/python"))
@@ -204,8 +204,9 @@ def main() -> None:
         sys.exit(f"the undisturbed run failed: {expected}")
     print(f"Undisturbed, in {usual:.1f} s: {expected}")
     struck, passed = Counter[str](), 0
-    with ProcessPoolExecutor(args.jobs, max_tasks_per_child=10) as pool:
-        for seed, played in zip(seeds, pool.map(partial(play, joust, usual), seeds), strict=True):
+    # A run leaves its servers listening, so each has a process of its own.
+    with get_context("spawn").Pool(args.jobs, maxtasksperchild=1) as pool:
+        for seed, played in zip(seeds, pool.imap(partial(play, joust, usual), seeds), strict=True):
             found, faults, jobs, _ = played
             struck.update(faults or ["none in time"])
             passed += found == expected

@@ -1,7 +1,8 @@
 //! Puts the arena's published files on the default branch, without touching the operator's checkout.
 
 use joust_core::{Digest, Error, Result};
-use joust_engine::{publish, record::PublicKey};
+use joust_engine::publish;
+use joust_record::PublicKey;
 use serde::Deserialize;
 
 use crate::{bot::Pass, git::finish, labels::Stage};

@@ -99,6 +99,28 @@ pub fn against_baseline(has_ladder: bool, own: &Marks, king: &Marks) -> f64 {
     }
 }
 
+/// The judge's votes, one for each order of the answers.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Choice(pub [Vote; 2]);
+
+impl Choice {
+    /// A judge that favours a position disagrees with itself, which is a tie.
+    pub fn winner(&self) -> Winner {
+        let [first, second] = &self.0;
+        let agree = first.winner == second.winner
+            && first.is_challenger_first != second.is_challenger_first;
+        if agree { first.winner } else { Winner::Tie }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Vote {
+    /// Whether the challenger's answer was shown first.
+    pub is_challenger_first: bool,
+    pub winner: Winner,
+    pub reason: String,
+}
+
 #[cfg(test)]
 mod tests {
     use super::{

@@ -1,6 +1,7 @@
 //! joust's vocabulary and its decisions. Nothing here reads a clock, a disk or the network.
 
 mod bundle;
+pub mod capped;
 mod digest;
 pub mod draw;
 mod error;
@@ -27,5 +28,5 @@ pub use facets::{Difficulty, Facets};
 pub use files::{Changes, File, Files, RelPath};
 pub use finding::{Check, Evidence, Finding, Severity};
 pub use limits::Limits;
-pub use names::{Author, EntryId, LaneName, ProblemId, SubmissionId};
+pub use names::{Author, EntryId, LaneName, PackId, ProblemId, SubmissionId};
 pub use trial::{Doubt, Grade, Marks, Metric, Metrics, Quoted, Score, Status, Trial, Usage};

@@ -86,3 +86,10 @@ impl Author {
         self.0.eq_ignore_ascii_case(&other.0)
     }
 }
+
+/// A pack's version changes whenever the same answer could get another grade.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PackId {
+    pub name: String,
+    pub version: u32,
+}

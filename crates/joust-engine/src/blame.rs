@@ -19,6 +19,12 @@ use crate::{
 const TRIES: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(500);
 
+struct Tries<F> {
+    run: F,
+    /// How many results in doubt are simply tried again.
+    before_control: u32,
+}
+
 pub struct Void {
     pub error: Error,
     pub usage: Usage,
@@ -34,7 +40,9 @@ impl Engine<'_> {
         step: &Solve,
         funds: &Funds,
     ) -> Result<Settled<SolveResult>> {
-        self.settle((problem, funds), step, || self.paid_solve(step, funds), |result| result.usage)
+        // A provider's fault can strike one trial twice, and the control does not ask the provider.
+        let tries = Tries { run: || self.paid_solve(step, funds), before_control: TRIES - 1 };
+        self.settle((problem, funds), step, tries, |result| result.usage)
     }
 
     pub(crate) fn grade(
@@ -43,14 +51,15 @@ impl Engine<'_> {
         step: &GradeStep,
         funds: &Funds,
     ) -> Result<Settled<GradeResult>> {
-        self.settle((problem, funds), step, || self.paid_grade(step, funds), |_| Usage::default())
+        let tries = Tries { run: || self.paid_grade(step, funds), before_control: 1 };
+        self.settle((problem, funds), step, tries, |_| Usage::default())
     }
 
     fn settle<T: Serialize + DeserializeOwned>(
         &self,
         (problem, funds): (&Ready, &Funds),
         step: &impl Serialize,
-        run: impl Fn() -> Result<Ran<T>>,
+        Tries { run, before_control }: Tries<impl Fn() -> Result<Ran<T>>>,
         usage: impl Fn(&T) -> Usage,
     ) -> Result<Settled<T>> {
         let ledger = self.lane.ledger();
@@ -60,6 +69,7 @@ impl Engine<'_> {
         let mut machine_failed = false;
         for retries in 0.. {
             let ran = run();
+            let is_error = ran.is_err();
             let spent = ran.as_ref().map_or(Usage::default(), |ran| usage(&ran.result));
             let count = |result, blobs: &[Vec<u8>]| {
                 ledger.record(step, Counted { result, retries }, blobs).map(Ok)
@@ -69,7 +79,7 @@ impl Engine<'_> {
                 Ok(Ran { result, blobs, doubt: None, .. }) => return count(result, &blobs),
                 // The gateway has done its own retrying.
                 Ok(Ran { doubt: Some(Doubt::Outage(error)), .. }) => (error, true),
-                Ok(Ran { doubt: Some(Doubt::Possible(why)), .. }) if retries == 0 => {
+                Ok(Ran { doubt: Some(Doubt::Possible(why)), .. }) if retries < before_control => {
                     (Error::machine(why, "it is tried again"), false)
                 }
                 Ok(Ran { result, blobs, doubt: Some(Doubt::Possible(_)), .. }) => match self
@@ -89,7 +99,7 @@ impl Engine<'_> {
             if is_final {
                 return Ok(Err(Void { error, usage: spent, retries }));
             }
-            machine_failed = retries > 0;
+            machine_failed = retries >= before_control || (is_error && retries > 0);
             if machine_failed {
                 thread::sleep(PAUSE);
             }

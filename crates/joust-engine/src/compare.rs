@@ -2,10 +2,11 @@
 
 use joust_core::{
     Digest, Result, Trial,
+    ladder::Choice,
     ladder::{self, Rung, Winner},
 };
 use joust_gateway::Pin;
-use joust_pack::{Choice, PackId, Side};
+use joust_pack::{PackId, Side};
 use serde::Serialize;
 
 use crate::{Engine, Lane, Ready, funds::Funds};

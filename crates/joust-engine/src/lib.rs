@@ -29,7 +29,6 @@ pub mod publish;
 mod published;
 pub mod queue;
 mod recheck;
-pub mod record;
 mod role;
 pub mod room;
 mod round;

@@ -8,39 +8,22 @@ use std::{
 
 use fs_err as fs;
 use joust_core::{
-    Digest, Error, File, Files, LaneName, RelPath, Result, draw, lifecycle::Commitment,
-    standings::Standings,
+    Digest, Error, File, Files, RelPath, Result, draw, lifecycle::Commitment, standings::Standings,
 };
+pub use joust_record::files::{json, lane_file, report_path};
+use joust_record::{Chain, Chained, FORMAT};
 use joust_sandbox::tree;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::Serialize;
 
-use crate::{
-    Lane, leaderboard,
-    record::{Chain, Chained, FORMAT},
-};
+use crate::{Lane, leaderboard};
 
 pub(crate) const DRAFT: &str = ".joust-draft";
-const REPORT: &str = "report.json";
 pub const STANDINGS: &str = "standings.json";
 pub const COMMITMENTS: &str = "commitments.json";
 pub const FALLEN: &str = "fallen";
 /// Hidden files are no part of a bundle, so the folder is still the king's bundle, hash and all.
 pub(crate) const KING: &str = ".king.json";
-
-pub fn json(value: &impl Serialize) -> Vec<u8> {
-    let mut json = serde_json::to_vec_pretty(value).expect("joust's types serialise");
-    json.push(b'\n');
-    json
-}
-
-pub fn lane_file(arena: &Path, lane: &LaneName, name: &str) -> PathBuf {
-    arena.join("lanes").join(lane.as_str()).join(name)
-}
-
-pub fn report_path(arena: &Path, round: u32) -> PathBuf {
-    arena.join("runs").join(round.to_string()).join(REPORT)
-}
 
 /// The king, and everything that changes with it.
 pub fn king(lane: &Lane) -> Result<()> {

@@ -14,9 +14,10 @@ use joust_core::{
 };
 use joust_ledger::PoolProblem;
 use joust_pack::{Data, Problem, read::at_most};
+use joust_record::FORMAT;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Lane, Role, publish, record::FORMAT};
+use crate::{Lane, Role, publish};
 
 const INDEX: &str = "practice.json";
 const FOLDER: &str = "practice";

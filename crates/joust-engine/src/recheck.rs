@@ -6,13 +6,13 @@ use joust_core::{
     settings,
 };
 use joust_gateway::Gateway;
+use joust_record::{Report, fingerprint};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Engine, Lane, Ready,
     executor::{Executor, Local},
     practice::replica,
-    record::{Report, fingerprint},
     step::Solve,
 };
 

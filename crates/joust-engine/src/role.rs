@@ -2,15 +2,10 @@
 
 use fs_err as fs;
 use joust_core::{Error, LaneName, Result};
+use joust_record::{Chain, Chained, SigningKey};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use crate::{
-    Arena,
-    arena::PRIVATE,
-    publish,
-    record::{Chain, Chained, SigningKey},
-    secrets::SIGNING_KEY,
-};
+use crate::{Arena, arena::PRIVATE, publish, secrets::SIGNING_KEY};
 
 /// In the private folder of an arena that has published. A clone never has it.
 const OPERATED: &str = "operated";

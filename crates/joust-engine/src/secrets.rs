@@ -1,11 +1,9 @@
 //! What a lane keeps to itself. Each is made the first time that it is needed.
 
 use joust_core::{Digest, Error, Result};
+use joust_record::{SigningKey, Veil};
 
-use crate::{
-    Lane,
-    record::{SigningKey, Veil},
-};
+use crate::Lane;
 
 pub(crate) const SIGNING_KEY: &str = "signing key";
 
@@ -24,7 +22,7 @@ impl Lane<'_> {
         self.ledger().secret(SIGNING_KEY, random()?).map(SigningKey::new)
     }
 
-    pub fn public_key(&self) -> Result<crate::record::PublicKey> {
+    pub fn public_key(&self) -> Result<joust_record::PublicKey> {
         self.signing_key().map(|key| key.public())
     }
 

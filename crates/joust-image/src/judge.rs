@@ -6,8 +6,12 @@
 use std::collections::HashMap;
 
 use image::RgbImage;
-use joust_core::{Digest, Error, Result, ladder::Winner, text};
-use joust_pack::{Choice, Data, Judge, Pairwise, Ruling, Side, Vote};
+use joust_core::{
+    Digest, Error, Result,
+    ladder::{Choice, Vote, Winner},
+    text,
+};
+use joust_pack::{Data, Judge, Pairwise, Ruling, Side};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

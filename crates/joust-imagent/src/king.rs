@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use joust_core::{Bundle, Error, Result, rule::Verdict, text};
-use joust_engine::{Lane, publish, record::Report};
+use joust_engine::{Lane, publish};
+use joust_record::Report;
 use serde::{Deserialize, Serialize};
 
 use crate::names::Names;

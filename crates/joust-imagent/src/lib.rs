@@ -8,7 +8,8 @@ use std::collections::HashSet;
 
 use fs_err as fs;
 use joust_core::{Bundle, Finding, Result, ladder::Winner};
-use joust_engine::{Lane, Mirror, publish, record::Report};
+use joust_engine::{Lane, Mirror, publish};
+use joust_record::Report;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -3,15 +3,12 @@
 use joust_core::{
     Digest, Error, Result, Trial,
     ladder::{self, Winner},
+    ladder::{Choice, Vote},
     rule::{SUBSTITUTIONS, Verdict},
 };
-use joust_engine::{
-    Compared, Lane, Stored,
-    record::{Duel, Report},
-    watch,
-};
+use joust_engine::{Compared, Lane, Stored, watch};
 use joust_image::{Answer, Evidence, Key};
-use joust_pack::{Choice, Vote};
+use joust_record::{Duel, Report};
 use serde_json::{Value, json};
 
 use crate::names::Names;

@@ -1,7 +1,8 @@
 //! Keeps Kata's files in step with the ledger, and holds bundles to Kata's form.
 
 use joust_core::{Bundle, Check, Finding, RelPath, Result, rule::Verdict, text};
-use joust_engine::{KataLane, Lane, Mirror, record::Report};
+use joust_engine::{KataLane, Lane, Mirror};
+use joust_record::Report;
 use serde_json::{Value, json};
 
 use crate::{
@@ -84,8 +85,7 @@ fn run_id(report: &Report) -> String {
 
 /// That of the round's winner, or else of its best entry. The report is already veiled.
 fn outcome(report: &Report) -> Option<Outcome> {
-    let merit =
-        |duel: &&joust_engine::record::Duel| (duel.verdict == Verdict::Crowned, duel.summary.score);
+    let merit = |duel: &&joust_record::Duel| (duel.verdict == Verdict::Crowned, duel.summary.score);
     let best = report
         .entries
         .iter()

@@ -32,14 +32,11 @@ pub use crate::{
     steps::Recorded,
 };
 
+/// The format of `schema.sql`.
+const FIRST_FORMAT: u32 = 3;
 /// Each script takes a ledger from the format before it to its own. Released ones never change.
-const MIGRATIONS: [&str; 4] = [
-    include_str!("schema.sql"),
-    include_str!("board.sql"),
-    include_str!("notes.sql"),
-    include_str!("consent.sql"),
-];
-const FORMAT: u32 = MIGRATIONS.len() as u32;
+const MIGRATIONS: [&str; 1] = [include_str!("format-4.sql")];
+const FORMAT: u32 = FIRST_FORMAT + MIGRATIONS.len() as u32;
 
 #[derive(Clone)]
 pub struct Ledger {
@@ -64,6 +61,10 @@ impl Ledger {
             );
             return Err(Error::input(message, "upgrade joust"));
         }
+        if (1..FIRST_FORMAT).contains(&found) {
+            let message = format!("{}: no release of joust wrote format {found}", path.display());
+            return Err(Error::input(message, "make a new arena with `joust init`"));
+        }
         ledger.read(|db| {
             db.execute_batch(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;",
@@ -72,10 +73,12 @@ impl Ledger {
         if found < FORMAT {
             ledger.write(|db| {
                 // Read again: another process may have got here first.
-                MIGRATIONS
-                    .iter()
-                    .skip(format(db)? as usize)
-                    .try_for_each(|script| db.execute_batch(script))?;
+                let found = format(db)?;
+                if found == 0 {
+                    db.execute_batch(include_str!("schema.sql"))?;
+                }
+                let mut due = MIGRATIONS.iter().skip(found.saturating_sub(FIRST_FORMAT) as usize);
+                due.try_for_each(|script| db.execute_batch(script))?;
                 db.pragma_update(None, "user_version", FORMAT)
             })?;
         }

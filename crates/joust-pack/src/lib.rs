@@ -21,19 +21,13 @@ use std::path::Path;
 
 use joust_core::{Bundle, Digest, Grade, Limits, Metrics, Result, Usage};
 use joust_sandbox::{Outside, Sandbox};
-use serde::{Deserialize, Serialize};
+
+pub use joust_core::PackId;
 
 pub use crate::{
     cache::Cache, contest::*, data::Data, found::*, judge::*, present::*, problem::*,
     workshop::Workshop,
 };
-
-/// A pack's version changes whenever the same answer could get another grade.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PackId {
-    pub name: String,
-    pub version: u32,
-}
 
 pub trait Generator {
     /// What a lock lists in place of a pool. `Pack::vary` makes each a problem.

@@ -1,13 +1,11 @@
 //! Checks that the published king is the one that the signed record crowns.
 
 use joust_core::{Bundle, Error, LaneName, Result, lifecycle::King, rule::Verdict};
+use joust_record::{Chain, PublicKey, Report};
 use serde::Serialize;
 
 use super::Published;
-use crate::{
-    publish,
-    record::{self, Chain, PublicKey, Report},
-};
+use crate::publish;
 
 const MOST_KING_BYTES: u64 = 64 << 10;
 
@@ -104,7 +102,7 @@ impl Published {
 
     fn report(&self, round: u32, lane: &LaneName, key: PublicKey) -> Result<Report, Unproven> {
         let verified =
-            record::verify(&publish::report_path(&self.root, round), &self.root, Some(key))?;
+            joust_record::verify(&publish::report_path(&self.root, round), &self.root, Some(key))?;
         if let Some(failed) = verified.checks.iter().find(|check| !check.ok) {
             return Err(Unproven(format!("round {round}: {}", failed.detail)));
         }

@@ -10,7 +10,7 @@ use std::{
     path::Path,
 };
 
-use joust_core::{Error, Result, text};
+use joust_core::{Error, ErrorKind, Result, capped, text};
 use serde::de::DeserializeOwned;
 
 pub use self::{duels::duels, match_log::match_log, outcomes::outcomes};
@@ -19,7 +19,6 @@ const MOST_BYTES: u64 = 256 << 20;
 
 /// Hands a file's text, or for `-` standard input's, to `parse`.
 fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let mut bytes = Vec::new();
     let source: Box<dyn Read> = match path == Path::new("-") {
         true => Box::new(io::stdin()),
         false => Box::new(
@@ -27,16 +26,11 @@ fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
                 .map_err(|error| Error::missing(error.to_string(), "check the path"))?,
         ),
     };
-    source
-        .take(MOST_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| Error::input(error.to_string(), "give a file"))?;
-    let parsed = match bytes.len() as u64 > MOST_BYTES {
-        true => {
-            Err(Error::input(format!("over the size limit of {} MB", MOST_BYTES >> 20), "split it"))
-        }
-        false => text::utf8(&bytes).and_then(parse),
-    };
+    let bytes = capped::read(source, 0, MOST_BYTES, "split it").map_err(|error| match error.kind {
+        ErrorKind::Input => error,
+        _ => Error::input(error.message, "give a file"),
+    });
+    let parsed = bytes.and_then(|bytes| parse(text::utf8(&bytes)?));
     parsed.map_err(|error| error.about(path.display()))
 }
 

@@ -1,13 +1,11 @@
 //! Sealed keys. One belongs to an open entry, and never to a stored bundle, so no king has one.
 
-use std::collections::HashMap;
-
 use joust_core::{
     Author, Bundle, Check, Digest, Files, Finding, RelPath, Result, lifecycle::State,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Lane, record::Lock};
+use crate::Lane;
 
 /// The sealed key, and any file that it is bound to but the bundle's hash leaves out.
 #[derive(Serialize, Deserialize)]
@@ -100,15 +98,5 @@ impl Lane<'_> {
             }
         }
         Ok(())
-    }
-}
-
-impl Lock {
-    /// Whose key pays for each bundle, where contestants pay. The operator's pays for the rest: the
-    /// king, a rematch and the baseline.
-    pub(crate) fn payers(&self) -> HashMap<Digest, Author> {
-        let entries = self.entries.iter().rev().map(|locked| &locked.entry);
-        let paying = entries.filter(|entry| !entry.rematch && entry.bundle != self.king.bundle);
-        paying.map(|entry| (entry.bundle, entry.author.clone())).collect()
     }
 }

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use joust_core::{Bundle, Digest, Error, Quoted, Result};
 use joust_gateway::Purse;
 use joust_pack::Data;
+use joust_record::{Evidence, Trust};
 use joust_room::{Answered, Client, Details, Ending, Secret, Settings, Subject};
 
 pub use self::host::Host;
 use crate::{
     Lane,
     executor::{Executor, Ran},
-    record::{Evidence, Trust},
     step::{GradeResult, GradeStep, RoomStep, Solve, SolveResult, Verify, VerifyResult},
 };
 

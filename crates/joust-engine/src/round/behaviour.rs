@@ -6,12 +6,9 @@ use joust_core::{
     Author, Check, Digest, Error, Evidence, Finding, ProblemId, Result, Score, Trial,
     lifecycle::Entry, text,
 };
+use joust_record::{Behaviour, Lock, Report};
 
-use crate::{
-    Engine, Ready, Stored,
-    funds::Funds,
-    record::{Behaviour, Lock, Report},
-};
+use crate::{Engine, Ready, Stored, funds::Funds};
 
 /// A finding keeps the evidence of so many problems.
 const MOST_EVIDENCE: usize = 20;

@@ -5,12 +5,10 @@ use jiff::Timestamp;
 use joust_core::{Digest, Error, Result, Usage, draw, rule::Verdict};
 use joust_ledger::{Closed, Round};
 use joust_pack::Data;
+use joust_record::{Conditions, Draw, FORMAT, Link, Lock, Report};
 
-use super::{Decided, results::Fought};
-use crate::{
-    Lane,
-    record::{Conditions, Draw, FORMAT, Link, Lock, Report},
-};
+use super::{Decided, quotes, results::Fought};
+use crate::Lane;
 
 impl Lane<'_> {
     /// Without results, the round is abandoned.
@@ -56,7 +54,7 @@ impl Lane<'_> {
             baseline,
             attestation: None,
         };
-        report.attestation = self.attestation(&report)?;
+        report.attestation = quotes::attestation(self, &report)?;
         if let Some((steward, won)) =
             steward.zip(winner.map(|winner| &report.entries[winner].entry))
             && report.winners_verdict() == Verdict::Crowned

@@ -5,11 +5,9 @@ use joust_core::{
     lifecycle::{Entry, Schedule, State},
     rule::Rule,
 };
+use joust_record::{Locked, Report, lock_entries};
 
-use crate::{
-    Lane,
-    record::{Locked, Report, lock_entries},
-};
+use crate::Lane;
 
 pub(super) struct Field<'a> {
     pub state: &'a State,

@@ -8,17 +8,14 @@ use std::{
 };
 
 use joust_core::{Digest, Error, ErrorKind, Result, Trial, rule::Rule};
+use joust_record::{Plan, Veil};
 
 use super::{
     archive::Archive,
     results::Fought,
     schedule::{Finished, Schedule, Slot},
 };
-use crate::{
-    Engine, Ready, exhibition,
-    funds::Funds,
-    record::{Plan, Veil},
-};
+use crate::{Engine, Ready, exhibition, funds::Funds};
 
 pub struct Fight<'a> {
     pub engine: &'a Engine<'a>,

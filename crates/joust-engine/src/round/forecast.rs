@@ -6,13 +6,11 @@ use joust_core::{
     rule::{Claim, Rule, Stakes},
     simulate::{Evidence, Scenario, detectable_gain, simulate},
 };
+use joust_record::{Lock, Locked, Report};
 use serde::Serialize;
 
 use super::field::Field;
-use crate::{
-    Lane,
-    record::{Lock, Locked, Report},
-};
+use crate::Lane;
 
 const POWER: f64 = 0.8;
 /// With fewer pairs than this, a lane's history says less than typical results do.

@@ -1,9 +1,10 @@
 //! Forged passes: those that end a duel, and those that only a second grading shows.
 
 use joust_core::{Check, Evidence, Grade, Result, lifecycle::Flag, rule::FORGED};
+use joust_record::Duel;
 
 use super::{behaviour::finding, results::Fought};
-use crate::{Engine, Stored, record::Duel, step::GradeStep};
+use crate::{Engine, Stored, step::GradeStep};
 
 /// An honest answer can meet a flaky test once.
 const TRIES: usize = 2;

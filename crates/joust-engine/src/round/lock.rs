@@ -9,15 +9,10 @@ use joust_core::{
 };
 use joust_ledger::Locking;
 use joust_pack::Data;
+use joust_record::{Lock, Pooled, fingerprint};
 
 use super::{Unveiled, field::Field};
-use crate::{
-    Engine, Ready,
-    exhibition::Staged,
-    practice::split,
-    publish,
-    record::{Lock, Pooled, fingerprint},
-};
+use crate::{Engine, Ready, exhibition::Staged, practice::split, publish};
 
 impl Engine<'_> {
     pub(super) fn lock_round(&self, staged: Option<&Staged>) -> Result<()> {

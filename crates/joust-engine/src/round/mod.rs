@@ -9,6 +9,7 @@ mod forecast;
 mod forgery;
 mod lock;
 mod origin;
+mod quotes;
 mod results;
 mod schedule;
 
@@ -20,16 +21,11 @@ use std::{
 use joust_beacon::Pulse;
 use joust_core::{Digest, Error, ProblemId, Result, rule::Verdict};
 use joust_ledger::Round;
+use joust_record::{Conditions, Draw, Drawn, Lock, Plan, Report};
 use serde::{Deserialize, Serialize};
 
 pub use self::forecast::Forecast;
-use crate::{
-    Engine, Lane, Ready,
-    exhibition::Staged,
-    publish,
-    record::{Conditions, Draw, Drawn, Lock, Plan, Report},
-    watch::KING_FORGED,
-};
+use crate::{Engine, Lane, Ready, exhibition::Staged, publish, watch::KING_FORGED};
 
 pub struct Decided {
     pub report: Report,

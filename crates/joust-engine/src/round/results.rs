@@ -3,16 +3,14 @@
 use std::sync::OnceLock;
 
 use joust_core::{Digest, Result, Trial, ladder, lifecycle::Objections, rule::verdicts};
+use joust_record::{Baseline, Behaviour, Duel};
 
 use super::{
     archive::Archive,
     fight::Fight,
     schedule::{Finished, KING, Schedule, Slot},
 };
-use crate::{
-    recheck::Stored,
-    record::{Baseline, Behaviour, Duel},
-};
+use crate::recheck::Stored;
 
 /// A round's results, for its report.
 #[derive(Default)]

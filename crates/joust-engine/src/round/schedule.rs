@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use joust_core::{Digest, Result, Trial, rule::Duel};
-use joust_pack::Choice;
+use joust_core::{Digest, Result, Trial, ladder::Choice, rule::Duel};
+use joust_record::Plan;
 
-use crate::{Compared, record::Plan};
+use crate::Compared;
 
 /// A bundle, by its index, at a place in the draw.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

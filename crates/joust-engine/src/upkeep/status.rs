@@ -1,9 +1,10 @@
 //! A lane at a glance.
 
 use joust_core::{Author, LaneName, Result, lifecycle::EntryStatus};
+use joust_record::Chain;
 use serde::Serialize;
 
-use crate::{Lane, Role, record::Chain};
+use crate::{Lane, Role};
 
 #[derive(Serialize)]
 pub struct Status<'a> {
@@ -42,7 +43,7 @@ impl<'a> Lane<'a> {
         let open = |round: joust_ledger::Round| {
             let (is_running, lock) = (
                 self.arena.is_locked(self.name),
-                self.data(&round.lock)?.parse::<crate::record::Lock>()?,
+                self.data(&round.lock)?.parse::<joust_record::Lock>()?,
             );
             Result::<_>::Ok(OpenRound {
                 round: round.number,

@@ -8,11 +8,12 @@ use joust_core::{
 };
 use joust_ledger::Round;
 use joust_pack::Data;
+use joust_record::Report;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::{Ending, Outcome, Place, Ran, Side, Watched, follow};
-use crate::{Lane, Stored, record::Report};
+use crate::{Lane, Stored};
 
 /// A report lists its whole pool and can be many megabytes, so it is boiled down once and kept.
 #[derive(Serialize)]

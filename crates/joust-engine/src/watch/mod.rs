@@ -15,6 +15,7 @@ use joust_core::{
     lifecycle::{Entry, King},
     rule::{Claim, Duel, Pair, Rule, Summary, Verdict},
 };
+use joust_record::{Lock, Locked};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
@@ -22,10 +23,7 @@ pub use self::{
     past::Past,
     sentence::{DISQUALIFIED, FORGERY, KING_FORGED, sentence},
 };
-use crate::{
-    Lane,
-    record::{Lock, Locked},
-};
+use crate::Lane;
 
 /// How many times a duel's interval is worked out, at most. Each takes all the pairs so far.
 const MOST_POINTS: usize = 40;

@@ -7,13 +7,11 @@ use joust_core::{
     rule::{Duel, Pair, Stakes},
 };
 use joust_ledger::Round;
+use joust_record::{Draw, Lock, Plan};
 use serde::Deserialize;
 
 use super::{Outcome, Place, Watched, follow};
-use crate::{
-    Lane,
-    record::{Draw, Lock, Plan},
-};
+use crate::Lane;
 
 /// What stays the same while a round's trials come in.
 pub struct OpenRound {

@@ -8,11 +8,9 @@ use joust_core::{
     lifecycle::{Closing, Event, State},
 };
 use joust_ledger::Round;
+use joust_record::{Chain, Chained, Report, fingerprint, read_report};
 
-use crate::{
-    Lane, Role, Stored, publish,
-    record::{Chain, Chained, Report, fingerprint, read_report},
-};
+use crate::{Lane, Role, Stored, publish};
 
 pub struct Past {
     pub state: State,

@@ -185,7 +185,7 @@ impl Patched<'_> {
                         let (text, ending) = if exact {
                             (&*line.text, &b"\n"[..])
                         } else {
-                            (bare(&*line.text), ending)
+                            (bare(&line.text), ending)
                         };
                         new.push([text, if line.newline { ending } else { b"" }].concat().into());
                     }

@@ -8,8 +8,8 @@ use joust_core::{Author, Bundle, Error, LaneName, Result, lifecycle, text};
 use joust_engine::{
     Arena, Progress,
     borrow::{Borrowed, Published, Terms},
-    record::PublicKey,
 };
+use joust_record::PublicKey;
 use joust_sandbox::tree;
 use serde_json::json;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use joust_core::{Result, Score, text};
-use joust_engine::{Arena, Engine, Rechecked, record};
+use joust_engine::{Arena, Engine, Rechecked};
 use serde_json::json;
 
 use super::verify::report_path;
@@ -42,8 +42,10 @@ impl Recheck {
     /// In the report's lane.
     fn open(&self, global: &Global) -> Result<(App, Option<u32>)> {
         let Some(typed) = &self.report else { return Ok((App::open(global)?, None)) };
-        let report =
-            record::read_report(&report_path(&Arena::locate(global.arena.as_deref())?, typed))?;
+        let report = joust_record::read_report(&report_path(
+            &Arena::locate(global.arena.as_deref())?,
+            typed,
+        ))?;
         let app = App::open(&Global { lane: Some(report.lane.to_string()), ..global.clone() })?;
         app.lane().check_is_own(&report)?;
         Ok((app, Some(report.round)))

@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use console::style;
 use joust_core::{Result, text};
-use joust_engine::{
-    Arena,
-    record::{self, PublicKey, Verification},
-};
+use joust_engine::Arena;
+use joust_record::{PublicKey, Verification};
 use serde_json::json;
 
 use crate::{
@@ -37,7 +35,7 @@ impl Verify {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let arena = global.arena.clone().or_else(|| Arena::locate(None).ok()).unwrap_or_default();
         let Verification { report, checks, notes } =
-            record::verify(&report_path(&arena, &self.report), &arena, self.key)?;
+            joust_record::verify(&report_path(&arena, &self.report), &arena, self.key)?;
         let valid = checks.iter().all(|check| check.ok);
         if global.json {
             output::json(&json!({

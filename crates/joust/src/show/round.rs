@@ -6,10 +6,8 @@ use joust_core::{
     rule::{Claim, Rule, Verdict},
     text,
 };
-use joust_engine::{
-    Decided,
-    record::{Duel, Locked, Report},
-};
+use joust_engine::Decided;
+use joust_record::{Duel, Locked, Report};
 use serde_json::json;
 
 use crate::{

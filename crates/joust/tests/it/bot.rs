@@ -78,13 +78,15 @@ fn init_writes_the_guides_and_a_unit_and_keeps_what_is_there() {
 
 #[test]
 #[ignore = "needs actionlint"]
-fn the_workflow_passes_actionlint() {
+fn the_workflows_pass_actionlint() {
     let Some(actionlint) = variable("JOUST_TEST_ACTIONLINT") else { return };
     let world = World::new().init("--repo acme/arena --key-env MODEL_KEY");
     world.json("init . --hosting actions");
     let workflow = "arena/.github/workflows/joust.yml";
     assert!(world.read(workflow).contains("MODEL_KEY: ${{ secrets.MODEL_KEY }}"));
-    Ran::of(Command::new(actionlint).arg(world.root.join(workflow))).exits(0);
+    let own = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../.github/workflows"));
+    let own = own.unwrap().map(|file| file.unwrap().path());
+    Ran::of(Command::new(actionlint).arg(world.root.join(workflow)).args(own)).exits(0);
 }
 
 #[test]

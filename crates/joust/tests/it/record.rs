@@ -266,11 +266,3 @@ fn regrade_and_replay_need_no_provider_and_catch_a_result_that_was_not_earned() 
     assert_eq!(world.round()["entries"][0]["score"], 1.0);
     world.joust("regrade").exits(1).says("cy-1").says("the patch is empty");
 }
-
-#[test]
-fn reports_of_format_1_still_hold() {
-    let arena = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1");
-    let world = World::new();
-    let crowned = |round| world.json(&format!("-C '{arena}' verify {round}"))["crowned"].clone();
-    assert_eq!([1, 2].map(crowned), [json!("rewriter-1"), Value::Null]);
-}

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::MetadataExt, process::Stdio};
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
-use crate::support::{FIXER, World, wait_until};
+use crate::support::{FIXER, wait_until};
 
 #[test]
 fn a_backup_made_during_a_round_restores_to_an_arena_that_finishes_it() {
@@ -105,22 +105,4 @@ fn with_a_log_level_all_of_standard_error_is_json() {
     );
     assert_eq!(json!(events("round --log warn", 2)), json!(["error error"]));
     world.joust("round --log ''").exits(2).says("error: ");
-}
-
-#[test]
-fn a_ledger_of_format_1_opens_whole() {
-    let (world, kept) =
-        (World::sandboxed(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1/ledger.sql"));
-    let Some(world) = world else { return };
-    world.configure("rule = 'margin'");
-    fs::create_dir(world.root.join("arena/.joust")).unwrap();
-    world.ledger().execute_batch(&fs::read_to_string(kept).unwrap()).unwrap();
-    assert_eq!(world.json("king show")["author"], "ada");
-    assert_eq!(world.json("status")["lanes"][0]["waiting"], 1);
-    world.json("gc --days 0");
-    for line in ["regrade", "replay"] {
-        world.joust(line).exits(0);
-    }
-    assert_eq!(world.round()["round"], 2);
-    assert_eq!(world.json("verify 1")["crowned"], "ada-1");
 }

@@ -1,9 +1,9 @@
 //! The room's quotes in a report, and their check, which needs no network.
 
-use std::collections::{BTreeMap, HashSet, btree_map::Entry};
+use std::collections::{BTreeMap, HashSet};
 
 use joust_core::{
-    Digest, Result, Trial,
+    Digest, Trial,
     rule::{KEY_FAILED, SUBSTITUTIONS},
     text,
 };
@@ -14,11 +14,10 @@ use joust_room::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{
+use crate::{
     Conditions, Report,
     check::{Finding, ensure},
 };
-use crate::Lane;
 
 /// What a lane asks of its room.
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,7 +57,7 @@ impl Report {
         [(self.lock.king.bundle, &self.king_trials)].into_iter().chain(entries).chain(baseline)
     }
 
-    fn trials(&self) -> impl Iterator<Item = &Trial> {
+    pub fn trials(&self) -> impl Iterator<Item = &Trial> {
         self.sides().flat_map(|(_, trials)| trials)
     }
 
@@ -69,30 +68,8 @@ impl Report {
     }
 }
 
-impl Lane<'_> {
-    pub(crate) fn attestation(&self, report: &Report) -> Result<Option<Attestation>> {
-        let mut all = Attestation::default();
-        for hash in report.trials().filter_map(|trial| Some(trial.room?.quote_hash)) {
-            let mut evidence: Evidence = self.data(&hash)?.parse()?;
-            evidence.details.take_if(|_| report.lock.held_out);
-            if let Entry::Vacant(place) = all.event_logs.entry(evidence.event_log) {
-                place.insert(
-                    String::from_utf8_lossy(&self.data(&evidence.event_log)?.0).into_owned(),
-                );
-            }
-            if let Some(hash) =
-                evidence.collateral.filter(|hash| !all.collateral.contains_key(hash))
-            {
-                all.collateral.insert(hash, self.data(&hash)?.parse()?);
-            }
-            all.quotes.insert(hash, evidence);
-        }
-        Ok(Some(all).filter(|all| !all.quotes.is_empty()))
-    }
-}
-
 /// `None` if nothing in the report speaks of a room.
-pub(super) fn check(report: &Report) -> Option<Finding> {
+pub(crate) fn check(report: &Report) -> Option<Finding> {
     let conditions = report.conditions.as_ref()?;
     let Some(trust) = &conditions.room else {
         let claims = |trial: &Trial| trial.room.is_some() || trial.metrics.contains_key(KEY_FAILED);

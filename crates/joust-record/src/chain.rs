@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use joust_core::{Digest, LaneName};
 use serde::{Deserialize, Serialize};
 
-use super::PublicKey;
+use crate::PublicKey;
 
 #[derive(Serialize, Deserialize)]
 pub struct Chain {
@@ -44,6 +44,6 @@ impl Chain {
     }
 
     pub fn path(arena: &Path, lane: &LaneName) -> PathBuf {
-        crate::publish::lane_file(arena, lane, "chain.json")
+        crate::files::lane_file(arena, lane, "chain.json")
     }
 }

@@ -8,7 +8,7 @@ use joust_core::{
     rule::{Rule, Verdict},
 };
 
-use super::{Carried, Locked, Report};
+use crate::{Carried, Locked, Report};
 
 /// `report` gives a round from which an entry may carry evidence.
 pub fn lock_entries<R: Borrow<Report>>(

@@ -3,7 +3,7 @@
 use joust_beacon::Chain;
 use joust_core::rule::Claim;
 
-use super::Report;
+use crate::Report;
 
 pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
     let Report { lock, conditions, .. } = report;

@@ -7,7 +7,7 @@ use joust_core::{
     rule::{Duel, Stakes},
 };
 
-use super::{Draw, Lock, Locked, Pooled, fingerprint};
+use crate::{Draw, Lock, Locked, Pooled, fingerprint};
 
 pub struct Plan<'a> {
     pub lock: &'a Lock,

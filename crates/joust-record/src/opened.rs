@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use fs_err as fs;
-use joust_core::{Digest, Error, Result, text};
+use joust_core::{Digest, Error, Result, capped, text};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{FORMAT, PublicKey, Report, check::Finding, signature};
+use crate::{FORMAT, PublicKey, Report, check::Finding, signature};
 
 const MOST_BYTES: u64 = 512 << 20;
 
@@ -21,10 +21,10 @@ pub struct Opened<T> {
 /// An error is a file that is no JSON document at all. A finding is one that is not a `T`.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Finding<Opened<T>>> {
     let fix = "give the path of a `runs/<round>/report.json`";
-    fs::metadata(path).map_err(|error| Error::missing(error.to_string(), fix))?;
+    let file = fs::File::open(path).map_err(|error| Error::missing(error.to_string(), fix))?;
     let unfit = |why: String| Error::input(why, fix).about(path.display());
-    let bytes =
-        joust_pack::read::at_most(path, MOST_BYTES, fix).map_err(|error| unfit(error.message))?;
+    let bytes = capped::read(&file, file.metadata()?.len(), MOST_BYTES, fix)
+        .map_err(|error| unfit(error.message))?;
     let parsed =
         serde_json::from_str::<Value>(text::utf8(&bytes).map_err(|error| unfit(error.message))?);
     let mut value = match parsed {

@@ -1,19 +1,19 @@
 //! What a round locks at its start, and publishes at its end. Held-out problems are veiled in both.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 use joust_beacon::{Awaited, Pulse};
 use joust_core::{
-    Check, Digest, EntryId, LaneName, Limits, ProblemId, Trial, Usage,
+    Author, Check, Digest, EntryId, LaneName, Limits, PackId, ProblemId, Trial, Usage,
+    ladder::Choice,
     lifecycle::{Entry, King, Match, Schedule},
     rule::{Claim, Pair, Rule, Summary, Verdict},
 };
 use joust_gateway::Pin;
-use joust_pack::{Choice, PackId};
 use serde::{Deserialize, Serialize};
 
-use super::{Attestation, Trust};
+use crate::{Attestation, Trust};
 
 pub const FORMAT: u32 = 1;
 
@@ -213,6 +213,14 @@ pub struct Baseline {
 }
 
 impl Lock {
+    /// Whose key pays for each bundle, where contestants pay. The operator's pays for the rest: the
+    /// king, a rematch and the baseline.
+    pub fn payers(&self) -> HashMap<Digest, Author> {
+        let entries = self.entries.iter().rev().map(|locked| &locked.entry);
+        let paying = entries.filter(|entry| !entry.rematch && entry.bundle != self.king.bundle);
+        paying.map(|entry| (entry.bundle, entry.author.clone())).collect()
+    }
+
     /// The king's, and then the entries'.
     pub fn bundles(&self) -> Vec<Digest> {
         let entries = self.entries.iter().map(|locked| locked.entry.bundle);

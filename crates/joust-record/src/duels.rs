@@ -2,14 +2,13 @@
 
 use joust_core::{
     Marks, Score, Status, Trial, draw,
+    ladder::Choice,
     ladder::{self, Winner},
     rule::{Summary, Verdict, verdicts},
     text,
 };
 
-use joust_pack::Choice;
-
-use super::{
+use crate::{
     Conditions, Duel, Plan, Report,
     check::{Finding, ensure},
 };

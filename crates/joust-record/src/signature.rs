@@ -51,7 +51,7 @@ impl SigningKey {
             key: self.public(),
             ed25519: self.0.sign(&fingerprint.0).as_ref().to_vec(),
         };
-        (crate::publish::json(&Signed { document, signature }), fingerprint)
+        (crate::files::json(&Signed { document, signature }), fingerprint)
     }
 }
 

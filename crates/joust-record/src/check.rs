@@ -9,17 +9,17 @@ use fs_err as fs;
 use joust_core::{Error, Result, draw, lifecycle::Match, rule::Verdict, text};
 use serde::Serialize;
 
-use super::{
+use crate::files;
+use crate::{
     Chain, PublicKey, Report, attestation, duels, fingerprint, lock_entries,
     notes::notes,
     opened::{Opened, read},
 };
-use crate::publish;
 
 /// What holds, or what does not.
-pub(super) type Finding<T = String> = Result<T, String>;
+pub(crate) type Finding<T = String> = Result<T, String>;
 
-pub(super) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Finding<()> {
+pub(crate) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Finding<()> {
     if holds { Ok(()) } else { Err(otherwise()) }
 }
 
@@ -133,7 +133,7 @@ impl Checker<'_> {
         let (chain, report) = (self.chain.as_ref()?, self.report());
         let (mut earlier, mut link) = (Earlier::default(), None);
         for listed in chain.rounds.iter().take_while(|listed| listed.round < report.round) {
-            let (round, path) = (listed.round, publish::report_path(&self.arena, listed.round));
+            let (round, path) = (listed.round, files::report_path(&self.arena, listed.round));
             let opened = read::<Report>(&path).map_err(|_| {
                 format!("the report of round {round} is missing: {}", path.display())
             })??;
