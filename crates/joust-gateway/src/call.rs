@@ -259,9 +259,12 @@ impl Call {
 
     /// Leaves what was set aside charged. If no price is known yet, the control shows one.
     async fn forfeit(&self, bill: Option<Bill>) -> Result<()> {
-        match &bill {
-            Some(bill) if !bill.has_price() => self.control.run().await,
-            _ => Ok(()),
+        let Some(bill) = &bill else { return Ok(()) };
+        // Once there is a price, the control would wait for the money that this bill holds.
+        tokio::select! {
+            biased;
+            () = bill.priced() => Ok(()),
+            checked = self.control.run() => checked,
         }
     }
 

@@ -263,8 +263,19 @@ impl Bill {
     }
 
     /// Whether joust could say what to charge for it, if the provider never does.
-    pub fn has_price(&self) -> bool {
+    fn has_price(&self) -> bool {
         self.purse.state().quote(&self.demand).is_some()
+    }
+
+    /// Waits until it has a price.
+    pub async fn priced(&self) {
+        loop {
+            let paid = self.purse.shared.paid.notified();
+            if self.has_price() {
+                return;
+            }
+            paid.await;
+        }
     }
 
     /// For an attempt that the provider turned away.

@@ -74,7 +74,8 @@ impl Client {
         (sealed_key, share): (Option<String>, Option<Share>),
     ) -> Result<Answered> {
         let (nonce, issued_at, asked) = (crate::random(), crate::now(), Digest::of(&problem));
-        let patience = Duration::from_secs(subject.limits.seconds.into()) + SLACK;
+        // A call that the agent leaves behind may take its whole time again.
+        let patience = 2 * Duration::from_secs(subject.limits.seconds.into()) + SLACK;
         let (problem, bundle) = (Base64(problem), archive::pack(bundle));
         let request = Request { subject, problem, bundle, sealed_key, share };
         let body = serde_json::to_vec(&request).expect("it serialises");

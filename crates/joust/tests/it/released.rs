@@ -74,6 +74,7 @@ fn what_commands_print() {
                 output.status
             );
         }
+        let said = said.replace(env!("CARGO_BIN_EXE_joust"), "joust");
         insta::assert_snapshot!(name, said.replace(world.root.to_str().unwrap(), ""), line);
     }
 }

@@ -69,7 +69,7 @@ fn a_cap_and_a_rate_hold_across_workers() {
     let mut world = sandboxed!().with_king(6);
     let Some(nats) = world.nats("") else { return };
     let _workers = ["one", "two"].map(|name| world.worker(&nats, name, "--jobs 3"));
-    world.configure("budget.round_usd = 0.13");
+    world.configure("rule = 'margin'\nbudget.round_usd = 0.13");
     world.charge();
     world.enter("ada", "from concurrent.futures import ThreadPoolExecutor\nlist(ThreadPoolExecutor(4).map(ask, 'xxxx'))");
     let round = world.json(&format!("round --queue {}", nats.url));
