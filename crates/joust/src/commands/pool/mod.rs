@@ -141,8 +141,10 @@ impl Pool {
 /// Problems that are not held out now may be later, so their source is ignored too if it can be.
 fn keep_secret(app: &App, source: &Path, held_out: bool) -> Result<()> {
     let real = source.canonicalize().ok();
-    let is_the_pack =
-        |folder: &Path| folder.starts_with(&app.arena.root) && real.as_deref() == Some(folder);
+    let is_the_pack = |folder: &Path| {
+        folder.starts_with(&app.arena.root)
+            && real.as_ref().is_some_and(|real| real.starts_with(folder))
+    };
     match app.pack() {
         _ if real.is_none() => Ok(()),
         // Clones need the pack.
