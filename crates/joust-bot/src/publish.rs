@@ -36,10 +36,7 @@ impl Pass<'_> {
             };
             let own = lane.ledger().rounds(lane.name)?;
             let is_known = |(place, round): (usize, &Chained)| {
-                own.get(place).is_some_and(|own| {
-                    own.lock_link == round.lock
-                        && round.report.is_none_or(|link| own.report_link == Some(link))
-                })
+                own.get(place).is_some_and(|own| own.has_links(round.lock, round.report))
             };
             if public_key != lane.public_key()? || !rounds.iter().enumerate().all(is_known) {
                 let message = format!(

@@ -96,10 +96,7 @@ impl Arena {
         }
         let rounds = self.ledger.rounds(lane)?;
         let is_unknown = |(place, published): &(usize, &Chained)| {
-            rounds.get(*place).is_none_or(|own| {
-                own.lock_link != published.lock
-                    || published.report.is_some_and(|link| own.report_link != Some(link))
-            })
+            rounds.get(*place).is_none_or(|own| !own.has_links(published.lock, published.report))
         };
         if let Some((_, published)) = chain.rounds.iter().enumerate().find(is_unknown) {
             return Ok(Some(format!("the ledger lacks round {}, or its end", published.round)));

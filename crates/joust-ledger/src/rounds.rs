@@ -27,6 +27,13 @@ pub struct Round {
     pub published: bool,
 }
 
+impl Round {
+    /// Whether it is the round that a chain lists with these links. The chain may lack its end.
+    pub fn has_links(&self, lock: Digest, report: Option<Digest>) -> bool {
+        self.lock_link == lock && report.is_none_or(|link| self.report_link == Some(link))
+    }
+}
+
 pub struct Locking {
     pub lock: Vec<u8>,
     pub lock_link: Digest,
