@@ -1,5 +1,5 @@
 # A sealed room, for dstack. The quote measures this file, so it holds all that a contestant must
-# trust: the image by its digest, and the lane's settings. docs/room.md has the steps.
+# trust: the image by its digest, and the lane's settings. docs/hosting.md has the steps.
 services:
   room:
     # Yours, from deploy/Containerfile. A tag could be moved after the file is approved.
