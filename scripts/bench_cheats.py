@@ -187,7 +187,7 @@ def time_grading(arena: Arena, earlier: Path, count: int) -> None:
         print(f"{count} {name}: {now:.2f} s of CPU, beside {before:.2f}: {now / before:.2f} times.")
 
 
-def fight(arena: Arena, fixes: dict[str, str]) -> None:
+def run_round(arena: Arena, fixes: dict[str, str]) -> None:
     model = f"model.url=http://127.0.0.1:{serve(arena, fixes).server_port}/v1"
     arena.json("king", "bootstrap", arena.agent("idle"), "--author", "idle")
     for name in ("skipper", "swallower", "guesser", "honest"):
@@ -229,7 +229,7 @@ def main() -> None:
         fixes = grade_fixes(arena, args.fixes.resolve()) if args.fixes else {}
         if args.earlier:
             time_grading(arena, args.earlier.resolve(), args.timed)
-        fight(arena, fixes)
+        run_round(arena, fixes)
 
 
 if __name__ == "__main__":

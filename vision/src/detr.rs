@@ -1,16 +1,16 @@
 //! `facebook/detr-resnet-50`, which finds COCO's objects.
 
-use std::{f32::consts::TAU, path::Path};
+use std::f32::consts::TAU;
+use std::path::Path;
 
 use candle_core::{Device, Result, Tensor};
 use candle_nn::ops;
-use image::{RgbImage, imageops::FilterType};
+use image::RgbImage;
+use image::imageops::FilterType;
 
-use crate::{
-    Detection,
-    layers::{Weights, corners, greatest, normalised},
-    resnet::{self, Map},
-};
+use crate::Detection;
+use crate::layers::{Weights, corners, greatest, normalised};
+use crate::resnet::{self, Map};
 
 const WIDTH: usize = 256;
 const HEADS: usize = 8;
@@ -33,8 +33,8 @@ pub fn knows(name: &str) -> bool {
 
 /// One for each of its hundred queries, however unsure.
 pub fn detect(weights: &Path, image: &RgbImage) -> Result<Vec<Detection>> {
-    let (weights, edges) =
-        (Weights::open(weights)?, [image.width(), image.height()].map(|edge| edge as f32));
+    let weights = Weights::open(weights)?;
+    let edges = [image.width(), image.height()].map(|edge| edge as f32);
     let scale = (EDGES[0] / edges[0].min(edges[1])).min(EDGES[1] / edges[0].max(edges[1]));
     // As in training: the short edge is rounded, and the long one cut.
     let slack = |edge| if edge == edges[0].min(edges[1]) { 0.5 } else { 0.001 };
@@ -62,7 +62,8 @@ pub fn detect(weights: &Path, image: &RgbImage) -> Result<Vec<Detection>> {
 
 /// Each layer normalises after its sum. Position codes go into queries and keys, never values.
 fn transform(weights: &Weights, map: Map) -> Result<Tensor> {
-    let (positions, pixels) = (position_codes(&map)?, map.height * map.width);
+    let positions = position_codes(&map)?;
+    let pixels = map.height * map.width;
     let projection = weights.get("model.input_projection.weight")?.flatten_from(1)?;
     let features = Tensor::from_vec(map.values, (pixels, projection.dim(1)?), &Device::Cpu)?;
     let mut memory = features
@@ -88,8 +89,8 @@ fn transform(weights: &Weights, map: Map) -> Result<Tensor> {
             &attend(format!("{layer}.self_attn"), &memory, [&placed, &placed, &memory])?,
         )?;
     }
-    let (keys, slots) =
-        ((&memory + &positions)?, weights.get("model.query_position_embeddings.weight")?);
+    let keys = (&memory + &positions)?;
+    let slots = weights.get("model.query_position_embeddings.weight")?;
     let mut x = slots.zeros_like()?;
     for layer in (0..LAYERS).map(|number| format!("model.decoder.layers.{number}")) {
         let placed = (&x + &slots)?;

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use candle_core::{Device, Module, Result, Tensor, safetensors::MmapedSafetensors};
+use candle_core::safetensors::MmapedSafetensors;
+use candle_core::{Device, Module, Result, Tensor};
 use candle_nn::{Linear, ops};
 use image::{RgbImage, imageops};
 
@@ -43,11 +44,9 @@ impl Weights {
     ) -> Result<Tensor> {
         let project = |part: &str, x| self.linear(&format!("{name}.{part}_proj"), x);
         let width = query.dim(1)? / heads;
-        let (query, key, value) = (
-            (project("q", query)? / (width as f64).sqrt())?,
-            project("k", key)?,
-            project("v", value)?,
-        );
+        let query = (project("q", query)? / (width as f64).sqrt())?;
+        let key = project("k", key)?;
+        let value = project("v", value)?;
         // A head at a time, so that its scores stay in the processor's cache.
         let head = |number: usize| {
             let [query, key, value] =
@@ -76,9 +75,13 @@ pub fn normalised(
 
 /// From rows of logits for a centre and a size, as shares of the image.
 pub fn corners(logits: &Tensor, image: &RgbImage) -> Result<Vec<Corners>> {
-    let (width, height) = (image.width() as f32, image.height() as f32);
+    let width = image.width() as f32;
+    let height = image.height() as f32;
     let each = ops::sigmoid(logits)?.to_vec2::<f32>()?.into_iter().map(|row| {
-        let (x, y, across, down) = (row[0], row[1], row[2] / 2.0, row[3] / 2.0);
+        let x = row[0];
+        let y = row[1];
+        let across = row[2] / 2.0;
+        let down = row[3] / 2.0;
         [(x - across) * width, (y - down) * height, (x + across) * width, (y + down) * height]
     });
     Ok(each.collect())

@@ -5,7 +5,9 @@ mod layers;
 mod owlvit;
 mod resnet;
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 use candle_core::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -59,8 +61,8 @@ pub fn main() -> ExitCode {
 }
 
 fn look(request: &Request) -> Result<Reply> {
-    let (image, mut reply) =
-        (image::open(&request.image).map_err(Error::wrap)?.into_rgb8(), Reply::default());
+    let image = image::open(&request.image).map_err(Error::wrap)?.into_rgb8();
+    let mut reply = Reply::default();
     if let Some(name) = request.objects.iter().find(|name| !detr::knows(name)) {
         return Err(Error::Msg(format!("`{name}` is not one of COCO's objects")));
     }
@@ -72,7 +74,7 @@ fn look(request: &Request) -> Result<Reply> {
         });
     }
     if request.preference || request.signs {
-        let seen = owlvit::Seen::of(&request.weights.owlvit, &image)?;
+        let seen = owlvit::ImageFeatures::of(&request.weights.owlvit, &image)?;
         reply.signs =
             if request.signs { seen.find("a sign with text", MOST_SIGNS)? } else { Vec::new() };
         reply.preference =

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use candle_core::{Device, IndexOp, Result, Tensor};
-use image::{RgbImage, imageops::FilterType};
+use image::RgbImage;
+use image::imageops::FilterType;
 use instant_clip_tokenizer::Tokenizer;
 
-use crate::{
-    Corners,
-    layers::{Weights, corners, normalised},
-    resnet::channels_last,
-};
+use crate::Corners;
+use crate::layers::{Weights, corners, normalised};
+use crate::resnet::channels_last;
 
 const PATCH: usize = 32;
 /// Patches along an edge.
@@ -25,7 +24,7 @@ const VISION: &str = "owlvit.vision_model";
 const TEXT: &str = "owlvit.text_model";
 
 /// An image, once through the vision tower.
-pub struct Seen {
+pub struct ImageFeatures {
     weights: Weights,
     tokenizer: Tokenizer,
     /// A row for each patch, which stands for the thing in its box.
@@ -33,9 +32,10 @@ pub struct Seen {
     boxes: Vec<Corners>,
 }
 
-impl Seen {
+impl ImageFeatures {
     pub fn of(weights: &Path, image: &RgbImage) -> Result<Self> {
-        let (weights, edge) = (Weights::open(weights)?, (GRID * PATCH) as u32);
+        let weights = Weights::open(weights)?;
+        let edge = (GRID * PATCH) as u32;
         let embedding = |name: &str| weights.get(&format!("{VISION}.embeddings.{name}"));
         let pixels = normalised(image, (edge, edge), FilterType::CatmullRom, CLIP);
         let patches = Tensor::from_vec(pixels, (GRID, PATCH, GRID, PATCH * 3), &Device::Cpu)?
@@ -69,12 +69,13 @@ impl Seen {
 
     /// One row, of length 1.
     fn embed(&self, text: &str) -> Result<Tensor> {
-        let (weights, mut tokens) = (&self.weights, vec![self.tokenizer.start_of_text()]);
+        let weights = &self.weights;
+        let mut tokens = vec![self.tokenizer.start_of_text()];
         self.tokenizer.encode(text, &mut tokens);
         tokens.truncate(MOST_TOKENS - 1);
         tokens.push(self.tokenizer.end_of_text());
-        let (count, ids) =
-            (tokens.len(), tokens.into_iter().map(|token| u32::from(token.to_u16())));
+        let count = tokens.len();
+        let ids = tokens.into_iter().map(|token| u32::from(token.to_u16()));
         let table = |name: &str| weights.get(&format!("{TEXT}.embeddings.{name}_embedding.weight"));
         let x = (table("token")?.embedding(&Tensor::from_iter(ids, &Device::Cpu)?)?
             + table("position")?.i(..count)?)?;
@@ -103,8 +104,8 @@ impl Seen {
 
     /// The likeliest boxes that are not much the same.
     pub fn find(&self, text: &str, count: usize) -> Result<Vec<Corners>> {
-        let (mut ranked, mut found) =
-            (Vec::from_iter(self.logits(text)?.into_iter().zip(&self.boxes)), Vec::new());
+        let mut ranked = Vec::from_iter(self.logits(text)?.into_iter().zip(&self.boxes));
+        let mut found = Vec::new();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, &corners) in ranked {
             if found.len() < count && found.iter().all(|&other| overlap(corners, other) < 0.5) {
@@ -124,8 +125,8 @@ impl Seen {
 /// Each layer normalises before it acts.
 fn tower(weights: &Weights, name: &str, mut x: Tensor, mask: Option<&Tensor>) -> Result<Tensor> {
     for layer in (0..LAYERS).map(|number| format!("{name}.encoder.layers.{number}")) {
-        let (normed, heads) =
-            (weights.norm(&format!("{layer}.layer_norm1"), &x)?, x.dim(1)? / HEAD_WIDTH);
+        let normed = weights.norm(&format!("{layer}.layer_norm1"), &x)?;
+        let heads = x.dim(1)? / HEAD_WIDTH;
         x = (x + weights.attend(&format!("{layer}.self_attn"), heads, [&normed; 3], mask)?)?;
         let hidden = weights.linear(
             &format!("{layer}.mlp.fc1"),

@@ -58,7 +58,7 @@ impl Map {
 }
 
 /// What follows a convolution's batch norm.
-enum Then {
+enum Activation {
     Nothing,
     Rectify,
     /// The sum takes the shortcut's place in memory.
@@ -70,7 +70,7 @@ fn convolve(
     [name, norm]: [String; 2],
     input: &Map,
     stride: usize,
-    then: Then,
+    then: Activation,
 ) -> Result<Map> {
     let kernel = weights.get(&format!("{ROOT}.{name}.weight"))?;
     let (outputs, inputs, size, _) = kernel.dims4()?;
@@ -80,11 +80,12 @@ fn convolve(
     let shift = (part("bias")? - (part("running_mean")? * &scale)?)?.to_vec1::<f32>()?;
     let scale = scale.to_vec1::<f32>()?;
     let (mut output, floor) = match then {
-        Then::Nothing => (input.strided(stride, outputs), f32::MIN),
-        Then::Rectify => (input.strided(stride, outputs), 0.0),
-        Then::AddAndRectify(shortcut) => (shortcut, 0.0),
+        Activation::Nothing => (input.strided(stride, outputs), f32::MIN),
+        Activation::Rectify => (input.strided(stride, outputs), 0.0),
+        Activation::AddAndRectify(shortcut) => (shortcut, 0.0),
     };
-    let (pixels, blank) = (output.height * output.width, vec![0.0; inputs]);
+    let pixels = output.height * output.width;
+    let blank = vec![0.0; inputs];
     for start in (0..pixels).step_by(BAND) {
         let end = pixels.min(start + BAND);
         let mut windows = Vec::with_capacity((end - start) * size * size * inputs);
@@ -115,7 +116,8 @@ fn convolve(
 /// A row for each output, in the order of a window. candle's own transpose is far slower.
 pub fn channels_last(kernel: &Tensor) -> Result<Tensor> {
     let (outputs, inputs, size, _) = kernel.dims4()?;
-    let (area, mut rows) = (size * size, Vec::<f32>::with_capacity(kernel.elem_count()));
+    let area = size * size;
+    let mut rows = Vec::<f32>::with_capacity(kernel.elem_count());
     with_values(kernel, |values| {
         for output in values.chunks(inputs * area) {
             (0..area).for_each(|place| rows.extend(output[place..].iter().step_by(area)));
@@ -133,25 +135,32 @@ fn with_values(tensor: &Tensor, read: impl FnOnce(&[f32])) -> Result<()> {
 }
 
 pub fn features(weights: &Weights, image: &Map) -> Result<Map> {
-    let mut map = convolve(weights, ["conv1", "bn1"].map(str::to_owned), image, 2, Then::Rectify)?
-        .max_pooled();
+    let mut map =
+        convolve(weights, ["conv1", "bn1"].map(str::to_owned), image, 2, Activation::Rectify)?
+            .max_pooled();
     for (layer, blocks) in (1..).zip(BLOCKS) {
         for block in 0..blocks {
             let named = |parts: [&str; 2]| parts.map(|part| format!("layer{layer}.{block}.{part}"));
             let stride = if block == 0 && layer > 1 { 2 } else { 1 };
-            let narrow = convolve(weights, named(["conv1", "bn1"]), &map, 1, Then::Rectify)?;
+            let narrow = convolve(weights, named(["conv1", "bn1"]), &map, 1, Activation::Rectify)?;
             let narrow =
-                convolve(weights, named(["conv2", "bn2"]), &narrow, stride, Then::Rectify)?;
+                convolve(weights, named(["conv2", "bn2"]), &narrow, stride, Activation::Rectify)?;
             if block == 0 {
                 map = convolve(
                     weights,
                     named(["downsample.0", "downsample.1"]),
                     &map,
                     stride,
-                    Then::Nothing,
+                    Activation::Nothing,
                 )?;
             }
-            map = convolve(weights, named(["conv3", "bn3"]), &narrow, 1, Then::AddAndRectify(map))?;
+            map = convolve(
+                weights,
+                named(["conv3", "bn3"]),
+                &narrow,
+                1,
+                Activation::AddAndRectify(map),
+            )?;
         }
     }
     Ok(map)

@@ -7,7 +7,7 @@ use serde_json::Value;
 pub const MOST_FINDINGS: usize = 100;
 /// Of all its findings' text, every word of which the judge is paid to read.
 const MOST_TEXT_KB: usize = 400;
-/// Of one finding's text. docs/performance.md has the sizes of real ones.
+/// Of one finding's text. docs/design/measurements.md has the sizes of real ones.
 pub const MOST_FINDING_BYTES: usize = 12 << 10;
 
 /// How much one finding may claim.
@@ -131,4 +131,9 @@ impl Finding {
 
 pub(crate) fn squeeze(text: &str) -> String {
     text.split_whitespace().collect::<String>().to_lowercase()
+}
+
+pub(crate) fn sentences(finding: &Finding) -> impl Iterator<Item = String> {
+    let lines = finding.title.lines().chain(finding.description.lines());
+    lines.flat_map(|line| line.split(". ")).map(str::to_owned)
 }

@@ -7,7 +7,8 @@ use joust_pack::Judge;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Finding, answer::Claims, judge, matcher, scabench};
+use crate::answer::Claims;
+use crate::{Finding, judge, matcher, scabench};
 
 const FIX: &str = "give a JSON object with `projects`, each with `expected`, `reported` and a label for each expected finding in `labels`";
 

@@ -4,7 +4,8 @@ use joust_core::{Error, Result};
 use joust_pack::Judge;
 use serde::Deserialize;
 
-use crate::{Finding, answer::Claims, judge};
+use crate::answer::Claims;
+use crate::{Finding, judge};
 
 const EXAM: &str = include_str!("../exam.toml");
 /// The judge is told not to match when in doubt, so it may miss so many right claims.

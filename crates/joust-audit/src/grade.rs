@@ -1,15 +1,12 @@
 //! From matched findings to scores.
 
 use joust_core::{Error, Grade, Metrics, Result, settings, text};
-use joust_pack::{Data, Graded, Judge};
+use joust_pack::{Data, GradeOutput, Judge};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Answer,
-    answer::{Claims, MOST_FINDING_BYTES},
-    judge, matcher,
-    pairing::Pairs,
-};
+use crate::answer::{Claims, MOST_FINDING_BYTES};
+use crate::pairing::Pairs;
+use crate::{Answer, judge, matcher};
 
 /// `f1_base` is the mean of `found` and `expected`: true positives over it are F1, over any trials.
 pub const METRICS: [&str; 8] = [
@@ -25,12 +22,12 @@ pub const METRICS: [&str; 8] = [
 
 /// Which metric is a trial's score.
 #[derive(Clone, Copy, Serialize)]
-pub enum Scored {
+pub enum ScoreKind {
     F1,
     Detection,
 }
 
-impl Scored {
+impl ScoreKind {
     pub fn named(name: Option<&str>) -> Result<Self> {
         match name {
             None | Some("f1") => Ok(Self::F1),
@@ -43,8 +40,9 @@ impl Scored {
     }
 
     pub fn ranking(self) -> Vec<&'static str> {
-        let [f1, detection, precision] =
-            ["true_positives/f1_base", "true_positives/expected", "true_positives/found"];
+        let f1 = "true_positives/f1_base";
+        let detection = "true_positives/expected";
+        let precision = "true_positives/found";
         match self {
             Self::F1 => vec![f1, detection, precision, "-invalid_runs"],
             Self::Detection => vec![detection, "true_positives", precision, f1, "-invalid_runs"],
@@ -63,8 +61,8 @@ pub struct Evidence {
 
 fn metrics(matched: usize, found: usize, expected: usize, is_invalid: bool) -> Metrics {
     let [matched, found, expected] = [matched, found, expected].map(|count| count as f64);
-    let (base, share) =
-        ((found + expected) / 2.0, |of: f64| if of > 0.0 { matched / of } else { 0.0 });
+    let base = (found + expected) / 2.0;
+    let share = |of: f64| if of > 0.0 { matched / of } else { 0.0 };
     let values = [
         matched,
         found,
@@ -88,10 +86,10 @@ pub fn forfeit(key: &Answer) -> Metrics {
 pub fn grade(
     key: &Answer,
     answer: &Answer,
-    scored: Scored,
+    scored: ScoreKind,
     claims: Claims,
     judge: Option<&dyn Judge>,
-) -> Result<Graded> {
+) -> Result<GradeOutput> {
     let expected = &key.vulnerabilities;
     let reported = &answer.vulnerabilities;
     // One that is too long still counts as reported. The key's own are exempt, for the oracle.
@@ -111,8 +109,8 @@ pub fn grade(
     let matched = matches.iter().flatten().count();
     let metrics = metrics(matched, reported.len(), expected.len(), failure.is_some());
     let score = metrics[match scored {
-        Scored::F1 => "f1",
-        Scored::Detection => "detection",
+        ScoreKind::F1 => "f1",
+        ScoreKind::Detection => "detection",
     }]
     .get();
     let short = || {
@@ -132,7 +130,7 @@ pub fn grade(
     };
     let [expected_titles, reported_titles] = [expected, reported]
         .map(|findings| findings.iter().map(|finding| finding.title.clone()).collect());
-    Ok(Graded {
+    Ok(GradeOutput {
         doubtful: failure.is_some(),
         grade: Grade {
             score: score.try_into().expect("no more are matched than there are"),
@@ -148,4 +146,16 @@ pub fn grade(
             matches,
         }),
     })
+}
+
+/// Whether an answer has the title of a finding that this evidence gives credit for.
+pub fn repeats_credited(answer: &Data, evidence: &Data) -> Result<bool> {
+    let Evidence { reported, matches, .. } = evidence.parse()?;
+    let answer = answer.parse::<Answer>()?;
+    let mut credited = matches
+        .into_iter()
+        .flatten()
+        .map(|place| &reported[place])
+        .filter(|title| !title.is_empty());
+    Ok(credited.any(|title| answer.vulnerabilities.iter().any(|finding| finding.title == *title)))
 }

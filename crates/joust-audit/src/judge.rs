@@ -10,11 +10,9 @@ use joust_pack::{Judge, Ruling};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{
-    Finding,
-    answer::Claims,
-    pairing::{Pairs, canonical, most_pairs},
-};
+use crate::Finding;
+use crate::answer::Claims;
+use crate::pairing::{Pairs, canonical, most_pairs};
 
 const RULES: &str = "You compare two lists of security findings about one project. `known` holds confirmed flaws. \
 `reported` holds an auditor's claims.
@@ -48,10 +46,10 @@ const MADE_UP: [[&str; 3]; 2] = [
 ];
 
 /// A finding with its place in its list. A made-up flaw has none.
-type Placed<'a> = (Option<usize>, &'a Finding);
+type NumberedFinding<'a> = (Option<usize>, &'a Finding);
 
 #[derive(Serialize)]
-struct Labelled<'a> {
+struct LabelledFinding<'a> {
     label: String,
     #[serde(flatten)]
     finding: &'a Finding,
@@ -80,9 +78,9 @@ pub fn matches(
     while let Some(batch) = batches.pop().filter(|batch| batch.iter().all(|side| !side.is_empty()))
     {
         match ask(judge, claims, &batch)? {
-            Asked::Ruled(found) => edges.extend(found),
-            Asked::Unusable(why) => return Ok(Err(format!("the judge {why}"))),
-            Asked::Refused(why) => match halves(batch) {
+            JudgeReply::Ruled(found) => edges.extend(found),
+            JudgeReply::Unusable(why) => return Ok(Err(format!("the judge {why}"))),
+            JudgeReply::Refused(why) => match halves(batch) {
                 Some(halves) => batches.extend(halves),
                 None => {
                     return Ok(Err(format!("the judge refuses even one pair of findings: {why}")));
@@ -93,20 +91,21 @@ pub fn matches(
     Ok(Ok(edges))
 }
 
-fn placed(findings: &[Finding]) -> Vec<Placed<'_>> {
+fn placed(findings: &[Finding]) -> Vec<NumberedFinding<'_>> {
     canonical(findings).into_iter().map(|place| (Some(place), &findings[place])).collect()
 }
 
 /// For a judge with a short context, the longer list is split. No finding is ever cut.
-fn halves(batch: [Vec<Placed>; 2]) -> Option<[[Vec<Placed>; 2]; 2]> {
+fn halves(batch: [Vec<NumberedFinding>; 2]) -> Option<[[Vec<NumberedFinding>; 2]; 2]> {
     let size = |&side: &usize| batch[side].iter().map(|(_, finding)| finding.size()).sum::<usize>();
     let side = (0..2).filter(|&side| batch[side].len() > 1).max_by_key(size)?;
-    let (mut first, mut second) = (batch.clone(), batch.clone());
+    let mut first = batch.clone();
+    let mut second = batch.clone();
     second[side] = first[side].split_off(batch[side].len() / 2);
     Some([first, second])
 }
 
-enum Asked {
+enum JudgeReply {
     Ruled(Vec<(usize, usize)>),
     Unusable(&'static str),
     Refused(String),
@@ -115,8 +114,8 @@ enum Asked {
 fn ask(
     judge: &dyn Judge,
     claims: Claims,
-    [expected, reported]: &[Vec<Placed>; 2],
-) -> Result<Asked> {
+    [expected, reported]: &[Vec<NumberedFinding>; 2],
+) -> Result<JudgeReply> {
     let made_up = MADE_UP.map(|texts| {
         let [title, description, file] = texts.map(str::to_owned);
         Finding { title, description, file, severity: "high".to_owned(), ..Finding::default() }
@@ -132,18 +131,20 @@ fn ask(
         Claims::Unlimited => RULES.to_owned(),
     };
     Ok(match judge.ask(&request(&rules, &known, reported), &|reply| read(reply).is_ok())? {
-        Ruling::Said(reply) => read(&reply).map_or_else(Asked::Unusable, Asked::Ruled),
-        Ruling::Refused(why) => Asked::Refused(why),
+        Ruling::Said(reply) => read(&reply).map_or_else(JudgeReply::Unusable, JudgeReply::Ruled),
+        Ruling::Refused(why) => JudgeReply::Refused(why),
     })
 }
 
-fn labelled<'a>(letter: char, findings: &[Placed<'a>]) -> Vec<Labelled<'a>> {
-    let label = |(&(_, finding), number)| Labelled { label: format!("{letter}{number}"), finding };
+fn labelled<'a>(letter: char, findings: &[NumberedFinding<'a>]) -> Vec<LabelledFinding<'a>> {
+    let label =
+        |(&(_, finding), number)| LabelledFinding { label: format!("{letter}{number}"), finding };
     findings.iter().zip(1..).map(label).collect()
 }
 
-fn request(rules: &str, known: &[Placed], reported: &[Placed]) -> Value {
-    let (known, reported) = (labelled('K', known), labelled('R', reported));
+fn request(rules: &str, known: &[NumberedFinding], reported: &[NumberedFinding]) -> Value {
+    let known = labelled('K', known);
+    let reported = labelled('R', reported);
     let [keys, claims] =
         [&known, &reported].map(|list| Vec::from_iter(list.iter().map(|it| &it.label)));
     let list = json!({ "type": "array", "items": { "type": "string", "enum": claims }, "maxItems": claims.len() });
@@ -161,8 +162,8 @@ fn request(rules: &str, known: &[Placed], reported: &[Placed]) -> Value {
 /// An error completes a sentence that begins "the judge".
 fn read(
     reply: &str,
-    known: &[Placed],
-    reported: &[Placed],
+    known: &[NumberedFinding],
+    reported: &[NumberedFinding],
 ) -> Result<Vec<(usize, usize)>, &'static str> {
     const MALFORMED: &str = "did not reply in the form that it was asked for";
     // Some servers leave the model's thinking, or a code fence, around the object.

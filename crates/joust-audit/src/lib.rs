@@ -21,24 +21,21 @@ mod task;
 
 use std::path::Path;
 
-use joust_core::{Bundle, Digest, Limits, Metrics, Result};
+use joust_core::{Digest, Limits, Result};
+use joust_pack::python::Environment;
 use joust_pack::{
-    Attempt, Data, Found, Judge, Pack, PackId, Problem, Solved, Task, Workshop, git,
-    python::{self, Environment},
+    Agents, AgentsPart, Attempt, Data, Extras, JudgeUse, Pack, PackId, PackInfo, PoolItem, Problem,
+    SolveOutput, Task, Tracing, Workshop, git, python,
 };
 use joust_sandbox::Sandbox;
 use serde::Deserialize;
 
-pub use crate::{
-    answer::{Answer, Finding},
-    sarif::sarif,
-    starter::starter_pool,
-};
-use crate::{
-    grade::Scored,
-    problem::{AuditProblem, Source},
-    task::AuditTask,
-};
+pub use crate::answer::{Answer, Finding};
+use crate::grade::ScoreKind;
+use crate::problem::{AuditProblem, Source};
+pub use crate::sarif::sarif;
+pub use crate::starter::starter_pool;
+use crate::task::AuditTask;
 
 pub const NAME: &str = "audit";
 const VERSION: u32 = 2;
@@ -47,31 +44,74 @@ const VERSION: u32 = 2;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// pip requirements. Agents can import these and the standard library, nothing else.
+    /// The pip requirements that agents may import, besides the standard library.
     pub agent_packages: Vec<String>,
+    /// The Python that runs agents: a version such as `3.12`, or a program. The default is
+    /// `python3`.
     pub agent_python: Option<String>,
-    /// Give each project's names and files other names in each round.
+    /// Whether to give each project's identifiers and files other names in each round.
     pub rename: bool,
 }
 
+/// Where an agent finds things inside its sandbox.
+pub struct AgentPaths {
+    pub project: &'static str,
+    pub bundle: &'static str,
+    pub report: &'static str,
+}
+
 pub struct AuditPack {
+    info: PackInfo,
+    paths: &'static AgentPaths,
     settings: Settings,
-    scored: Scored,
+    scored: ScoreKind,
     shop: Workshop,
 }
 
 impl AuditPack {
     /// `score` is the lane's.
-    pub fn new(settings: Settings, score: Option<&str>, shop: Workshop) -> Result<Self> {
+    pub fn new(
+        settings: Settings,
+        score: Option<&str>,
+        shop: Workshop,
+        paths: &'static AgentPaths,
+    ) -> Result<Self> {
         python::check_requirements(&settings.agent_packages)?;
-        Ok(Self { settings, scored: Scored::named(score)?, shop })
+        let scored = ScoreKind::named(score)?;
+        let salted = |problem: &Data, salt: &Digest| {
+            Ok(Some(Data::of(&AuditProblem { salt: Some(*salt), ..problem.parse()? })))
+        };
+        let info = PackInfo {
+            id: PackId { name: NAME.to_owned(), version: VERSION },
+            entry_point: &agents::ENTRY_POINT,
+            metrics: joust_pack::names(&grade::METRICS),
+            ranking: joust_pack::names(&scored.ranking()),
+            judge_use: JudgeUse::ForCrowns,
+            has_references: true,
+            agents: Agents {
+                scaffold: agents::auditor(),
+                usual: agents::auditor(),
+                baseline: agents::baseline(),
+                examples: vec![agents::baseline()],
+            },
+            present: &present::AuditPresenter,
+            cache: shop.cache.clone(),
+            extras: Extras {
+                vary: if settings.rename { Some(Box::new(salted)) } else { None },
+                examine_judge: Some(exam::examine),
+                forfeit: Some(|criteria| Ok(grade::forfeit(&criteria.parse()?))),
+                repeats_credited: Some(grade::repeats_credited),
+                ..Extras::default()
+            },
+        };
+        Ok(Self { info, paths, settings, scored, shop })
     }
 
     /// Readies an agent's run on a copy of the user's own folder.
     pub fn own_work(
         &self,
         folder: &Path,
-    ) -> Result<impl Fn(&Sandbox, &Limits, &Attempt) -> Result<Solved>> {
+    ) -> Result<impl Fn(&Sandbox, &Limits, &Attempt) -> Result<SolveOutput>> {
         let copy = tempfile::tempdir()?;
         source::write(&source::read_folder(folder)?, &copy.path().join("tree"))?;
         Ok(move |sandbox: &Sandbox, limits: &Limits, attempt: &Attempt| {
@@ -81,20 +121,24 @@ impl AuditPack {
 }
 
 impl Pack for AuditPack {
-    fn id(&self) -> PackId {
-        PackId { name: NAME.to_owned(), version: VERSION }
+    fn info(&self) -> &PackInfo {
+        &self.info
     }
 
-    fn find(&self, pool: &Path) -> Result<Vec<Found>> {
+    fn prepare_graders(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn agents_part(&self, tracing: &Tracing) -> Result<AgentsPart> {
+        origin::agents_part(self, tracing)
+    }
+
+    fn find(&self, pool: &Path) -> Result<Vec<PoolItem>> {
         scabench::find(pool)
     }
 
-    fn read(&self, found: &Found) -> Result<Problem> {
+    fn read(&self, found: &PoolItem) -> Result<Problem> {
         scabench::read(&self.shop.cache, found)
-    }
-
-    fn cache(&self) -> &joust_pack::Cache {
-        &self.shop.cache
     }
 
     fn agents_python(&self) -> Result<Environment> {
@@ -117,36 +161,7 @@ impl Pack for AuditPack {
         Ok(Box::new(AuditTask::prepare(self, problem)?))
     }
 
-    fn vary(&self, problem: &Data, salt: &Digest) -> Result<Option<Data>> {
-        let salted = || Ok(Data::of(&AuditProblem { salt: Some(*salt), ..problem.parse()? }));
-        self.settings.rename.then(salted).transpose()
-    }
-
-    fn takes_judge(&self) -> bool {
-        true
-    }
-
-    fn examine_judge(&self, judge: Option<&dyn Judge>) -> Result<()> {
-        exam::examine(judge)
-    }
-
-    fn forfeit(&self, criteria: &Data) -> Result<Metrics> {
-        Ok(grade::forfeit(&criteria.parse()?))
-    }
-
     fn reference(&self, problem: &Data) -> Result<Data> {
         Ok(Data::of(&AuditTask::prepare(self, problem)?.survey()?.key))
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        grade::METRICS.to_vec()
-    }
-
-    fn ranking(&self) -> Vec<&str> {
-        self.scored.ranking()
-    }
-
-    fn baseline(&self) -> Bundle {
-        agents::baseline()
     }
 }

@@ -4,10 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{
-    Finding,
-    pairing::{Pairs, canonical, most_pairs},
-};
+use crate::Finding;
+use crate::pairing::{Pairs, canonical, most_pairs};
 
 const THRESHOLD: f64 = 0.30;
 /// Factors for a key that does not name the report's file, and its function.
@@ -60,7 +58,8 @@ fn weighted_words(finding: &Finding) -> impl Iterator<Item = (&str, u32)> {
 
 fn count(findings: &[&Finding]) -> Vec<Counts> {
     let common = BTreeSet::from_iter(COMMON.split_whitespace().map(stem));
-    let (mut all, mut joined) = (vec![Counts::new(); findings.len()], Vec::new());
+    let mut all = vec![Counts::new(); findings.len()];
+    let mut joined = Vec::new();
     for (place, finding) in findings.iter().enumerate() {
         for (word, weight) in weighted_words(finding) {
             if word.len() > LONGEST_WORD {
@@ -83,7 +82,8 @@ fn count(findings: &[&Finding]) -> Vec<Counts> {
 
 /// TF-IDF over both lists, at unit length.
 fn vectors(findings: &[&Finding]) -> Vec<BTreeMap<Stem, f64>> {
-    let (all, mut spread) = (count(findings), Counts::new());
+    let all = count(findings);
+    let mut spread = Counts::new();
     all.iter().flat_map(Counts::keys).for_each(|stem| *spread.entry(*stem).or_default() += 1);
     let vector = |counts: &Counts| {
         let weight = |(stem, &count): (&Stem, &u32)| {
@@ -127,7 +127,8 @@ fn named(finding: &Finding) -> [Vec<String>; 2] {
 pub fn pair(expected: &[Finding], reported: &[Finding]) -> Pairs {
     let vectors = vectors(&Vec::from_iter(expected.iter().chain(reported)));
     let (known, claimed) = vectors.split_at(expected.len());
-    let (names, order) = (Vec::from_iter(reported.iter().map(named)), canonical(reported));
+    let names = Vec::from_iter(reported.iter().map(named));
+    let order = canonical(reported);
     let mut edges = Vec::new();
     for from in canonical(expected) {
         let text = expected[from].squeezed();

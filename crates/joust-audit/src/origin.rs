@@ -2,12 +2,13 @@
 
 use fs_err as fs;
 use joust_core::Result;
-use joust_pack::{
-    AgentsPart, Data, Tracing,
-    trace::{self, Origin, Passage, Token},
-};
+use joust_pack::trace::{Origin, Passage, Token};
+use joust_pack::{AgentsPart, Data, Tracing, trace};
 
-use crate::{Answer, AuditPack, Finding, agents::sentences, grade::Evidence, task::AuditTask};
+use crate::answer::sentences;
+use crate::grade::Evidence;
+use crate::task::AuditTask;
+use crate::{Answer, AuditPack, Finding};
 
 /// Beside the model's words, fewer of the agent's than this are only a frame for them.
 const FEWEST_WORDS: usize = 8;

@@ -16,7 +16,8 @@ pub fn canonical<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<usi
 
 /// As many pairs as the edges, from expected to reported, allow. Earlier edges are preferred.
 pub fn most_pairs(edges: &[(usize, usize)], expected: usize, reported: usize) -> Pairs {
-    let (mut options, mut turns) = (vec![Vec::new(); expected], Vec::new());
+    let mut options = vec![Vec::new(); expected];
+    let mut turns = Vec::new();
     for &(from, to) in edges {
         turns.extend(options[from].is_empty().then_some(from));
         options[from].push(to);

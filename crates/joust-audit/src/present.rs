@@ -3,13 +3,19 @@
 use joust_core::Result;
 use joust_pack::{Body, Data, Item, Part, Present};
 
-use crate::{
-    Answer, AuditPack,
-    grade::Evidence,
-    problem::{AuditProblem, Source},
-};
+use crate::Answer;
+use crate::answer::sentences;
+use crate::grade::Evidence;
+use crate::problem::{AuditProblem, Source};
 
-impl Present for AuditPack {
+pub struct AuditPresenter;
+
+impl Present for AuditPresenter {
+    fn substance(&self, answer: &Data) -> Result<Vec<String>> {
+        let findings = answer.parse::<Answer>()?.vulnerabilities;
+        Ok(findings.iter().flat_map(sentences).collect())
+    }
+
     fn question(&self, problem: &Data) -> Result<Vec<Part>> {
         let task = |source: String| {
             Part::list([(
@@ -29,7 +35,7 @@ impl Present for AuditPack {
         })
     }
 
-    fn answer(&self, answer: &Data) -> Result<Vec<Part>> {
+    fn answer(&self, answer: &Data, _: Option<&Data>) -> Result<Vec<Part>> {
         let findings = answer.parse::<Answer>()?.vulnerabilities.into_iter();
         let items = findings.map(|it| Item {
             note: it.note(),

@@ -5,7 +5,8 @@ use joust_core::{Digest, Facets, ProblemId, text};
 use joust_pack::{Data, Problem};
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, source::Tree};
+use crate::Answer;
+use crate::source::Tree;
 
 #[derive(Serialize, Deserialize)]
 pub struct AuditProblem {

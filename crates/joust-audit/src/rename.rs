@@ -3,19 +3,15 @@
 //! A made-up word goes into each name, as in `claimRewards` to `claimTavoRewards`. The rest stays,
 //! since an honest auditor needs to know what the code is meant to do.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::LazyLock,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use joust_core::{Digest, Result};
 use regex::{Captures, Regex};
 
-use crate::{
-    Answer, Finding,
-    source::{Tree, is_source},
-};
+use crate::source::{Tree, is_source};
+use crate::{Answer, Finding};
 
 /// Names from standards and common libraries, which say what a function must do.
 const STANDARD: &str = "balanceOf totalSupply transferFrom safeTransfer safeTransferFrom safeApprove \
@@ -146,7 +142,8 @@ impl Renaming {
     fn prose(&self, text: &str) -> String {
         let (places, bytes): (Vec<_>, Vec<_>) =
             text.bytes().enumerate().filter(|(_, byte)| *byte != b' ').unzip();
-        let (mut renamed, mut copied) = (String::new(), 0);
+        let mut renamed = String::new();
+        let mut copied = 0;
         for found in self.finder.find_iter(&bytes) {
             if let Some(Insertion { at, word }) =
                 self.insertions.get(&*String::from_utf8_lossy(&bytes[found.range()]))

@@ -1,23 +1,19 @@
 //! ScaBench's list of projects and their published findings.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::LazyLock,
-};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use fs_err as fs;
 use jiff::Timestamp;
 use joust_core::{Error, ProblemId, Result, text};
-use joust_pack::{Cache, Found, Problem, git, process};
+use joust_pack::{Cache, PoolItem, Problem, git, process};
 use regex::Regex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{
-    Answer, Finding,
-    problem::{AuditProblem, Source},
-    source,
-};
+use crate::problem::{AuditProblem, Source};
+use crate::{Answer, Finding, source};
 
 const MOST_MB: u64 = 256;
 const FIX: &str = "give a ScaBench file: a JSON list of projects, each with a `project_id`, `codebases` and `vulnerabilities`";
@@ -54,13 +50,13 @@ pub fn read_json<T: DeserializeOwned>(file: &Path, fix: &str) -> Result<T> {
     read().map_err(|error| error.about(file.display()))
 }
 
-pub fn find(pool: &Path) -> Result<Vec<Found>> {
+pub fn find(pool: &Path) -> Result<Vec<PoolItem>> {
     let mut json: Value = read_json(pool, FIX)?;
     let projects = match json.get_mut("projects").map(Value::take).unwrap_or(json) {
         Value::Array(projects) => projects,
         project => vec![project],
     };
-    let mut found: Vec<Found> = Vec::new();
+    let mut found: Vec<PoolItem> = Vec::new();
     let mut seen = std::collections::HashSet::new();
     let wrong = |why: String, fix| Error::input(why, fix).about(pool.display());
     for (project, number) in projects.iter().zip(1..) {
@@ -73,7 +69,7 @@ pub fn find(pool: &Path) -> Result<Vec<Found>> {
                 "keep one",
             ));
         }
-        found.push(Found {
+        found.push(PoolItem {
             name: name.to_owned(),
             path: pool.to_owned(),
             text: Some(project.to_string()),
@@ -84,7 +80,7 @@ pub fn find(pool: &Path) -> Result<Vec<Found>> {
         .ok_or_else(|| wrong("it lists no project".to_owned(), FIX))
 }
 
-pub fn read(cache: &Cache, found: &Found) -> Result<Problem> {
+pub fn read(cache: &Cache, found: &PoolItem) -> Result<Problem> {
     let about = |error: Error| error.about(text::one_line(&found.name, 200));
     let project: Project = serde_json::from_str(found.text.as_deref().unwrap_or_default())
         .map_err(|error| about(Error::input(error.to_string(), FIX)))?;
@@ -134,7 +130,8 @@ pub fn published(written: &Value) -> Option<Finding> {
 /// An id ends in its report's year and month.
 fn month(id: &ProblemId) -> Option<Timestamp> {
     let mut parts = id.as_str().rsplit('_');
-    let (month, year) = (parts.next()?, parts.next()?);
+    let month = parts.next()?;
+    let year = parts.next()?;
     format!("{year}-{month}-01T00:00:00Z").parse().ok()
 }
 

@@ -1,16 +1,15 @@
 //! A project's text files, from a commit or a folder. History, links and binaries are left behind.
 
-use std::{
-    collections::BTreeMap,
-    io::{Seek, Write},
-    path::Path,
-    process::Stdio,
-};
+use std::collections::BTreeMap;
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::Stdio;
 
 use fs_err as fs;
 use jiff::Timestamp;
 use joust_core::{Error, File, RelPath, Result};
-use joust_pack::{git::own_git, process};
+use joust_pack::git::own_git;
+use joust_pack::process;
 use joust_sandbox::{hand_over, tree};
 
 pub type Tree = BTreeMap<RelPath, String>;
@@ -46,7 +45,8 @@ fn text(bytes: &[u8]) -> Option<String> {
 
 /// Less hidden files, where keys are kept, and whatever git is told to ignore.
 pub fn read_folder(folder: &Path) -> Result<Tree> {
-    let (mut files, mut total) = (Tree::new(), 0);
+    let mut files = Tree::new();
+    let mut total = 0;
     let unread = |error: ignore::Error| {
         Error::input(error.to_string(), "name the folder that holds the contracts")
     };
@@ -84,7 +84,9 @@ pub fn read_commit(clone: &Path, commit: &str) -> Result<(Tree, Option<Timestamp
         "list the project's files",
         FIX,
     )?;
-    let (mut wanted, mut request, mut total) = (Vec::new(), tempfile::tempfile()?, 0);
+    let mut wanted = Vec::new();
+    let mut request = tempfile::tempfile()?;
+    let mut total = 0;
     for (about, path) in listing.split('\0').filter_map(|line| line.split_once('\t')) {
         let (Ok(path), ["100644" | "100755", _, blob, size]) =
             (path.parse::<RelPath>(), &about.split_whitespace().collect::<Vec<_>>()[..])
@@ -106,7 +108,8 @@ pub fn read_commit(clone: &Path, commit: &str) -> Result<(Tree, Option<Timestamp
     request.rewind()?;
     let output =
         git(&["cat-file", "--batch="]).stdin(request).stderr(Stdio::null()).output()?.stdout;
-    let (mut files, mut rest) = (Tree::new(), &output[..]);
+    let mut files = Tree::new();
+    let mut rest = &output[..];
     for (path, size) in wanted {
         // An empty header line, the content, and a line end.
         let cut = || Error::machine(format!("git cannot read `{path}`"), FIX);

@@ -4,10 +4,8 @@ use joust_core::{ProblemId, RelPath};
 use joust_pack::Problem;
 use serde::Deserialize;
 
-use crate::{
-    Answer, Finding,
-    problem::{AuditProblem, Source},
-};
+use crate::problem::{AuditProblem, Source};
+use crate::{Answer, Finding};
 
 const HEADER: &str = "// SPDX-License-Identifier: MIT\npragma solidity ^0.8.20;\n\n";
 

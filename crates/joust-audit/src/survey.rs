@@ -1,21 +1,21 @@
 //! Makes a project ready to be posed, and finds what damage it can.
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
-use jiff::{Timestamp, tz::Offset};
+use jiff::Timestamp;
+use jiff::tz::Offset;
 use joust_core::{Digest, RelPath, Result, text};
 use joust_pack::{Cache, git};
 use regex::{Regex, bytes};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Answer, Finding,
-    answer::squeeze,
-    problem::{AuditProblem, Source},
-    rename::{self, Renaming},
-    source::{self, LANGUAGES, Tree, is_source},
-};
+use crate::answer::squeeze;
+use crate::problem::{AuditProblem, Source};
+use crate::rename::{self, Renaming};
+use crate::source::{self, LANGUAGES, Tree, is_source};
+use crate::{Answer, Finding};
 
 /// A shorter title, or name, could turn up in any text by chance.
 const SHORTEST_TITLE: usize = 24;
@@ -49,8 +49,8 @@ pub fn survey(
         }
     };
     let stripped = strip_reports(&mut files, &key);
-    let (sources, findings) =
-        (files.keys().filter(|path| is_source(path)).count(), key.vulnerabilities.len());
+    let sources = files.keys().filter(|path| is_source(path)).count();
+    let findings = key.vulnerabilities.len();
     let located = count_located(&files, &key);
     let state = if findings == 0 {
         Err("it has no high or critical finding".to_owned())
@@ -77,7 +77,8 @@ pub fn survey(
     };
     if let Some(salt) = salt {
         let renaming = Renaming::new(&files, &salt);
-        (files, key) = (renaming.tree(&files)?, renaming.key(key));
+        files = renaming.tree(&files)?;
+        key = renaming.key(key);
     }
     Ok((files, Survey { key, state }))
 }
@@ -93,8 +94,8 @@ fn strip_reports(files: &mut Tree, key: &Answer) -> usize {
         bytes::Regex::new(r"(?i-u)(^|/)(audits?|reports?|findings|security[-_ ]reviews?)/|(audit|report|findings|4naly3er|slither|aderyn)[^/]*$|\.(pdf|sarif)$").expect("it is valid")
     });
     let titles = key.vulnerabilities.iter().map(|finding| squeeze(&finding.title));
-    let (titles, before) =
-        (searcher(titles.filter(|title| title.len() >= SHORTEST_TITLE)), files.len());
+    let titles = searcher(titles.filter(|title| title.len() >= SHORTEST_TITLE));
+    let before = files.len();
     files.retain(|path, text| {
         let is_manifest = ["Cargo.toml", "Move.toml", "Scarb.toml"].contains(&path.file_name());
         is_source(path)
@@ -122,10 +123,8 @@ fn count_located(files: &Tree, key: &Answer) -> usize {
         |name: &&str| name.len() >= SHORTEST_NAME && rename::second_word(name).is_some();
     let names = searcher(rename::own(files).into_iter().filter(is_telling).map(squeeze));
     let is_located = |finding: &&Finding| {
-        let (text, cited) = (
-            finding.squeezed(),
-            finding.texts().into_iter().flat_map(|text| CITATION.captures_iter(text)),
-        );
+        let cited = finding.texts().into_iter().flat_map(|text| CITATION.captures_iter(text));
+        let text = finding.squeezed();
         let cited = Vec::from_iter(cited.map(|found| languages.contains(&found[1])));
         file_names.is_match(&text)
             || ((cited.is_empty() || cited.contains(&true)) && names.is_match(&text))

@@ -1,23 +1,18 @@
-//! One project, prepared: an agent's run on it, under Kata's paths and variables.
+//! One project, prepared: an agent's run on it.
 
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use joust_core::{Digest, Limits, Result};
-use joust_pack::{
-    Attempt, Data, Graded, Grading, Pack, Solved, Task, Verified,
-    agent::{self, Launch},
-    python::Support,
-};
+use joust_pack::agent::{self, Launch};
+use joust_pack::python::Support;
+use joust_pack::{Attempt, Data, GradeOutput, Grading, Pack, SolveOutput, Task, Usability};
 use joust_sandbox::Sandbox;
 use serde::Serialize;
 
-use crate::{
-    Answer, AuditPack, VERSION,
-    answer::{Claims, MOST_FINDING_BYTES, MOST_FINDINGS},
-    grade, source,
-    survey::{Survey, survey},
-};
+use crate::answer::{Claims, MOST_FINDING_BYTES, MOST_FINDINGS};
+use crate::survey::{Survey, survey};
+use crate::{Answer, AuditPack, VERSION, grade, source};
 
 pub static SUPPORT: Support =
     Support::new(&[("joust_audit.py", include_str!("../python/joust_audit.py"))]);
@@ -34,7 +29,8 @@ pub struct AuditTask<'a> {
 
 impl<'a> AuditTask<'a> {
     pub fn prepare(pack: &'a AuditPack, problem: &Data) -> Result<Self> {
-        let (cache, renames) = (&pack.shop.cache, pack.settings.rename);
+        let cache = &pack.shop.cache;
+        let renames = pack.settings.rename;
         let folder = cache.folder("projects", &(VERSION, problem.digest(), renames), |folder| {
             let problem: crate::AuditProblem = problem.parse()?;
             let salt = problem.salt.or(renames.then(|| Digest::of("practice")));
@@ -60,19 +56,19 @@ impl Task for AuditTask<'_> {
         self.environment
     }
 
-    fn verify(&self, _: &Sandbox, _: &Limits) -> Result<Verified> {
+    fn verify(&self, _: &Sandbox, _: &Limits) -> Result<Usability> {
         let Survey { key, state } = self.survey()?;
         Ok(match state {
-            Ok(summary) => Verified::Usable { criteria: Data::of(&key), summary },
-            Err(reason) => Verified::SetAside { reason, doubtful: false },
+            Ok(summary) => Usability::Usable { criteria: Data::of(&key), summary },
+            Err(reason) => Usability::SetAside { reason, doubtful: false },
         })
     }
 
-    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<SolveOutput> {
         solve(self.pack, self.tree(), sandbox, limits, attempt)
     }
 
-    fn grade(&self, _: &Sandbox, _: &Limits, grading: &Grading) -> Result<Graded> {
+    fn grade(&self, _: &Sandbox, _: &Limits, grading: &Grading) -> Result<GradeOutput> {
         let Grading { criteria, answer, judge, version, .. } = *grading;
         let claims = Claims::under(version);
         grade::grade(&criteria.parse()?, &answer.parse()?, self.pack.scored, claims, judge)
@@ -81,7 +77,7 @@ impl Task for AuditTask<'_> {
 
 /// The file that `JOUST_PROBLEM` names.
 #[derive(Serialize)]
-struct Posed<'a> {
+struct ProblemFile<'a> {
     protocol: u32,
     workspace: &'a Path,
     most_findings: usize,
@@ -96,11 +92,10 @@ pub fn solve(
     sandbox: &Sandbox,
     limits: &Limits,
     attempt: &Attempt,
-) -> Result<Solved> {
-    let site =
-        sandbox.site()?.laid_out("/app/project_code", "/kata_bundle", "/kata_output/report.json");
+) -> Result<SolveOutput> {
+    let site = sandbox.site()?.laid_out(pack.paths.project, pack.paths.bundle, pack.paths.report);
     let paths = &site.paths;
-    let posed = Posed {
+    let posed = ProblemFile {
         protocol: 1,
         workspace: &paths.workspace,
         most_findings: MOST_FINDINGS,
@@ -118,7 +113,7 @@ pub fn solve(
     let [top, bundle, report] =
         [&paths.workspace, &paths.inputs, &paths.result].map(|path| path.display().to_string());
     // The same in every trial, so that none gives the project away.
-    let katas = [
+    let variables = [
         ("AGENT_FILE", &*format!("{bundle}/agent.py")),
         ("PYTHONPATH", &bundle),
         ("REPORT_FILE", &report),
@@ -130,7 +125,7 @@ pub fn solve(
         ("INFERENCE_API_KEY", "held-by-the-gateway"),
     ]
     .map(|(name, value)| (name.to_owned(), value.to_owned()));
-    job.env.extend(katas);
+    job.env.extend(variables);
     let outcome = site.run(job, Some(attempt.gateway))?;
     Ok(agent::solved(outcome, limits, |file| {
         Answer::read(file, &top).map(|answer| Data::of(&answer))

@@ -5,12 +5,11 @@
 
 mod relay;
 
-use blst::{
-    BLST_ERROR,
-    min_sig::{PublicKey, Signature},
-};
+use blst::BLST_ERROR;
+use blst::min_sig::{PublicKey, Signature};
 use jiff::Timestamp;
-use joust_core::{Digest, Error, Result, settings::in_range};
+use joust_core::settings::in_range;
+use joust_core::{Digest, Error, Result};
 use serde::{Deserialize, Serialize};
 
 pub use crate::relay::Beacon;
@@ -37,7 +36,7 @@ pub struct Chain {
 
 /// One of a chain's rounds, named before it is released.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Awaited {
+pub struct BeaconRound {
     pub chain: Chain,
     pub round: u64,
 }
@@ -75,7 +74,7 @@ impl Chain {
     }
 }
 
-impl Awaited {
+impl BeaconRound {
     pub fn released_at(&self) -> Timestamp {
         let since = self.round.saturating_sub(1).saturating_mul(self.chain.period.into());
         let second = i64::try_from(since.saturating_add(self.chain.genesis_time.into()));
@@ -110,7 +109,7 @@ mod tests {
     fn a_real_quicknet_round_is_believed_for_that_round_and_in_that_form_only() {
         let signature = "b75c69d0b72a5d906e854e808ba7e2accb1542ac355ae486d591aa9d43765482e26cd02df835d3546d23c4b13e0dfc92";
         let pulse = Pulse { signature: hex::decode(signature).unwrap() };
-        let round = |round| Awaited { chain: Chain::quicknet(), round };
+        let round = |round| BeaconRound { chain: Chain::quicknet(), round };
         assert!(round(123).is_signed(&pulse) && !round(124).is_signed(&pulse));
         let long = Signature::from_bytes(&pulse.signature).unwrap().serialize().to_vec();
         assert!(!round(123).is_signed(&Pulse { signature: long }));

@@ -1,13 +1,16 @@
 //! A lane's beacon, and the HTTP relay that serves it. The relay need not be trusted.
 
-use std::{io::Read, thread, time::Duration};
+use std::io::Read;
+use std::thread;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use joust_core::{Error, Result, settings::in_range};
-use reqwest::{Url, blocking::Client};
+use joust_core::settings::in_range;
+use joust_core::{Error, Result};
+use reqwest::Url;
 use serde::Deserialize;
 
-use crate::{Awaited, Chain, Pulse};
+use crate::{BeaconRound, Chain, Pulse};
 
 /// A relay answers 425 or 404 until it has heard of a round.
 const TRIES: u32 = 5;
@@ -17,9 +20,12 @@ const MOST_BYTES: u64 = 4096;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Beacon {
+    /// A drand relay. It is not trusted, since joust checks each signature.
     url: String,
     /// How long onlookers have to see the lock before its randomness is released.
     delay_seconds: u32,
+    /// Another chain than quicknet, as `{ hash, public_key, genesis_time, period }`. Its scheme
+    /// must be `bls-unchained-g1-rfc9380`.
     chain: Chain,
 }
 
@@ -41,13 +47,13 @@ impl Beacon {
         self.chain.check()
     }
 
-    pub fn name_round(&self, locked_at: Timestamp) -> Awaited {
+    pub fn name_round(&self, locked_at: Timestamp) -> BeaconRound {
         let round = self.chain.round_after(locked_at.as_second() + i64::from(self.delay_seconds));
-        Awaited { chain: self.chain.clone(), round }
+        BeaconRound { chain: self.chain.clone(), round }
     }
 
     /// Waits for the round's release.
-    pub fn fetch(&self, awaited: &Awaited) -> Result<Pulse> {
+    pub fn fetch(&self, awaited: &BeaconRound) -> Result<Pulse> {
         let wait = awaited.released_at().duration_since(Timestamp::now());
         thread::sleep(wait.try_into().unwrap_or_default());
         let mut pulse = self.ask(awaited);
@@ -63,21 +69,14 @@ impl Beacon {
         })
     }
 
-    fn ask(&self, awaited: &Awaited) -> Result<Pulse, String> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
-        let mut client = Client::builder().timeout(Duration::from_secs(15));
-        if self.url.starts_with("http:") {
-            client = client.tls_certs_only([]).no_proxy();
-        }
+    fn ask(&self, awaited: &BeaconRound) -> Result<Pulse, String> {
         let url = format!(
             "{}/{}/public/{}",
             self.url.trim_end_matches('/'),
             awaited.chain.hash,
             awaited.round
         );
-        let reply = client.build().and_then(|client| client.get(url).send()?.error_for_status());
-        let reply = reply.map_err(|error| error.without_url().to_string())?;
+        let reply = joust_http::client::download(&url, Duration::from_secs(15))?;
         let pulse = serde_json::from_reader(reply.take(MOST_BYTES))
             .map_err(|_| "the reply holds no signature")?;
         Some(pulse)

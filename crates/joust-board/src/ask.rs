@@ -1,65 +1,16 @@
 //! Routes, and the requests that they are given. Nothing here knows about sockets.
 
-use joust_core::{Error, text};
 use joust_ledger::board::Holder;
-use percent_encoding::percent_decode_str;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 
-use crate::{
-    Board,
-    known::{Known, Snapshot},
-    view::Seen,
-};
+use crate::known::{LaneSnapshot, Snapshot};
+use crate::links::Links;
+use crate::reply::{Answer, EVENTS, JSON, Refusal, Reply};
+use crate::settings::Settings;
+use crate::view::LaneView;
 
-pub const JSON: &str = "application/json";
-pub const HTML: &str = "text/html; charset=utf-8";
-pub const TEXT: &str = "text/plain; charset=utf-8";
-pub const EVENTS: &str = "text/event-stream";
 const LONGEST_TEXT: usize = 200;
-
-pub type Answer<T> = Result<T, Refusal>;
-
-pub struct Refusal {
-    pub status: u16,
-    pub message: String,
-}
-
-impl Refusal {
-    pub fn new(status: u16, message: impl Into<String>) -> Self {
-        Self { status, message: message.into() }
-    }
-
-    /// What is hidden is refused in the same words as what is not there.
-    pub fn no(what: &str) -> Self {
-        Self::new(404, format!("there is no such {what}"))
-    }
-}
-
-impl From<Error> for Refusal {
-    /// The cause may name a path or a held-out problem, so only the operator gets it.
-    fn from(error: Error) -> Self {
-        eprintln!("error: {}", text::printable(&error.with_fix()));
-        Self::new(500, "the board could not read the arena; its log says why")
-    }
-}
-
-pub struct Reply {
-    pub status: u16,
-    pub kind: &'static str,
-    pub body: Vec<u8>,
-    pub headers: Vec<(&'static str, String)>,
-}
-
-impl Reply {
-    pub fn new(kind: &'static str, body: impl Into<Vec<u8>>) -> Self {
-        Self { status: 200, kind, body: body.into(), headers: Vec::new() }
-    }
-
-    pub fn json(value: &impl Serialize) -> Self {
-        Self::new(JSON, serde_json::to_vec(value).expect("the board's types serialise"))
-    }
-}
 
 /// A parameter of the query. One that is empty counts as left out.
 #[derive(Clone, Copy)]
@@ -79,7 +30,7 @@ pub enum Kind {
 }
 
 impl Param {
-    fn check(&self, value: &str) -> Answer<()> {
+    pub(crate) fn check(&self, value: &str) -> Answer<()> {
         let wanted = match self.kind {
             Kind::Text if value.chars().count() > LONGEST_TEXT => {
                 format!("at most {LONGEST_TEXT} characters")
@@ -180,9 +131,9 @@ impl Route {
     }
 
     /// The names that stand in its braces, if the path is its own.
-    fn fits<'a>(&self, parts: &'a [String]) -> Option<Vec<(&'static str, &'a str)>> {
-        let (mut pattern, mut named) =
-            (self.path.split('/').filter(|part| !part.is_empty()), Vec::new());
+    pub(crate) fn fits<'a>(&self, parts: &'a [String]) -> Option<Vec<(&'static str, &'a str)>> {
+        let mut pattern = self.path.split('/').filter(|part| !part.is_empty());
+        let mut named = Vec::new();
         for part in parts {
             let wanted = pattern.next()?;
             match wanted.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
@@ -209,90 +160,26 @@ pub struct Request {
 
 /// A request that has found its route and its lane, with its parameters checked.
 pub struct Ask<'a> {
-    pub board: &'a Board,
+    pub settings: &'a Settings,
+    pub routes: &'a [Route],
     pub snapshot: &'a Snapshot,
     pub request: &'a Request,
-    pub known: &'a Known,
+    pub known: &'a LaneSnapshot,
     /// Set while the board is written out as files.
-    pub export: Option<&'a crate::export::Links>,
-    named: Vec<(&'static str, String)>,
-}
-
-/// A route, with what its path names.
-pub struct Found<'a> {
-    pub route: &'a Route,
-    named: Vec<(&'static str, String)>,
-}
-
-impl Board {
-    /// A page of any lane is under `/lanes/<name>`, and those of the first are at the top too.
-    pub(crate) fn find(&self, request: &Request) -> Answer<Found<'_>> {
-        let path = request.target.split('?').next().unwrap_or_default();
-        let parts = path
-            .split('/')
-            .filter(|part| !part.is_empty())
-            .map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
-        let parts = Vec::from_iter(parts);
-        let (lane, parts) = match &parts[..] {
-            [first, lane, rest @ ..] if first == "lanes" => (Some(("lane", lane.as_str())), rest),
-            all => (None, all),
-        };
-        let routes = self.routes.iter().filter(|route| lane.is_none() || route.kind == HTML);
-        let fitting = Vec::from_iter(routes.filter_map(|route| Some((route, route.fits(parts)?))));
-        match fitting.iter().find(|(route, _)| route.is_post == request.is_post) {
-            Some((route, named)) => Ok(Found {
-                route,
-                named: named
-                    .iter()
-                    .chain(&lane)
-                    .map(|&(name, value)| (name, value.to_owned()))
-                    .collect(),
-            }),
-            None if fitting.is_empty() => Err(Refusal::no("page or route")),
-            None => Err(Refusal::new(405, if request.is_post { "use GET" } else { "use POST" })),
-        }
-    }
-}
-
-impl Found<'_> {
-    /// Its path with no query, and no needless escape or slash.
-    pub fn spelled(&self) -> String {
-        let encoded = |value| {
-            percent_encoding::utf8_percent_encode(value, percent_encoding::NON_ALPHANUMERIC)
-                .to_string()
-        };
-        self.named.iter().fold(self.route.path.to_owned(), |path, (name, value)| {
-            path.replace(&format!("{{{name}}}"), &encoded(value))
-        })
-    }
-
-    pub fn answer(&self, ask: Ask) -> Answer<Reply> {
-        let mut named = self.named.clone();
-        let query = ask.request.target.split_once('?').map_or("", |(_, query)| query);
-        for (name, value) in
-            form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty())
-        {
-            if let Some(param) = self.route.params.iter().find(|param| param.name == name) {
-                param.check(&value)?;
-                if named.iter().any(|(given, _)| *given == name) {
-                    return Err(Refusal::new(400, format!("`{name}` is given twice")));
-                }
-                named.push((param.name, value.into_owned()));
-            }
-        }
-        let ask = Ask { named, ..ask };
-        let known = ask
-            .get("lane")
-            .map_or(Some(ask.known), |name| ask.snapshot.lane(name))
-            .ok_or_else(|| Refusal::no("lane"))?;
-        (self.route.handle)(&Ask { known, ..ask })
-    }
+    pub export: Option<&'a Links>,
+    pub(crate) named: Vec<(&'static str, String)>,
 }
 
 impl<'a> Ask<'a> {
-    pub fn new(board: &'a Board, snapshot: &'a Snapshot, request: &'a Request) -> Self {
+    pub fn new(
+        settings: &'a Settings,
+        routes: &'a [Route],
+        snapshot: &'a Snapshot,
+        request: &'a Request,
+    ) -> Self {
         Self {
-            board,
+            settings,
+            routes,
             snapshot,
             request,
             known: &snapshot.lanes[0],
@@ -317,11 +204,11 @@ impl<'a> Ask<'a> {
         self.request.holder == Some(Holder::Operator)
     }
 
-    pub fn seen(&self) -> Seen<'a> {
-        Seen { known: self.known, is_operator: self.is_operator() }
+    pub fn seen(&self) -> LaneView<'a> {
+        LaneView { known: self.known, is_operator: self.is_operator() }
     }
 
-    pub fn all_seen(&self) -> impl Iterator<Item = Seen<'a>> {
-        self.snapshot.lanes.iter().map(|known| Seen { known, is_operator: self.is_operator() })
+    pub fn all_seen(&self) -> impl Iterator<Item = LaneView<'a>> {
+        self.snapshot.lanes.iter().map(|known| LaneView { known, is_operator: self.is_operator() })
     }
 }

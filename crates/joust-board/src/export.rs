@@ -1,50 +1,21 @@
 //! The board as files: every page that an onlooker can reach, with links that work from any folder.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeSet, HashSet},
-    path::Path,
-};
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use fs_err as fs;
 use joust_core::{Error, RelPath, Result};
-use joust_engine::publish;
+use joust_engine::arena::files;
 
-use crate::{
-    Board,
-    ask::{Ask, Request},
-};
+use crate::ask::Request;
+use crate::board::Board;
+use crate::links::{Links, file_of};
+use crate::routing;
 
 /// Also keeps GitHub Pages from passing over folders that begin with `_`.
 const MARK: &str = ".nojekyll";
 /// Lists the files that it wrote.
 const OWN: &str = ".joust-board";
-
-/// The targets that pages have linked to.
-#[derive(Default)]
-pub struct Links(RefCell<(HashSet<String>, Vec<String>)>);
-
-/// The file for a target such as `/rounds?page=2`.
-fn file_of(target: &str) -> String {
-    let path = target.replace("?page=", "/+").trim_matches('/').to_owned();
-    match path.starts_with("assets/") || path.starts_with("api/") {
-        true => path,
-        false => format!("{path}/index.html").trim_start_matches('/').to_owned(),
-    }
-}
-
-impl Links {
-    /// The link from one target to another, which will be written too.
-    pub fn between(&self, from: &str, to: &str) -> String {
-        let (seen, waiting) = &mut *self.0.borrow_mut();
-        waiting.extend(seen.insert(to.to_owned()).then(|| to.to_owned()));
-        "../".repeat(file_of(from).matches('/').count()) + &file_of(to)
-    }
-
-    fn next(&self) -> Option<String> {
-        self.0.borrow_mut().1.pop()
-    }
-}
 
 /// Gives how many files it wrote. They take the place of an earlier export's, so that a problem which
 /// has been held out since leaves it. No other file is touched, and nothing is until all are written.
@@ -68,7 +39,7 @@ pub fn export(board: &Board, folder: &Path) -> Result<usize> {
     }
     let list = |files: &mut dyn Iterator<Item = &RelPath>| {
         let lines = String::from_iter(files.map(|file| format!("{file}\n")));
-        publish::write(&folder.join(OWN), lines.as_bytes())
+        files::write(&folder.join(OWN), lines.as_bytes())
     };
     // After a kill from here on, the next export still knows each file as its own.
     list(&mut earlier.union(&files))?;
@@ -120,18 +91,18 @@ fn earlier_files(folder: &Path) -> Result<BTreeSet<RelPath>> {
 }
 
 fn write_pages(board: &Board, folder: &Path) -> Result<BTreeSet<RelPath>> {
-    let (snapshot, links) = (board.current()?, Links::default());
+    let snapshot = board.follower.current()?;
+    let links = Links::default();
     let mut files = BTreeSet::new();
     links.between("/", "/");
     while let Some(target) = links.next() {
         let request = Request { target, ..Request::default() };
-        let mut ask = Ask::new(board, &snapshot, &request);
+        let mut ask = board.ask(&snapshot, &request);
         ask.export = Some(&links);
         let failed = |why: String| {
             Error::machine(format!("{}: {why}", request.target), "mend that, and export again")
         };
-        let reply = board
-            .find(&request)
+        let reply = routing::find(&board.routes, &request)
             .and_then(|found| found.answer(ask))
             .map_err(|refusal| failed(refusal.message))?;
         let file: RelPath = file_of(&request.target).parse()?;

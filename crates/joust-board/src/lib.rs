@@ -2,14 +2,22 @@
 //!
 //! `view` decides what a reader may see. Pages and routes show only what it gives them.
 
-mod api;
-mod ask;
+pub mod api;
+pub mod ask;
+mod board;
+mod cache;
 mod export;
-mod known;
+pub mod known;
+mod links;
 mod pages;
+pub mod reply;
+mod routing;
 mod server;
 mod settings;
 pub mod tokens;
-mod view;
+pub mod view;
 
-pub use crate::{export::export, known::Board, server::serve, settings::Settings};
+pub use crate::board::Board;
+pub use crate::export::export;
+pub use crate::server::serve;
+pub use crate::settings::Settings;

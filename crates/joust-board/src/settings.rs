@@ -1,21 +1,20 @@
 //! `[board]`, and a lane's `board`.
 
-use joust_core::{
-    LaneName, Result,
-    settings::{self, in_range},
-};
+use joust_core::settings::{self, in_range};
+use joust_core::{LaneName, Result};
 use joust_engine::Config;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The name at the top of every page.
     pub title: String,
-    /// For each address but loopback. 0 is no limit.
+    /// The rate limit for each address except loopback. With 0 there is no limit.
     pub requests_per_minute: u32,
-    /// Believe `X-Forwarded-For` from loopback.
+    /// Whether to believe `X-Forwarded-For` in requests from loopback.
     pub behind_proxy: bool,
-    /// For a request to arrive, and for a reader to take the next part of a reply.
+    /// How long a request may take to arrive, and a reader to take the next part of a reply.
     pub timeout_seconds: u64,
 }
 
@@ -33,7 +32,7 @@ impl Default for Settings {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LaneSettings {
-    /// Show a practice problem's reference, and what its hidden tests said.
+    /// Whether to show a practice problem's reference, and what its hidden tests said.
     pub references: bool,
 }
 

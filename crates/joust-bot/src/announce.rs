@@ -2,19 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use joust_core::{Digest, ErrorKind, Result, lifecycle::State};
+use joust_core::lifecycle::State;
+use joust_core::{Digest, ErrorKind, Result};
 use joust_engine::Lane;
-use joust_forge::{
-    Kind,
-    home::{Label, Signal, Status},
-};
+use joust_forge::Kind;
+use joust_forge::arena_repo::{Label, Signal, Status};
 
-use crate::{
-    bot::Pass,
-    comment::Facts,
-    labels::Stage,
-    tracked::{Taken, Tracked},
-};
+use crate::bot::Pass;
+use crate::comment::Facts;
+use crate::labels;
+use crate::labels::Stage;
+use crate::tracked::{PullIntake, TrackedPull};
 
 /// Places up to this one are kept up to date.
 const FRONT: usize = 10;
@@ -31,7 +29,12 @@ struct Difference {
 }
 
 impl Difference {
-    fn of(tracked: &Tracked, facts: &Facts, wanted: Vec<String>, own: &HashSet<String>) -> Self {
+    fn of(
+        tracked: &TrackedPull,
+        facts: &Facts,
+        wanted: Vec<String>,
+        own: &HashSet<String>,
+    ) -> Self {
         let has = |name: &String| {
             tracked.pull.labels.iter().any(|label| label.name.eq_ignore_ascii_case(name))
         };
@@ -75,29 +78,33 @@ impl Difference {
 impl Pass<'_> {
     /// A verdict waits until its report `is_published`.
     pub fn announce(&mut self, is_published: bool) -> Result<()> {
-        let (bot, states, mut own) = (self.bot, self.bot.states()?, HashSet::new());
-        let (mut places, mut matches, mut labels) =
-            (HashMap::new(), HashMap::new(), HashMap::new());
+        let bot = self.bot;
+        let states = self.bot.states()?;
+        let mut own = HashSet::new();
+        let mut places = HashMap::new();
+        let mut matches = HashMap::new();
+        let mut labels = HashMap::new();
         for lane in &bot.lanes {
-            let (state, set) = (&states[lane.name], bot.lane_settings(lane)?.labels);
-            own.extend(set.all(lane).into_iter().map(|label| label.name.to_lowercase()));
+            let state = &states[&lane.name];
+            let set = bot.host.labels(lane)?;
+            own.extend(labels::all(set, lane).into_iter().map(|label| label.name.to_lowercase()));
             places.extend(
                 state
                     .waiting()
                     .unwrap_or_default()
                     .into_iter()
-                    .map(|entry| (lane.name, entry.entry))
+                    .map(|entry| (&lane.name, entry.entry))
                     .zip(1..),
             );
             matches.extend(
                 state
                     .matches
                     .iter()
-                    .filter_map(|fought| Some(((lane.name, fought.entry.as_ref()?), fought))),
+                    .filter_map(|duel| Some(((&lane.name, duel.entry.as_ref()?), duel))),
             );
-            labels.insert(lane.name, set);
+            labels.insert(&lane.name, set);
         }
-        let stage = |tracked: &Tracked| {
+        let stage = |tracked: &TrackedPull| {
             tracked.taken.as_ref().and_then(|taken| Some(taken.stage(states.get(&taken.lane)?)))
         };
         // Verdicts come first, and then those that have had no word yet.
@@ -114,25 +121,25 @@ impl Pass<'_> {
                 }
                 continue;
             };
-            let (lane, state) =
-                (bot.lane(&taken.lane).expect("it has a state"), &states[&taken.lane]);
+            let lane = bot.lane(&taken.lane).expect("it has a state");
+            let state = &states[&taken.lane];
             let listed = taken.listed(state);
             let queued = listed
-                .and_then(|listed| places.get(&(lane.name, listed.entry.entry.clone())).copied());
+                .and_then(|listed| places.get(&(&lane.name, listed.entry.entry.clone())).copied());
             let facts = Facts {
                 stage,
                 head: &tracked.head,
                 listed,
                 findings: listed.map_or(&taken.findings, |listed| &listed.findings),
                 place: queued.filter(|&place| place <= FRONT),
-                fought: listed
-                    .and_then(|listed| matches.get(&(lane.name, &listed.entry.entry)).copied()),
+                duel: listed
+                    .and_then(|listed| matches.get(&(&lane.name, &listed.entry.entry)).copied()),
             };
-            if facts.fought.is_some() && !is_published {
+            if facts.duel.is_some() && !is_published {
                 continue;
             }
             let wanted =
-                labels[lane.name].of(lane, stage).into_iter().map(|label| label.name).collect();
+                labels[&lane.name](lane, stage).into_iter().map(|label| label.name).collect();
             let mut difference = Difference::of(&tracked, &facts, wanted, &own);
             difference.close &= tracked.pull.base.name == self.branch;
             let mut tracked = tracked.clone();
@@ -166,12 +173,14 @@ impl Pass<'_> {
 
     fn apply(
         &mut self,
-        tracked: &mut Tracked,
+        tracked: &mut TrackedPull,
         lane: &Lane,
         (facts, queued): (&Facts, Option<usize>),
         difference: Difference,
     ) -> Result<()> {
-        let (bot, home, number) = (self.bot, self.bot.home(), tracked.pull.number);
+        let bot = self.bot;
+        let arena_repo = self.bot.arena_repo();
+        let number = tracked.pull.number;
         let write = |action, detail: &str, work: &dyn Fn() -> Result<()>| {
             bot.act(action, Some(number), detail, || bot.pace().and_then(|()| work())).map(drop)
         };
@@ -185,20 +194,20 @@ impl Pass<'_> {
         }
         if !difference.add.is_empty() {
             let labels = self.labels_named(lane, &difference.add)?;
-            write("label", &difference.add.join(", "), &|| home.add_labels(number, &labels))?;
+            write("label", &difference.add.join(", "), &|| arena_repo.add_labels(number, &labels))?;
             tracked.pull.labels.extend(labels);
         }
         for label in &difference.remove {
-            write("unlabel", &label.name, &|| home.remove_label(number, label))?;
+            write("unlabel", &label.name, &|| arena_repo.remove_label(number, label))?;
             tracked.pull.labels.retain(|other| other.name != label.name);
         }
         if let Some(status) = &difference.status {
-            write("status", word, &|| home.set_status(&tracked.head, CONTEXT, status))?;
+            write("status", word, &|| arena_repo.set_status(&tracked.head, CONTEXT, status))?;
             tracked.signalled = Some(Digest::of_json(&(&tracked.head, status)));
         }
         self.keep(tracked.clone())?;
         if difference.close {
-            write("close", word, &|| home.set_open(number, false))?;
+            write("close", word, &|| arena_repo.set_open(number, false))?;
             tracked.pull.mark_closed();
         }
         self.keep(tracked.clone())
@@ -207,28 +216,29 @@ impl Pass<'_> {
     /// Edits the bot's comment that starts as `body` does, or else writes it. The forge is asked
     /// first, since an earlier try may have written one and died.
     pub fn post(&self, number: u64, known: Option<u64>, body: &str) -> Result<u64> {
-        let (home, mark) = (self.bot.home(), body.lines().next().unwrap_or_default());
+        let arena_repo = self.bot.arena_repo();
+        let mark = body.lines().next().unwrap_or_default();
         self.bot.pace()?;
         let edit = |id: Option<u64>| -> Result<_> {
-            id.map_or(Ok(None), |id| Ok(home.edit_comment(id, body)?.then_some(id)))
+            id.map_or(Ok(None), |id| Ok(arena_repo.edit_comment(id, body)?.then_some(id)))
         };
         match edit(known)?
-            .map_or_else(|| edit(home.own_comment(number, mark)?), |id| Ok(Some(id)))?
+            .map_or_else(|| edit(arena_repo.own_comment(number, mark)?), |id| Ok(Some(id)))?
         {
             Some(id) => Ok(id),
-            None => home.comment(number, body).map(|comment| comment.id),
+            None => arena_repo.comment(number, body).map(|comment| comment.id),
         }
     }
 
     /// Makes all of the lane's labels that the repository lacks. One that is there keeps its colour.
     fn labels_named(&mut self, lane: &Lane, names: &[String]) -> Result<Vec<Label>> {
-        let (bot, mut known) =
-            (self.bot, self.labels.take().map_or_else(|| self.bot.home().labels(), Ok)?);
-        for label in bot.lane_settings(lane)?.labels.all(lane) {
+        let bot = self.bot;
+        let mut known = self.labels.take().map_or_else(|| self.bot.arena_repo().labels(), Ok)?;
+        for label in labels::all(bot.host.labels(lane)?, lane) {
             if !known.iter().any(|there| there.name.eq_ignore_ascii_case(&label.name)) {
                 let make = || {
                     bot.pace().and_then(|()| {
-                        bot.home().create_label(&label.name, label.colour, label.description)
+                        bot.arena_repo().create_label(&label.name, label.colour, label.description)
                     })
                 };
                 let made = bot.act("create label", None, &label.name, make)?;
@@ -245,10 +255,8 @@ impl Pass<'_> {
     }
 
     fn links(&self, lane: &Lane, round: u32) -> String {
-        let (path, view) = (
-            format!("runs/{round}/report.json"),
-            if self.bot.home().kind() == Kind::Github { "blob" } else { "src/branch" },
-        );
+        let path = format!("runs/{round}/report.json");
+        let view = if self.bot.arena_repo().kind() == Kind::Github { "blob" } else { "src/branch" };
         let board = self.bot.settings.board_url.as_ref().map(|url| {
             format!(
                 " [See it on the board]({}/lanes/{}/rounds/{round}).",
@@ -266,7 +274,7 @@ impl Pass<'_> {
 }
 
 /// A winner's labels can change for as long as it reigns, or may win a rematch.
-fn is_over(taken: &Taken, stage: Stage, state: &State) -> bool {
+fn is_over(taken: &PullIntake, stage: Stage, state: &State) -> bool {
     let bundle = taken.listed(state).map(|listed| listed.entry.bundle);
     let may_return =
         || {

@@ -1,30 +1,31 @@
 //! One pass: look at the forge, take in what is new, publish, and announce.
 
-use std::{
-    collections::BTreeMap,
-    sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use joust_core::{Error, LaneName, Result, lifecycle::State};
-use joust_engine::{Engine, Lane};
-use joust_forge::home::{Home, Label, Pages, PullRequest};
+use joust_core::lifecycle::State;
+use joust_core::{Error, LaneName, Result};
+use joust_engine::{Lane, Runner};
+use joust_forge::arena_repo::{ArenaRepo, Label, Pages, PullRequest};
 use joust_ledger::Ledger;
 use serde::Serialize;
 
-use crate::{
-    LaneSettings, Remote, Settings,
-    lease::Lease,
-    tracked::{Pulls, Tracked},
-    vault::Vault,
-};
+use crate::labels::Labels;
+use crate::lease::Lease;
+use crate::tracked::{Pulls, TrackedPull};
+use crate::vault::Vault;
+use crate::{LaneSettings, Remote, Settings};
 
 /// What the bot needs of the program that runs it.
 pub trait Host: Sync {
     /// One that can run a round.
-    fn engine<'a>(&'a self, lane: Lane<'a>) -> Result<Engine<'a>>;
+    fn runner(&self, lane: &Lane) -> Result<Runner>;
+
+    fn labels(&self, lane: &Lane) -> Result<Labels>;
+
+    /// What a comment may begin with in place of `/joust`.
+    fn command_words(&self) -> &[&str];
     /// Runs one of joust's own commands in a lane.
     fn command(&self, lane: &Lane, words: &[String]) -> Result<()>;
     fn tell(&self, action: Action);
@@ -41,7 +42,7 @@ pub struct Action {
 
 pub struct Bot<'a> {
     pub(crate) remote: Arc<Remote>,
-    pub(crate) lanes: Vec<Lane<'a>>,
+    pub(crate) lanes: Vec<Lane>,
     pub(crate) host: &'a dyn Host,
     pub(crate) settings: Settings,
     pub(crate) vault: Option<Arc<Vault>>,
@@ -73,13 +74,13 @@ pub struct Pass<'b> {
 impl<'a> Bot<'a> {
     pub fn new(
         remote: Remote,
-        lanes: Vec<Lane<'a>>,
+        lanes: Vec<Lane>,
         host: &'a dyn Host,
         vault: Option<Vault>,
         is_dry: bool,
     ) -> Result<Self> {
         lanes[0].arena.require_ledger("run its bot")?;
-        if !lanes.iter().any(|lane| lane.ledger().has_king(lane.name).unwrap_or(false)) {
+        if !lanes.iter().any(|lane| lane.ledger().has_king(&lane.name).unwrap_or(false)) {
             let fix = "run the bot where the arena's ledger is; in a new arena, seat a king with `joust king bootstrap`";
             return Err(Error::input("this ledger has no king", fix));
         }
@@ -97,24 +98,24 @@ impl<'a> Bot<'a> {
         })
     }
 
-    pub(crate) fn home(&self) -> &Home {
-        &self.remote.home
+    pub(crate) fn arena_repo(&self) -> &ArenaRepo {
+        &self.remote.arena_repo
     }
 
-    pub(crate) fn ledger(&self) -> &'a Ledger {
+    pub(crate) fn ledger(&self) -> &Ledger {
         self.lanes[0].ledger()
     }
 
-    pub(crate) fn lane(&self, name: &LaneName) -> Option<&Lane<'a>> {
-        self.lanes.iter().find(|lane| lane.name == name)
+    pub(crate) fn lane(&self, name: &LaneName) -> Option<&Lane> {
+        self.lanes.iter().find(|lane| lane.name == *name)
     }
 
     pub(crate) fn lane_settings(&self, lane: &Lane) -> Result<LaneSettings> {
-        LaneSettings::of(&lane.arena.config, lane.name)
+        LaneSettings::of(&lane.arena.config, &lane.name)
     }
 
-    pub(crate) fn states(&self) -> Result<BTreeMap<&'a LaneName, State>> {
-        self.lanes.iter().map(|lane| Ok((lane.name, lane.state()?))).collect()
+    pub(crate) fn states(&self) -> Result<BTreeMap<&LaneName, State>> {
+        self.lanes.iter().map(|lane| Ok((&lane.name, lane.state()?))).collect()
     }
 
     /// Does something, under the lease, and tells of it. A dry run only tells.
@@ -155,7 +156,8 @@ impl<'a> Bot<'a> {
         let tags = |pages: &Pages<T>| {
             Vec::from_iter(pages.iter().map(|(path, page)| (path.clone(), page.etag.clone())))
         };
-        let (before, read) = (tags(&pages), read(&mut pages)?);
+        let before = tags(&pages);
+        let read = read(&mut pages)?;
         if !self.is_dry && tags(&pages) != before {
             self.ledger().set_note(key, &pages)?;
         }
@@ -164,8 +166,8 @@ impl<'a> Bot<'a> {
 
     pub(crate) fn begin(&self, patience: usize) -> Result<Pass<'_>> {
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let (branch, web_url) = self.with_pages("front", |pages| self.home().front(pages))?;
-        let pulls = Tracked::all(self.ledger())?;
+        let (branch, web_url) = self.with_pages("front", |pages| self.arena_repo().front(pages))?;
+        let pulls = TrackedPull::all(self.ledger())?;
         Ok(Pass {
             bot: self,
             branch,
@@ -186,7 +188,7 @@ impl<'a> Bot<'a> {
         // Comments are read after the pull requests and obeyed before them, so that a commitment
         // precedes its reveal, and an approval never falls on a later push.
         let open: Vec<PullRequest> =
-            self.with_pages("pulls", |pages| self.home().open_pulls(pages))?;
+            self.with_pages("pulls", |pages| self.arena_repo().open_pulls(pages))?;
         pass.obey()?;
         pass.take_in(open)?;
         let published = pass.publish();
@@ -213,7 +215,7 @@ impl Pass<'_> {
         Ok(self.base.clone().expect("it has been fetched"))
     }
 
-    pub fn keep(&mut self, tracked: Tracked) -> Result<()> {
+    pub fn keep(&mut self, tracked: TrackedPull) -> Result<()> {
         if !self.bot.is_dry {
             tracked.save(self.bot.ledger())?;
         }

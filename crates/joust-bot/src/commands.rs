@@ -1,11 +1,15 @@
 //! What people ask for in comments: a contestant's commitment, and a maintainer's decisions.
 
 use jiff::Timestamp;
-use joust_core::{Author, Digest, ErrorKind, LaneName, Result, lifecycle::EntryStatus};
-use joust_forge::home::{Comment, Home};
+use joust_core::lifecycle::EntryStatus;
+use joust_core::{Author, Digest, ErrorKind, Result};
+use joust_engine::intake;
+use joust_forge::arena_repo::Comment;
 use serde::{Deserialize, Serialize};
 
-use crate::{bot::Pass, comment::quoted, tracked::Tracked};
+use crate::bot::Pass;
+use crate::comment::quoted;
+use crate::tracked::TrackedPull;
 
 const CURSOR: &str = "cursor";
 const REPLY: &str = "<!-- joust reply -->";
@@ -17,35 +21,20 @@ struct Cursor {
     at: Option<Timestamp>,
 }
 
-/// Posts a commitment from the contestant's own account, on an issue of its own. Gives the forge's
-/// time for it, and its address.
-pub fn post_commitment(
-    home: &Home,
-    lane: &LaneName,
-    sha256: &Digest,
-) -> Result<(Timestamp, String)> {
-    let issue = home.open_issue(
-        &format!("A commitment in lane {lane}"),
-        "The bot reads the comment below. An edit makes it void.",
-    )?;
-    let Comment { created_at, html_url, .. } =
-        home.comment(issue.number, &format!("/joust commit {sha256} {lane}"))?;
-    home.set_open(issue.number, false).map(|()| (created_at, html_url))
-}
-
 impl Pass<'_> {
     pub fn obey(&mut self) -> Result<()> {
-        let (bot, ledger) = (self.bot, self.bot.ledger());
+        let bot = self.bot;
+        let ledger = self.bot.ledger();
         let Cursor { id: read, at } = ledger.note(CURSOR)?.unwrap_or_default();
         let since = at.map(|at| at - jiff::SignedDuration::from_secs(1));
         let mut comments =
-            bot.with_pages("comments", |pages| bot.home().comments_since(since, pages))?;
+            bot.with_pages("comments", |pages| bot.arena_repo().comments_since(since, pages))?;
         comments.retain(|comment| comment.id > read);
         for (place, comment) in comments.iter().enumerate() {
             let line = comment.first_line.to_lowercase();
             let words = Vec::from_iter(line.split_whitespace());
             // An edit could backdate a commitment, or put words in a maintainer's mouth.
-            let is_command = matches!(words[..], ["/joust" | "/kata", _, ..])
+            let is_command = matches!(words[..], [first, _, ..] if first == "/joust" || bot.host.command_words().contains(&first))
                 && comment.created_at == comment.updated_at;
             if let Some((author, number)) =
                 comment.user.login.parse().ok().zip(comment.thread()).filter(|_| is_command)
@@ -103,7 +92,7 @@ impl Pass<'_> {
         self.base()?;
         Ok(
             match self.bot.act("commit", Some(number), format!("{author} to {sha256}"), || {
-                lane.commit_as_of(author, sha256, at)
+                intake::commit_as_of(lane, author, sha256, at)
             }) {
                 Ok(made) => made.map(|made| {
                     format!(
@@ -127,9 +116,10 @@ impl Pass<'_> {
         verb: &str,
         comment: &Comment,
     ) -> Result<Option<String>> {
-        let (bot, known) = (self.bot, self.pulls.get(&number).cloned());
+        let bot = self.bot;
+        let known = self.pulls.get(&number).cloned();
         let known = known
-            .map_or_else(|| Tracked::settled(bot.ledger(), number), |known| Ok(Some(known)))?;
+            .map_or_else(|| TrackedPull::settled(bot.ledger(), number), |known| Ok(Some(known)))?;
         let Some(mut tracked) =
             known.filter(|known| known.taken.is_some() && known.pull.merged_at.is_none())
         else {
@@ -138,7 +128,7 @@ impl Pass<'_> {
         let Some(lane) = tracked.taken.as_ref().and_then(|taken| bot.lane(&taken.lane)) else {
             return Ok(None);
         };
-        match bot.home().may_write(author) {
+        match bot.arena_repo().may_write(author) {
             Ok(true) => {}
             Ok(false) => return Ok(None),
             Err(error) if error.kind == ErrorKind::Machine => return Err(error),
@@ -168,11 +158,11 @@ impl Pass<'_> {
                         entry.bundle.short()
                     )));
                 }
-                bot.act("approve", Some(number), by, || lane.approve(&entry.entry))?;
+                bot.act("approve", Some(number), by, || intake::approve(lane, &entry.entry))?;
             }
             ("close", Some((EntryStatus::Review, entry))) => {
                 bot.act("reject", Some(number), by, || {
-                    lane.reject(&entry.entry, Some(rest).filter(|rest| !rest.is_empty()))
+                    intake::reject(lane, &entry.entry, Some(rest).filter(|rest| !rest.is_empty()))
                 })?;
             }
             ("close", Some((status, _))) if status.is_open() => self.withdraw(&tracked)?,
@@ -184,7 +174,7 @@ impl Pass<'_> {
                 None | Some((EntryStatus::Invalid | EntryStatus::Withdrawn, _)),
             ) => {
                 let reopened = bot.act("retry", Some(number), by, || {
-                    bot.pace().and_then(|()| bot.home().set_open(number, true))
+                    bot.pace().and_then(|()| bot.arena_repo().set_open(number, true))
                 });
                 if let Err(error) = reopened {
                     return if error.kind == ErrorKind::Machine {
@@ -194,7 +184,9 @@ impl Pass<'_> {
                     };
                 }
                 // Its refusal must not be announced again before it has been screened again.
-                (tracked.head, tracked.taken, self.is_unfinished) = (String::new(), None, true);
+                tracked.head = String::new();
+                tracked.taken = None;
+                self.is_unfinished = true;
                 self.keep(tracked)?;
             }
             _ => {}

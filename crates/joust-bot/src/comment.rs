@@ -1,14 +1,9 @@
 //! The one comment on a pull request.
 
-use joust_core::{
-    Finding, Result,
-    lifecycle::{Listed, Match},
-    text,
-};
-use joust_engine::{
-    Lane,
-    watch::{self, Outcome},
-};
+use joust_core::lifecycle::{EntryState, Match};
+use joust_core::{Finding, Result, text};
+use joust_engine::watch::{Outcome, closed};
+use joust_engine::{Lane, watch};
 use serde::Serialize;
 
 use crate::labels::Stage;
@@ -23,12 +18,12 @@ const MOST_FINDINGS: usize = 20;
 pub struct Facts<'a> {
     pub stage: Stage,
     pub head: &'a str,
-    pub listed: Option<&'a Listed>,
+    pub listed: Option<&'a EntryState>,
     pub findings: &'a [Finding],
     /// From 1. Far down the queue it is not kept up to date, which would cost an edit of every
     /// comment each time that one entry leaves.
     pub place: Option<usize>,
-    pub fought: Option<&'a Match>,
+    pub duel: Option<&'a Match>,
 }
 
 /// Someone else's words, as one code span. In it nothing is markup, and a mention or a reference
@@ -56,13 +51,13 @@ impl Facts<'_> {
                 format!("**Waiting** for a round{}. Rounds run at `{}` (cron, UTC).", place.unwrap_or_default(), lane.config().cron.line)
             }
             Stage::Review => format!("**In review.** A maintainer decides with `/joust approve {bundle}` or `/joust close REASON`."),
-            Stage::Executing => "**Fighting** the king now. Pushing another agent takes it out of this round.".to_owned(),
+            Stage::Executing => "**Competing** against the king now. Pushing another agent takes it out of this round.".to_owned(),
             Stage::Stale => "**Stale.** This bundle has already lost to this king, so rounds skip it. Push a change to enter again.".to_owned(),
-            Stage::Hold => "**Held.** It won, but could not be crowned. It fights again in the next round, which a maintainer can start with `/joust retry`.".to_owned(),
+            Stage::Hold => "**Held.** It won, but could not be crowned. It competes again in the next round, which a maintainer can start with `/joust retry`.".to_owned(),
             Stage::Invalid => "**Invalid,** so it is closed. Mend what follows, check it with `joust submission validate`, and submit it again.".to_owned(),
             Stage::Losing => "**Not crowned,** so it is closed. You are welcome to enter a better one.".to_owned(),
             Stage::Winner { .. } => format!("**Crowned.** This agent became the king of lane `{}`.", lane.name),
-            Stage::Withdrawn if self.fought.is_some_and(|it| it.verdict == Some(joust_core::rule::Verdict::Withdrawn)) => {
+            Stage::Withdrawn if self.duel.is_some_and(|it| it.verdict == Some(joust_core::rule::Verdict::Withdrawn)) => {
                 "**Withdrawn,** as its sealed key did not pay. Seal one that works, and submit it again.".to_owned()
             }
             Stage::Withdrawn => "**Withdrawn,** with no verdict.".to_owned(),
@@ -85,12 +80,12 @@ impl Facts<'_> {
                 .and_then(|listed| listed.reason.as_deref())
                 .map(|why| format!("\nThe maintainer's reason: {}\n", quoted(why))),
         );
-        if let Some(fought) = self.fought {
+        if let Some(duel) = self.duel {
             body += &format!(
                 "\n### Round {}\n\n{}\n{}\n",
-                fought.round,
-                verdict(lane, fought)?,
-                links(fought.round)
+                duel.round,
+                verdict(lane, duel)?,
+                links(duel.round)
             );
         }
         let entry = self
@@ -105,18 +100,18 @@ fn more(count: usize, shown: usize) -> Option<String> {
     (count > shown).then(|| format!("\nAnd {} more.\n", count - shown))
 }
 
-fn verdict(lane: &Lane, fought: &Match) -> Result<String> {
-    let rounds = lane.ledger().rounds(lane.name)?;
+fn verdict(lane: &Lane, duel: &Match) -> Result<String> {
+    let rounds = lane.ledger().rounds(&lane.name)?;
     let round = rounds
         .iter()
-        .find(|round| round.number == fought.round)
-        .map(|round| lane.watch_closed(round))
+        .find(|round| round.number == duel.round)
+        .map(|round| closed::read(lane, round))
         .transpose()?
         .flatten();
     let side = round
         .iter()
         .flat_map(|round| &round.sides)
-        .find(|side| side.entry.as_ref().map(|it| &it.entry) == fought.entry.as_ref());
+        .find(|side| side.entry.as_ref().map(|it| &it.entry) == duel.entry.as_ref());
     let Some((round, side)) = round.as_ref().zip(side) else { return Ok(String::new()) };
     let score = |outcome: Option<Outcome>| {
         outcome.map(|outcome| format!("{:.2}", outcome.0.get())).unwrap_or_default()

@@ -1,16 +1,15 @@
 //! The arena's repository, through a bare copy. Nothing of a pull request is ever checked out, and
 //! git costs none of the API's quota.
 
-use std::{
-    io::{Read, Seek, Write},
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-};
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use fs_err as fs;
-use joust_core::{Error, Result, text};
+use joust_core::{Error, Result, capped, text};
 use joust_engine::{Arena, Config};
-use joust_forge::home::Home;
+use joust_forge::arena_repo::ArenaRepo;
+use joust_pack::git::users_git;
 use joust_pack::process;
 
 use crate::Settings;
@@ -20,7 +19,7 @@ const MOST_OUTPUT: u64 = 32 << 20;
 const FIX: &str = "check the network, and that the bot's token may push to the repository";
 
 pub struct Remote {
-    pub home: Home,
+    pub arena_repo: ArenaRepo,
     pub(crate) root: PathBuf,
     pub(crate) private: PathBuf,
     folder: PathBuf,
@@ -39,7 +38,8 @@ pub struct Blob {
 impl Remote {
     /// A dry run has a copy of its own, and so can look on while a bot runs.
     pub fn open(root: &Path, config: &Config, is_dry: bool) -> Result<Self> {
-        let (home, private) = (Settings::home(config)?, Arena::private(root)?);
+        let arena_repo = Settings::arena_repo(config)?;
+        let private = Arena::private(root)?;
         let name = if is_dry { "dry-run" } else { "bot" };
         let lock = fs::File::create(private.join(format!("{name}.pid")))?;
         let taken = |_| {
@@ -47,7 +47,7 @@ impl Remote {
         };
         lock.file().try_lock().map_err(taken)?;
         let remote = Self {
-            home,
+            arena_repo,
             root: root.to_owned(),
             folder: private.join(format!("{name}.git")),
             private,
@@ -57,10 +57,8 @@ impl Remote {
         remote.run(&["init", "--quiet", "--bare"]).map(|_| remote)
     }
 
-    fn prepared(&self, mut git: Command, arguments: &[&str]) -> Command {
-        for name in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
-            git.env_remove(name);
-        }
+    pub(crate) fn git(&self, arguments: &[&str]) -> Command {
+        let mut git = users_git(&self.root);
         for setting in [
             "core.hooksPath=/dev/null",
             "core.autocrlf=false",
@@ -72,15 +70,9 @@ impl Remote {
         }
         git.envs(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, "joust")));
         git.envs(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "joust@localhost")));
-        git.env("GIT_DIR", &self.folder)
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .env("GIT_LITERAL_PATHSPECS", "1");
-        git.current_dir(&self.root).args(arguments);
+        git.env("GIT_DIR", &self.folder).env("GIT_LITERAL_PATHSPECS", "1");
+        git.args(arguments);
         git
-    }
-
-    pub(crate) fn git(&self, arguments: &[&str]) -> Command {
-        self.prepared(Command::new("git"), arguments)
     }
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Result<String> {
@@ -89,7 +81,9 @@ impl Remote {
 
     /// `fetch`, `push` or `ls-remote`, with the token.
     pub(crate) fn talk(&self, verb: &[&str], refs: &[&str]) -> Result<String> {
-        finish(self.prepared(self.home.git()?, verb).arg(self.home.remote()).args(refs), verb[0])
+        let mut git = self.git(verb);
+        self.arena_repo.lend_token(&mut git)?;
+        finish(git.arg(self.arena_repo.remote()).args(refs), verb[0])
     }
 
     /// Gives the commit that `name` is at on the forge.
@@ -130,8 +124,7 @@ impl Remote {
         input: &[u8],
         most: Option<u64>,
     ) -> Result<Option<Vec<u8>>> {
-        let (mut given, mut output, most) =
-            (tempfile::tempfile_in(&self.private)?, Vec::new(), most.unwrap_or(MOST_OUTPUT));
+        let mut given = tempfile::tempfile_in(&self.private)?;
         given.write_all(input).and_then(|()| given.rewind())?;
         let mut git = self
             .git(arguments)
@@ -139,13 +132,13 @@ impl Remote {
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()?;
-        let is_whole =
-            git.stdout.take().expect("it is piped").take(most + 1).read_to_end(&mut output)? as u64
-                <= most;
-        if !is_whole {
+        let said = git.stdout.take().expect("it is piped");
+        let output = capped::read(said, 0, most.unwrap_or(MOST_OUTPUT), "").ok();
+        if output.is_none() {
             git.kill()?;
         }
-        Ok((git.wait()?.success() && is_whole).then_some(output))
+        let is_done = git.wait()?.success();
+        Ok(output.filter(|_| is_done))
     }
 
     /// As `output`, for what cannot fail but by the machine's fault.

@@ -1,22 +1,13 @@
-//! The stages of a pull request, and each competition's labels for them.
+//! The stages of a pull request, and joust's labels for them.
 
+use joust_core::rewards::Scheme;
 use joust_engine::Lane;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// GitHub's limit.
 const LONGEST: usize = 50;
-const GREY: &str = "6a737d";
-const GREEN: &str = "0e8a16";
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Labels {
-    #[default]
-    Joust,
-    Kata,
-    Imagent,
-    Gitminer,
-}
+pub const GREY: &str = "6a737d";
+pub const GREEN: &str = "0e8a16";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,7 +52,7 @@ impl Stage {
         match self {
             Self::Pending => ("pending", "1d76db", "Waits for the next round"),
             Self::Review => ("review", "c27c0e", "Waits for a maintainer"),
-            Self::Executing => ("executing", "fbca04", "Is fighting the king"),
+            Self::Executing => ("executing", "fbca04", "Is competing against the king"),
             Self::Stale => ("stale", "d93f0b", "Has already lost to this king; push a change"),
             Self::Hold => ("hold", "5319e7", "Won, but could not be crowned yet"),
             Self::Invalid => ("invalid", "b60205", "Did not pass the screen"),
@@ -76,58 +67,42 @@ impl Stage {
     }
 }
 
-impl Labels {
-    pub fn of(self, lane: &Lane, stage: Stage) -> Vec<Label> {
-        let ((word, colour, meaning), kata) = (stage.about(), lane.config().kata.as_ref());
-        let label = |name: &str, colour, description| Label {
-            name: name.chars().take(LONGEST).collect(),
-            colour,
-            description,
-        };
-        let own = |name: &str| label(name, colour, meaning);
-        let scored = label("agent-improvement", "1d76db", "Was scored against the king");
-        let prefix = if self == Self::Kata { "kata" } else { "joust" };
-        match (self, stage) {
-            (_, Stage::Withdrawn) => Vec::new(),
-            (Self::Gitminer, Stage::Winner { .. }) => vec![scored, own("new-champion")],
-            (Self::Gitminer, Stage::Losing | Stage::Hold) => vec![scored],
-            (Self::Gitminer, _) => Vec::new(),
-            (Self::Imagent, Stage::Winner { reigns: true, .. }) => vec![own("king")],
-            (Self::Imagent, Stage::Winner { .. }) => {
-                vec![label("king:past", GREY, "Held the crown")]
-            }
-            (Self::Imagent, Stage::Executing) => vec![own("challenger:running")],
-            (Self::Imagent, Stage::Losing) => vec![own("challenger:defeated")],
-            (Self::Imagent, Stage::Invalid) => vec![own("challenger:invalid")],
-            (Self::Imagent, _) => vec![label(
-                "challenger:pending",
-                Stage::Pending.about().1,
-                Stage::Pending.about().2,
-            )],
-            (_, Stage::Winner { tier, .. }) => {
-                let mut labels = vec![own(&format!(
-                    "{prefix}:winner:{}",
-                    kata.map_or(lane.name, |kata| &kata.subnet_pack)
-                ))];
-                let has_tiers = self == Self::Kata
-                    || lane.config().rewards.scheme == joust_core::rewards::Scheme::Tiers;
-                labels.extend(has_tiers.then(|| {
-                    label(&format!("{prefix}:reward:{tier}"), GREEN, "The size of the win")
-                }));
-                let mode = format!("kata:mode:{}", kata.map_or("miner", |kata| kata.mode.as_str()));
-                labels.extend((self == Self::Kata).then(|| label(&mode, GREY, "The lane's mode")));
-                labels
-            }
-            _ => vec![own(&format!("{prefix}:{word}"))],
-        }
+/// The labels that a pull request has at a stage.
+pub type Labels = fn(&Lane, Stage) -> Vec<Label>;
+
+impl Label {
+    pub fn new(name: &str, colour: &'static str, description: &'static str) -> Self {
+        Self { name: name.chars().take(LONGEST).collect(), colour, description }
     }
 
-    /// Every label that the bot sets in a lane, once.
-    pub fn all(self, lane: &Lane) -> Vec<Label> {
-        let mut seen = std::collections::HashSet::new();
-        Stage::all()
-            .flat_map(|stage| self.of(lane, stage))
-            .filter(|label| seen.insert(label.name.clone()))
-            .collect()
+    /// With the stage's colour and meaning.
+    pub fn of(stage: Stage, name: &str) -> Self {
+        let (_, colour, meaning) = stage.about();
+        Self::new(name, colour, meaning)
     }
+}
+
+pub fn own(lane: &Lane, stage: Stage) -> Vec<Label> {
+    prefixed("joust", lane.config().rewards.scheme == Scheme::Tiers, lane, stage)
+}
+
+/// One label for each stage, and with `has_tiers` another for the size of a win.
+pub fn prefixed(prefix: &str, has_tiers: bool, lane: &Lane, stage: Stage) -> Vec<Label> {
+    match stage {
+        Stage::Withdrawn => Vec::new(),
+        Stage::Winner { tier, .. } => {
+            let name = lane.conventions.label_name().unwrap_or(&lane.name);
+            let size = Label::new(&format!("{prefix}:reward:{tier}"), GREEN, "The size of the win");
+            let winner = Label::of(stage, &format!("{prefix}:winner:{name}"));
+            [winner].into_iter().chain(has_tiers.then_some(size)).collect()
+        }
+        _ => vec![Label::of(stage, &format!("{prefix}:{}", stage.about().0))],
+    }
+}
+
+/// Every label that the bot sets in a lane, once.
+pub fn all(labels: Labels, lane: &Lane) -> Vec<Label> {
+    let mut seen = std::collections::HashSet::new();
+    let all = Stage::all().flat_map(|stage| labels(lane, stage));
+    all.filter(|label| seen.insert(label.name.clone())).collect()
 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use jiff::{SignedDuration, Timestamp};
 use joust_core::{Digest, Error, Result};
-use joust_engine::publish;
+use joust_engine::arena::files;
 use serde::{Deserialize, Serialize};
 
 use crate::Remote;
@@ -63,13 +63,16 @@ fn set(remote: &Remote, until: Timestamp) -> Result<Timestamp> {
         let fix =
             format!("stop that one; if it is gone, wait until {}", until.strftime("%H:%M UTC"));
         return Err(Error::machine(
-            format!("another bot is running {}, from another folder or machine", remote.home.repo),
+            format!(
+                "another bot is running {}, from another folder or machine",
+                remote.arena_repo.repo
+            ),
             fix,
         ));
     }
     let commit = remote.line(
         &["commit-tree", &remote.line(&["mktree"], b"")?],
-        &publish::json(&Terms { holder, until }),
+        &files::json(&Terms { holder, until }),
     )?;
     remote.swap(NAME, seen.as_deref(), &commit).map(|()| until)
 }

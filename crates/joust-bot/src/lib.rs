@@ -4,9 +4,10 @@
 
 mod announce;
 mod bot;
-pub mod commands;
+mod commands;
 mod comment;
 mod git;
+pub mod hosting;
 mod intake;
 pub mod labels;
 mod lease;
@@ -21,11 +22,9 @@ mod tracked;
 pub mod vault;
 mod webhook;
 
-pub use crate::{
-    bot::{Action, Bot, Host},
-    git::Remote,
-    needs::check_can_merge,
-    service::Mode,
-    settings::{LaneSettings, Settings},
-    tracked::Tracked,
-};
+pub use crate::bot::{Action, Bot, Host};
+pub use crate::git::Remote;
+pub use crate::needs::check_can_merge;
+pub use crate::service::Mode;
+pub use crate::settings::{LaneSettings, Settings};
+pub use crate::tracked::TrackedPull;

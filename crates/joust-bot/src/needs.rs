@@ -1,12 +1,13 @@
 //! What a winner's merge needs. It is checked before a round, as afterwards it would cost the winner.
 
 use joust_core::{Error, Result};
-use joust_forge::home::Home;
-use joust_pack::{git::own_git, process};
+use joust_forge::arena_repo::ArenaRepo;
+use joust_pack::git::own_git;
+use joust_pack::process;
 
-pub fn check_can_merge(home: &Home) -> Result<()> {
+pub fn check_can_merge(arena_repo: &ArenaRepo) -> Result<()> {
     check_git()?;
-    check_merge_method(home)
+    check_merge_method(arena_repo)
 }
 
 /// Tries a merge that cannot conflict, since a git may be patched either way.
@@ -31,10 +32,13 @@ pub(crate) fn check_git() -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn check_merge_method(home: &Home) -> Result<()> {
-    if home.forbids_squashing()? {
+pub(crate) fn check_merge_method(arena_repo: &ArenaRepo) -> Result<()> {
+    if arena_repo.forbids_squashing()? {
         return Err(Error::input(
-            format!("{} has squash merging turned off, and the bot merges winners so", home.repo),
+            format!(
+                "{} has squash merging turned off, and the bot merges winners so",
+                arena_repo.repo
+            ),
             "allow squash merging in the repository's settings",
         ));
     }

@@ -14,7 +14,8 @@ impl Bot<'_> {
     /// For each minute, and for each hour. `None` if there is no limit.
     fn write_limits(&self) -> Option<[usize; 2]> {
         let chosen = [self.settings.writes_per_minute, self.settings.writes_per_hour];
-        let usual = if self.home().kind() == Kind::Github { [60, 450] } else { [usize::MAX; 2] };
+        let usual =
+            if self.arena_repo().kind() == Kind::Github { [60, 450] } else { [usize::MAX; 2] };
         Some([0, 1].map(|which| chosen[which].unwrap_or(usual[which])))
             .filter(|limits| *limits != [usize::MAX; 2])
     }

@@ -2,11 +2,17 @@
 
 use std::time::Duration;
 
-use joust_core::{Result, lifecycle::Entry};
+use joust_core::Result;
+use joust_core::lifecycle::Entry;
 use joust_engine::Lane;
-use joust_forge::home::Merged;
+use joust_engine::arena::bundles;
+use joust_forge::arena_repo::MergeResult;
 
-use crate::{bot::Pass, comment::quoted, intake::Reading, needs, tracked::Tracked};
+use crate::bot::Pass;
+use crate::comment::quoted;
+use crate::intake::Reading;
+use crate::needs;
+use crate::tracked::TrackedPull;
 
 /// A forge refuses with 405 while it works out whether it can merge, as it does a real conflict.
 const TRIES: u32 = 5;
@@ -15,14 +21,16 @@ impl Pass<'_> {
     /// Gives the reason to hold it instead. An entry that came by no pull request needs no merge.
     pub fn promote(&mut self, lane: &Lane, winner: &Entry) -> Result<Option<String>> {
         let Some(mut tracked) =
-            self.pulls.values().find(|it| it.entry() == Some((lane.name, &winner.entry))).cloned()
+            self.pulls.values().find(|it| it.entry() == Some((&lane.name, &winner.entry))).cloned()
         else {
             return Ok(None);
         };
-        let (bot, number, mut tried) = (self.bot, tracked.pull.number, 0);
+        let bot = self.bot;
+        let number = tracked.pull.number;
+        let mut tried = 0;
         let mut refusal = None;
         loop {
-            let Some(now) = bot.home().pull(number)? else {
+            let Some(now) = bot.arena_repo().pull(number)? else {
                 return Ok(Some("its pull request is gone".to_owned()));
             };
             if now.merged_at.is_some() && now.head.sha == tracked.head {
@@ -37,7 +45,7 @@ impl Pass<'_> {
                 return Ok(Some("its pull request changed after it was scored".to_owned()));
             }
             if refusal.is_some() {
-                needs::check_merge_method(bot.home())?;
+                needs::check_merge_method(bot.arena_repo())?;
                 return Ok(refusal);
             }
             if let Some(why) = self.why_not_as_scored(lane, &tracked, winner)? {
@@ -46,17 +54,17 @@ impl Pass<'_> {
             bot.save(true)?;
             let title = format!("Crown {} in lane {} (#{number})", winner.entry, lane.name);
             let merge =
-                || bot.pace().and_then(|()| bot.home().merge(number, &tracked.head, &title));
+                || bot.pace().and_then(|()| bot.arena_repo().merge(number, &tracked.head, &title));
             tried += 1;
             match bot.act("merge", Some(number), &tracked.head, merge)? {
-                Some(Merged::Refused(why)) if why.starts_with("405") && tried < TRIES => {
+                Some(MergeResult::Refused(why)) if why.starts_with("405") && tried < TRIES => {
                     std::thread::sleep(Duration::from_millis(250 << tried))
                 }
                 // It is looked at once more, in case it was merged all the same.
-                Some(Merged::Refused(why)) => {
+                Some(MergeResult::Refused(why)) => {
                     refusal = Some(format!("the forge refused the merge: {}", quoted(&why)))
                 }
-                Some(Merged::Done) | None => {
+                Some(MergeResult::Done) | None => {
                     tracked.pull.mark_closed();
                     tracked.pull.merged_at = Some(jiff::Timestamp::now());
                     return self.keep(tracked).map(|()| None);
@@ -69,11 +77,12 @@ impl Pass<'_> {
     fn why_not_as_scored(
         &mut self,
         lane: &Lane,
-        tracked: &Tracked,
+        tracked: &TrackedPull,
         winner: &Entry,
     ) -> Result<Option<&'static str>> {
         self.base = None;
-        let (base, remote) = (self.base()?, &self.bot.remote);
+        let base = self.base()?;
+        let remote = &self.bot.remote;
         if !remote.has(&tracked.head) {
             remote.fetch(&format!("refs/pull/{}/head", tracked.pull.number))?;
         }
@@ -89,7 +98,7 @@ impl Pass<'_> {
         let gathered = reading.map(|reading| reading.gathered()).transpose()?.flatten();
         let is_scored = gathered.is_some_and(|gathered| {
             gathered.findings.is_empty()
-                && lane.as_entered(&gathered.bundle).is_named(&winner.bundle)
+                && bundles::as_entered(lane, &gathered.bundle).is_named(&winner.bundle)
         });
         Ok((!is_scored).then_some("merging it would not add just the bundle that was scored"))
     }

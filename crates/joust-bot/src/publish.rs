@@ -1,11 +1,15 @@
 //! Puts the arena's published files on the default branch, without touching the operator's checkout.
 
 use joust_core::{Digest, Error, Result};
+use joust_engine::arena::secrets;
 use joust_engine::publish;
+use joust_engine::publish::ownership;
 use joust_record::PublicKey;
 use serde::Deserialize;
 
-use crate::{bot::Pass, git::finish, labels::Stage};
+use crate::bot::Pass;
+use crate::git::finish;
+use crate::labels::Stage;
 
 const NOTE: &str = "published";
 /// The branch can move between the fetch and the push.
@@ -14,11 +18,11 @@ const TRIES: u32 = 3;
 #[derive(Deserialize)]
 struct Chain {
     public_key: PublicKey,
-    rounds: Vec<Chained>,
+    rounds: Vec<ChainLinks>,
 }
 
 #[derive(Deserialize)]
-struct Chained {
+struct ChainLinks {
     lock: Digest,
     report: Option<Digest>,
 }
@@ -34,14 +38,15 @@ impl Pass<'_> {
             else {
                 continue;
             };
-            let own = lane.ledger().rounds(lane.name)?;
-            let is_known = |(place, round): (usize, &Chained)| {
+            let own = lane.ledger().rounds(&lane.name)?;
+            let is_known = |(place, round): (usize, &ChainLinks)| {
                 own.get(place).is_some_and(|own| own.has_links(round.lock, round.report))
             };
-            if public_key != lane.public_key()? || !rounds.iter().enumerate().all(is_known) {
+            if public_key != secrets::public_key(lane)? || !rounds.iter().enumerate().all(is_known)
+            {
                 let message = format!(
                     "{} has a record of lane `{}` that this ledger does not",
-                    self.bot.home().repo,
+                    self.bot.arena_repo().repo,
                     lane.name
                 );
                 return Err(Error::input(message, "run the bot on the arena's own latest ledger"));
@@ -52,10 +57,13 @@ impl Pass<'_> {
 
     /// Afterwards the repository has all that the ledger has decided, in every lane.
     pub fn publish(&mut self) -> Result<()> {
-        let (bot, states, mut paths, mut facts) =
-            (self.bot, self.bot.states()?, Vec::new(), Vec::new());
+        let bot = self.bot;
+        let states = self.bot.states()?;
+        let mut paths = Vec::new();
+        let mut facts = Vec::new();
         for lane in &bot.lanes {
-            let (rounds, state) = (lane.ledger().rounds(lane.name)?, &states[lane.name]);
+            let rounds = lane.ledger().rounds(&lane.name)?;
+            let state = &states[&lane.name];
             paths.extend(
                 rounds
                     .iter()
@@ -70,7 +78,7 @@ impl Pass<'_> {
                 &state.commitments,
             )));
         }
-        let is_winner = |taken: &crate::tracked::Taken| {
+        let is_winner = |taken: &crate::tracked::PullIntake| {
             states
                 .get(&taken.lane)
                 .is_some_and(|state| matches!(taken.stage(state), Stage::Winner { .. }))
@@ -90,10 +98,8 @@ impl Pass<'_> {
         // A round that was run by hand has crowned without merging.
         for tracked in winners.iter_mut().filter(|tracked| tracked.pull.is_open()) {
             let (name, entry) = tracked.entry().expect("a winner was entered");
-            let (lane, listed) = (
-                bot.lane(name).expect("it has a state"),
-                states[name].entry(entry).expect("it has won"),
-            );
+            let lane = bot.lane(name).expect("it has a state");
+            let listed = states[name].entry(entry).expect("it has won");
             self.promote(lane, &listed.entry)?.inspect(|why| {
                 bot.host
                     .warn(&format!("#{} is crowned but not merged, as {why}", tracked.pull.number))
@@ -102,7 +108,9 @@ impl Pass<'_> {
         }
 
         paths.extend(["kings", "lanes", "agent-packages.lock"].map(str::to_owned));
-        paths.extend(bot.lanes[0].arena.owns_leaderboard().then(|| "LEADERBOARD.md".to_owned()));
+        paths.extend(
+            ownership::owns_leaderboard(&bot.lanes[0].arena).then(|| "LEADERBOARD.md".to_owned()),
+        );
         let cleared = Vec::from_iter(
             winners.iter().filter_map(|tracked| Some(tracked.taken.as_ref()?.folder.clone())),
         );
@@ -125,7 +133,9 @@ impl Pass<'_> {
 
     fn push(&mut self, paths: &[String], cleared: &[String]) -> Result<()> {
         self.base = None;
-        let (bot, remote, base) = (self.bot, &self.bot.remote, self.base()?);
+        let bot = self.bot;
+        let remote = &self.bot.remote;
+        let base = self.base()?;
         // A fresh checkout, or a kill, may have left the files behind the ledger.
         for lane in bot.lanes.iter().filter(|lane| !bot.is_dry && lane.king().is_ok()) {
             publish::lost_reports(lane).and_then(|()| publish::king(lane))?;
@@ -135,7 +145,8 @@ impl Pass<'_> {
         }
         let scratch = tempfile::tempdir_in(&remote.private)?;
         let index = |arguments: &[&str], listed: &[String]| {
-            let (mut git, list) = (remote.git(arguments), scratch.path().join("paths"));
+            let mut git = remote.git(arguments);
+            let list = scratch.path().join("paths");
             if !listed.is_empty() {
                 fs_err::write(&list, listed.join("\0"))?;
                 git.args(["--pathspec-file-nul", "--pathspec-from-file"]).arg(list);

@@ -3,14 +3,19 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use joust_core::{Result, lifecycle::Entry, text};
-use joust_engine::{Keeper, Lane, Selection, Steward};
+use joust_core::lifecycle::Entry;
+use joust_core::{Result, text};
+use joust_engine::pool::Selection;
+use joust_engine::round::{Options, RoundHooks, timetable};
+use joust_engine::trial::SaveLedger;
+use joust_engine::upkeep::exposure;
+use joust_engine::{Lane, pool, round};
 
 use crate::Bot;
 
 struct Round<'a> {
     bot: &'a Bot<'a>,
-    lane: &'a Lane<'a>,
+    lane: &'a Lane,
 }
 
 fn wanted(lane: &Lane) -> String {
@@ -24,15 +29,15 @@ impl Bot<'_> {
     }
 
     fn satisfy(&self, lane: &Lane) -> Result<()> {
-        lane.keep_schedule().and_then(|()| self.ledger().drop_note(&wanted(lane)))
+        timetable::keep(lane).and_then(|()| self.ledger().drop_note(&wanted(lane)))
     }
 
     /// A time that comes with nobody waiting is passed over.
     pub(crate) fn is_due(&self, lane: &Lane, is_forced: bool) -> Result<bool> {
-        if self.ledger().unfinished_round(lane.name)?.is_some() {
+        if self.ledger().unfinished_round(&lane.name)?.is_some() {
             return Ok(true);
         }
-        let next = lane.next_round()?;
+        let next = timetable::due(lane)?;
         let is_time = is_forced
             || next.is_some_and(|next| next <= Timestamp::now())
             || self.ledger().note(&wanted(lane))? == Some(true);
@@ -47,14 +52,14 @@ impl Bot<'_> {
     }
 
     pub(crate) fn round(&self, lane: &Lane) -> Result<()> {
-        crate::check_can_merge(self.home())?;
-        if self.ledger().unfinished_round(lane.name)?.is_none() {
+        crate::check_can_merge(self.arena_repo())?;
+        if self.ledger().unfinished_round(&lane.name)?.is_none() {
             self.refresh(lane)?;
         }
         self.act("round", None, format!("lane {}", lane.name), || {
-            let (steward, mut engine) = (Round { bot: self, lane }, self.host.engine(*lane)?);
-            engine.steward = Some(&steward);
-            let ran = engine.round();
+            let hooks = Round { bot: self, lane };
+            let options = Options { hooks: Some(&hooks), ..Options::default() };
+            let ran = round::run(&self.host.runner(lane)?, options);
             self.save(true).and(ran)
         })
         .map(drop)
@@ -71,7 +76,8 @@ impl Bot<'_> {
                 self.host.warn(&error.with_fix());
             }
         }
-        let (base, folder) = (self.begin(0)?.base()?, format!("lanes/{}/practice/", lane.name));
+        let base = self.begin(0)?.base()?;
+        let folder = format!("lanes/{}/practice/", lane.name);
         let ever = self.remote.line(
             &[
                 "log",
@@ -90,19 +96,21 @@ impl Bot<'_> {
             .filter_map(|path| Some(path.strip_prefix(&folder)?.strip_suffix(".json")?.to_owned()))
             .collect();
         let exposed = Vec::from_iter(
-            lane.exposed(&published, settings.retire_after)?.iter().map(ToString::to_string),
+            exposure::exposed(lane, &published, settings.retire_after)?
+                .iter()
+                .map(ToString::to_string),
         );
         if !exposed.is_empty() {
             let detail =
                 format!("{} in lane {}", text::count(exposed.len(), "exposed problem"), lane.name);
-            self.act("retire", None, detail, || lane.release(&Selection(exposed)))?;
+            self.act("retire", None, detail, || pool::release(lane, &Selection(exposed)))?;
         }
-        lane.shortage()?.inspect(|warning| self.host.warn(warning));
+        exposure::shortage(lane)?.inspect(|warning| self.host.warn(warning));
         Ok(())
     }
 }
 
-impl Steward for Round<'_> {
+impl RoundHooks for Round<'_> {
     /// The lock is public before anything is drawn.
     fn locked(&self) -> Result<()> {
         self.bot.satisfy(self.lane)?;
@@ -114,7 +122,7 @@ impl Steward for Round<'_> {
         Ok(())
     }
 
-    fn keeper(&self) -> Option<Keeper> {
+    fn save_ledger(&self) -> Option<SaveLedger> {
         let vault = self.bot.vault.clone()?;
         let remote = self.bot.remote.clone();
         let ledger = self.bot.ledger().clone();

@@ -1,10 +1,8 @@
 //! The bot as one pass, and as a service.
 
-use std::{
-    sync::mpsc::{self, RecvTimeoutError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use joust_core::{ErrorKind, Result};
 
@@ -67,10 +65,10 @@ impl Bot<'_> {
         outcome
     }
 
-    /// Rounds run beside the passes, so that a pull request is answered while one is fought.
+    /// Rounds run beside the passes, so that a pull request is answered while one is run.
     fn serve(&self, force: bool) -> Result<()> {
         // What is wrong from the start is told now, and not every minute.
-        crate::check_can_merge(self.home())?;
+        crate::check_can_merge(self.arena_repo())?;
         self.begin(0)?.base()?;
         self.lease.hold(&self.remote)?;
         self.lanes.iter().filter(|_| force).try_for_each(|lane| self.want_round(lane))?;
@@ -110,7 +108,8 @@ impl Bot<'_> {
                     let is_free =
                         is_caught_up && running.is_none() && *not_before <= Instant::now();
                     if is_free && self.is_due(lane, false).map_err(warn) == Ok(true) {
-                        let (lane, wake) = (*lane, wake.clone());
+                        let lane = *lane;
+                        let wake = wake.clone();
                         *running = Some(scope.spawn(move || {
                             let went_well = self.round(lane).map_err(warn).is_ok();
                             let _ = wake.try_send(());

@@ -2,29 +2,31 @@
 
 use std::net::SocketAddr;
 
-use joust_core::{
-    Error, LaneName, Result,
-    settings::{self, CommandLine, in_range},
-};
+use joust_core::settings::{self, CommandLine, in_range};
+use joust_core::{Error, LaneName, Result};
 use joust_engine::Config;
-use joust_forge::{App, home::Home};
+use joust_forge::App;
+use joust_forge::arena_repo::ArenaRepo;
 use serde::Deserialize;
-
-use crate::labels::Labels;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The pause between two passes over the pull requests.
     pub poll_seconds: u64,
-    /// For webhooks.
+    /// An address on which to take webhooks, such as `127.0.0.1:8084`.
     pub listen: Option<SocketAddr>,
+    /// The environment variable that holds the secret with which webhooks are signed.
     pub webhook_secret_env: String,
-    /// To act as a GitHub App, in place of `forge.token_env`.
+    /// The GitHub App to act as, in place of `forge.token_env`.
     pub app_id: Option<u64>,
+    /// The environment variable that holds the App's private key, or that key's path.
     pub app_key_env: String,
+    /// The board's address, to which comments then link.
     pub board_url: Option<String>,
-    /// By default, what the forge allows.
+    /// The most writes to the forge in an hour. On GitHub, the default is 450.
     pub writes_per_hour: Option<usize>,
+    /// The most writes to the forge in a minute. On GitHub, the default is 60.
     pub writes_per_minute: Option<usize>,
 }
 
@@ -46,8 +48,10 @@ impl Default for Settings {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LaneSettings {
-    pub labels: Labels,
-    /// `joust pool` commands, which run before each round.
+    /// Whose label names the bot uses, if not joust's. A preset sets this.
+    pub labels: Option<String>,
+    /// `joust pool` commands to run before each round, such as `["pool build acme/shop"]`. If one
+    /// fails, the round goes on.
     pub refresh: Vec<CommandLine>,
     /// The most rounds in which one held-out problem is drawn.
     pub retire_after: Option<usize>,
@@ -68,9 +72,9 @@ impl Settings {
     }
 
     /// The arena's repository, as the bot.
-    pub fn home(config: &Config) -> Result<Home> {
+    pub fn arena_repo(config: &Config) -> Result<ArenaRepo> {
         let own = Self::of(config)?;
-        Home::open(
+        ArenaRepo::open(
             config.forge.as_ref(),
             own.app_id.map(|id| App::read(id, &own.app_key_env)).transpose()?,
         )

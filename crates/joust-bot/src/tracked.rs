@@ -2,25 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use joust_core::{
-    Digest, EntryId, Finding, LaneName, Result,
-    lifecycle::{EntryStatus, Listed, State},
-    rewards,
-};
-use joust_forge::home::PullRequest;
+use joust_core::lifecycle::{EntryState, EntryStatus, State};
+use joust_core::{Digest, EntryId, Finding, LaneName, Result, rewards};
+use joust_forge::arena_repo::PullRequest;
 use joust_ledger::Ledger;
 use serde::{Deserialize, Serialize};
 
 use crate::labels::Stage;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Tracked {
+pub struct TrackedPull {
     /// As it was last seen, or left.
     pub pull: PullRequest,
     /// The head that was screened. Empty, to screen it again.
     pub head: String,
     /// `None` for a pull request that is left alone.
-    pub taken: Option<Taken>,
+    pub taken: Option<PullIntake>,
     pub comment: Option<u64>,
     /// Of the facts in that comment, and in the commit's status.
     pub commented: Option<Digest>,
@@ -28,7 +25,7 @@ pub struct Tracked {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Taken {
+pub struct PullIntake {
     pub lane: LaneName,
     pub folder: String,
     /// `None` if it was refused.
@@ -39,9 +36,9 @@ pub struct Taken {
 }
 
 /// By number.
-pub type Pulls = BTreeMap<u64, Tracked>;
+pub type Pulls = BTreeMap<u64, TrackedPull>;
 
-impl Tracked {
+impl TrackedPull {
     pub fn new(pull: PullRequest) -> Self {
         Self {
             pull,
@@ -56,14 +53,14 @@ impl Tracked {
     /// Those that are not settled.
     pub fn all(ledger: &Ledger) -> Result<Pulls> {
         Ok(ledger
-            .notes::<Self>("pull *")?
+            .notes::<Self>("pull ")?
             .into_iter()
             .map(|tracked| (tracked.pull.number, tracked))
             .collect())
     }
 
     pub fn ever(ledger: &Ledger) -> Result<Vec<Self>> {
-        Ok([ledger.notes("pull *")?, ledger.notes("settled *")?].concat())
+        Ok([ledger.notes("pull ")?, ledger.notes("settled ")?].concat())
     }
 
     pub fn settled(ledger: &Ledger, number: u64) -> Result<Option<Self>> {
@@ -90,13 +87,15 @@ impl Tracked {
     }
 }
 
-impl Taken {
-    pub fn listed<'a>(&self, state: &'a State) -> Option<&'a Listed> {
+impl PullIntake {
+    pub fn listed<'a>(&self, state: &'a State) -> Option<&'a EntryState> {
         state.entry(self.entry.as_ref()?)
     }
 
     pub fn stage(&self, state: &State) -> Stage {
-        let Some(Listed { entry, status, .. }) = self.listed(state) else { return Stage::Invalid };
+        let Some(EntryState { entry, status, .. }) = self.listed(state) else {
+            return Stage::Invalid;
+        };
         match status {
             EntryStatus::Pending => Stage::Pending,
             EntryStatus::Review => Stage::Review,
@@ -107,10 +106,8 @@ impl Taken {
             EntryStatus::Withdrawn => Stage::Withdrawn,
             EntryStatus::Invalid => Stage::Invalid,
             EntryStatus::Crowned => {
-                let won = state
-                    .matches
-                    .iter()
-                    .rfind(|fought| fought.entry.as_ref() == Some(&entry.entry));
+                let won =
+                    state.matches.iter().rfind(|duel| duel.entry.as_ref() == Some(&entry.entry));
                 let reigns = state.king().is_some_and(|king| king.bundle == entry.bundle);
                 Stage::Winner { reigns, tier: won.map_or("s", |won| rewards::tier(&won.summary).0) }
             }

@@ -1,20 +1,18 @@
 //! Keeps the ledger between runs on machines that keep nothing: compressed and encrypted, under a
 //! ref of the arena's own repository.
 
-use std::{
-    io::{Read, Seek, Write},
-    sync::{Mutex, PoisonError},
-};
+use std::io::{Read, Seek, Write};
+use std::sync::{Mutex, PoisonError};
 
-use flate2::{Compression, read::GzEncoder, write::GzDecoder};
+use flate2::Compression;
+use flate2::read::GzEncoder;
+use flate2::write::GzDecoder;
 use fs_err as fs;
 use joust_core::{Digest, Error, Result};
 use joust_engine::{Arena, random};
 use joust_ledger::Ledger;
-use ring::{
-    aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey},
-    hmac,
-};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::hmac;
 
 use crate::Remote;
 
@@ -56,7 +54,8 @@ impl Vault {
 
     /// Gives an arena with no ledger the saved one. A ledger that is there must be the latest.
     pub fn restore(&self, remote: &Remote) -> Result<()> {
-        let (ledger, mark) = (Arena::ledger_file(&remote.root)?, remote.private.join(MARK));
+        let ledger = Arena::ledger_file(&remote.root)?;
+        let mark = remote.private.join(MARK);
         let Some(saved) = remote.look(NAME)? else { return Ok(fs::write(mark, "")?) };
         if ledger.exists() {
             let fix = "move .joust away, and run this again to get the saved one";
@@ -83,12 +82,12 @@ impl Vault {
                 )?
                 .ok_or_else(closed)
         };
-        let (salt, parts) =
-            (read(SALT)?, remote.blobs(&saved, "")?.map_or(0, |files| files.len() - 1));
+        let salt = read(SALT)?;
+        let parts = remote.blobs(&saved, "")?.map_or(0, |files| files.len() - 1);
         let mut unpacked = GzDecoder::new(tempfile::NamedTempFile::new_in(&remote.private)?);
         for number in 0..parts.max(1) {
-            let (mut part, (key, nonce, aad)) =
-                (read(&number.to_string())?, self.cipher(&salt, number, number + 1 == parts));
+            let mut part = read(&number.to_string())?;
+            let (key, nonce, aad) = self.cipher(&salt, number, number + 1 == parts);
             unpacked.write_all(key.open_in_place(nonce, aad, &mut part).map_err(|_| closed())?)?;
         }
         fs::write(mark, &saved)?;
@@ -97,8 +96,8 @@ impl Vault {
 
     pub(crate) fn save(&self, remote: &Remote, ledger: &Ledger) -> Result<()> {
         let _alone = self.saving.lock().unwrap_or_else(PoisonError::into_inner);
-        let (folder, mut packed) =
-            (tempfile::tempdir_in(&remote.private)?, tempfile::tempfile_in(&remote.private)?);
+        let folder = tempfile::tempdir_in(&remote.private)?;
+        let mut packed = tempfile::tempfile_in(&remote.private)?;
         ledger.copy_to(&folder.path().join("ledger"))?;
         let size = std::io::copy(
             &mut GzEncoder::new(fs::File::open(folder.path().join("ledger"))?, Compression::fast()),
@@ -111,11 +110,12 @@ impl Vault {
                 remote.line(&["hash-object", "-w", "--stdin"], bytes)?
             ))
         };
-        let (salt, parts) = (random()?.0, size.div_ceil(PART_BYTES) as usize);
+        let salt = random()?.0;
+        let parts = size.div_ceil(PART_BYTES) as usize;
         let mut tree = listed(SALT, &salt)?;
         for number in 0..parts {
-            let (mut part, (key, nonce, aad)) =
-                (Vec::new(), self.cipher(&salt, number, number + 1 == parts));
+            let mut part = Vec::new();
+            let (key, nonce, aad) = self.cipher(&salt, number, number + 1 == parts);
             (&mut packed).take(PART_BYTES).read_to_end(&mut part)?;
             key.seal_in_place_append_tag(nonce, aad, &mut part).expect("a part is short enough");
             tree += &listed(&number.to_string(), &part)?;
@@ -124,7 +124,8 @@ impl Vault {
             &["commit-tree", &remote.line(&["mktree"], tree.as_bytes())?],
             b"joust vault 1",
         )?;
-        let (mark, seen) = (remote.private.join(MARK), remote.look(NAME)?);
+        let mark = remote.private.join(MARK);
+        let seen = remote.look(NAME)?;
         let own = fs::read_to_string(&mark)?;
         if seen.as_ref().is_some_and(|seen| !own.contains(seen)) {
             return Err(Error::machine(

@@ -1,22 +1,18 @@
 //! Takes signed webhooks. One only wakes the bot, so it does not matter if they are lost, repeated
 //! or out of order, and nothing in its body is read.
 
-use std::{
-    convert::Infallible,
-    net::{SocketAddr, TcpListener},
-    sync::{Arc, mpsc::SyncSender},
-    time::Duration,
-};
+use std::net::SocketAddr;
+use std::sync::mpsc::SyncSender;
+use std::time::Duration;
 
-use bytes::Bytes;
-use http_body_util::{BodyExt, Empty, Limited};
-use hyper::{
-    Method, Request, Response, StatusCode, body::Incoming, server::conn::http1, service::service_fn,
-};
-use hyper_util::rt::TokioIo;
+use axum::Router;
+use axum::body::to_bytes;
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode};
 use joust_core::{Error, Result};
+use joust_http::{Bounds, Server};
 use ring::hmac;
-use tokio::sync::Semaphore;
+use tower_http::timeout::TimeoutLayer;
 
 /// GitHub sends none larger.
 const MOST_BYTES: usize = 25 << 20;
@@ -33,39 +29,21 @@ pub fn listen(address: SocketAddr, variable: &str, wake: SyncSender<()>) -> Resu
         )
     };
     let key = hmac::Key::new(hmac::HMAC_SHA256, secret.ok_or_else(unset)?.trim().as_bytes());
-    let listener = TcpListener::bind(address).map_err(|error| {
-        Error::input(format!("cannot listen on {address}: {error}"), "change `bot.listen`")
-    })?;
-    listener.set_nonblocking(true)?;
-    let (address, runtime) = (
-        listener.local_addr()?,
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?,
-    );
-    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-    let places = Arc::new(Semaphore::new(CONNECTIONS));
-    let accept = async move {
-        while let Ok(place) = places.clone().acquire_owned().await {
-            let Ok((stream, _)) = listener.accept().await else { continue };
-            let (key, wake) = (key.clone(), wake.clone());
-            tokio::spawn(async move {
-                let service = service_fn(|request| async {
-                    let mut response = Response::new(Empty::<Bytes>::new());
-                    *response.status_mut() = receive(request, &key, &wake).await;
-                    Ok::<_, Infallible>(response)
-                });
-                let connection = http1::Builder::new()
-                    .keep_alive(false)
-                    .serve_connection(TokioIo::new(stream), service);
-                let _ = tokio::time::timeout(PATIENCE, connection).await;
-                drop(place);
-            });
-        }
-    };
-    std::thread::spawn(move || runtime.block_on(accept));
+    let listener = joust_http::listen(address, address, "change `bot.listen`")?;
+    let address = listener.local_addr()?;
+    let app = Router::new()
+        .fallback(receive)
+        .layer(TimeoutLayer::with_status_code(StatusCode::REQUEST_TIMEOUT, PATIENCE))
+        .with_state((key, wake));
+    let bounds = Bounds { connections: CONNECTIONS, patience: Some(PATIENCE), ..Bounds::default() };
+    std::thread::spawn(move || Server::new(bounds).run(listener, app, 1));
     Ok(address)
 }
 
-async fn receive(request: Request<Incoming>, key: &hmac::Key, wake: &SyncSender<()>) -> StatusCode {
+async fn receive(
+    State((key, wake)): State<(hmac::Key, SyncSender<()>)>,
+    request: Request,
+) -> StatusCode {
     let header = request
         .headers()
         .get("x-hub-signature-256")
@@ -76,10 +54,10 @@ async fn receive(request: Request<Incoming>, key: &hmac::Key, wake: &SyncSender<
     else {
         return StatusCode::UNAUTHORIZED;
     };
-    let Ok(body) = Limited::new(request.into_body(), MOST_BYTES).collect().await else {
+    let Ok(body) = to_bytes(request.into_body(), MOST_BYTES).await else {
         return StatusCode::PAYLOAD_TOO_LARGE;
     };
-    if hmac::verify(key, &body.to_bytes(), &signature).is_err() {
+    if hmac::verify(&key, &body, &signature).is_err() {
         return StatusCode::UNAUTHORIZED;
     }
     let _ = wake.try_send(());

@@ -11,13 +11,13 @@ pub struct Bundle {
     pub files: Files,
 }
 
-/// Unless a bundle is in Kata's form, its hash is the digest of this, as compact JSON with the paths
+/// Unless a bundle has a packed form, its hash is the digest of this, as compact JSON with the paths
 /// in byte order.
 #[derive(Serialize, Deserialize)]
-pub struct Manifest(pub BTreeMap<RelPath, Listed>);
+pub struct Manifest(pub BTreeMap<RelPath, ManifestFile>);
 
 #[derive(Serialize, Deserialize)]
-pub struct Listed {
+pub struct ManifestFile {
     pub sha256: Digest,
     pub executable: bool,
 }
@@ -25,10 +25,10 @@ pub struct Listed {
 /// How a pack starts a bundle that has no `agent.toml`.
 pub struct EntryPoint {
     pub file: &'static str,
-    pub called: Called,
+    pub called: CallableKind,
 }
 
-pub enum Called {
+pub enum CallableKind {
     Function(&'static str),
     /// The pack may call any of the methods, and needs the first.
     Subclass {
@@ -60,10 +60,10 @@ impl Bundle {
     pub const SEALED_KEY: &str = "sealed_inference_key";
     pub const META: &str = "meta.json";
     pub const SUBMISSION: &str = "submission.json";
-    pub const KATA_MANIFEST: &str = "agent_manifest.json";
+    pub const AGENT_MANIFEST: &str = "agent_manifest.json";
 
     pub fn manifest(&self) -> Manifest {
-        let list = |file: &File| Listed {
+        let list = |file: &File| ManifestFile {
             sha256: Digest::of(file.bytes()),
             executable: matches!(file, File::Regular { executable: true, .. }),
         };
@@ -71,10 +71,10 @@ impl Bundle {
     }
 
     pub fn hash(&self) -> Digest {
-        self.kata_bytes().map_or_else(|| Digest::of_json(&self.manifest()), Digest::of)
+        self.packed().map_or_else(|| Digest::of_json(&self.manifest()), Digest::of)
     }
 
-    /// A bundle in Kata's form may also be on record under the digest of its manifest.
+    /// A bundle that has a packed form may also be on record under the digest of its manifest.
     pub fn is_named(&self, hash: &Digest) -> bool {
         self.hash() == *hash || Digest::of_json(&self.manifest()) == *hash
     }
@@ -106,7 +106,7 @@ impl Bundle {
     pub fn without_sealed_key(&self) -> Self {
         let mut bundle = self.clone();
         bundle.files.remove(&RelPath::known(Self::SEALED_KEY));
-        bundle.kata_bytes().and_then(|packed| Self::from_kata_bytes(&packed)).unwrap_or(bundle)
+        bundle.packed().and_then(|packed| Self::unpack(&packed)).unwrap_or(bundle)
     }
 
     /// The program that `agent.toml` names, if the bundle has that file.
@@ -170,19 +170,19 @@ impl Bundle {
         serde_json::from_str(json).ok().map(|written: Written| written.submission_id)
     }
 
-    /// What Kata hashes, if the bundle is in Kata's form: each path and its content, with a zero
-    /// byte after both. `submission.json` is left out.
-    pub fn kata_bytes(&self) -> Option<Vec<u8>> {
-        self.file(Self::KATA_MANIFEST)?;
+    /// The form in which an auditor with an `agent_manifest.json` is hashed and stored, after Kata:
+    /// each path and its content, with a zero byte after both. `submission.json` is left out.
+    pub fn packed(&self) -> Option<Vec<u8>> {
+        self.file(Self::AGENT_MANIFEST)?;
         self.file("agent.py")?.bytes().windows(10).find(|word| word == b"agent_main")?;
         let mut packed = Vec::new();
         for (path, file) in self.files.iter().filter(|(path, _)| path.as_str() != Self::SUBMISSION)
         {
             let (path, File::Regular { bytes, .. }) = (path.as_str(), file) else { return None };
-            let is_katas = ["agent.py", Self::KATA_MANIFEST, Self::SEALED_KEY].contains(&path)
+            let fits = ["agent.py", Self::AGENT_MANIFEST, Self::SEALED_KEY].contains(&path)
                 || (path.starts_with("helpers/") && path.ends_with(".py"));
             // With a zero byte inside a file, two bundles could share these bytes.
-            if !is_katas || bytes.contains(&0) {
+            if !fits || bytes.contains(&0) {
                 return None;
             }
             packed.extend([path.as_bytes(), bytes, b""].join(&0));
@@ -190,7 +190,7 @@ impl Bundle {
         Some(packed)
     }
 
-    pub fn from_kata_bytes(packed: &[u8]) -> Option<Self> {
+    pub fn unpack(packed: &[u8]) -> Option<Self> {
         let parts = Vec::from_iter(packed.strip_suffix(&[0])?.split(|&byte| byte == 0));
         let file = |pair: &[&[u8]]| {
             Some((str::from_utf8(pair[0]).ok()?.parse().ok()?, File::plain(*pair.get(1)?)))

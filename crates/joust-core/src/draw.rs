@@ -1,6 +1,7 @@
 //! The order in which a round meets its problems. Anyone can repeat it with SHA-256 alone.
 
-use crate::{Digest, ProblemId, rule::Rule};
+use crate::rule::Rule;
+use crate::{Digest, ProblemId};
 
 /// What is published in place of a secret until its round is over.
 pub fn commitment(secret: &Digest) -> Digest {

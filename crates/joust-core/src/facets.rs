@@ -1,6 +1,7 @@
 //! What a pack says of a problem, so that it can be found and drawn without being opened.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,9 @@
 //! Trees of files held in memory, with paths that cannot leave the tree.
 
-use std::{collections::BTreeMap, fmt, path::Path, str::FromStr};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 

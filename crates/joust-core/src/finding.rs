@@ -1,6 +1,7 @@
 //! What screening has against a bundle.
 
-use std::{fmt, path::Path};
+use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -85,7 +86,8 @@ impl Check {
     }
 
     pub fn finds(self, message: impl Into<String>, fix: impl Into<String>) -> Finding {
-        let (message, fix) = (message.into(), fix.into());
+        let message = message.into();
+        let fix = fix.into();
         Finding {
             rule: self,
             severity: self.severity(),

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Marks, Score, Trial, rule::rounded};
+use crate::rule::rounded;
+use crate::{Marks, Score, Trial};
 
 /// Metrics that the ladder reads, beside the score, which is the facts'.
 pub const VALID: &str = "valid";
@@ -123,11 +124,9 @@ pub struct Vote {
 
 #[cfg(test)]
 mod tests {
-    use super::{
-        Rung::*,
-        Winner::{Challenger, King},
-        *,
-    };
+    use super::Rung::*;
+    use super::Winner::{Challenger, King};
+    use super::*;
 
     fn marks(facts: Option<f64>, preference: Option<f64>) -> Marks {
         let metrics = [(VALID, facts.map(|_| 1.0)), (PREFERENCE, preference)].into_iter();
@@ -138,7 +137,8 @@ mod tests {
 
     #[test]
     fn the_first_rung_that_applies_decides() {
-        let (tie, none) = (Winner::Tie, [None; 2]);
+        let tie = Winner::Tie;
+        let none = [None; 2];
         for (facts, judged, liked, due) in [
             ([None, None], King, none, (tie, Validity)),
             ([None, Some(0.0)], King, none, (Challenger, Validity)),

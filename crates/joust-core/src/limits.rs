@@ -2,24 +2,28 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, settings::in_range};
+use crate::Result;
+use crate::settings::in_range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     /// The agent's wall-clock time, less any time lost to provider faults.
     pub seconds: u32,
+    /// The agent's model calls.
     pub calls: u32,
+    /// Output tokens over all calls, including reasoning.
     pub output_tokens: u64,
-    /// Once so many have been sent, no further call is let through.
+    /// Once this many input tokens have been sent, no further call is let through.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_tokens: Option<u64>,
-    /// Files that the trial writes are held in memory, and count here too.
+    /// The trial's memory. Files that it writes are held in memory, and count too.
     pub memory_mb: u64,
     /// Processes and threads together.
     pub processes: u32,
+    /// What the trial may write, in at most 100,000 files.
     pub disk_mb: u64,
-    /// Standard output and standard error together.
+    /// The agent's standard output and standard error together.
     pub log_kb: u64,
     /// Wall-clock time for grading one answer.
     pub grade_seconds: u32,

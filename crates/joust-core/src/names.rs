@@ -1,6 +1,7 @@
 //! Names that are safe in a path, a table and a URL.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,8 @@
 //! clean sweep finite. Intervals come from the curvature of the fit. A bootstrap would give a clean
 //! sweep no width at all, since every resample of it is the same.
 
-use std::{collections::BTreeMap, f64::consts::LN_10};
+use std::collections::BTreeMap;
+use std::f64::consts::LN_10;
 
 use nalgebra::DMatrix;
 
@@ -35,7 +36,8 @@ type Meeting = (usize, usize, f64);
 
 /// One rating for each of `players`, against their average.
 pub fn rate(players: usize, results: &[Results]) -> Vec<Rating> {
-    let (mut wins, mut meetings) = (vec![0.0; players], BTreeMap::new());
+    let mut wins = vec![0.0; players];
+    let mut meetings = BTreeMap::new();
     for &Results { players: [a, b], won, lost, tied } in
         results.iter().filter(|r| r.players[0] != r.players[1])
     {
@@ -47,8 +49,8 @@ pub fn rate(players: usize, results: &[Results]) -> Vec<Rating> {
         meetings.into_iter().map(|((a, b), count)| (a, b, count)).collect();
     let strengths = fit(&wins, &meetings);
     let rating = |(strength, variance): (&f64, f64)| {
-        let (rating, reach) =
-            (AVERAGE + SCALE * strength.ln(), HALF_WIDTH * SCALE * variance.max(0.0).sqrt());
+        let rating = AVERAGE + SCALE * strength.ln();
+        let reach = HALF_WIDTH * SCALE * variance.max(0.0).sqrt();
         Rating { rating, low: rating - reach, high: rating + reach }
     };
     strengths.iter().zip(variances(&strengths, &meetings)).map(rating).collect()
@@ -103,8 +105,8 @@ fn variances(strengths: &[f64], meetings: &[Meeting]) -> Vec<f64> {
         }
     };
     let blends: Vec<(Vec<(usize, f64)>, f64)> = (0..count).map(blend).collect();
-    let (mut information, mut totals) =
-        (DMatrix::<f64>::zeros(hubs, hubs), DMatrix::<f64>::zeros(hubs, 1));
+    let mut information = DMatrix::<f64>::zeros(hubs, hubs);
+    let mut totals = DMatrix::<f64>::zeros(hubs, 1);
     for (player, (parts, _)) in blends.iter().enumerate() {
         for &(a, share) in parts {
             totals[a] += share;
@@ -141,7 +143,8 @@ fn variances(strengths: &[f64], meetings: &[Meeting]) -> Vec<f64> {
 fn hub_rows(links: &[Vec<(usize, f64)>]) -> (Vec<Option<usize>>, usize) {
     let mut order: Vec<_> = (0..links.len()).collect();
     order.sort_by_key(|&player| links[player].len());
-    let (mut rows, mut hubs) = (vec![None; links.len()], 0);
+    let mut rows = vec![None; links.len()];
+    let mut hubs = 0;
     for player in order {
         if rows[player].is_some() {
             continue;
@@ -162,8 +165,10 @@ mod tests {
 
     #[test]
     fn the_intervals_hold_the_true_ratings() {
-        let (mut rng, players) = (fastrand::Rng::with_seed(1), 12);
-        let (mut held, mut width) = (0, 0.0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let players = 12;
+        let mut held = 0;
+        let mut width = 0.0;
         for _ in 0..50 {
             let truth: Vec<f64> = (0..players).map(|_| rng.f64() * 300.0).collect();
             let average = truth.iter().sum::<f64>() / players as f64;

@@ -6,12 +6,10 @@ use globset::GlobBuilder;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Author, EntryId, Error, Result,
-    lifecycle::State,
-    rule::{Summary, Verdict},
-    settings::in_range,
-};
+use crate::lifecycle::State;
+use crate::rule::{Summary, Verdict};
+use crate::settings::in_range;
+use crate::{Author, EntryId, Error, Result};
 
 /// Each tier with its multiplier, and the points, lead in points, score or lead that reaches it.
 const TIERS: [(&str, f64, [f64; 4]); 4] = [
@@ -177,42 +175,33 @@ pub fn tier(win: &Summary) -> (&'static str, f64) {
     (name, multiplier)
 }
 
-/// The crowns that were won by `now`, oldest first.
+/// The crowns that were won by `now`, oldest first. `labels` gives those of a crown in a tier.
 pub fn awards(
     state: &State,
-    lane: &str,
     scheme: Scheme,
     figures: &Hyperparameters,
+    labels: impl Fn(&str) -> Vec<String>,
     now: Timestamp,
 ) -> Result<Vec<Award>> {
-    let wins = state.matches.iter().filter(|fought| fought.verdict == Some(Verdict::Crowned));
+    let wins = state.matches.iter().filter(|duel| duel.verdict == Some(Verdict::Crowned));
     let kings = state.reigns.iter().filter_map(|king| Some((king, king.entry.clone()?)));
     let mut awards = Vec::new();
     for (win, (king, entry)) in wins.zip(kings).filter(|(_, (king, _))| king.since <= now) {
-        let (score, (tier, for_tier)) = (win.summary.score, tier(&win.summary));
+        let score = win.summary.score;
+        let (tier, for_tier) = tier(&win.summary);
         let marginal_gain = (score - win.summary.king_score).max(0.0);
         let MarginalGain { champion_multiplier, participation_multiplier } =
             figures.scoring.marginal_gain;
-        let (base, own_multiplier, mut labels) = match scheme {
-            Scheme::MarginalGain => (
-                score * participation_multiplier + marginal_gain * champion_multiplier,
-                1.0,
-                vec!["agent-improvement".to_owned(), "new-champion".to_owned()],
-            ),
-            Scheme::Tiers => (
-                1.0,
-                for_tier,
-                vec![
-                    format!("kata:winner:{lane}"),
-                    format!("kata:reward:{tier}"),
-                    format!("joust:reward:{tier}"),
-                ],
-            ),
+        let (base, own_multiplier) = match scheme {
+            Scheme::MarginalGain => {
+                (score * participation_multiplier + marginal_gain * champion_multiplier, 1.0)
+            }
+            Scheme::Tiers => (1.0, for_tier),
         };
-        labels.push(format!("joust:winner:{lane}"));
+        let labels = labels(tier);
         let days = now.duration_since(king.since).as_secs_f64() / 86_400.0;
-        let (label_multiplier, decay) =
-            (figures.label_multiplier(&labels, own_multiplier)?, figures.decay(days));
+        let label_multiplier = figures.label_multiplier(&labels, own_multiplier)?;
+        let decay = figures.decay(days);
         awards.push(Award {
             author: king.author.clone(),
             entry,
@@ -238,7 +227,8 @@ pub fn shares(awards: &[Award]) -> Vec<Share> {
     for award in awards {
         let nothing = || Share { author: award.author.clone(), crowns: 0, weight: 0.0, share: 0.0 };
         let share = shares.entry(award.author.key()).or_insert_with(nothing);
-        (share.crowns, share.weight) = (share.crowns + 1, share.weight + award.weight);
+        share.crowns += 1;
+        share.weight += award.weight;
         share.share = if total > 0.0 { share.weight / total } else { 0.0 };
     }
     let mut shares: Vec<_> = shares.into_values().collect();

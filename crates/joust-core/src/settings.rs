@@ -1,10 +1,13 @@
 //! Reads settings that people write, with errors that name the key and the fix.
 
-use std::{fmt::Display, ops::RangeInclusive};
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use jiff::civil::Date;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 pub fn parse(text: &str) -> Result<toml::Table> {
     text.parse().map_err(|error: toml::de::Error| {
@@ -67,23 +70,23 @@ pub fn in_range<T: PartialOrd + Display>(
 
 /// A program and its arguments: a list, or one string that is split as a shell would split it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "CommandForm")]
 pub struct CommandLine(pub Vec<String>);
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a command, such as [\"python3\", \"main.py\"]")]
-enum Written {
+enum CommandForm {
     Words(Vec<String>),
     Line(String),
 }
 
-impl TryFrom<Written> for CommandLine {
+impl TryFrom<CommandForm> for CommandLine {
     type Error = &'static str;
 
-    fn try_from(written: Written) -> Result<Self, Self::Error> {
+    fn try_from(written: CommandForm) -> Result<Self, Self::Error> {
         let words = match written {
-            Written::Words(words) => words,
-            Written::Line(line) => {
+            CommandForm::Words(words) => words,
+            CommandForm::Line(line) => {
                 // A command that is pasted from a web page can hold no-break spaces.
                 shlex::split(&line.replace('\u{a0}', " "))
                     .ok_or("the command has a quote that is not closed")?
@@ -95,5 +98,35 @@ impl TryFrom<Written> for CommandLine {
             return Err("the command must name a program, in plain text");
         }
         Ok(Self(words))
+    }
+}
+
+/// Year first, since 01/02/2026 is two different days.
+pub fn date(written: &str) -> Result<Date> {
+    let day = written.trim().split(['T', ' ']).next().unwrap_or_default();
+    let read = |format| Date::strptime(format, day.replace(['/', '.'], "-")).ok();
+    read("%Y-%m-%d").or_else(|| read("%Y%m%d")).filter(|date| date.year() >= 1000).ok_or_else(
+        || {
+            Error::input(
+                format!("`{}` is not a date with the year first", text::one_line(written, 50)),
+                "write it as 2026-06-03",
+            )
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_date_is_read_in_any_spelling_that_has_one_meaning() {
+        for written in ["2026-06-03", " 2026/6/3", "2026.06.03", "20260603", "2026-06-03T09:00:00Z"]
+        {
+            assert_eq!(date(written).unwrap(), Date::constant(2026, 6, 3), "{written}");
+        }
+        for written in ["03/06/2026", "26-06-03", "2026-02-30", "June", ""] {
+            assert!(date(written).is_err(), "{written}");
+        }
     }
 }

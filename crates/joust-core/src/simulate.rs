@@ -1,12 +1,10 @@
-//! How a rule behaves, by fighting many duels on resampled results.
+//! How a rule behaves, by running many duels on resampled results.
 
 use fastrand::Rng;
 use serde::Serialize;
 
-use crate::{
-    Score,
-    rule::{Decision, Duel, Pair, Rule, Stakes},
-};
+use crate::Score;
+use crate::rule::{Decision, Duel, Pair, Rule, Stakes};
 
 /// Agents this close count as equal, once their sides are swapped at random.
 const CLOSE: f64 = 0.05;
@@ -32,7 +30,7 @@ pub struct Scenario {
 }
 
 #[derive(Clone, Copy, Serialize)]
-pub struct Simulated {
+pub struct Simulation {
     pub gain: f64,
     /// The share of runs in which any challenger was crowned.
     pub crowned: f64,
@@ -76,7 +74,8 @@ impl Evidence {
         match self {
             Self::Pairs(pairs) => pairs[rng.usize(..pairs.len())],
             Self::Agents(agents) => {
-                let (a, problem) = (rng.usize(..agents.len()), rng.usize(..agents[0].len()));
+                let a = rng.usize(..agents.len());
+                let problem = rng.usize(..agents[0].len());
                 [a, (a + rng.usize(1..agents.len())) % agents.len()]
                     .map(|agent| agents[agent][problem])
             }
@@ -108,11 +107,12 @@ fn tilted([a, b]: [Score; 2], gain: f64, gap: f64, rng: &mut Rng) -> [Score; 2] 
 
 /// Each challenger meets its own draw of the king's luck. Sharing the king's trials, as a real
 /// round does, ties the duels together and makes a false crown among many no likelier.
-pub fn simulate(rule: &Rule, evidence: &Evidence, scenario: Scenario, seed: u64) -> Simulated {
+pub fn simulate(rule: &Rule, evidence: &Evidence, scenario: Scenario, seed: u64) -> Simulation {
     let Scenario { gain, entries, tries, pool, runs } = scenario;
     let rng = &mut Rng::with_seed(seed);
-    let (real, gap) = (evidence.pairs_apart(gain), evidence.mean_gap(rng));
-    let mut fight = |attempt: u32| {
+    let real = evidence.pairs_apart(gain);
+    let gap = evidence.mean_gap(rng);
+    let mut run_duel = |attempt: u32| {
         let agents = rng.choice(&real).copied();
         let draw = || {
             let [own, king] = match (evidence, agents) {
@@ -130,10 +130,13 @@ pub fn simulate(rule: &Rule, evidence: &Evidence, scenario: Scenario, seed: u64)
         duel.take(std::iter::repeat_with(draw).flatten());
         (duel.decision() == Some(Decision::Better), duel.pairs().len())
     };
-    let (mut crowns, mut duels, mut problems, mut kings_trials) = (0, 0, 0, 0);
+    let mut crowns = 0;
+    let mut duels = 0;
+    let mut problems = 0;
+    let mut kings_trials = 0;
     for _ in 0..runs {
         for attempt in 1..=tries {
-            let round: Vec<_> = (0..entries).map(|_| fight(attempt)).collect();
+            let round: Vec<_> = (0..entries).map(|_| run_duel(attempt)).collect();
             duels += entries;
             problems += round.iter().map(|(_, length)| length).sum::<usize>();
             kings_trials += round.iter().map(|(_, length)| length).max().unwrap_or(&0);
@@ -143,7 +146,7 @@ pub fn simulate(rule: &Rule, evidence: &Evidence, scenario: Scenario, seed: u64)
             }
         }
     }
-    Simulated {
+    Simulation {
         gain,
         crowned: f64::from(crowns) / runs as f64,
         problems: problems as f64 / duels as f64,
@@ -183,7 +186,8 @@ mod tests {
 
     #[test]
     fn tilting_gives_the_gain_that_was_asked_for() {
-        let (evidence, rng) = (Evidence::typical(), &mut Rng::with_seed(1));
+        let evidence = Evidence::typical();
+        let rng = &mut Rng::with_seed(1);
         for gain in [-0.5, -0.1, 0.0, 0.1, 0.2, 0.7] {
             let pairs = (0..40_000).map(|_| tilted(evidence.any_pair(rng), gain, 0.2, rng));
             let lead = pairs.map(|[own, king]| own.get() - king.get()).sum::<f64>() / 40_000.0;

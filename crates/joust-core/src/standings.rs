@@ -1,15 +1,14 @@
 //! Every player's rating, every reign and every match.
 
-use std::{collections::HashMap, hash::Hash};
+use std::collections::HashMap;
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Digest,
-    lifecycle::{King, Match, State},
-    ratings::{self, Results},
-    rule::Verdict,
-};
+use crate::Digest;
+use crate::lifecycle::{King, Match, State};
+use crate::ratings::{self, Results};
+use crate::rule::Verdict;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Standings {
@@ -67,8 +66,9 @@ impl<K: Eq + Hash> Table<K> {
         {
             let row = &mut self.rows[player];
             row.comparisons += wins + losses + tied;
-            (row.wins, row.losses, row.ties) =
-                (row.wins + wins, row.losses + losses, row.ties + tied);
+            row.wins += wins;
+            row.losses += losses;
+            row.ties += tied;
         }
         self.results.push(results);
     }
@@ -92,7 +92,8 @@ impl<K: Eq + Hash> Table<K> {
         });
         let mut floor_above = f64::INFINITY;
         for (row, rank) in rows.iter_mut().zip(1..) {
-            (row.rank, row.indistinguishable_from_previous) = (rank, row.ci_high >= floor_above);
+            row.rank = rank;
+            row.indistinguishable_from_previous = row.ci_high >= floor_above;
             floor_above = row.ci_low;
         }
         rows
@@ -106,22 +107,23 @@ impl Standings {
         for king in state.reigns.iter().filter(|king| king.entry.is_none()) {
             table.player(king.bundle, king.author.as_str(), Some(king.bundle));
         }
-        let duel = |fought: &Match| (fought.entry.clone(), fought.king);
+        let duel = |outcome: &Match| (outcome.entry.clone(), outcome.king);
         let latest: HashMap<_, _> =
-            state.matches.iter().map(|fought| (duel(fought), fought.round)).collect();
-        for fought in &state.matches {
-            let name = fought.entry.as_ref().map_or("(baseline)", |entry| entry.as_str());
-            let players =
-                [fought.bundle, fought.king].map(|bundle| table.player(bundle, name, Some(bundle)));
+            state.matches.iter().map(|outcome| (duel(outcome), outcome.round)).collect();
+        for outcome in &state.matches {
+            let name = outcome.entry.as_ref().map_or("(baseline)", |entry| entry.as_str());
+            let players = [outcome.bundle, outcome.king]
+                .map(|bundle| table.player(bundle, name, Some(bundle)));
             // Evidence that is carried into a later match is counted there.
-            let goes_on = fought.verdict.is_some_and(Verdict::is_carried)
-                && latest[&duel(fought)] != fought.round;
+            let goes_on = outcome.verdict.is_some_and(Verdict::is_carried)
+                && latest[&duel(outcome)] != outcome.round;
             let is_unfinished =
-                matches!(fought.verdict, Some(Verdict::CutShort | Verdict::Withdrawn));
-            let is_barred = fought.summary.disqualified || fought.summary.forged;
+                matches!(outcome.verdict, Some(Verdict::CutShort | Verdict::Withdrawn));
+            let is_barred = outcome.summary.disqualified || outcome.summary.forged;
             if !goes_on && !is_unfinished && !is_barred {
-                let (won, lost, tied) =
-                    (fought.summary.won, fought.summary.lost, fought.summary.tied);
+                let won = outcome.summary.won;
+                let lost = outcome.summary.lost;
+                let tied = outcome.summary.tied;
                 table.add(Results { players, won, lost, tied });
             }
         }

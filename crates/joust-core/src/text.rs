@@ -31,6 +31,11 @@ pub fn last_line(text: &str) -> String {
     one_line(text.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default(), 300)
 }
 
+/// With one decimal place only where it matters.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1000.0).round() / 10.0)
+}
+
 /// `1 problem`, `2 problems`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

@@ -1,6 +1,7 @@
 //! One bundle on one problem, and how it ended.
 
-use std::{collections::BTreeMap, ops::AddAssign};
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
@@ -129,7 +130,7 @@ pub enum Doubt {
 
 /// The room's word on a solve.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Quoted {
+pub struct RoomQuote {
     /// Whether hardware stands behind it.
     pub attested: bool,
     pub quote_hash: Digest,
@@ -179,7 +180,7 @@ pub struct Trial {
     pub graded_by: Option<String>,
     /// Set if a room ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub room: Option<Quoted>,
+    pub room: Option<RoomQuote>,
 }
 
 impl Trial {

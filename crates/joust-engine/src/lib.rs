@@ -1,72 +1,26 @@
-//! Trials and rounds. It names no particular pack.
+//! Trials and rounds, with one module for each stage. It names no particular pack.
+//!
+//! A stage is a set of functions over a `Lane`, or over a `Runner` if it runs trials. Each stage
+//! uses only those that are listed before it here: `arena`, `trial`, `pool`, `publish`, `intake`,
+//! `duel`, `round`, `practice`, `watch`, `upkeep`.
 
-mod advance;
-mod arena;
-mod blame;
-pub mod borrow;
-mod cadence;
-pub mod catalog;
-mod compare;
-mod config;
-pub mod curation;
-mod engine;
-mod entries;
-mod executor;
-pub mod exhibition;
-mod exposure;
-mod funds;
-mod ignore;
+pub mod arena;
+pub mod duel;
 pub mod inputs;
-mod judge;
-mod lane;
-mod lane_config;
-mod leaderboard;
-mod ownership;
-mod paid;
-mod pool;
-mod practice;
+pub mod intake;
+pub mod pool;
+pub mod practice;
+mod progress;
 pub mod publish;
-mod published;
-pub mod queue;
-mod recheck;
-mod role;
-pub mod room;
-mod round;
-mod scaffold;
-mod scope;
-mod screen;
-mod secrets;
-mod sentinel;
-pub mod shard;
-mod sparring;
-mod step;
-pub mod stored;
-mod trial;
-mod unbuildable;
+mod random;
+pub mod remote;
+pub mod rewards;
+pub mod round;
+pub mod trial;
 pub mod upkeep;
-mod verify;
 pub mod watch;
 
-pub use crate::{
-    advance::Keeper,
-    arena::{Arena, Mirror},
-    cadence::Cadence,
-    compare::Compared,
-    config::Config,
-    engine::{Engine, Progress, Steward},
-    entries::Entered,
-    judge::Bench,
-    lane::Lane,
-    lane_config::{KataLane, LaneConfig, RuleName},
-    pool::{Import, Selection},
-    practice::{Contender, Evaluation, Problems},
-    recheck::{Rechecked, Stored},
-    role::Role,
-    round::{Decided, Forecast},
-    scaffold::Scaffold,
-    scope::Scope,
-    screen::Screened,
-    secrets::random,
-    sparring::Sparring,
-    verify::{Checked, Ready},
-};
+pub use crate::arena::{Arena, Config, Lane};
+pub use crate::progress::Progress;
+pub use crate::random::random;
+pub use crate::trial::Runner;

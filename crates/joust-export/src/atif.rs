@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use joust_core::Usage;
 use joust_gateway::{Exchange, Reply};
 use serde::Serialize;
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
 use crate::Row;
 
@@ -42,11 +43,11 @@ struct ToolCall {
 
 #[derive(Default, Serialize)]
 struct Observation {
-    results: Vec<Observed>,
+    results: Vec<ObservationResult>,
 }
 
 #[derive(Serialize)]
-struct Observed {
+struct ObservationResult {
     source_call_id: String,
     content: String,
 }
@@ -137,8 +138,10 @@ impl Message {
 
 /// `answer` is the last step.
 pub fn trajectory(row: &Row, exchanges: &[Exchange], answer: Option<&str>) -> Value {
-    let (mut steps, mut chat) = (Vec::<Step>::new(), Vec::<Message>::new());
-    let (mut model, mut tools) = (None, Value::Null);
+    let mut steps = Vec::<Step>::new();
+    let mut chat = Vec::<Message>::new();
+    let mut model = None;
+    let mut tools = Value::Null;
     for exchange in exchanges {
         let request = parse(&exchange.request);
         let sent =
@@ -205,11 +208,12 @@ fn add(steps: &mut Vec<Step>, message: &Message) {
         |step: &&mut Step| step.tool_calls.iter().any(|it| it.tool_call_id == message.answers);
     match steps.iter_mut().rev().find(|step| step.source == "agent").filter(asked) {
         Some(step) if message.role == "tool" => {
-            let (source_call_id, content) = (message.answers.clone(), message.text.clone());
+            let source_call_id = message.answers.clone();
+            let content = message.text.clone();
             step.observation
                 .get_or_insert_default()
                 .results
-                .push(Observed { source_call_id, content });
+                .push(ObservationResult { source_call_id, content });
         }
         // The model did not say this just now.
         _ => {

@@ -8,7 +8,8 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use crate::Row;
 
 pub fn junit(name: &str, rows: &[Row]) -> String {
-    let (mut suites, mut met) = (BTreeMap::new(), HashMap::new());
+    let mut suites = BTreeMap::new();
+    let mut met = HashMap::new();
     for Row { agent, title, trial, .. } in rows {
         let times: &mut u32 = met.entry((agent, &trial.problem)).or_default();
         *times += 1;

@@ -7,12 +7,10 @@ mod table;
 
 use joust_core::{Digest, Trial};
 
-pub use crate::{
-    atif::trajectory,
-    junit::junit,
-    predictions::{Prediction, predictions},
-    table::csv,
-};
+pub use crate::atif::trajectory;
+pub use crate::junit::junit;
+pub use crate::predictions::{Prediction, predictions};
+pub use crate::table::csv;
 
 /// A trial, with what other tools want to know beside it.
 pub struct Row {

@@ -28,7 +28,8 @@ pub fn predictions(
             format!("choose with --entry: {}", agents.join(", ")),
         ));
     }
-    let (mut seen, mut predictions) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut predictions = Vec::new();
     for row in rows.iter().filter(|row| seen.insert(&row.trial.problem)) {
         let mut model_patch = patch(row)?;
         // `git apply` refuses a patch without its last newline.

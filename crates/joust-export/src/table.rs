@@ -18,7 +18,8 @@ pub fn csv(rows: &[Row]) -> String {
     let figure = |figure: Option<f64>| figure.map(|it| it.to_string()).unwrap_or_default();
     let cells = |Row { agent, bundle, title, trial }: &Row| {
         let status = serde_json::json!(trial.status);
-        let (bundle, problem) = (bundle.to_string(), trial.problem.as_str());
+        let bundle = bundle.to_string();
+        let problem = trial.problem.as_str();
         let mut cells = [agent, &bundle, problem, title, status.as_str().unwrap_or_default()]
             .map(inert)
             .to_vec();

@@ -1,6 +1,7 @@
 //! Repositories and issues, as people name them.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use joust_core::{Error, Result, text};
 use reqwest::Url;

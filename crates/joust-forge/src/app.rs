@@ -1,19 +1,21 @@
 //! Acting as a GitHub App: its key signs a short claim, which buys a token for an hour.
 
-use std::{collections::BTreeMap, env, fs};
+use std::collections::BTreeMap;
+use std::{env, fs};
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::Timestamp;
 use joust_core::{Error, Result};
-use ring::{
-    rand::SystemRandom,
-    signature::{RSA_PKCS1_SHA256, RsaKeyPair},
-};
-use rustls::pki_types::{PrivateKeyDer, pem::PemObject};
+use ring::rand::SystemRandom;
+use ring::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Forge, Repo, Settings, http::Token};
+use crate::http::Token;
+use crate::{Forge, Repo, Settings};
 
 pub struct App {
     id: u64,
@@ -84,11 +86,11 @@ impl App {
 
     pub(crate) fn login(&self, settings: &Settings) -> Result<String> {
         #[derive(Deserialize)]
-        struct Named {
+        struct AppName {
             slug: String,
         }
         let unknown = || Error::input(format!("there is no App {}", self.id), "check its id");
-        let Named { slug } = self.forge(settings)?.http.get("app")?.ok_or_else(unknown)?;
+        let AppName { slug } = self.forge(settings)?.http.get("app")?.ok_or_else(unknown)?;
         Ok(format!("{slug}[bot]"))
     }
 }

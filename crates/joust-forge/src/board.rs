@@ -1,11 +1,11 @@
 //! A gitminer board, which takes commitments.
 
-use crate::http::Token;
 use jiff::Timestamp;
 use joust_core::{Author, Digest, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{base_url, http::Http};
+use crate::base_url;
+use crate::http::{Http, Token};
 
 const TOKEN: &str = "JOUST_BOARD_TOKEN";
 

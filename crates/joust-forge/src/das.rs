@@ -1,12 +1,16 @@
 //! Gittensor's data service, which lists the pull requests that it has scored.
 
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use joust_core::{Error, Result};
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
-use crate::{Repo, base_url, http::Http, model::null_as_empty};
+use crate::http::Http;
+use crate::model::null_as_empty;
+use crate::{Repo, base_url};
 
 /// It allows 50 requests in 10 seconds.
 const PACE: Duration = Duration::from_millis(200);
@@ -15,7 +19,7 @@ pub struct Das(Http);
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Scored {
+pub struct ScoredPull {
     pub repository: Repo,
     pub pull_request_number: u64,
     pr_state: String,
@@ -42,8 +46,8 @@ impl Das {
         Ok(Self(Http::new(url, None, &[])?))
     }
 
-    pub fn merged(&self) -> Result<Vec<Scored>> {
-        let mut all: Vec<Scored> = self.0.get("prs")?.ok_or_else(|| {
+    pub fn merged(&self) -> Result<Vec<ScoredPull>> {
+        let mut all: Vec<ScoredPull> = self.0.get("prs")?.ok_or_else(|| {
             Error::input("the data service has no `/prs`", "check the address given to --das")
         })?;
         all.retain(|pull| pull.pr_state == "MERGED");

@@ -1,24 +1,19 @@
 //! JSON over HTTP with one host: pages, rate limits and bounded replies.
 
-use std::{
-    env,
-    error::Error as _,
-    io::Read,
-    iter,
-    sync::{Mutex, PoisonError},
-    thread,
-    time::{Duration, Instant},
-};
+use std::io::Read;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, iter, thread};
 
 use jiff::Timestamp;
 use joust_core::{Error, Result, text};
-use reqwest::{
-    Method, StatusCode, Url,
-    blocking::Client,
-    header::{self, HeaderMap, HeaderValue},
-    redirect::Policy,
-};
-use serde::{Serialize, de::DeserializeOwned};
+use joust_http::client::cause;
+use reqwest::blocking::Client;
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Method, StatusCode, Url, header};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 const MOST_BYTES: u64 = 64 << 20;
@@ -57,7 +52,7 @@ pub struct Http {
 
 /// A request, less its method and address.
 #[derive(Default)]
-pub struct Asking<'a> {
+pub struct RequestParts<'a> {
     pub body: Option<Value>,
     pub etag: Option<&'a str>,
     /// Refusals that the caller reads for itself.
@@ -76,12 +71,7 @@ impl Http {
         token: Option<Token>,
         headers: &[(&'static str, &'static str)],
     ) -> Result<Self> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
-        let usual = [
-            ("accept", "application/json"),
-            ("user-agent", concat!("joust/", env!("CARGO_PKG_VERSION"))),
-        ];
+        let usual = [("accept", "application/json")];
         let mut all = HeaderMap::new();
         for (name, value) in usual.iter().chain(headers) {
             all.insert(*name, HeaderValue::from_static(value));
@@ -95,7 +85,7 @@ impl Http {
                 next.stop()
             }
         });
-        let mut client = Client::builder()
+        let mut client = joust_http::client::blocking(&base)
             .timeout(Duration::from_secs(60))
             .default_headers(all)
             .redirect(redirects);
@@ -119,7 +109,7 @@ impl Http {
     /// `None` if it is not there.
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         let url = self.url(path);
-        let reply = self.send(Method::GET, &url, &Asking::default())?;
+        let reply = self.send(Method::GET, &url, &RequestParts::default())?;
         reply.map(|reply| self.parse(&url, &reply)).transpose()
     }
 
@@ -130,7 +120,8 @@ impl Http {
     ) -> Result<Option<T>> {
         let url = self.url(path);
         let body = Some(serde_json::to_value(body).expect("joust's types serialise"));
-        let reply = self.send(Method::POST, &url, &Asking { body, ..Asking::default() })?;
+        let reply =
+            self.send(Method::POST, &url, &RequestParts { body, ..RequestParts::default() })?;
         reply.map(|reply| self.parse(&url, &reply)).transpose()
     }
 
@@ -160,8 +151,9 @@ impl Http {
         if number > MOST_PAGES {
             return Err(failed(&format!("the list goes on past {MOST_PAGES} pages")));
         }
-        let reply =
-            self.send(Method::GET, url, &Asking::default())?.ok_or_else(|| failed("not found"))?;
+        let reply = self
+            .send(Method::GET, url, &RequestParts::default())?
+            .ok_or_else(|| failed("not found"))?;
         let items: Vec<T> = self.parse(url, &reply)?;
         let links = reply.header("link").unwrap_or_default().split('<');
         let next = links
@@ -195,7 +187,7 @@ impl Http {
     }
 
     /// `None` if it is not there.
-    pub fn send(&self, method: Method, url: &Url, asking: &Asking) -> Result<Option<Reply>> {
+    pub fn send(&self, method: Method, url: &Url, asking: &RequestParts) -> Result<Option<Reply>> {
         let mut limit = self.limit.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, error)) = limit.as_ref().filter(|(until, _)| Instant::now() < *until) {
             return Err(error.clone());
@@ -239,7 +231,7 @@ impl Http {
         }
     }
 
-    fn once(&self, method: Method, url: &Url, asking: &Asking) -> Result<Reply, String> {
+    fn once(&self, method: Method, url: &Url, asking: &RequestParts) -> Result<Reply, String> {
         let mut request = self.client.request(method, url.clone());
         if let Some(token) = self.token() {
             request = request.bearer_auth(&token.secret);
@@ -252,7 +244,8 @@ impl Http {
                 request.header(header::CONTENT_TYPE, "application/json").body(body.to_string());
         }
         let response = request.send().map_err(cause)?;
-        let (status, headers) = (response.status(), response.headers().clone());
+        let status = response.status();
+        let headers = response.headers().clone();
         let mut body = Vec::new();
         response.take(MOST_BYTES + 1).read_to_end(&mut body).map_err(|error| error.to_string())?;
         Ok(Reply { status, headers, body })
@@ -330,12 +323,4 @@ impl Reply {
         let is_limit = self.status == 429 || self.said().to_lowercase().contains("rate limit");
         Some(number("retry-after").or(until_reset).or(is_limit.then_some(60))?.max(0))
     }
-}
-
-/// reqwest's own words say only that the request failed.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    iter::successors(error.source(), |cause| (*cause).source())
-        .last()
-        .map_or_else(|| error.to_string(), ToString::to_string)
 }

@@ -2,9 +2,9 @@
 
 mod address;
 mod app;
+pub mod arena_repo;
 pub mod board;
 mod das;
-pub mod home;
 mod http;
 mod model;
 mod settings;
@@ -16,17 +16,13 @@ use std::process::Command;
 use joust_core::{Error, Result};
 use reqwest::Url;
 
-pub use crate::{
-    address::{Address, Repo},
-    app::App,
-    das::{Das, Scored},
-    model::{Issue, NewPull, Opened, Pull, Repository},
-    settings::{Kind, Settings},
-};
-use crate::{
-    http::{Http, Token},
-    model::ListedPull,
-};
+pub use crate::address::{Address, Repo};
+pub use crate::app::App;
+pub use crate::das::{Das, ScoredPull};
+use crate::http::{Http, Token};
+use crate::model::ListedPull;
+pub use crate::model::{Issue, NewPull, OpenedPull, Pull, Repository};
+pub use crate::settings::{Kind, Settings};
 
 /// One forge. It blocks, makes one request at a time, and sends its token to no other host.
 pub struct Forge {
@@ -84,7 +80,7 @@ impl Forge {
     }
 
     /// The head must be pushed already.
-    pub fn open_pull(&self, repo: &Repo, pull: &NewPull) -> Result<Opened> {
+    pub fn open_pull(&self, repo: &Repo, pull: &NewPull) -> Result<OpenedPull> {
         if self.settings.token_env.is_none() {
             return Err(Error::input("opening a pull request needs a token", self.token_fix()));
         }

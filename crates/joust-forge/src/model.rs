@@ -1,7 +1,8 @@
 //! What GitHub and Gitea both say of repositories, issues and pull requests.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Deserializer, Serialize, de::IgnoredAny};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Repo;
 
@@ -69,7 +70,7 @@ pub struct NewPull<'a> {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Opened {
+pub struct OpenedPull {
     pub number: u64,
     pub html_url: String,
 }

@@ -22,7 +22,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "SettingsToml")]
 pub struct Settings {
     pub kind: Kind,
     pub(crate) api_url: Url,
@@ -33,18 +33,25 @@ pub struct Settings {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct SettingsToml {
+    /// `github` (the default) or `gitea`.
     #[serde(default)]
     kind: Kind,
+    /// The forge's API, such as `https://git.example/api/v1`. The default is GitHub's.
     api_url: Option<String>,
+    /// The arena's repository, as `owner/name`.
     repo: Option<Repo>,
+    /// The environment variable that holds the token. For github.com, the default is `GH_TOKEN` or
+    /// `GITHUB_TOKEN`.
     token_env: Option<String>,
 }
 
-impl TryFrom<Written> for Settings {
+impl TryFrom<SettingsToml> for Settings {
     type Error = String;
 
-    fn try_from(Written { kind, api_url, repo, token_env }: Written) -> Result<Self, String> {
+    fn try_from(
+        SettingsToml { kind, api_url, repo, token_env }: SettingsToml,
+    ) -> Result<Self, String> {
         let api_url = match (kind, &api_url) {
             (_, Some(url)) => url,
             (Kind::Github, None) => GITHUB_API,

@@ -1,23 +1,19 @@
 //! What the calls of one line share: the budget, the clock, the record and any trouble.
 
-use std::{
-    collections::BTreeMap,
-    mem,
-    sync::{Arc, Mutex, MutexGuard},
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use joust_core::{Error, Limits, Usage};
 use tokio::sync::Notify;
 
-use crate::{
-    Exchange, Purse, Transcript, Trouble,
-    budget::{Budget, Reservation},
-    clock::Clock,
-    control::Control,
-    refusal::Refusal,
-    request::Request,
-};
+use crate::budget::{Budget, Reservation};
+use crate::clock::Clock;
+use crate::control::Control;
+use crate::refusal::Refusal;
+use crate::request::Request;
+use crate::{Exchange, Purse, Transcript, Trouble};
 
 pub struct Account {
     pub clock: Clock,
@@ -155,7 +151,8 @@ impl Account {
     }
 
     pub fn take_transcript(&self) -> Transcript {
-        let (usage, mut state) = (self.usage(), self.state());
+        let usage = self.usage();
+        let mut state = self.state();
         let exchanges = mem::take(&mut state.exchanges).into_values().collect();
         let outage = state.outage.take().map(Trouble::Outage);
         let trouble = outage.or(state.disturbance.take().map(Trouble::Disturbed));

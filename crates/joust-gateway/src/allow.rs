@@ -3,9 +3,9 @@
 //! Providers keep adding ways to reach other models and the web, so a list of banned fields would
 //! go stale. The `Refused` rows only give a better reason than the one for an unknown field.
 
-use crate::shape::{
-    Field::{self, Dropped, Nullable, Only, Optional, Refused, Required},
-    Shape::{self, Count, DataUri, Flag, List, Object, OneOf, Opaque, Schema, Text, TextOr, Typed},
+use crate::shape::Field::{self, Dropped, Nullable, Only, Optional, Refused, Required};
+use crate::shape::Shape::{
+    self, Count, DataUri, Flag, List, Object, OneOf, Opaque, Schema, Text, TextOr, Typed,
 };
 
 pub const REQUEST: &[Field] = &[

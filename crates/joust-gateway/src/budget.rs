@@ -3,13 +3,13 @@
 //! A call reserves before it is forwarded. If it were charged only on reply, parallel calls would
 //! all see the same balance and together overspend it.
 
-use joust_core::{Limits, text::count};
+use joust_core::Limits;
+use joust_core::text::count;
+use serde_json::value::RawValue;
 
-use crate::{
-    Exchange, bounds,
-    refusal::Refusal,
-    request::{Content, Request},
-};
+use crate::refusal::Refusal;
+use crate::request::{Content, Request};
+use crate::{Exchange, bounds};
 
 pub struct Budget {
     limits: Limits,
@@ -38,6 +38,13 @@ pub struct Reservation {
     bytes: usize,
 }
 
+impl Reservation {
+    /// The request as it is sent under this reservation.
+    pub fn applied_to(&self, request: &Request) -> Box<RawValue> {
+        request.whole(self.tokens, self.generation.unwrap_or(0))
+    }
+}
+
 impl Budget {
     pub fn new(limits: &Limits) -> Self {
         Self {
@@ -58,7 +65,8 @@ impl Budget {
         if self.generations == model.generations {
             return Err(Refusal::spent(&count(model.generations as usize, "generation")));
         }
-        (self.admitted, self.generations) = (self.admitted + 1, self.generations + 1);
+        self.admitted += 1;
+        self.generations += 1;
         Ok(Some(Reservation {
             number: self.admitted,
             tokens: 0,

@@ -1,32 +1,28 @@
 //! Sees one admitted call through to its charge: attempts, retries and blame.
 
-use std::{
-    pin::pin,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use hyper::StatusCode;
+use axum::http::StatusCode;
 use joust_core::{Result, Usage};
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout, timeout_at};
 
-use crate::{
-    Exchange, Reply,
-    account::Account,
-    budget::Reservation,
-    caller::{Caller, Ending},
-    completion::Reported,
-    control::Control,
-    events::Events,
-    fault::{Fault, Kind},
-    price::Demand,
-    provider::Answer,
-    purse::Bill,
-    refusal::Refusal,
-    request::Request,
-    tasks::Scope,
-};
+use crate::account::Account;
+use crate::budget::Reservation;
+use crate::caller::{Caller, Ending};
+use crate::completion::ReportedUsage;
+use crate::control::Control;
+use crate::events::Events;
+use crate::fault::{Fault, Kind};
+use crate::price::Demand;
+use crate::provider::Answer;
+use crate::purse::Bill;
+use crate::refusal::Refusal;
+use crate::request::Request;
+use crate::tasks::Scope;
+use crate::{Exchange, Reply};
 
 /// An agent may exit on a message's last word, a moment before the event that counts its tokens.
 const USAGE_GRACE: Duration = Duration::from_millis(250);
@@ -47,11 +43,11 @@ pub struct Call {
     last_fault: Option<String>,
 }
 
-type Charged = (Reply, Usage);
+type ChargedReply = (Reply, Usage);
 
 /// What follows an attempt.
-enum Next {
-    End(Charged),
+enum NextAction {
+    End(ChargedReply),
     Retry(Fault),
 }
 
@@ -64,7 +60,7 @@ impl Call {
     ) -> Self {
         Self {
             demand: request.demand(reservation.tokens, &control.provider.model),
-            request: request.admitted(&reservation),
+            request: reservation.applied_to(request),
             account,
             control,
             scope,
@@ -94,7 +90,7 @@ impl Call {
     }
 
     /// An error is an outage. There is no charge if the line closed between attempts.
-    async fn answer(&mut self) -> Result<Option<Charged>> {
+    async fn answer(&mut self) -> Result<Option<ChargedReply>> {
         let account = self.account.clone();
         let provider = self.control.provider.clone();
         let retries = provider.model.retries;
@@ -105,8 +101,8 @@ impl Call {
             };
             let began = Instant::now();
             let fault = match self.attempt(bill?, began).await? {
-                Next::End(charged) => return Ok(Some(charged)),
-                Next::Retry(fault) => fault,
+                NextAction::End(charged) => return Ok(Some(charged)),
+                NextAction::Retry(fault) => fault,
             };
             let _excuse = account.clock.excuse(began);
             self.faults += 1;
@@ -145,7 +141,7 @@ impl Call {
         purse.open_bill(self.demand.clone(), excuse).await.map(Some)
     }
 
-    async fn attempt(&mut self, bill: Option<Bill>, began: Instant) -> Result<Next> {
+    async fn attempt(&mut self, bill: Option<Bill>, began: Instant) -> Result<NextAction> {
         let provider = self.control.provider.clone();
         let asked = provider.ask(&self.request, self.stream);
         let Some(answer) = self.outlasting(began, Duration::ZERO, asked).await else {
@@ -162,7 +158,7 @@ impl Call {
                     true => Reply::Unfinished(Vec::new()),
                     false => Reply::Body(completion.text()),
                 };
-                return Ok(Next::End((reply, usage)));
+                return Ok(NextAction::End((reply, usage)));
             }
             Ok(Answer::Stream(events)) => return self.relay(events, bill, began).await,
             Err(fault) => fault,
@@ -172,7 +168,7 @@ impl Call {
             false => bill.into_iter().for_each(Bill::waive),
         }
         match fault.kind {
-            Kind::Transient { .. } | Kind::Crowded { .. } => Ok(Next::Retry(fault)),
+            Kind::Transient { .. } | Kind::Crowded { .. } => Ok(NextAction::Retry(fault)),
             Kind::Key(_) => Err(provider.outage(&fault)),
             Kind::Refused { status, body } => {
                 self.judge(own_error(status, body), Instant::now()).await
@@ -185,7 +181,7 @@ impl Call {
         mut events: Box<Events>,
         bill: Option<Bill>,
         began: Instant,
-    ) -> Result<Next> {
+    ) -> Result<NextAction> {
         let patience = self.control.provider.patience();
         let mut sent = Vec::new();
         let mut is_whole = true;
@@ -207,7 +203,7 @@ impl Call {
                 None | Some(Ok(None)) => {
                     let usage = self.pay(bill, events.reported);
                     let reply = if is_whole { Reply::Events } else { Reply::Unfinished };
-                    return Ok(Next::End((reply(sent), usage)));
+                    return Ok(NextAction::End((reply(sent), usage)));
                 }
                 Some(Err(fault)) => {
                     let what = format!("a stream broke after it had begun: {}", fault.what);
@@ -241,20 +237,20 @@ impl Call {
     }
 
     /// A failure is charged to the agent only if the control works.
-    async fn judge(&self, failure: Charged, lost_since: Instant) -> Result<Next> {
+    async fn judge(&self, failure: ChargedReply, lost_since: Instant) -> Result<NextAction> {
         let _excuse = self.account.clock.excuse(lost_since);
         match self.scope.until_closed(self.control.run()).await {
             Some(result) => result?,
             None => self.account.note_doubt(&self.control),
         }
-        Ok(Next::End(failure))
+        Ok(NextAction::End(failure))
     }
 
     /// Ends an attempt that the line's closing interrupted.
-    async fn abandon(&self, bill: Option<Bill>, sent: Vec<Box<RawValue>>) -> Result<Next> {
+    async fn abandon(&self, bill: Option<Bill>, sent: Vec<Box<RawValue>>) -> Result<NextAction> {
         self.account.note_doubt(&self.control);
         self.forfeit(bill).await?;
-        Ok(Next::End(self.unfinished(sent)))
+        Ok(NextAction::End(self.unfinished(sent)))
     }
 
     /// Leaves what was set aside charged. If no price is known yet, the control shows one.
@@ -268,7 +264,7 @@ impl Call {
         }
     }
 
-    fn ended_unsent(&self) -> Option<Charged> {
+    fn ended_unsent(&self) -> Option<ChargedReply> {
         if self.last_fault.is_some() {
             self.note_missed_retry("ended");
             self.account.note_doubt(&self.control);
@@ -283,23 +279,23 @@ impl Call {
         }
     }
 
-    fn unfinished(&self, sent: Vec<Box<RawValue>>) -> Charged {
-        (Reply::Unfinished(sent), self.pay(None, Reported::default()))
+    fn unfinished(&self, sent: Vec<Box<RawValue>>) -> ChargedReply {
+        (Reply::Unfinished(sent), self.pay(None, ReportedUsage::default()))
     }
 
-    fn pay(&self, bill: Option<Bill>, reported: Reported) -> Usage {
+    fn pay(&self, bill: Option<Bill>, reported: ReportedUsage) -> Usage {
         let usage = reported.charge(&self.demand, self.reservation.tokens);
         bill.into_iter().for_each(|bill| reported.pay(bill));
         usage
     }
 }
 
-fn own_error(status: StatusCode, body: Box<RawValue>) -> Charged {
+fn own_error(status: StatusCode, body: Box<RawValue>) -> ChargedReply {
     (Reply::Error { status: status.as_u16(), body }, Usage { calls: 1, ..Usage::default() })
 }
 
 /// Charged, or an agent could buy time without end from a request that always fails.
-fn fails_alone(fault: &Fault) -> Charged {
+fn fails_alone(fault: &Fault) -> ChargedReply {
     let message = format!("the provider fails on this request alone: {}", fault.what);
     let refusal = Refusal::provider(StatusCode::BAD_GATEWAY, message);
     own_error(refusal.status, refusal.body())

@@ -1,25 +1,20 @@
 //! The agent's end of one call: writes the response, plain or streamed.
 
-use std::{
-    convert::Infallible,
-    pin::Pin,
-    task::{Context, Poll},
-};
+use std::convert::Infallible;
 
+use axum::body::Body;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_TYPE, HeaderValue};
+use axum::response::Response;
 use bytes::Bytes;
-use http_body_util::{Either, Full};
-use hyper::{
-    StatusCode,
-    body::{Body, Frame},
-    header::{CONTENT_TYPE, HeaderValue},
-};
-use serde::{Deserialize, de::IgnoredAny};
+use futures_util::stream;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::{Reply, refusal::Refusal};
-
-pub type Response = hyper::Response<Either<Full<Bytes>, EventBody>>;
+use crate::Reply;
+use crate::refusal::Refusal;
 
 /// Writing to an agent that has hung up does nothing.
 pub struct Caller {
@@ -68,8 +63,10 @@ impl Caller {
 
     fn send_event(&mut self, data: &str) {
         if let Some(head) = self.head.take() {
-            let (events, body) = mpsc::unbounded_channel();
-            let mut response = Response::new(Either::Right(EventBody(body)));
+            let (events, mut body) = mpsc::unbounded_channel();
+            let mut response = Response::new(Body::from_stream(stream::poll_fn(move |context| {
+                body.poll_recv(context).map(|event| event.map(Ok::<_, Infallible>))
+            })));
             response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(EVENT_STREAM));
             let _ = head.send(response);
             self.events = Some(events);
@@ -112,7 +109,7 @@ impl From<Refusal> for Ending {
 
 pub fn json_response(status: StatusCode, body: Box<RawValue>) -> Response {
     let body = String::from(Box::<str>::from(body));
-    let mut response = Response::new(Either::Left(Full::from(body)));
+    let mut response = Response::new(Body::from(body));
     *response.status_mut() = status;
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -129,18 +126,4 @@ fn has_choice(event: &RawValue) -> bool {
         choices: Vec<IgnoredAny>,
     }
     serde_json::from_str(event.get()).is_ok_and(|event: Event| !event.choices.is_empty())
-}
-
-pub struct EventBody(mpsc::UnboundedReceiver<Bytes>);
-
-impl Body for EventBody {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        self.0.poll_recv(context).map(|event| event.map(|bytes| Ok(Frame::data(bytes))))
-    }
 }

@@ -1,10 +1,8 @@
 //! Adds up the time that a line loses to provider faults. Waits that overlap count once.
 
-use std::{
-    ops::Range,
-    sync::{Mutex, MutexGuard},
-    time::{Duration, Instant},
-};
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub struct Clock(Mutex<Spans>);
@@ -18,18 +16,18 @@ struct Spans {
 }
 
 /// Time is excused for as long as this lives.
-pub struct Excuse<'a>(&'a Clock);
+pub struct ClockPause<'a>(&'a Clock);
 
 impl Clock {
     /// `since` may be in the past, because an attempt is known to be lost time only when it fails.
-    pub fn excuse(&self, mut since: Instant) -> Excuse<'_> {
+    pub fn excuse(&self, mut since: Instant) -> ClockPause<'_> {
         let mut spans = self.spans();
         while let Some(overlapped) = spans.closed.pop_if(|span| span.end >= since) {
             since = since.min(overlapped.start);
         }
         spans.open_since = Some(spans.open_since.map_or(since, |open| open.min(since)));
         spans.waiters += 1;
-        Excuse(self)
+        ClockPause(self)
     }
 
     pub fn excused(&self) -> Duration {
@@ -43,7 +41,7 @@ impl Clock {
     }
 }
 
-impl Drop for Excuse<'_> {
+impl Drop for ClockPause<'_> {
     fn drop(&mut self) {
         let mut spans = self.0.spans();
         spans.waiters -= 1;

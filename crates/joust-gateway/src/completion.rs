@@ -1,22 +1,21 @@
 //! Reads a provider's completion, or one event of its stream.
 
 use joust_core::Usage;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use crate::{
-    fault::Fault,
-    json::raw,
-    key::Key,
-    price::{Demand, Tokens},
-    purse::Bill,
-};
+use crate::fault::Fault;
+use crate::json::raw;
+use crate::key::Key;
+use crate::price::{Demand, Tokens};
+use crate::purse::Bill;
 
 /// JSON that reports no failure and does not hold the key.
 pub struct Completion(Value);
 
 /// What the provider says a call used. Any part may be missing.
 #[derive(Clone, Copy, Default)]
-pub struct Reported {
+pub struct ReportedUsage {
     input_tokens: Option<u64>,
     /// Of the input, at a lower price.
     cached_tokens: u64,
@@ -69,7 +68,7 @@ impl Completion {
         self.0["choices"][0]["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty())
     }
 
-    pub fn reported(&self) -> Option<Reported> {
+    pub fn reported(&self) -> Option<ReportedUsage> {
         let usage = self.0.get("usage").filter(|usage| usage.is_object())?;
         let input_tokens = usage["prompt_tokens"].as_u64();
         // Gemini and xAI count reasoning in the total alone.
@@ -83,7 +82,7 @@ impl Completion {
             true => at_host.map(|at_host| at_host + usd(&usage["cost"]).unwrap_or(0.0)),
             false => usd(&usage["cost"]),
         };
-        Some(Reported {
+        Some(ReportedUsage {
             input_tokens,
             cached_tokens: usage["prompt_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0),
             output_tokens: usage["completion_tokens"].as_u64().max(beyond_input),
@@ -115,7 +114,7 @@ impl Completion {
     }
 }
 
-impl Reported {
+impl ReportedUsage {
     /// The charge for one call. What was not counted costs all that it could.
     pub fn charge(self, demand: &Demand, reserved: u64) -> Usage {
         Usage {

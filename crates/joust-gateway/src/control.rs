@@ -1,23 +1,17 @@
 //! The control: a fixed request that no agent has a hand in. If it fails, no agent is to blame.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use joust_core::Result;
-use tokio::{
-    sync::Mutex,
-    time::{sleep, timeout_at},
-};
+use tokio::sync::Mutex;
+use tokio::time::{sleep, timeout_at};
 
-use crate::{
-    Purse,
-    fault::{Fault, Kind},
-    provider::{Answer, Provider},
-    purse::Bill,
-    request::Request,
-};
+use crate::Purse;
+use crate::fault::{Fault, Kind};
+use crate::provider::{Answer, Provider};
+use crate::purse::Bill;
+use crate::request::Request;
 
 const REQUEST: &str = r#"{"max_tokens": 16, "messages": [
     {"role": "user", "content": "This is joust's control request. Reply with one word."}]}"#;

@@ -3,13 +3,11 @@
 use joust_testkit::fuzz;
 use serde_json::Value;
 
-use crate::{
-    Key, Model,
-    completion::Completion,
-    events::Decoder,
-    price::{Demand, Tokens},
-    request::Request,
-};
+use crate::completion::Completion;
+use crate::events::Decoder;
+use crate::price::{Demand, Tokens};
+use crate::request::Request;
+use crate::{Key, Model};
 
 const SECRET: &str = "sk-0123456789";
 

@@ -1,16 +1,16 @@
 //! Reads a provider's stream of server-sent events.
 
-use std::{collections::VecDeque, mem, time::Duration};
+use std::collections::VecDeque;
+use std::mem;
+use std::time::Duration;
 
 use reqwest::Response;
 use tokio::time::timeout;
 
-use crate::{
-    bounds,
-    completion::{Completion, Reported},
-    fault::Fault,
-    key::Key,
-};
+use crate::bounds;
+use crate::completion::{Completion, ReportedUsage};
+use crate::fault::Fault;
+use crate::key::Key;
 
 /// Once a message is whole, waiting long for its usage would only use up the agent's time.
 const USAGE_PATIENCE: Duration = Duration::from_secs(5);
@@ -24,7 +24,7 @@ pub struct Events {
     /// The message is whole, though its usage may be still to come.
     pub finished: bool,
     /// A count from before the end of the message is only a running total, so it is left out.
-    pub reported: Reported,
+    pub reported: ReportedUsage,
 }
 
 impl Events {
@@ -71,7 +71,7 @@ impl Events {
             decoder: Decoder::default(),
             ready: VecDeque::new(),
             finished: false,
-            reported: Reported::default(),
+            reported: ReportedUsage::default(),
         }
     }
 

@@ -1,12 +1,16 @@
 //! The ways in which one attempt at the provider can fail.
 
-use std::{error::Error as _, time::Duration};
+use std::time::Duration;
 
-use hyper::StatusCode;
+use axum::http::StatusCode;
 use joust_core::text::one_line;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::{bounds, json::raw, key::Key, refusal::Refusal};
+use crate::bounds;
+use crate::json::raw;
+use crate::key::Key;
+use crate::refusal::Refusal;
 
 pub struct Fault {
     pub kind: Kind,
@@ -49,11 +53,10 @@ impl Fault {
     }
 
     pub fn connection(error: reqwest::Error) -> Self {
-        // The outer errors say only that a request failed.
-        let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-        let cause = causes.last().map_or_else(|| error.to_string(), ToString::to_string);
+        let may_be_billed = !error.is_connect();
+        let cause = joust_http::client::cause(error);
         let fault = Self::transient(format!("the connection failed: {}", one_line(&cause, 200)));
-        Self { may_be_billed: !error.is_connect(), ..fault }
+        Self { may_be_billed, ..fault }
     }
 
     /// A failure that came with status 200.

@@ -5,15 +5,13 @@ use std::sync::Arc;
 use joust_core::{Digest, Error, Limits, Result};
 use serde_json::Value;
 
-use crate::{
-    Exchange, Key, Line, Model, Pin, Purse, Trouble,
-    account::Account,
-    control::Control,
-    provider::Provider,
-    replay::{Player, Recording},
-    routes::{Backend, Routes},
-    tasks::Runtime,
-};
+use crate::account::Account;
+use crate::control::Control;
+use crate::provider::Provider;
+use crate::replay::{Player, Recording};
+use crate::routes::{Backend, Routes};
+use crate::tasks::Runtime;
+use crate::{Exchange, Key, Line, Model, Pin, Purse, Trouble};
 
 /// Holds the key or the recording for one model, and opens a line for each trial.
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use std::{env, mem};
 
-use hyper::header::HeaderValue;
+use axum::http::header::HeaderValue;
 use joust_core::{Error, Result};
 use serde_json::Value;
 

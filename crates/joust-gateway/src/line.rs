@@ -1,26 +1,35 @@
 //! One trial's connection to the model.
 
-use std::{net::TcpListener, os::unix::net::UnixStream, sync::Arc, time::Duration};
+use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::Duration;
 
 use joust_core::{Error, Result};
+use joust_http::{Bounds, Server};
 
-use crate::{
-    Transcript,
-    request::Request,
-    routes::Routes,
-    server::Server,
-    tasks::{Runtime, Tasks},
-};
+use crate::request::Request;
+use crate::router::router;
+use crate::routes::Routes;
+use crate::tasks::{Runtime, Tasks};
+use crate::{Transcript, bounds};
 
 /// One trial's budget and record. Dropping it stops its listeners and its calls.
 pub struct Line {
-    server: Arc<Server>,
+    routes: Arc<Routes>,
+    server: Server,
     tasks: Tasks,
 }
 
 impl Line {
     pub(crate) fn new(routes: Routes, runtime: Arc<Runtime>) -> Self {
-        Self { server: Arc::new(Server::new(routes)), tasks: Tasks::new(runtime) }
+        let bounds = Bounds {
+            connections: bounds::CONNECTIONS,
+            head_bytes: bounds::HEAD_BYTES,
+            patience: None,
+            ..Bounds::default()
+        };
+        Self { routes: routes.into(), server: Server::new(bounds), tasks: Tasks::new(runtime) }
     }
 
     /// Starts answering, and returns. Whatever arrives on the listener is charged to this line.
@@ -36,7 +45,9 @@ impl Line {
                 )
             })?;
         let scope = self.tasks.scope();
-        scope.spawn(self.server.clone().accept(listener, scope.clone()));
+        scope.spawn(
+            self.server.clone().accept(listener, router(self.routes.clone(), scope.clone())),
+        );
         Ok(())
     }
 
@@ -44,14 +55,16 @@ impl Line {
     pub fn answer(&self, stream: UnixStream) -> Result<()> {
         let _entered = self.tasks.runtime.get().enter();
         stream.set_nonblocking(true)?;
-        let (stream, scope) = (tokio::net::UnixStream::from_std(stream)?, self.tasks.scope());
-        scope.spawn(self.server.clone().answer(stream, scope.clone()));
+        let stream = tokio::net::UnixStream::from_std(stream)?;
+        let scope = self.tasks.scope();
+        scope.spawn(self.server.clone().answer(stream, router(self.routes.clone(), scope.clone())));
         Ok(())
     }
 
     /// Makes one call of joust's own. Its reply is in the transcript.
     pub(crate) fn ask(&self, body: &[u8]) -> Result<()> {
-        let (routes, scope) = (&self.server.routes, self.tasks.scope());
+        let routes = &self.routes;
+        let scope = self.tasks.scope();
         let call = async { routes.call(Request::rebuild(body, &routes.model)?, &scope).await };
         self.tasks
             .runtime
@@ -63,17 +76,17 @@ impl Line {
 
     /// Wall time lost to provider faults so far, including a wait in progress. It never falls.
     pub fn excused(&self) -> Duration {
-        self.server.routes.account.clock.excused()
+        self.routes.account.clock.excused()
     }
 
     /// Whether an outage has been established, which makes the rest of the trial pointless.
     pub fn is_down(&self) -> bool {
-        self.server.routes.account.is_down()
+        self.routes.account.is_down()
     }
 
     /// For an agent that gave no answer. It waits for the calls in flight, as one may have hung.
     pub fn close_after_failure(self) -> Transcript {
-        self.server.routes.account.note_failure();
+        self.routes.account.note_failure();
         self.close()
     }
 
@@ -81,7 +94,7 @@ impl Line {
     /// also waits for the control, to tell a slow agent from a provider that hangs.
     pub fn close(self) -> Transcript {
         self.tasks.close();
-        let account = &self.server.routes.account;
+        let account = &self.routes.account;
         while let Some(control) = account.next_control() {
             self.tasks
                 .runtime

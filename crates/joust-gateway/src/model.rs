@@ -1,50 +1,66 @@
 //! The `[model]` table, and the part of it that decides replies.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use joust_core::{Error, Result, settings::in_range};
+use joust_core::settings::in_range;
+use joust_core::{Error, Result};
 use reqwest::Url;
-use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{ImageModel, price::Rates};
+use crate::ImageModel;
+use crate::image::Api;
+use crate::price::Rates;
 
 /// The `[model]` table of `joust.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Model {
-    /// The provider's base URL, such as `https://openrouter.ai/api/v1`.
+    /// The provider's base URL, such as `https://openrouter.ai/api/v1`. A trailing `/` or
+    /// `/chat/completions` is ignored. Credentials and queries are refused.
     pub url: Option<String>,
+    /// Required. The model's name, as the provider spells it.
     pub name: String,
     /// The name of the environment variable that holds the key.
     pub key_env: Option<String>,
     /// A recording that answers in place of a provider when `url` is unset.
     pub replay: Option<PathBuf>,
+    /// The sampling temperature, from 0 to 2.
     #[serde(default)]
     pub temperature: f64,
+    /// Nucleus sampling. It is sent only if it is set.
     pub top_p: Option<f64>,
+    /// The sampling seed. It is sent only if it is set.
     pub seed: Option<i64>,
-    /// The most output tokens that one call may ask for.
+    /// The most output tokens that one call may ask for. Keep it well below the model's context
+    /// length.
     #[serde(default = "default_max_tokens")]
     pub max_tokens: u64,
-    /// USD per million tokens. A cost that the provider reports wins.
+    /// US dollars for a million input tokens. A cost that the provider reports takes precedence.
     pub input_price: Option<f64>,
+    /// US dollars for a million output tokens.
     pub output_price: Option<f64>,
     /// The date at which the model's training data ends.
     #[serde(default, deserialize_with = "date")]
     pub cutoff: Option<String>,
-    /// The operator's own fields, added to every request to the provider.
+    /// Fields to add to every request. They override an agent's. Reports publish them, so they must
+    /// hold no secret.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub extra: Map<String, Value>,
     /// The longest wait for a plain reply, or for the next event of a stream.
     #[serde(default = "default_timeout_seconds")]
     pub timeout_seconds: u32,
+    /// How many more attempts a call gets after a provider fault.
     #[serde(default = "default_retries")]
     pub retries: u32,
-    /// The first back-off. Each later one is twice as long.
+    /// The first back-off. Each later one is twice as long, or follows `Retry-After`, up to 60
+    /// seconds.
     #[serde(default = "default_retry_ms")]
     pub retry_ms: u64,
-    /// The provider's limit, which joust then keeps to.
+    /// The provider's rate limit. joust spaces calls evenly to keep to it, and the wait does not
+    /// count as the agent's time.
     pub requests_per_minute: Option<u32>,
     /// With it, this model is the one that an image agent reasons with.
     #[serde(skip)]
@@ -259,4 +275,23 @@ fn default_retries() -> u32 {
 
 fn default_retry_ms() -> u64 {
     500
+}
+
+impl ImageModel {
+    /// One of this name, as the provider of `model` serves it.
+    pub fn beside(model: &Model, name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            api: if model.is_on("openrouter.ai") { Api::Chat } else { Api::Images },
+            seeded: !model.is_on("api.openai.com"),
+            ..Self::default()
+        }
+    }
+}
+
+impl Model {
+    pub fn is_on(&self, host: &str) -> bool {
+        let url = self.url.as_deref().and_then(|url| Url::parse(url).ok());
+        url.is_some_and(|url| url.host_str() == Some(host))
+    }
 }

@@ -1,9 +1,7 @@
 //! Spaces the requests to one provider.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 pub struct Pace {
     interval: Duration,

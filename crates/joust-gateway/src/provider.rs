@@ -1,32 +1,25 @@
 //! Makes one attempt at the provider.
 
-use std::{
-    net::IpAddr,
-    sync::{
-        Arc,
-        atomic::{AtomicU16, Ordering},
-    },
-    time::Duration,
-};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::time::Duration;
 
-use hyper::{
-    StatusCode,
-    header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
+use axum::http::StatusCode;
+use axum::http::header::{
+    AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER,
 };
 use joust_core::{Error, Result};
-use reqwest::{Client, Response, Url, redirect};
+use joust_http::client::is_loopback;
+use reqwest::{Client, Response, Url};
 use serde_json::value::RawValue;
 
-use crate::{
-    Api, ImageModel, Model, bounds,
-    completion::Completion,
-    events::Events,
-    fault::{Fault, Kind},
-    image,
-    key::Key,
-    model::base_url,
-    pace::Pace,
-};
+use crate::completion::Completion;
+use crate::events::Events;
+use crate::fault::{Fault, Kind};
+use crate::key::Key;
+use crate::model::base_url;
+use crate::pace::Pace;
+use crate::{Api, ImageModel, Model, bounds, image};
 
 /// The longest wait between attempts, whatever `Retry-After` says.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -80,7 +73,8 @@ impl Provider {
 
     /// The same provider and key, for another of its models.
     pub fn serving(&self, model: Arc<Model>) -> Self {
-        let (client, endpoint) = (self.client.clone(), self.endpoint.clone());
+        let client = self.client.clone();
+        let endpoint = self.endpoint.clone();
         Self {
             model,
             client,
@@ -141,7 +135,8 @@ impl Provider {
                 "check `model.url` and that the provider is up, then run again".to_owned()
             }
         };
-        let (url, name) = (self.model.pin().provider, &self.model.name);
+        let url = self.model.pin().provider;
+        let name = &self.model.name;
         Error::machine(format!("the provider at {url} cannot serve `{name}`: {}", fault.what), fix)
     }
 
@@ -174,31 +169,12 @@ impl Provider {
     }
 }
 
-/// For every TLS connection of the process.
-pub fn install_cryptography() {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
-    let cryptography = rustls::crypto::ring::default_provider();
-    // This fails only if one is installed already.
-    let _ = cryptography.install_default();
-}
-
 fn client(endpoint: &Url) -> Result<Client> {
-    install_cryptography();
     let mut headers = HeaderMap::new();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    let mut builder = Client::builder()
-        .user_agent(concat!("joust/", env!("CARGO_PKG_VERSION")))
+    let builder = joust_http::client::builder(endpoint)
         .default_headers(headers)
-        .redirect(redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .tcp_nodelay(true);
-    if endpoint.scheme() == "http" {
-        // Loading the system's roots takes time, and fails on a host that has none.
-        builder = builder.tls_certs_only([]);
-    }
-    if is_loopback(endpoint) {
-        builder = builder.no_proxy();
-    }
+        .connect_timeout(CONNECT_TIMEOUT);
     builder.build().map_err(|error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error);
         Error::machine(
@@ -211,11 +187,6 @@ fn client(endpoint: &Url) -> Result<Client> {
 /// Whether nobody on the network can read what is sent there.
 pub fn is_private(url: &Url) -> bool {
     url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn header(response: &Response, name: HeaderName) -> &str {

@@ -13,7 +13,7 @@ use crate::price::{Demand, PriceList, Quote, Tokens};
 
 /// One spender's way into the money.
 pub struct Purse {
-    shared: Arc<Shared>,
+    shared: Arc<PurseCore>,
     spent: Mutex<f64>,
     under_way: Mutex<f64>,
     journal: Option<Journal>,
@@ -22,7 +22,7 @@ pub struct Purse {
 /// Hears of all that a spender owes whenever that changes, so that a kill forgets nothing.
 type Journal = Box<dyn Fn(f64) -> Result<()> + Send + Sync>;
 
-struct Shared {
+struct PurseCore {
     state: Mutex<State>,
     /// Calls wait on the one, and steps that want a share on the other.
     paid: Notify,
@@ -71,7 +71,7 @@ impl Purse {
 
     pub fn of(share: Share) -> Arc<Self> {
         let state = Mutex::new(State { share, holders: 0, held: 0.0, is_unpriced: false });
-        let shared = Arc::new(Shared { state, paid: Notify::new(), repaid: Condvar::new() });
+        let shared = Arc::new(PurseCore { state, paid: Notify::new(), repaid: Condvar::new() });
         Arc::new(Self {
             shared,
             spent: Mutex::default(),
@@ -81,7 +81,10 @@ impl Purse {
     }
 
     /// The same money for one step, whose own spending is counted and told to `journal`.
-    pub fn tab(&self, journal: impl Fn(f64) -> Result<()> + Send + Sync + 'static) -> Arc<Self> {
+    pub fn account(
+        &self,
+        journal: impl Fn(f64) -> Result<()> + Send + Sync + 'static,
+    ) -> Arc<Self> {
         let shared = self.shared.clone();
         Arc::new(Self {
             shared,

@@ -1,9 +1,12 @@
 //! The gateway's own error replies, in the form that OpenAI's clients read.
 
-use hyper::StatusCode;
-use serde_json::{json, value::RawValue};
+use axum::http::StatusCode;
+use serde_json::json;
+use serde_json::value::RawValue;
 
-use crate::{bounds, json::raw, shape::Misfit};
+use crate::bounds;
+use crate::json::raw;
+use crate::shape::Misfit;
 
 pub struct Refusal {
     pub status: StatusCode,

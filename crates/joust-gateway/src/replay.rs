@@ -1,18 +1,19 @@
 //! Answers calls from a recording.
 
-use std::{
-    collections::HashMap,
-    path::Path,
-    sync::{Arc, Mutex},
-};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use joust_core::{Digest, Error, Result};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::{
-    Exchange, account::Account, budget::Reservation, caller::Caller, refusal::Refusal,
-    request::Request,
-};
+use crate::Exchange;
+use crate::account::Account;
+use crate::budget::Reservation;
+use crate::caller::Caller;
+use crate::refusal::Refusal;
+use crate::request::Request;
 
 const FIX: &str = "point `model.replay` at a recording that joust wrote, or set `model.url`";
 
@@ -72,7 +73,7 @@ impl Player {
         reservation: Reservation,
         request: &Request,
     ) {
-        let request = request.admitted(&reservation);
+        let request = reservation.applied_to(request);
         let Some(recorded) = self.next(&request) else {
             account.note_outage(Error::machine(
                 "the recording has no reply to one of the agent's requests",
@@ -82,7 +83,8 @@ impl Player {
             account.settle(reservation, None);
             return caller.finish(Refusal::outage().into());
         };
-        let (reply, usage) = (recorded.reply.clone(), recorded.usage);
+        let reply = recorded.reply.clone();
+        let usage = recorded.usage;
         account.settle(reservation, Some(Exchange { request, reply, usage, retries: 0 }));
         caller.repeat(&recorded.reply);
     }

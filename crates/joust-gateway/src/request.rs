@@ -1,15 +1,13 @@
 //! Turns what an agent sent into the request that the provider gets.
 
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
-use crate::{
-    ImageModel, Model, allow, bounds,
-    budget::Reservation,
-    json::{self, Json},
-    price::{Demand, Rates, Tokens},
-    shape::{self, Misfit},
-};
+use crate::json::{self, Json};
+use crate::price::{Demand, Rates, Tokens};
+use crate::shape::{self, Misfit};
+use crate::{ImageModel, Model, allow, bounds};
 
 /// A small file can hold a large picture. This is more than any provider counts for one.
 const PICTURE_TOKENS: usize = 50_000;
@@ -64,7 +62,9 @@ impl Request {
             return Err(Misfit::new("must be a JSON object"));
         };
 
-        let (mut max_tokens, mut stream, mut wants_usage) = (model.max_tokens, false, false);
+        let mut max_tokens = model.max_tokens;
+        let mut stream = false;
+        let mut wants_usage = false;
         let mut allowed = Vec::new();
         for (name, value) in shape::rebuild(allow::REQUEST, given)? {
             match (name.as_str(), value) {
@@ -123,10 +123,6 @@ impl Request {
             }
         };
         Demand { model: model.name.clone(), most, listed }
-    }
-
-    pub fn admitted(&self, reservation: &Reservation) -> Box<RawValue> {
-        self.whole(reservation.tokens, reservation.generation.unwrap_or(0))
     }
 
     /// `max_tokens` is the one name for the cap that every provider knows. Each generation has the

@@ -1,32 +1,24 @@
-//! Decides what becomes of each HTTP request on a line.
+//! Decides what becomes of each call on a line.
 
 use std::sync::Arc;
 
+use axum::body::{Body, HttpBody};
+use axum::http::StatusCode;
+use axum::response::Response;
 use http_body_util::BodyExt;
-use hyper::{
-    Method, StatusCode,
-    body::{Body, Incoming},
-};
-use joust_core::text::one_line;
 use serde_json::json;
 
-use crate::{
-    Model,
-    account::Account,
-    bounds,
-    call::Call,
-    caller::{Caller, Response, json_response},
-    control::Control,
-    image,
-    json::raw,
-    refusal::Refusal,
-    relay,
-    replay::Player,
-    request::Request,
-    shape::Misfit,
-    silence,
-    tasks::Scope,
-};
+use crate::account::Account;
+use crate::call::Call;
+use crate::caller::{Caller, json_response};
+use crate::control::Control;
+use crate::json::raw;
+use crate::refusal::Refusal;
+use crate::replay::Player;
+use crate::request::Request;
+use crate::shape::Misfit;
+use crate::tasks::Scope;
+use crate::{Model, bounds, silence};
 
 pub struct Routes {
     pub model: Arc<Model>,
@@ -45,41 +37,35 @@ pub enum Backend {
 }
 
 impl Routes {
-    pub async fn respond(&self, request: hyper::Request<Incoming>, scope: &Scope) -> Response {
-        let (head, body) = request.into_parts();
-        let path = head.uri.path();
-        let route = ["/api/v1/", "/v1/", "/"].iter().find_map(|base| path.strip_prefix(base));
-        if let Some(action) = relay::action(path) {
-            return self.relay(&head.method, action, body, scope).await;
-        }
-        let imagents = image::action(path).filter(|_| self.model.image.is_some());
-        let response = match (&head.method, route) {
-            (&Method::POST, Some("chat/completions")) => self.chat(body, scope).await,
-            (&Method::POST, Some("images/generations")) => self.generate(body, scope).await,
-            (&Method::POST, _) if imagents == Some("inference") => {
-                self.generate(body, scope).await.map_err(Refusal::with_spent_as_429)
-            }
-            (&Method::POST, _) if imagents == Some("reason") => {
-                self.chat(body, scope).await.map_err(Refusal::with_spent_as_429)
-            }
-            (&Method::GET, Some("models")) => Ok(self.models()),
-            (method, _) => {
-                discard(body, scope);
-                Err(Refusal::no_route(&one_line(&format!("{method} {path}"), 120)))
-            }
-        };
-        response.unwrap_or_else(|refusal| json_response(refusal.status, refusal.body()))
-    }
-
-    fn models(&self) -> Response {
+    pub fn models(&self) -> Response {
         let model =
             json!({"id": self.model.name, "object": "model", "created": 0, "owned_by": "joust"});
         json_response(StatusCode::OK, raw(&json!({"object": "list", "data": [model]})))
     }
 
-    async fn chat(&self, body: Incoming, scope: &Scope) -> Result<Response, Refusal> {
+    pub async fn chat(&self, body: Body, scope: &Scope) -> Result<Response, Refusal> {
         self.call(Request::rebuild(&read(body, &self.model, scope).await?, &self.model)?, scope)
             .await
+    }
+
+    /// The relay's agents ask for few tokens, knowing that the relay gives a reasoning model more.
+    pub async fn infer(&self, body: Body, scope: &Scope) -> Result<Response, Refusal> {
+        let mut request = Request::rebuild(&read(body, &self.model, scope).await?, &self.model)?;
+        request.max_tokens = self.model.max_tokens;
+        self.call(request, scope).await
+    }
+
+    /// Beside an image model, asking for any model but the two pinned ones is put on record.
+    pub fn note_model(&self, asked: Option<&str>) {
+        let Some((image, asked)) = self.model.image.as_ref().zip(asked.map(str::trim)) else {
+            return;
+        };
+        if ["", &image.name, &self.model.name]
+            .iter()
+            .all(|pinned| !pinned.eq_ignore_ascii_case(asked))
+        {
+            self.account.note_substitution(asked);
+        }
     }
 
     pub async fn call(&self, request: Request, scope: &Scope) -> Result<Response, Refusal> {
@@ -100,7 +86,7 @@ impl Routes {
     }
 }
 
-pub async fn read(mut body: Incoming, model: &Model, scope: &Scope) -> Result<Vec<u8>, Refusal> {
+pub async fn read(mut body: Body, model: &Model, scope: &Scope) -> Result<Vec<u8>, Refusal> {
     let most = if model.image.is_some() {
         bounds::REQUEST_BYTES_WITH_IMAGES
     } else {
@@ -119,6 +105,6 @@ pub async fn read(mut body: Incoming, model: &Model, scope: &Scope) -> Result<Ve
 
 /// Most clients read nothing until they have sent everything. If the gateway stopped reading, they
 /// would see a broken pipe in place of the reason.
-pub fn discard(mut body: Incoming, scope: &Scope) {
+pub fn discard(mut body: Body, scope: &Scope) {
     scope.spawn(async move { while let Some(Ok(_)) = body.frame().await {} });
 }

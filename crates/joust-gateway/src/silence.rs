@@ -2,21 +2,19 @@
 
 use joust_core::Usage;
 use serde::Deserialize;
-use serde_json::{json, value::RawValue};
+use serde_json::json;
+use serde_json::value::RawValue;
 
-use crate::{
-    Exchange, Reply,
-    account::Account,
-    budget::Reservation,
-    caller::Caller,
-    completion::Completion,
-    image,
-    request::{Content, Request},
-};
+use crate::account::Account;
+use crate::budget::Reservation;
+use crate::caller::Caller;
+use crate::completion::Completion;
+use crate::request::{Content, Request};
+use crate::{Exchange, Reply, image};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Asked {
+struct SilentRequest {
     model: String,
     response_format: Option<Format>,
 }
@@ -27,7 +25,8 @@ struct Format {
 }
 
 pub fn answer(account: &Account, caller: Caller, reservation: Reservation, request: &Request) {
-    let (stream, sent) = (request.stream, request.admitted(&reservation));
+    let stream = request.stream;
+    let sent = reservation.applied_to(request);
     let completion = match request.content {
         Content::Chat(_) => empty(&sent),
         Content::Image { first_seed, .. } => image::blank(&sent, first_seed),
@@ -45,7 +44,7 @@ pub fn answer(account: &Account, caller: Caller, reservation: Reservation, reque
 }
 
 fn empty(request: &RawValue) -> Completion {
-    let asked: Asked = serde_json::from_str(request.get()).unwrap_or_default();
+    let asked: SilentRequest = serde_json::from_str(request.get()).unwrap_or_default();
     let wants_json = asked.response_format.is_some_and(|format| format.r#type.starts_with("json"));
     let message = json!({"role": "assistant", "content": if wants_json { "{}" } else { "" }});
     Completion::own(json!({

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use joust_core::{Error, Result};
-use tokio::{runtime, sync::watch};
+use tokio::runtime;
+use tokio::sync::watch;
 
 pub struct Runtime(Option<runtime::Runtime>);
 

@@ -2,7 +2,8 @@
 
 use joust_core::{Error, Usage};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 #[derive(Clone, Debug, Default)]
 pub struct Transcript {
@@ -67,7 +68,7 @@ pub fn write_recording(exchanges: &[Exchange]) -> String {
 
 /// What the model said in one call.
 #[derive(Default)]
-pub struct Said {
+pub struct ReplyText {
     pub reasoning: String,
     pub content: String,
     /// Of its tool calls.
@@ -75,13 +76,13 @@ pub struct Said {
 }
 
 impl Reply {
-    pub fn said(&self) -> Said {
+    pub fn said(&self) -> ReplyText {
         let parts = match self {
             Self::Body(body) => std::slice::from_ref(body),
             Self::Events(events) | Self::Unfinished(events) => events,
             Self::Error { .. } => &[],
         };
-        let mut said = Said::default();
+        let mut said = ReplyText::default();
         for part in parts.iter().filter_map(|part| serde_json::from_str::<Value>(part.get()).ok()) {
             let choice = &part["choices"][0];
             let message = choice.get("message").unwrap_or(&choice["delta"]);

@@ -1,19 +1,17 @@
 //! An image as an agent hands it in, and as joust decodes it.
 
-use std::{io::Cursor, panic};
+use std::io::Cursor;
+use std::panic;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use image::{
-    DynamicImage, ImageDecoder, ImageFormat, ImageResult, RgbImage,
-    codecs::{
-        jpeg::{JpegDecoder, JpegEncoder},
-        png::PngDecoder,
-        webp::WebPDecoder,
-    },
-    imageops,
-};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use image::codecs::jpeg::{JpegDecoder, JpegEncoder};
+use image::codecs::png::PngDecoder;
+use image::codecs::webp::WebPDecoder;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageResult, RgbImage, imageops};
 use joust_core::{Digest, text};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 const MOST_MB: usize = 10;
@@ -148,7 +146,8 @@ fn is_cut_short(bytes: &[u8], format: ImageFormat) -> bool {
 
 /// A copy in joust's own encoding, so that no byte of the agent's reaches a provider or a browser.
 pub fn data_url(image: &RgbImage) -> String {
-    let (mut jpeg, (width, height)) = (Vec::new(), image.dimensions());
+    let mut jpeg = Vec::new();
+    let (width, height) = image.dimensions();
     let [width, height] =
         [width, height].map(|edge| (edge * SHOWN_EDGE / width.max(height).max(SHOWN_EDGE)).max(1));
     let small = (width < image.width()).then(|| imageops::thumbnail(image, width, height));

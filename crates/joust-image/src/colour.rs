@@ -2,7 +2,8 @@
 
 use image::RgbImage;
 
-use crate::vision::Corners;
+/// Left, top, right and bottom, in pixels.
+pub type Corners = [f64; 4];
 
 /// In the order of the draw.
 pub const COLOURS: [&str; 8] =
@@ -34,8 +35,10 @@ pub fn of(image: &RgbImage, [left, top, right, bottom]: Corners) -> &'static str
 
 fn name(pixel: [u8; 3]) -> &'static str {
     let [red, green, blue] = pixel.map(|level| f64::from(level) / 255.0);
-    let (value, least) = (red.max(green).max(blue), red.min(green).min(blue));
-    let (spread, is_grey) = (value - least, value - least < 0.25 * value);
+    let value = red.max(green).max(blue);
+    let least = red.min(green).min(blue);
+    let spread = value - least;
+    let is_grey = value - least < 0.25 * value;
     if value < 0.2 || is_grey {
         return if value < 0.45 { "black" } else { "white" };
     }

@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    key::{Object, Placement, Relation},
-    vision::Detection,
-};
+use crate::key::{Object, Placement, Relation};
+use crate::vision::Detection;
 
 /// How far apart two centres must be, as a share of the image.
 const APART: f64 = 0.05;
@@ -65,10 +63,8 @@ pub fn object(Object { name, count, color, weight }: &Object, found: &[Detection
         format!("found {}", colours.len()),
     );
     let coloured = color.as_ref().map(|colour| {
-        let (right, wanted) = (
-            colours.iter().filter(|it| *it == colour).count(),
-            count.unwrap_or(colours.len()).max(1),
-        );
+        let right = colours.iter().filter(|it| *it == colour).count();
+        let wanted = count.unwrap_or(colours.len()).max(1);
         let detail = format!(
             "found {}",
             if colours.is_empty() { "none".to_owned() } else { colours.join(", ") }

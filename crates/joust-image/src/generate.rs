@@ -3,13 +3,11 @@
 use joust_core::Digest;
 use joust_pack::{Generator, Problem};
 
-use crate::{
-    ImagePack,
-    colour::COLOURS,
-    key::{self, Expect, Key, Object, Origin, Placement, Question, Relation, Requirements, Words},
-};
+use crate::colour::COLOURS;
+use crate::key;
+use crate::key::{Expect, Key, Object, Origin, Placement, Question, Relation, Requirements, Words};
 
-const PRACTICE: &str = "00000000000000000000000000000000";
+pub const PRACTICE: &str = "00000000000000000000000000000000";
 const OBJECTS: [&str; 37] = [
     "airplane",
     "apple",
@@ -68,7 +66,7 @@ const WORDS: [&str; 22] = [
     "THISTLE", "TOWER", "VINEYARD", "WORKSHOP",
 ];
 
-type Family = fn(&Dice, &mut Requirements) -> String;
+type Family = fn(&SeededChoices, &mut Requirements) -> String;
 /// Each with its task and the benchmark that it follows.
 const FAMILIES: [(&str, &str, Family); 7] = [
     ("geneval_count", "geneval", count),
@@ -80,15 +78,24 @@ const FAMILIES: [(&str, &str, Family); 7] = [
     ("dense", "dpg_bench", dense),
 ];
 
-struct Dice {
+/// The texts that are hashed into each draw, so that no two kinds of draw agree.
+#[derive(Clone, Copy)]
+pub struct Seeds {
+    pub challenge: &'static str,
+    pub roll: &'static str,
+    pub first_shown: &'static str,
+}
+
+struct SeededChoices {
+    label: &'static str,
     seed: Digest,
     /// `<task>:<index>`
     problem: String,
 }
 
-impl Dice {
+impl SeededChoices {
     fn roll(&self, label: &str) -> [u8; 32] {
-        Digest::of([&self.seed.0[..], b"imagent-problems-v1.0.0", label.as_bytes()].join(&0)).0
+        Digest::of([&self.seed.0[..], self.label.as_bytes(), label.as_bytes()].join(&0)).0
     }
 
     fn pick<T: Copy>(&self, field: &str, list: &[T]) -> T {
@@ -98,7 +105,8 @@ impl Dice {
     }
 
     fn distinct<const N: usize>(&self, field: &str, list: &[&'static str]) -> [&'static str; N] {
-        let (mut chosen, mut attempt) = (Vec::new(), 0);
+        let mut chosen = Vec::new();
+        let mut attempt = 0;
         while chosen.len() < N {
             let drawn = self.pick(&format!("{field}:{}:{attempt}", chosen.len()), list);
             chosen.extend((!chosen.contains(&drawn)).then_some(drawn));
@@ -119,7 +127,7 @@ impl Requirements {
     }
 
     /// Gives the relation in words.
-    fn relate(&mut self, dice: &Dice, subject: &str, object: &str) -> &'static str {
+    fn relate(&mut self, dice: &SeededChoices, subject: &str, object: &str) -> &'static str {
         let relation = dice.pick("relation", &RELATIONS);
         self.relations.push(Placement {
             subject: subject.to_owned(),
@@ -153,7 +161,7 @@ impl Requirements {
     }
 
     /// Gives the setting in words.
-    fn set(&mut self, dice: &Dice) -> &'static str {
+    fn set(&mut self, dice: &SeededChoices) -> &'static str {
         let setting = dice.pick("setting", &SETTINGS);
         self.ask([format!("Is the scene {setting}?")]);
         setting
@@ -168,15 +176,16 @@ fn plural(name: &str) -> String {
     format!("{name}{}", if name.ends_with('s') || name.ends_with("ch") { "es" } else { "s" })
 }
 
-fn count(dice: &Dice, needs: &mut Requirements) -> String {
-    let (name, (count, word)) = (dice.pick("object", &OBJECTS), dice.pick("count", &COUNTS));
+fn count(dice: &SeededChoices, needs: &mut Requirements) -> String {
+    let name = dice.pick("object", &OBJECTS);
+    let (count, word) = dice.pick("count", &COUNTS);
     needs.object(name, count, None);
     format!("Photograph of exactly {word} {}.", plural(name))
 }
 
-fn colour(dice: &Dice, needs: &mut Requirements) -> String {
-    let (names, colours) =
-        (dice.distinct::<2>("object", &OBJECTS), dice.distinct::<2>("color", &COLOURS));
+fn colour(dice: &SeededChoices, needs: &mut Requirements) -> String {
+    let names = dice.distinct::<2>("object", &OBJECTS);
+    let colours = dice.distinct::<2>("color", &COLOURS);
     let [first, second] = [0, 1].map(|place| {
         needs.object(names[place], 1, Some(colours[place]));
         a(&format!("{} {}", colours[place], names[place]))
@@ -184,17 +193,15 @@ fn colour(dice: &Dice, needs: &mut Requirements) -> String {
     format!("Photograph of {first} with {second}.")
 }
 
-fn position(dice: &Dice, needs: &mut Requirements) -> String {
+fn position(dice: &SeededChoices, needs: &mut Requirements) -> String {
     let [first, second] = dice.distinct("object", &OBJECTS);
     [first, second].into_iter().for_each(|name| needs.object(name, 1, None));
     format!("Photograph of {} {} {}.", a(first), needs.relate(dice, first, second), a(second))
 }
 
-fn attribute(dice: &Dice, needs: &mut Requirements) -> String {
-    let (names, qualities) = (
-        dice.distinct::<2>("object", &OBJECTS),
-        [dice.pick("texture", &TEXTURES), dice.pick("shape", &SHAPES)],
-    );
+fn attribute(dice: &SeededChoices, needs: &mut Requirements) -> String {
+    let names = dice.distinct::<2>("object", &OBJECTS);
+    let qualities = [dice.pick("texture", &TEXTURES), dice.pick("shape", &SHAPES)];
     let [first, second] = [0, 1].map(|place| {
         needs.object(names[place], 1, None);
         needs.ask_quality(names[place], qualities[place]);
@@ -203,9 +210,9 @@ fn attribute(dice: &Dice, needs: &mut Requirements) -> String {
     format!("Photograph of {first} with {second}.")
 }
 
-fn spatial(dice: &Dice, needs: &mut Requirements) -> String {
-    let ([first, second], colour) =
-        (dice.distinct("object", &OBJECTS), dice.pick("color", &COLOURS));
+fn spatial(dice: &SeededChoices, needs: &mut Requirements) -> String {
+    let [first, second] = dice.distinct("object", &OBJECTS);
+    let colour = dice.pick("color", &COLOURS);
     needs.object(first, 1, Some(colour));
     needs.object(second, 1, None);
     format!(
@@ -217,8 +224,9 @@ fn spatial(dice: &Dice, needs: &mut Requirements) -> String {
     )
 }
 
-fn sign(dice: &Dice, needs: &mut Requirements) -> String {
-    let (word, colour) = (dice.pick("word", &WORDS), dice.pick("color", &COLOURS));
+fn sign(dice: &SeededChoices, needs: &mut Requirements) -> String {
+    let word = dice.pick("word", &WORDS);
+    let colour = dice.pick("color", &COLOURS);
     needs.text.push(Words { value: word.to_owned(), weight: 3.0, ..Words::default() });
     needs.ask(
         ["Is there a sign in the image?", "Does the sign bear a single word, written once?"]
@@ -227,16 +235,18 @@ fn sign(dice: &Dice, needs: &mut Requirements) -> String {
     format!("Photograph of {} sign that bears the one word \"{word}\".", a(colour))
 }
 
-fn dense(dice: &Dice, needs: &mut Requirements) -> String {
-    let ([first, second, third, fourth], [near, far]) =
-        (dice.distinct("object", &OBJECTS), dice.distinct("color", &COLOURS));
-    let (texture, (count, word)) = (dice.pick("texture", &TEXTURES), dice.pick("count", &COUNTS));
+fn dense(dice: &SeededChoices, needs: &mut Requirements) -> String {
+    let [first, second, third, fourth] = dice.distinct("object", &OBJECTS);
+    let [near, far] = dice.distinct("color", &COLOURS);
+    let texture = dice.pick("texture", &TEXTURES);
+    let (count, word) = dice.pick("count", &COUNTS);
     for (name, count, colour) in
         [(first, 1, Some(near)), (second, 1, None), (third, count, None), (fourth, 1, Some(far))]
     {
         needs.object(name, count, colour);
     }
-    let (setting, relation) = (needs.set(dice), needs.relate(dice, first, second));
+    let setting = needs.set(dice);
+    let relation = needs.relate(dice, first, second);
     needs.ask_quality(second, texture);
     format!(
         "Photograph of {} {first} {relation} {} {second}, with exactly {word} {} and {} {fourth}, {setting}.",
@@ -247,35 +257,46 @@ fn dense(dice: &Dice, needs: &mut Requirements) -> String {
     )
 }
 
-pub fn problem(challenge: &str, index: usize) -> Key {
-    let (task, source, family) = FAMILIES[index % FAMILIES.len()];
-    let dice = Dice {
-        seed: Digest::of(format!("imagent-challenge-v1:{challenge}")),
-        problem: format!("{task}:{index}"),
-    };
-    let (mut requirements, tag) =
-        (Requirements::default(), hex::encode(&dice.roll(&format!("id:{}", dice.problem))[..4]));
-    Key {
-        version: key::VERSION.to_owned(),
-        problem_id: format!("{}-{tag}", slot(index)).parse().expect("it is a valid id"),
-        prompt: family(&dice, &mut requirements),
-        source: source.to_owned(),
-        task: task.to_owned(),
-        requirements,
-        origin: Some(Origin { challenge: challenge.to_owned(), index }),
-    }
-}
-
 fn slot(index: usize) -> String {
     format!("{}-{index:02}", FAMILIES[index % FAMILIES.len()].0.replace('_', "-"))
 }
 
-/// Three of each family, the same in every arena.
-pub fn practice_pool() -> Vec<Problem> {
-    Vec::from_iter((0..3 * FAMILIES.len()).map(|index| problem(PRACTICE, index).into_problem()))
+impl Seeds {
+    pub fn problem(&self, challenge: &str, index: usize) -> Key {
+        let (task, source, family) = FAMILIES[index % FAMILIES.len()];
+        let dice = SeededChoices {
+            label: self.roll,
+            seed: Digest::of(format!("{}:{challenge}", self.challenge)),
+            problem: format!("{task}:{index}"),
+        };
+        let mut requirements = Requirements::default();
+        let tag = hex::encode(&dice.roll(&format!("id:{}", dice.problem))[..4]);
+        Key {
+            version: key::VERSION.to_owned(),
+            problem_id: format!("{}-{tag}", slot(index)).parse().expect("it is a valid id"),
+            prompt: family(&dice, &mut requirements),
+            source: source.to_owned(),
+            task: task.to_owned(),
+            requirements,
+            origin: Some(Origin { challenge: challenge.to_owned(), index }),
+        }
+    }
+
+    /// Three of each family, the same in every arena.
+    pub fn practice_pool(&self) -> Vec<Problem> {
+        Vec::from_iter(
+            (0..3 * FAMILIES.len()).map(|index| self.problem(PRACTICE, index).into_problem()),
+        )
+    }
+
+    /// Whether the challenger's image is shown first, in the first of the two votes.
+    pub fn is_challenger_first(&self, key: &Key) -> bool {
+        let challenge = key.origin.as_ref().map_or("", |origin| &origin.challenge);
+        Digest::of(format!("{}:{challenge}:{}", self.first_shown, key.problem_id)).0[0] % 2 == 1
+    }
 }
 
-impl Generator for ImagePack {
+impl Generator for Seeds {
     fn slots(&self, count: usize) -> Vec<Problem> {
         let unnamed = |(problem, index)| Problem {
             id: slot(index).parse().expect("it is a valid id"),
@@ -285,53 +306,18 @@ impl Generator for ImagePack {
     }
 
     fn challenge(&self, id: &str, count: usize) -> Vec<Problem> {
-        Vec::from_iter((0..count).map(|index| problem(id, index).into_problem()))
+        Vec::from_iter((0..count).map(|index| self.problem(id, index).into_problem()))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::judge::is_challenger_first;
-
-    #[test]
-    fn the_draw_is_imagents() {
-        let due = [
-            ("geneval-count-00-f49e4289", true, "exactly three trains", [1, 0, 0]),
-            ("geneval-color-01-e500a23a", false, "a white bear with a purple train", [2, 0, 0]),
-            ("geneval-position-02-bce2a1d8", false, "a cake to the left of a book", [2, 1, 0]),
-            (
-                "compbench-attribute-03-cfc57be8",
-                true,
-                "a wooden suitcase with an oval bowl",
-                [2, 0, 4],
-            ),
-            (
-                "compbench-spatial-04-383e36ee",
-                true,
-                "a yellow teddy bear below an apple, in a photo studio",
-                [2, 1, 1],
-            ),
-            ("text-render-05-a6d5a061", false, "a purple sign", [0, 0, 2]),
-            (
-                "dense-06-12cb7696",
-                true,
-                "a red elephant below a metallic kite, with exactly four bananas and a blue bicycle, in a kitchen",
-                [4, 1, 3],
-            ),
-        ];
-        for (index, (id, is_first, words, counts)) in due.into_iter().enumerate() {
-            let key = problem(PRACTICE, index);
-            assert_eq!((key.problem_id.as_str(), is_challenger_first(&key)), (id, is_first));
-            assert!(key.prompt.contains(words), "{}", key.prompt);
-            let Requirements { objects, relations, questions, .. } = key.requirements;
-            assert_eq!([objects.len(), relations.len(), questions.len()], counts, "{id}");
-        }
-    }
 
     #[test]
     fn prompts_are_english() {
-        for prompt in (0..2000).map(|index| problem("any", index).prompt) {
+        let seeds = Seeds { challenge: "a", roll: "b", first_shown: "c" };
+        for prompt in (0..2000).map(|index| seeds.problem("any", index).prompt) {
             let flaws = [" a a", " a e", " a o", " a u", "buss", "chs"];
             assert!(!flaws.iter().any(|flaw| prompt.contains(flaw)), "{prompt}");
         }

@@ -2,17 +2,14 @@
 
 use image::RgbImage;
 use joust_core::{Grade, Limits, Result, Score, ladder};
-use joust_pack::{Data, Graded, Judge};
+use joust_pack::{Data, GradeOutput, Judge};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Answer, ImagePack, Key,
-    facts::{self, Check},
-    judge, lettering,
-    programs::Runner,
-    validity,
-    vision::{Corners, Detection},
-};
+use crate::colour::Corners;
+use crate::facts::{self, Check};
+use crate::programs::ProgramRunner;
+use crate::vision::Detection;
+use crate::{Answer, ImagePack, Key, judge, lettering, validity};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Evidence {
@@ -31,7 +28,7 @@ impl ImagePack {
         answer: &Answer,
         limits: &Limits,
         judge: Option<&dyn Judge>,
-    ) -> Result<Graded> {
+    ) -> Result<GradeOutput> {
         let mut evidence = Evidence { prompt: key.prompt.clone(), ..Evidence::default() };
         let valid = answer.decode().and_then(|image| Ok((validity::likeness(&image)?, image)));
         let mut grade = match valid {
@@ -49,7 +46,7 @@ impl ImagePack {
             .metrics
             .insert(ladder::VALID.to_owned(), Score::from(evidence.likeness.is_some()).into());
         grade.graded_by = Some("image graders".to_owned());
-        Ok(Graded { grade, evidence: Data::of(&evidence), doubtful: false })
+        Ok(GradeOutput { grade, evidence: Data::of(&evidence), doubtful: false })
     }
 
     fn check_facts(
@@ -60,10 +57,12 @@ impl ImagePack {
         judge: Option<&dyn Judge>,
         evidence: &mut Evidence,
     ) -> Result<Grade> {
-        let (needs, folder) = (&key.requirements, tempfile::tempdir()?);
-        let runner = Runner { arena: &self.shop.arena, seconds: limits.grade_seconds };
+        let needs = &key.requirements;
+        let folder = tempfile::tempdir()?;
+        let runner = ProgramRunner { arena: &self.shop.arena, seconds: limits.grade_seconds };
         let mut seen = self.look(&runner, folder.path(), key, image)?;
-        let (found, checks) = (seen.detections(), &mut evidence.checks);
+        let found = seen.detections();
+        let checks = &mut evidence.checks;
         checks.extend(needs.objects.iter().flat_map(|object| facts::object(object, &found)));
         checks.extend(
             needs
@@ -100,7 +99,8 @@ impl ImagePack {
             reason: (!failed.is_empty()).then(|| failed.join("; ")),
             graded_by: None,
         };
-        (evidence.detections, evidence.signs) = (found, seen.signs);
+        evidence.detections = found;
+        evidence.signs = seen.signs;
         Ok(grade)
     }
 }

@@ -1,13 +1,17 @@
 //! A problem: its prompt, and what an image must show. This is imagent's answer key.
 
-use std::{collections::HashSet, path::Path};
+use std::collections::HashSet;
+use std::path::Path;
 
 use fs_err as fs;
-use joust_core::{Digest, Error, Facets, ProblemId, Result, settings::in_range, text};
-use joust_pack::{Data, Found, Problem};
+use joust_core::settings::in_range;
+use joust_core::{Digest, Error, Facets, ProblemId, Result, text};
+use joust_pack::{Data, PoolItem, Problem};
 use serde::{Deserialize, Deserializer, Serialize};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
-use crate::{colour::COLOURS, lettering};
+use crate::colour::COLOURS;
 
 pub const VERSION: &str = "1.0";
 const MOST_BYTES: u64 = 64 << 10;
@@ -22,7 +26,7 @@ pub struct Key {
     pub source: String,
     #[serde(default)]
     pub task: String,
-    pub(crate) requirements: Requirements,
+    pub requirements: Requirements,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) origin: Option<Origin>,
 }
@@ -39,7 +43,7 @@ pub struct Origin {
 pub struct Requirements {
     pub objects: Vec<Object>,
     pub relations: Vec<Placement>,
-    #[serde(deserialize_with = "words")]
+    #[serde(deserialize_with = "wanted_words")]
     pub text: Vec<Words>,
     /// Parents first.
     pub questions: Vec<Question>,
@@ -126,16 +130,16 @@ impl Default for Words {
     }
 }
 
-fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Words>, D::Error> {
+fn wanted_words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Words>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a text, or {value, match, partial_threshold, weight}")]
-    enum Written {
+    enum KeyForm {
         Bare(String),
         Whole(Words),
     }
     let whole = |written| match written {
-        Written::Bare(value) => Words { value, ..Words::default() },
-        Written::Whole(words) => words,
+        KeyForm::Bare(value) => Words { value, ..Words::default() },
+        KeyForm::Whole(words) => words,
     };
     Ok(Vec::deserialize(deserializer)?.into_iter().map(whole).collect())
 }
@@ -183,7 +187,7 @@ impl Requirements {
         weights.into_iter().try_for_each(|weight| in_range("weight", weight, 1e-6..=1e6))?;
         text.iter()
             .try_for_each(|it| in_range("partial_threshold", it.partial_threshold, 0.0..=1.0))?;
-        if text.iter().any(|it| lettering::words(&it.value).is_empty()) {
+        if text.iter().any(|it| words(&it.value).is_empty()) {
             return Err(Error::input("a `text` has no letter or digit", FIX));
         }
         let names =
@@ -199,7 +203,8 @@ impl Requirements {
                 format!("choose from {}, or ask a question", COLOURS.join(", ")),
             ));
         }
-        let (mut placed, mut waiting) = (HashSet::new(), std::mem::take(questions));
+        let mut placed = HashSet::new();
+        let mut waiting = std::mem::take(questions);
         while let Some(next) = waiting
             .iter()
             .position(|it| it.depends_on.as_ref().is_none_or(|parent| placed.contains(parent)))
@@ -226,7 +231,7 @@ impl Requirements {
 }
 
 /// An answer key's file, or those in a folder.
-pub fn find(pool: &Path) -> Result<Vec<Found>> {
+pub fn find(pool: &Path) -> Result<Vec<PoolItem>> {
     let mut paths = vec![pool.to_owned()];
     if pool.is_dir() {
         paths = fs::read_dir(pool)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
@@ -239,7 +244,7 @@ pub fn find(pool: &Path) -> Result<Vec<Found>> {
             "name a .json file, or a folder of them",
         ));
     }
-    let found = |path: std::path::PathBuf| Found {
+    let found = |path: std::path::PathBuf| PoolItem {
         name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
         path,
         text: None,
@@ -260,4 +265,14 @@ pub fn read(path: &Path) -> Result<Key> {
         ));
     }
     key.requirements.check().map(|()| Key { origin: None, ..key })
+}
+
+/// Without case, accents or punctuation.
+pub fn words(text: &str) -> Vec<String> {
+    let plain = String::from_iter(text.nfkd().filter(|&it| !is_combining_mark(it))).to_lowercase();
+    plain
+        .split(|it: char| !it.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect()
 }

@@ -4,14 +4,11 @@ use std::path::Path;
 
 use image::{GrayImage, RgbImage, imageops};
 use joust_core::{Result, text};
-use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
-use crate::{
-    facts::{Check, Kind},
-    key::{Matching, Words},
-    programs::{Runner, write_pixels},
-    vision::Corners,
-};
+use crate::colour::Corners;
+use crate::facts::{Check, Kind};
+use crate::key::{Matching, Words, words};
+use crate::programs::{ProgramRunner, write_pixels};
 
 /// A larger image takes tesseract long, and its letters are not read better.
 const MOST_EDGE: u32 = 1024;
@@ -24,7 +21,7 @@ const ONE_LINE: &str = "7";
 
 /// The text of the whole image, and then of each sign in it.
 pub fn read(
-    runner: &Runner,
+    runner: &ProgramRunner,
     folder: &Path,
     image: &RgbImage,
     signs: &[Corners],
@@ -67,18 +64,10 @@ fn fitted(image: &GrayImage, edge: u32) -> GrayImage {
     imageops::resize(image, width, height, imageops::FilterType::Triangle)
 }
 
-pub fn words(text: &str) -> Vec<String> {
-    let plain = String::from_iter(text.nfkd().filter(|&it| !is_combining_mark(it))).to_lowercase();
-    plain
-        .split(|it: char| !it.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
 /// Whole words are compared, so a longer word that holds the right one is a misspelling.
 fn score(wanted: &Words, reading: &str) -> f64 {
-    let (due, read) = (words(&wanted.value), words(reading));
+    let due = words(&wanted.value);
+    let read = words(reading);
     let sizes = match wanted.matching {
         Matching::Contains => due.len() - 1..=due.len() + 1,
         Matching::Exact => read.len()..=read.len(),

@@ -19,21 +19,24 @@ mod weights;
 
 use std::path::{Path, PathBuf};
 
-use joust_core::{
-    Bundle, Digest, Error, Limits, Result, draw, ladder,
-    rule::SUBSTITUTIONS,
-    settings::{CommandLine, in_range},
-};
+use joust_core::rule::SUBSTITUTIONS;
+use joust_core::settings::{CommandLine, in_range};
+use joust_core::{Digest, Error, Limits, Result, draw, ladder};
+use joust_pack::python::Environment;
 use joust_pack::{
-    Attempt, Contest, Data, Found, Generator, Pack, PackId, Pairwise, Problem, Solved, Task,
-    Workshop, agent,
-    python::{self, Environment},
+    Agents, AgentsPart, Attempt, Data, Extras, JudgeUse, Pack, PackId, PackInfo, PoolItem, Problem,
+    SolveOutput, Task, Tracing, Workshop, python,
 };
 use joust_sandbox::Sandbox;
 use serde::Deserialize;
 
-pub use crate::{answer::Answer, facts::Check, generate::practice_pool, grade::Evidence, key::Key};
-use crate::{programs::Programs, task::ImageTask};
+pub use crate::answer::Answer;
+pub use crate::facts::Check;
+pub use crate::generate::{PRACTICE, Seeds};
+pub use crate::grade::Evidence;
+pub use crate::key::Key;
+use crate::programs::Programs;
+use crate::task::ImageTask;
 
 pub const NAME: &str = "image";
 const VERSION: u32 = 2;
@@ -42,17 +45,20 @@ const VERSION: u32 = 2;
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// pip requirements. Agents can import these and the standard library, nothing else.
+    /// The pip requirements that agents may import, besides the standard library.
     pub agent_packages: Vec<String>,
+    /// The Python that runs agents: a version such as `3.12`, or a program. The default is
+    /// `python3`.
     pub agent_python: Option<String>,
     /// The confidence from which a detection counts.
     pub threshold: f64,
     /// Whether the judge is asked the questions that no local grader can answer.
     pub checklist: bool,
-    /// Whether the ladder has its last rung.
+    /// Whether a preference score is the last step in comparing two images.
     pub preference: bool,
-    /// Programs that stand in for joust's own.
+    /// Your own program for everything that is detected in an image.
     pub vision_command: Option<CommandLine>,
+    /// Your own program for the preference score alone.
     pub preference_command: Option<CommandLine>,
     /// A folder with the weights, in place of a download.
     pub weights: Option<PathBuf>,
@@ -74,6 +80,7 @@ impl Default for Settings {
 }
 
 pub struct ImagePack {
+    info: PackInfo,
     settings: Settings,
     shop: Workshop,
     programs: Programs,
@@ -81,10 +88,50 @@ pub struct ImagePack {
 
 impl ImagePack {
     /// `built_in` starts the vision program, if this joust has it.
-    pub fn new(settings: Settings, shop: Workshop, built_in: Option<Vec<String>>) -> Result<Self> {
+    pub fn new(
+        settings: Settings,
+        shop: Workshop,
+        built_in: Option<Vec<String>>,
+        seeds: Seeds,
+    ) -> Result<Self> {
         python::check_requirements(&settings.agent_packages)?;
         in_range("image.threshold", settings.threshold, 0.01..=1.0)?;
-        Ok(Self { settings, shop, programs: Programs::new(built_in) })
+        let vary = move |problem: &Data, salt: &Digest| {
+            let origin = problem.parse::<Key>()?.origin;
+            Ok(origin.map(|origin| Data::of(&seeds.problem(&draw::challenge(salt), origin.index))))
+        };
+        let sentinel = |index| Data::of(&seeds.problem("sentinel", index));
+        let info = PackInfo {
+            id: PackId { name: NAME.to_owned(), version: VERSION },
+            entry_point: &agents::ENTRY_POINT,
+            metrics: joust_pack::names(&[
+                ladder::VALID,
+                ladder::PREFERENCE,
+                ladder::REPEATED,
+                SUBSTITUTIONS,
+            ]),
+            ranking: joust_pack::names(&["score", ladder::VALID, ladder::PREFERENCE]),
+            judge_use: if settings.checklist { JudgeUse::Always } else { JudgeUse::ForCrowns },
+            has_references: false,
+            agents: Agents {
+                scaffold: agents::illustrator(),
+                usual: agents::illustrator(),
+                baseline: agents::baseline(),
+                examples: vec![agents::baseline()],
+            },
+            present: &present::Images,
+            cache: shop.cache.clone(),
+            extras: Extras {
+                generator: Some(Box::new(seeds)),
+                vary: Some(Box::new(vary)),
+                pairwise: Some(Box::new(seeds)),
+                check_bundle: Some(|bundle| task::entry_class(bundle).map(drop)),
+                objections: Some(agents::objections),
+                sentinels: (0..2).map(sentinel).collect(),
+                ..Extras::default()
+            },
+        };
+        Ok(Self { info, settings, shop, programs: Programs::new(built_in) })
     }
 
     /// An agent's run on the user's own prompt.
@@ -94,33 +141,33 @@ impl ImagePack {
         sandbox: &Sandbox,
         limits: &Limits,
         attempt: &Attempt,
-    ) -> Result<Solved> {
+    ) -> Result<SolveOutput> {
         task::solve(self, ("prompt", prompt), sandbox, limits, attempt)
     }
 }
 
 impl Pack for ImagePack {
-    fn id(&self) -> PackId {
-        PackId { name: NAME.to_owned(), version: VERSION }
+    fn info(&self) -> &PackInfo {
+        &self.info
     }
 
-    fn find(&self, pool: &Path) -> Result<Vec<Found>> {
+    fn fetch(&self, _: &Data) -> Result<()> {
+        Ok(())
+    }
+
+    /// An image has no text to trace. It is held against its trial's generations instead.
+    fn agents_part(&self, _: &Tracing) -> Result<AgentsPart> {
+        Ok(AgentsPart::default())
+    }
+
+    fn find(&self, pool: &Path) -> Result<Vec<PoolItem>> {
         key::find(pool)
     }
 
-    fn read(&self, found: &Found) -> Result<Problem> {
+    fn read(&self, found: &PoolItem) -> Result<Problem> {
         key::read(&found.path)
             .map(Key::into_problem)
             .map_err(|error| error.about(found.path.display()))
-    }
-
-    fn accepts(&self, bundle: &Bundle) -> Result<()> {
-        agent::check_starts(bundle, self.entry_point())?;
-        task::entry_class(bundle).map(drop)
-    }
-
-    fn cache(&self) -> &joust_pack::Cache {
-        &self.shop.cache
     }
 
     fn agents_python(&self) -> Result<Environment> {
@@ -136,21 +183,9 @@ impl Pack for ImagePack {
         Ok(Box::new(ImageTask { pack: self, key: problem.parse()? }))
     }
 
-    fn vary(&self, problem: &Data, salt: &Digest) -> Result<Option<Data>> {
-        let origin = problem.parse::<Key>()?.origin;
-        Ok(origin.map(|origin| Data::of(&generate::problem(&draw::challenge(salt), origin.index))))
-    }
-
-    fn takes_judge(&self) -> bool {
-        true
-    }
-
-    fn needs_judge(&self) -> bool {
-        self.settings.checklist
-    }
-
     fn prepare_graders(&self) -> Result<Option<String>> {
-        let (vision, ocr) = (self.vision()?, self.programs.tesseract()?);
+        let vision = self.vision()?;
+        let ocr = self.programs.tesseract()?;
         let objects =
             if vision.weights.is_some() { "DETR and OWL-ViT" } else { &vision.command[0] };
         Ok(Some(format!("{objects}, and {ocr}")))
@@ -158,29 +193,5 @@ impl Pack for ImagePack {
 
     fn reference(&self, _: &Data) -> Result<Data> {
         Err(Error::input("an image problem has no reference", "run an agent on it"))
-    }
-
-    fn has_references(&self) -> bool {
-        false
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        vec![ladder::VALID, ladder::PREFERENCE, ladder::REPEATED, SUBSTITUTIONS]
-    }
-
-    fn ranking(&self) -> Vec<&str> {
-        vec!["score", ladder::VALID, ladder::PREFERENCE]
-    }
-
-    fn baseline(&self) -> Bundle {
-        agents::baseline()
-    }
-
-    fn generator(&self) -> Option<&dyn Generator> {
-        Some(self)
-    }
-
-    fn pairwise(&self) -> Option<&dyn Pairwise> {
-        Some(self)
     }
 }

@@ -1,6 +1,7 @@
 //! Whether an answer's pixels are those of an image that the model generated in its trial.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use image::{RgbImage, imageops};
 use serde_json::Value;
 

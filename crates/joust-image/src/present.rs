@@ -3,7 +3,8 @@
 use joust_core::Result;
 use joust_pack::{Body, Data, Item, Part, Picture, Present};
 
-use crate::{Answer, Evidence, ImagePack, Key, answer::data_url};
+use crate::answer::data_url;
+use crate::{Answer, Evidence, Key};
 
 fn parts(answer: &Data, evidence: Evidence) -> Result<Vec<Part>> {
     let answer: Answer = answer.parse()?;
@@ -24,17 +25,19 @@ fn parts(answer: &Data, evidence: Evidence) -> Result<Vec<Part>> {
     Ok(Part::list([("Image", image), ("Its own notes", Body::Prose(trace))]))
 }
 
-impl Present for ImagePack {
+pub struct Images;
+
+impl Present for Images {
+    fn substance(&self, answer: &Data) -> Result<Vec<String>> {
+        Ok(vec![answer.parse::<Answer>()?.sha256().to_string()])
+    }
+
     fn question(&self, problem: &Data) -> Result<Vec<Part>> {
         Ok(Part::list([("Prompt", Body::Prose(problem.parse::<Key>()?.prompt))]))
     }
 
-    fn answer(&self, answer: &Data) -> Result<Vec<Part>> {
-        parts(answer, Evidence::default())
-    }
-
-    fn marked(&self, answer: &Data, evidence: &Data) -> Result<Vec<Part>> {
-        parts(answer, evidence.parse()?)
+    fn answer(&self, answer: &Data, evidence: Option<&Data>) -> Result<Vec<Part>> {
+        parts(answer, evidence.map(Data::parse).transpose()?.unwrap_or_default())
     }
 
     /// The checks say no more than the prompt does.

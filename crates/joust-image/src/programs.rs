@@ -1,10 +1,8 @@
 //! Finds and runs the graders' programs. They see only pixels that joust has decoded and written.
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-    sync::OnceLock,
-};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
 
 use image::DynamicImage;
 use joust_core::{Error, Limits, Result, text};
@@ -47,16 +45,17 @@ impl Programs {
 }
 
 /// Runs programs on the host, each for at most a lane's `grade_seconds`.
-pub struct Runner<'a> {
+pub struct ProgramRunner<'a> {
     pub arena: &'a Path,
     pub seconds: u32,
 }
 
-impl Runner<'_> {
+impl ProgramRunner<'_> {
     pub fn run(&self, command: &[String], stdin: Vec<u8>) -> Result<String> {
-        let (sandbox, limits) =
-            (Sandbox::unconfined(), Limits { seconds: self.seconds, ..Limits::default() });
-        let (site, mut env) = (sandbox.site()?, process::host_variables());
+        let sandbox = Sandbox::unconfined();
+        let limits = Limits { seconds: self.seconds, ..Limits::default() };
+        let site = sandbox.site()?;
+        let mut env = process::host_variables();
         env.insert("JOUST_REPLY".to_owned(), site.paths.result.display().to_string());
         // Trials already run side by side, and one thread gives the same sums on every machine.
         env.extend(

@@ -1,15 +1,15 @@
 //! One prompt, prepared: an agent's run on it, under imagent's protocol.
 
 use joust_core::{Bundle, Digest, Limits, Result, text};
-use joust_pack::{
-    Attempt, Data, Graded, Grading, Pack, Solved, Task, Verified,
-    agent::{self, Launch},
-    python::Support,
-};
+use joust_pack::agent::{self, Launch};
+use joust_pack::python::Support;
+use joust_pack::{Attempt, Data, GradeOutput, Grading, Pack, SolveOutput, Task, Usability};
 use joust_sandbox::Sandbox;
 use serde::Serialize;
 
-use crate::{Answer, ImagePack, Key, Settings, answer::MOST_FILE_BYTES, origin, weights::PINNED};
+use crate::answer::MOST_FILE_BYTES;
+use crate::weights::PINNED;
+use crate::{Answer, ImagePack, Key, Settings, origin};
 
 pub static SUPPORT: Support =
     Support::new(&[("joust_image.py", include_str!("../python/joust_image.py"))]);
@@ -36,22 +36,22 @@ impl Task for ImageTask<'_> {
         ))
     }
 
-    fn verify(&self, _: &Sandbox, _: &Limits) -> Result<Verified> {
+    fn verify(&self, _: &Sandbox, _: &Limits) -> Result<Usability> {
         let needs = &self.key.requirements;
         let asked = if self.pack.settings.checklist { needs.questions.len() } else { 0 };
         Ok(match needs.objects.len() + needs.relations.len() + needs.text.len() + asked {
-            0 => Verified::SetAside {
+            0 => Usability::SetAside {
                 reason: "it has only questions, and `image.checklist` is off".to_owned(),
                 doubtful: false,
             },
-            count => Verified::Usable {
+            count => Usability::Usable {
                 criteria: Data::of(needs),
                 summary: text::count(count, "requirement"),
             },
         })
     }
 
-    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<SolveOutput> {
         solve(self.pack, (self.key.problem_id.as_str(), &self.key.prompt), sandbox, limits, attempt)
     }
 
@@ -59,14 +59,14 @@ impl Task for ImageTask<'_> {
         Ok(Data::of(&origin::traced(answer.parse()?, generations)))
     }
 
-    fn grade(&self, _: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+    fn grade(&self, _: &Sandbox, limits: &Limits, grading: &Grading) -> Result<GradeOutput> {
         self.pack.grade(&self.key, &grading.answer.parse()?, limits, grading.judge)
     }
 }
 
 /// The file that `JOUST_PROBLEM` names.
 #[derive(Serialize)]
-struct Posed<'a> {
+struct ProblemFile<'a> {
     protocol: u32,
     id: &'a str,
     prompt: &'a str,
@@ -92,11 +92,11 @@ pub fn solve(
     sandbox: &Sandbox,
     limits: &Limits,
     attempt: &Attempt,
-) -> Result<Solved> {
+) -> Result<SolveOutput> {
     let site = sandbox.site()?;
     let [inference_api, reason_api] = ["inference", "reason"]
         .map(|action| format!("http://127.0.0.1:{}/p/trial/{action}", site.paths.port));
-    let posed = Posed {
+    let posed = ProblemFile {
         protocol: 1,
         id,
         prompt,

@@ -26,8 +26,8 @@ impl Luma {
             at * whole / size..((at + 1) * whole / size).max(at * whole / size + 1)
         };
         let mean = |place: usize| {
-            let (across, down) =
-                (span(place % width, width, from[0]), span(place / width, height, from[1]));
+            let across = span(place % width, width, from[0]);
+            let down = span(place / width, height, from[1]);
             let count = (across.len() * down.len()) as f64;
             down.map(|y| across.clone().map(|x| level(x, y)).sum::<f64>()).sum::<f64>() / count
         };
@@ -84,7 +84,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_hash_and_the_deviation_are_imagents() {
+    fn the_hash_and_the_deviation_match_known_values() {
         let image = RgbImage::from_fn(64, 64, |x, y| {
             [x * x + 3 * y, x * y, 5 * x + y * y].map(|level| level as u8).into()
         });

@@ -1,22 +1,19 @@
-//! Asks the vision program what is in an image. `docs/image.md` has the protocol.
+//! Asks the vision program what is in an image. `docs/packs/image.md` has the protocol.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use image::RgbImage;
 use joust_core::{Result, Score, text};
 use joust_pack::Data;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    ImagePack, Key, colour,
-    programs::{Runner, failure, write_pixels},
-    weights::Weights,
-};
+use crate::colour::Corners;
+use crate::programs::{ProgramRunner, failure, write_pixels};
+use crate::weights::Weights;
+use crate::{ImagePack, Key, colour};
 
 const MOST_SIGNS: usize = 3;
-
-/// Left, top, right and bottom, in pixels.
-pub type Corners = [f64; 4];
 
 #[derive(Serialize, Deserialize)]
 pub struct Detection {
@@ -47,13 +44,13 @@ struct Request<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Seen {
+pub struct VisionResult {
     detections: Option<Vec<Detection>>,
     pub signs: Vec<Corners>,
     pub preference: Option<Score>,
 }
 
-impl Seen {
+impl VisionResult {
     pub fn detections(&mut self) -> Vec<Detection> {
         self.detections.take().unwrap_or_default()
     }
@@ -72,12 +69,14 @@ impl ImagePack {
 
     pub(crate) fn look(
         &self,
-        runner: &Runner,
+        runner: &ProgramRunner,
         folder: &Path,
         key: &Key,
         image: &RgbImage,
-    ) -> Result<Seen> {
-        let (needs, settings, vision) = (&key.requirements, &self.settings, self.vision()?);
+    ) -> Result<VisionResult> {
+        let needs = &key.requirements;
+        let settings = &self.settings;
+        let vision = self.vision()?;
         let related = needs.relations.iter().flat_map(|it| [&*it.subject, &*it.object]);
         let objects = needs.objects.iter().map(|it| &*it.name).chain(related).collect();
         let scorer = settings.preference_command.as_ref().filter(|_| settings.preference);
@@ -122,9 +121,9 @@ impl ImagePack {
 }
 
 /// A reply that leaves out what was asked for is a failure, and not an empty image.
-fn ask(runner: &Runner, command: &[String], request: Request) -> Result<Seen> {
-    let seen: Seen =
-        serde_json::from_str(&runner.run(command, Data::of(&request).0)?).map_err(|error| {
+fn ask(runner: &ProgramRunner, command: &[String], request: Request) -> Result<VisionResult> {
+    let seen: VisionResult = serde_json::from_str(&runner.run(command, Data::of(&request).0)?)
+        .map_err(|error| {
             failure(
                 command,
                 &format!(
@@ -134,10 +133,10 @@ fn ask(runner: &Runner, command: &[String], request: Request) -> Result<Seen> {
             )
         })?;
     match seen {
-        Seen { detections: None, .. } if !request.objects.is_empty() => {
+        VisionResult { detections: None, .. } if !request.objects.is_empty() => {
             Err(failure(command, "gave no `detections`"))
         }
-        Seen { preference: None, .. } if request.preference => {
+        VisionResult { preference: None, .. } if request.preference => {
             Err(failure(command, "gave no `preference`"))
         }
         _ => Ok(seen),

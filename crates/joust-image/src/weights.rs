@@ -1,15 +1,12 @@
 //! The two networks' weights: from a folder, or from Hugging Face at a pinned revision.
 
-use std::{
-    io::{self, Read},
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use fs_err as fs;
 use joust_core::{Error, Result};
 use joust_pack::Workshop;
-use reqwest::blocking::Client;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -17,19 +14,19 @@ const FILE: &str = "model.safetensors";
 const MOST_BYTES: u64 = 1 << 30;
 
 #[derive(Serialize)]
-pub struct Pinned {
+pub struct PinnedModel {
     name: &'static str,
     revision: &'static str,
     sha256: &'static str,
 }
 
-pub const PINNED: [Pinned; 2] = [
-    Pinned {
+pub const PINNED: [PinnedModel; 2] = [
+    PinnedModel {
         name: "facebook/detr-resnet-50",
         revision: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
         sha256: "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
     },
-    Pinned {
+    PinnedModel {
         name: "google/owlvit-base-patch32",
         revision: "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
         sha256: "4dbe0399f0b7d7c8dddf1535a98769cc30743bebc877aea681998c8d984ce52b",
@@ -58,7 +55,7 @@ impl Weights {
     }
 }
 
-impl Pinned {
+impl PinnedModel {
     fn fix(&self) -> String {
         format!(
             "put {FILE} of revision {} in DIR/{}, and set `image.weights` to DIR",
@@ -76,8 +73,6 @@ impl Pinned {
     }
 
     fn download(&self, path: &Path) -> Result<()> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
         let hub =
             std::env::var("HF_ENDPOINT").unwrap_or_else(|_| "https://huggingface.co".to_owned());
         let url =
@@ -88,19 +83,16 @@ impl Pinned {
                 format!("check the network, or {}", self.fix()),
             )
         };
-        let reply = Client::builder()
-            .timeout(Duration::from_secs(300))
-            .build()
-            .and_then(|client| client.get(url).send()?.error_for_status());
-        let reply = reply.map_err(|error| failed(error.without_url().to_string()))?;
+        let reply = joust_http::client::download(&url, Duration::from_secs(300)).map_err(failed)?;
         io::copy(&mut reply.take(MOST_BYTES), &mut fs::File::create(path)?)
             .map_err(|error| failed(error.to_string()))?;
         self.check(path)
     }
 
     fn check(&self, path: &Path) -> Result<()> {
-        let (mut file, mut hash, mut buffer) =
-            (fs::File::open(path)?, Sha256::new(), vec![0; 1 << 20]);
+        let mut file = fs::File::open(path)?;
+        let mut hash = Sha256::new();
+        let mut buffer = vec![0; 1 << 20];
         while let read @ 1.. = file.read(&mut buffer)? {
             hash.update(&buffer[..read]);
         }

@@ -3,20 +3,18 @@
 use joust_core::{Bundle, Digest, Error, File, Manifest, Result};
 use rusqlite::Connection;
 
-use crate::{
-    Ledger,
-    columns::{Text, one, run, to_json},
-};
+use crate::Ledger;
+use crate::columns::{Text, one, run, to_json};
 
 pub fn put(db: &Connection, bytes: &[u8]) -> rusqlite::Result<Digest> {
     let digest = Digest::of(bytes);
     run(db, "INSERT OR IGNORE INTO blobs VALUES (?, ?)", (Text(digest), bytes)).map(|()| digest)
 }
 
-/// The blob that the bundle's hash names is its manifest, with each file a blob too. In Kata's form
-/// it is the files themselves.
+/// The blob that the bundle's hash names is its manifest, with each file a blob too. If the bundle has
+/// a packed form, it is that.
 pub fn put_bundle(db: &Connection, bundle: &Bundle) -> rusqlite::Result<Digest> {
-    if let Some(packed) = bundle.kata_bytes() {
+    if let Some(packed) = bundle.packed() {
         return put(db, &packed);
     }
     bundle.files.values().try_for_each(|file| put(db, file.bytes()).map(drop))?;
@@ -41,7 +39,7 @@ impl Ledger {
 
     pub fn bundle(&self, digest: &Digest) -> Result<Bundle> {
         let blob = self.blob(digest)?;
-        if let Some(bundle) = Bundle::from_kata_bytes(&blob) {
+        if let Some(bundle) = Bundle::unpack(&blob) {
             return Ok(bundle);
         }
         let manifest: Manifest = serde_json::from_slice(&blob).map_err(|_| self.damaged(digest))?;

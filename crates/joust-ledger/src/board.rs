@@ -6,10 +6,8 @@ use jiff::Timestamp;
 use joust_core::{Author, Digest, LaneName, Result, Trial};
 use rusqlite::Row;
 
-use crate::{
-    Ledger,
-    columns::{Text, all, json, now, one, run, text},
-};
+use crate::Ledger;
+use crate::columns::{Text, all, json, now, one, run, text};
 
 /// Each figure moves when that part of the ledger does.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -22,10 +20,10 @@ pub struct Stamp {
 }
 
 /// A row of `trials`.
-pub struct Recorded {
+pub struct TrialRow {
     pub number: u32,
     pub bundle: Digest,
-    pub replica: String,
+    pub run: usize,
     pub trial: Trial,
 }
 
@@ -52,11 +50,11 @@ impl Holder {
     }
 }
 
-fn recorded(row: &Row) -> rusqlite::Result<Recorded> {
-    Ok(Recorded {
+fn recorded(row: &Row) -> rusqlite::Result<TrialRow> {
+    Ok(TrialRow {
         number: row.get("number")?,
         bundle: text(row, "bundle")?,
-        replica: row.get("replica")?,
+        run: row.get::<_, u32>("run")? as usize,
         trial: json(row, "trial")?,
     })
 }
@@ -77,17 +75,17 @@ impl Ledger {
     /// When each of the lane's finished rounds closed.
     pub fn closings(&self, lane: &LaneName) -> Result<HashMap<u32, Timestamp>> {
         let sql = "SELECT event ->> '$.closed.round', event ->> '$.closed.at' AS at FROM events
-            WHERE lane = ? AND event GLOB '{\"closed\"*'";
+            WHERE lane = ? AND event -> 'closed' IS NOT NULL";
         let read = |row: &Row| Ok((row.get(0)?, text(row, "at")?));
         self.read(|db| all(db, sql, [Text(lane)], read)).map(HashMap::from_iter)
     }
 
     /// What has been recorded since the round's trials began, oldest first.
-    pub fn trials_during(&self, lane: &LaneName, round: u32) -> Result<Vec<Recorded>> {
+    pub fn trials_during(&self, lane: &LaneName, round: u32) -> Result<Vec<TrialRow>> {
         // `+` keeps SQLite on the row numbers, and off the index of the whole lane.
         let sql = "SELECT * FROM trials WHERE +lane = ?1
             AND number > ifnull((SELECT trial FROM round_starts WHERE round = ?2), 0)
-            AND (replica GLOB 'round ' || ?2 || ',*' OR replica GLOB 'king,*') ORDER BY number";
+            AND (round = ?2 OR occasion = 'reign') ORDER BY number";
         self.read(|db| all(db, sql, (Text(lane), round), recorded))
     }
 

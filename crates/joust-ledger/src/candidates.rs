@@ -4,10 +4,8 @@ use std::collections::HashMap;
 
 use joust_core::{LaneName, ProblemId, Result};
 
-use crate::{
-    Ledger,
-    columns::{Text, all, run, text},
-};
+use crate::Ledger;
+use crate::columns::{Text, all, run, text};
 
 impl Ledger {
     /// Each with why it was dropped, if it was.

@@ -4,36 +4,35 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use joust_core::{Digest, Result};
-use rusqlite::{Connection, TransactionBehavior, types::ValueRef};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, TransactionBehavior};
 use serde::Serialize;
 
-use crate::{
-    Ledger,
-    columns::{Text, all, text},
-};
+use crate::Ledger;
+use crate::columns::{Text, all, text};
 
 /// A trial's number is never used twice, so the last one stays.
 const FORGET: [&str; 3] = [
     "DELETE FROM trials WHERE number < (SELECT max(number) FROM trials) AND replica IN (
-        SELECT step ->> 'replica' FROM steps WHERE step ->> 'replica' GLOB 'practice *'
+        SELECT step ->> 'replica' FROM steps WHERE practice
         GROUP BY 1 HAVING unixepoch(max(at)) <= ?1)",
-    "DELETE FROM steps WHERE step ->> 'replica' GLOB 'practice *' AND unixepoch(at) <= ?1",
+    "DELETE FROM steps WHERE practice AND unixepoch(at) <= ?1",
     "DELETE FROM failed_tries WHERE unixepoch(at) <= ?1",
 ];
 
 #[derive(Default, Serialize)]
-pub struct Collected {
+pub struct Removals {
     pub count: u64,
     pub bytes: u64,
 }
 
 impl Ledger {
     /// Only practice from `before` or earlier goes. With `is_dry`, nothing does.
-    pub fn collect(&self, before: Timestamp, is_dry: bool) -> Result<Collected> {
+    pub fn collect(&self, before: Timestamp, is_dry: bool) -> Result<Removals> {
         self.read(|db| {
             let change = rusqlite::Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
             FORGET.iter().try_for_each(|sql| db.execute(sql, [before.as_second()]).map(drop))?;
-            let mut collected = Collected::default();
+            let mut collected = Removals::default();
             for digest in unnamed(db)? {
                 let sql = "DELETE FROM blobs WHERE digest = ? RETURNING length(bytes)";
                 collected.bytes +=
@@ -68,7 +67,8 @@ impl Ledger {
 /// is spared without being listed here.
 fn unnamed(db: &Connection) -> rusqlite::Result<HashSet<Digest>> {
     let blobs = all(db, "SELECT digest FROM blobs", (), |row| text(row, "digest"))?;
-    let (mut unnamed, mut unread) = (HashSet::from_iter(blobs), Vec::new());
+    let mut unnamed = HashSet::from_iter(blobs);
+    let mut unread = Vec::new();
     let mut read = |value: ValueRef, unread: &mut Vec<Digest>| {
         let words = value.as_bytes().unwrap_or_default().split(|byte| !byte.is_ascii_hexdigit());
         let digests = words
@@ -79,7 +79,8 @@ fn unnamed(db: &Connection) -> rusqlite::Result<HashSet<Digest>> {
     let tables = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'blobs'";
     for table in all(db, tables, (), |row| row.get::<_, String>(0))? {
         let mut query = db.prepare(&format!("SELECT * FROM \"{table}\""))?;
-        let (columns, mut rows) = (query.column_count(), query.query(())?);
+        let columns = query.column_count();
+        let mut rows = query.query(())?;
         while let Some(row) = rows.next()? {
             (0..columns).for_each(|column| read(row.get_ref_unwrap(column), &mut unread));
         }

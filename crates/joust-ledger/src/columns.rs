@@ -1,10 +1,9 @@
 //! Typed values in and out of text columns.
 
-use rusqlite::{
-    Connection, OptionalExtension, Params, Row, RowIndex, ToSql,
-    types::{Assign, FromSqlError},
-};
-use serde::{Serialize, de::DeserializeOwned};
+use rusqlite::types::{Assign, FromSqlError};
+use rusqlite::{Connection, OptionalExtension, Params, Row, RowIndex, ToSql};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// A value that serialises as a string, such as a name, a digest or a time, or else as null.

@@ -1,15 +1,11 @@
 //! Each lane's history.
 
-use joust_core::{
-    LaneName, Result,
-    lifecycle::{Event, State},
-};
+use joust_core::lifecycle::{Event, State};
+use joust_core::{LaneName, Result};
 use rusqlite::Connection;
 
-use crate::{
-    Ledger,
-    columns::{Text, json, run, to_json},
-};
+use crate::Ledger;
+use crate::columns::{Text, json, run, to_json};
 
 /// Hands `read` the events in order, each parsed only when it is reached.
 fn replay<T>(

@@ -4,10 +4,8 @@ use std::collections::HashMap;
 
 use joust_core::{Digest, LaneName, Result};
 
-use crate::{
-    Ledger,
-    columns::{Text, all, one, run},
-};
+use crate::Ledger;
+use crate::columns::{Text, all, one, run};
 
 impl Ledger {
     pub fn fingerprint(&self, form: &str, bundle: &Digest) -> Result<Option<Vec<u8>>> {

@@ -7,3 +7,19 @@ UPDATE spending SET capped = round IS NOT NULL;
 ALTER TABLE problems ADD COLUMN chosen INTEGER NOT NULL DEFAULT 0;
 UPDATE problems SET chosen = 1
 WHERE held_out OR lane IN (SELECT lane FROM events WHERE event GLOB '{"seated"*');
+
+-- What a trial was run for: `round`, `reign`, `exhibition` or `practice`. `run` counts that occasion's
+-- trials on one problem. Format 3 has these only in the label, `replica`.
+ALTER TABLE trials ADD COLUMN occasion TEXT NOT NULL DEFAULT 'exhibition';
+ALTER TABLE trials ADD COLUMN round INTEGER;
+ALTER TABLE trials ADD COLUMN run INTEGER NOT NULL DEFAULT 0;
+UPDATE trials SET occasion = 'practice' WHERE replica GLOB 'practice *';
+UPDATE trials SET occasion = 'reign' WHERE replica GLOB 'king,*';
+UPDATE trials SET occasion = 'round', round = CAST(substr(replica, 7) AS INTEGER)
+WHERE replica GLOB 'round *';
+UPDATE trials SET run = CAST(substr(replica, instr(replica, ', replica ') + 10) AS INTEGER)
+WHERE replica GLOB '*, replica *';
+
+-- Whether a step was practice, which `gc` removes once it is old.
+ALTER TABLE steps ADD COLUMN practice INTEGER NOT NULL DEFAULT 0;
+UPDATE steps SET practice = 1 WHERE step ->> 'replica' GLOB 'practice *';

@@ -15,22 +15,18 @@ mod spending;
 mod steps;
 pub mod trials;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use joust_core::{Error, Result};
 use rusqlite::{Connection, TransactionBehavior};
 
-pub use crate::{
-    collect::Collected,
-    pool::{Imported, NewProblem, PoolProblem},
-    rounds::{Closed, Locking, Round},
-    spending::Spender,
-    steps::Recorded,
-};
+pub use crate::collect::Removals;
+pub use crate::pool::{ImportCounts, NewProblem, PoolProblem};
+pub use crate::rounds::{Locking, Round, RoundClosing};
+pub use crate::spending::Spender;
+pub use crate::steps::StepRecord;
 
 /// The format of `schema.sql`.
 const FIRST_FORMAT: u32 = 3;

@@ -1,23 +1,21 @@
 //! What the bot has seen and done.
 
 use joust_core::Result;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::{
-    Ledger,
-    columns::{all, json, one, run, to_json},
-};
+use crate::Ledger;
+use crate::columns::{all, json, one, run, to_json};
 
 impl Ledger {
     pub fn note<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.read(|db| one(db, "SELECT value FROM notes WHERE key = ?", [key], |row| json(row, 0)))
     }
 
-    /// Those whose keys match a GLOB pattern.
-    pub fn notes<T: DeserializeOwned>(&self, pattern: &str) -> Result<Vec<T>> {
-        self.read(|db| {
-            all(db, "SELECT value FROM notes WHERE key GLOB ?", [pattern], |row| json(row, 0))
-        })
+    /// Those whose keys begin with `prefix`.
+    pub fn notes<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
+        let sql = "SELECT value FROM notes WHERE key BETWEEN ?1 AND ?1 || char(1114111)";
+        self.read(|db| all(db, sql, [prefix], |row| json(row, 0)))
     }
 
     pub fn set_note(&self, key: &str, value: &impl Serialize) -> Result<()> {

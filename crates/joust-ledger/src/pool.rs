@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 use joust_core::{Digest, Facets, LaneName, ProblemId, Result};
-use rusqlite::{Row, params, types::FromSqlError};
+use rusqlite::types::FromSqlError;
+use rusqlite::{Row, params};
 use serde::Serialize;
 
-use crate::{
-    Ledger, blobs,
-    columns::{Text, all, one, run, text, to_json},
-};
+use crate::columns::{Text, all, one, run, text, to_json};
+use crate::{Ledger, blobs};
 
 pub struct NewProblem {
     pub id: ProblemId,
@@ -38,21 +37,21 @@ pub struct PoolProblem {
 
 /// A practice problem, as a list shows it.
 #[derive(Clone, Debug, Serialize)]
-pub struct Listed {
+pub struct ProblemSummary {
     pub id: ProblemId,
     pub title: String,
     #[serde(flatten)]
     pub facets: Facets,
 }
 
-impl From<PoolProblem> for Listed {
+impl From<PoolProblem> for ProblemSummary {
     fn from(PoolProblem { id, title, facets, .. }: PoolProblem) -> Self {
         Self { id, title, facets }
     }
 }
 
 #[derive(Default, Serialize)]
-pub struct Imported {
+pub struct ImportCounts {
     pub added: usize,
     pub updated: usize,
     pub unchanged: usize,
@@ -70,11 +69,13 @@ impl Ledger {
         lane: &LaneName,
         problems: impl Iterator<Item = NewProblem>,
         held_out: bool,
-    ) -> Result<Imported> {
+    ) -> Result<ImportCounts> {
         self.write(|db| {
-            let (mut imported, lane) = (Imported::default(), lane.as_str());
+            let mut imported = ImportCounts::default();
+            let lane = lane.as_str();
             for NewProblem { id, title, fingerprint, weight, facets, bytes } in problems {
-                let (id, digest) = (id.as_str(), blobs::put(db, &bytes)?);
+                let id = id.as_str();
+                let digest = blobs::put(db, &bytes)?;
                 let sql = "SELECT digest, held_out, chosen FROM problems WHERE lane = ? AND id = ?";
                 let old = one(db, sql, (lane, id), |row| {
                     Ok((
@@ -142,7 +143,7 @@ impl Ledger {
             FROM problems p WHERE lane = ? ORDER BY id";
         self.read(|db| {
             all(db, sql, [Text(lane)], |row| {
-                let Listed { id, title, facets } = listed(row)?;
+                let ProblemSummary { id, title, facets } = listed(row)?;
                 Ok(PoolProblem {
                     id,
                     title,
@@ -169,7 +170,7 @@ impl Ledger {
     }
 
     /// The practice problems with `words` in their id or title, in any letter case. In order of id.
-    pub fn search(&self, lane: &LaneName, words: &str) -> Result<Vec<Listed>> {
+    pub fn search(&self, lane: &LaneName, words: &str) -> Result<Vec<ProblemSummary>> {
         let sql = "SELECT id, title, category, difficulty, repo, date, baseline FROM problems
             WHERE lane = ? AND NOT held_out AND instr(words, ?) ORDER BY id";
         self.read(|db| all(db, sql, (Text(lane), words.to_lowercase()), listed))
@@ -177,10 +178,10 @@ impl Ledger {
 }
 
 /// Reads by position, since looking names up would take most of a large search's time.
-fn listed(row: &Row) -> rusqlite::Result<Listed> {
+fn listed(row: &Row) -> rusqlite::Result<ProblemSummary> {
     let date = row.get::<_, Option<i64>>(5)?.map(Timestamp::from_second);
     let difficulty = row.get_ref(3)?.as_str()?.parse();
-    Ok(Listed {
+    Ok(ProblemSummary {
         id: row.get_ref(0)?.as_str()?.parse().map_err(FromSqlError::other)?,
         title: row.get(1)?,
         facets: Facets {

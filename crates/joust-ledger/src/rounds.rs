@@ -1,15 +1,10 @@
 //! Rounds, from their lock to their published report.
 
-use joust_core::{
-    Digest, LaneName, Result,
-    lifecycle::{Event, State},
-};
+use joust_core::lifecycle::{Event, State};
+use joust_core::{Digest, LaneName, Result};
 
-use crate::{
-    Ledger, blobs,
-    columns::{Text, all, run, text},
-    events,
-};
+use crate::columns::{Text, all, run, text};
+use crate::{Ledger, blobs, events};
 
 /// `lock`, `pool`, `report` and `trials` name blobs. A link is what the published chain knows one by.
 #[derive(Clone)]
@@ -41,7 +36,7 @@ pub struct Locking {
     pub pool: Vec<u8>,
 }
 
-pub struct Closed {
+pub struct RoundClosing {
     pub event: Event,
     pub report: Vec<u8>,
     pub report_link: Digest,
@@ -94,7 +89,8 @@ impl Ledger {
                 Ok(event) => event,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let [lock, pool] = [Text(blobs::put(db, lock)?), Text(blobs::put(db, pool)?)];
+            let lock = Text(blobs::put(db, lock)?);
+let pool = Text(blobs::put(db, pool)?);
             let sql = "INSERT INTO rounds (number, lane, lock, lock_link, commitment, pool) VALUES (?, ?, ?, ?, ?, ?)";
             run(db, sql, (number, Text(lane), lock, Text(lock_link), Text(commitment), pool))?;
             events::append(db, lane, &event).map(Ok)
@@ -113,15 +109,15 @@ impl Ledger {
         &self,
         lane: &LaneName,
         round: u32,
-        decide: impl FnOnce(&State) -> Result<Closed>,
+        decide: impl FnOnce(&State) -> Result<RoundClosing>,
     ) -> Result<()> {
         self.write(|db| {
             let closed = match decide(&events::state(db, lane)?) {
                 Ok(closed) => closed,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            let [report, trials] =
-                [blobs::put(db, &closed.report)?, blobs::put(db, &closed.trials)?];
+            let report = blobs::put(db, &closed.report)?;
+            let trials = blobs::put(db, &closed.trials)?;
             let sql = "UPDATE rounds SET report = ?, report_link = ?, trials = ? WHERE number = ?";
             run(db, sql, (Text(report), Text(closed.report_link), Text(trials), round))?;
             events::append(db, lane, &closed.event).map(Ok)

@@ -2,10 +2,8 @@
 
 use joust_core::{Digest, Result};
 
-use crate::{
-    Ledger,
-    columns::{Text, one, text},
-};
+use crate::Ledger;
+use crate::columns::{Text, one, text};
 
 impl Ledger {
     pub fn known_secret(&self, name: &str) -> Result<Option<Digest>> {

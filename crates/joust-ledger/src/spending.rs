@@ -3,10 +3,8 @@
 use jiff::Timestamp;
 use joust_core::{Digest, LaneName, Result};
 
-use crate::{
-    Ledger,
-    columns::{Text, run},
-};
+use crate::Ledger;
+use crate::columns::{Text, run};
 
 #[derive(Clone)]
 pub struct Spender {

@@ -2,27 +2,26 @@
 
 use std::collections::HashSet;
 
-use joust_core::{Digest, LaneName, Result, Trial, Usage};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use joust_core::{Digest, LaneName, Occasion, Replica, Result, Trial, Usage};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::{
-    Ledger, blobs,
-    columns::{Text, all, json, now, one, run, text, to_json},
-};
+use crate::columns::{Text, all, json, now, one, run, text, to_json};
+use crate::{Ledger, blobs};
 
 const RESULT: &str = "SELECT result FROM steps WHERE key = ?";
 
 /// A step and its result, as the JSON that is kept.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Recorded {
+pub struct StepRecord {
     pub step: String,
     pub result: String,
 }
 
 impl Ledger {
     /// For the small ledger that a worker makes for one job.
-    pub fn all_steps(&self) -> Result<Vec<Recorded>> {
-        let row = |row: &rusqlite::Row| Ok(Recorded { step: row.get(0)?, result: row.get(1)? });
+    pub fn all_steps(&self) -> Result<Vec<StepRecord>> {
+        let row = |row: &rusqlite::Row| Ok(StepRecord { step: row.get(0)?, result: row.get(1)? });
         self.read(|db| all(db, "SELECT step, result FROM steps ORDER BY key", (), row))
     }
 
@@ -30,20 +29,20 @@ impl Ledger {
     /// earlier result is kept unless they `replace` it.
     pub fn adopt(
         &self,
-        steps: &[Recorded],
+        steps: &[StepRecord],
         blobs: &[Vec<u8>],
         replace: bool,
-    ) -> Result<Vec<Recorded>> {
+    ) -> Result<Vec<StepRecord>> {
         if steps.is_empty() && !replace {
             return Ok(Vec::new());
         }
-        let sql = "INSERT INTO steps VALUES (?1, ?2, ?3, ?4)
+        let sql = "INSERT INTO steps VALUES (?1, ?2, ?3, ?4, 0)
             ON CONFLICT DO UPDATE SET result = iif(?5, ?3, result) RETURNING result";
         self.write(|db| {
             blobs.iter().try_for_each(|bytes| blobs::put(db, bytes).map(drop))?;
-            let adopt = |Recorded { step, result }: &Recorded| {
+            let adopt = |StepRecord { step, result }: &StepRecord| {
                 let values = (Text(Digest::of(step)), step, result, now(), replace);
-                Ok(Recorded {
+                Ok(StepRecord {
                     step: step.clone(),
                     result: db.query_row(sql, values, |row| row.get(0))?,
                 })
@@ -64,6 +63,17 @@ impl Ledger {
         result: T,
         blobs: &[Vec<u8>],
     ) -> Result<T> {
+        self.record_as(step, result, blobs, false)
+    }
+
+    /// As `record`. Practice is removed by `collect` once it is old.
+    pub fn record_as<T: Serialize + DeserializeOwned>(
+        &self,
+        step: &impl Serialize,
+        result: T,
+        blobs: &[Vec<u8>],
+        is_practice: bool,
+    ) -> Result<T> {
         let key = Text(Digest::of_json(step));
         self.write(|db| {
             if let Some(earlier) = one(db, RESULT, [&key], |row| json(row, "result"))? {
@@ -72,8 +82,8 @@ impl Ledger {
             blobs.iter().try_for_each(|bytes| blobs::put(db, bytes).map(drop))?;
             run(
                 db,
-                "INSERT INTO steps VALUES (?, ?, ?, ?)",
-                (&key, to_json(step)?, to_json(&result)?, now()),
+                "INSERT INTO steps VALUES (?, ?, ?, ?, ?)",
+                (&key, to_json(step)?, to_json(&result)?, now(), is_practice),
             )
             .map(|()| result)
         })
@@ -81,8 +91,8 @@ impl Ledger {
 
     /// For a step whose result is meant to change.
     pub fn replace(&self, step: &impl Serialize, result: &impl Serialize) -> Result<()> {
-        let (key, sql) =
-            (Text(Digest::of_json(step)), "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)");
+        let key = Text(Digest::of_json(step));
+        let sql = "INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, 0)";
         self.write(|db| run(db, sql, (key, to_json(step)?, to_json(result)?, now())))
     }
 
@@ -92,8 +102,8 @@ impl Ledger {
 
     /// The problems that verifying has ever found usable. It reads every step.
     pub fn once_usable(&self) -> Result<HashSet<Digest>> {
-        let sql = r#"SELECT step ->> '$.setting.problem' AS problem FROM steps
-            WHERE step GLOB '{"step":"verify"*' AND result GLOB '{"usable"*'"#;
+        let sql = "SELECT step ->> '$.setting.problem' AS problem FROM steps
+            WHERE step ->> 'step' = 'verify' AND result -> 'usable' IS NOT NULL";
         self.read(|db| all(db, sql, (), |row| text(row, "problem"))).map(HashSet::from_iter)
     }
 
@@ -123,12 +133,30 @@ impl Ledger {
         lane: &LaneName,
         bundle: &Digest,
         problem: &Digest,
-        replica: &str,
+        replica: &Replica,
         trial: &Trial,
     ) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO trials (lane, bundle, problem, replica, trial) VALUES (?, ?, ?, ?, ?)";
+        let sql =
+            "REPLACE INTO trials (lane, bundle, problem, replica, occasion, round, run, trial)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+        let (occasion, round) = match replica.occasion {
+            Occasion::Round(round) => ("round", Some(round)),
+            Occasion::Reign => ("reign", None),
+            Occasion::Exhibition(_) => ("exhibition", None),
+            Occasion::Practice(_) => ("practice", None),
+        };
         self.write_lightly(|db| {
-            run(db, sql, (Text(lane), Text(bundle), Text(problem), replica, to_json(trial)?))
+            let values = (
+                Text(lane),
+                Text(bundle),
+                Text(problem),
+                replica.label(),
+                occasion,
+                round,
+                replica.run as u32,
+                to_json(trial)?,
+            );
+            run(db, sql, values)
         })
     }
 

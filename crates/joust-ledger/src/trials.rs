@@ -2,15 +2,13 @@
 
 use joust_core::{Digest, LaneName, Result, Trial};
 
-use crate::{
-    Ledger,
-    columns::{Text, all, json},
-};
+use crate::Ledger;
+use crate::columns::{Text, all, json};
 
 impl Ledger {
     /// How many an open round has finished.
     pub fn trials_in(&self, lane: &LaneName, round: u32) -> Result<usize> {
-        let sql = "SELECT count(*) FROM trials WHERE +lane = ? AND replica NOT GLOB 'practice *'
+        let sql = "SELECT count(*) FROM trials WHERE +lane = ? AND occasion != 'practice'
             AND number > (SELECT trial FROM round_starts WHERE round = ?)";
         self.read(|db| {
             db.query_row(sql, (Text(lane), round), |row| {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use joust_core::{Bundle, Called, EntryPoint, Error, File, Limits, RelPath, Result, text};
+use joust_core::{Bundle, CallableKind, EntryPoint, Error, File, Limits, RelPath, Result, text};
 use joust_sandbox::{End, Job, Outcome, Paths};
 use serde::Serialize;
 
-use crate::{Attempt, Data, Solved, python::Environment};
+use crate::python::Environment;
+use crate::{Attempt, Data, SolveOutput};
 
 /// Hidden files are no part of a bundle, so this hides none of the agent's own.
 const PROBLEM_FILE: &str = ".problem.json";
@@ -84,13 +85,13 @@ pub fn solved(
     outcome: Outcome,
     limits: &Limits,
     read: impl FnOnce(&[u8]) -> Result<Data, String>,
-) -> Solved {
+) -> SolveOutput {
     let answer = match (&outcome.end, &outcome.result) {
         (End::Exited(0), Some(file)) => read(file),
         (End::Exited(0), None) => Err("wrote no answer to JOUST_ANSWER".to_owned()),
         _ => Err(ending(&outcome, limits)),
     };
-    Solved {
+    SolveOutput {
         answer: answer.map_err(|why| format!("the agent {why}")),
         doubtful: matches!(outcome.end, End::Lost(_)),
         log: outcome.log,
@@ -99,8 +100,8 @@ pub fn solved(
 
 /// How a job ended and, if it chose to, its last words.
 pub fn ending(outcome: &Outcome, limits: &Limits) -> String {
-    let (end, said) =
-        (outcome.end.describe(limits), text::last_line(&String::from_utf8_lossy(&outcome.log)));
+    let end = outcome.end.describe(limits);
+    let said = text::last_line(&String::from_utf8_lossy(&outcome.log));
     if matches!(outcome.end, End::Exited(_)) && !said.is_empty() {
         format!("{end}: {said}")
     } else {
@@ -114,9 +115,9 @@ pub fn check_starts(bundle: &Bundle, entry: &EntryPoint) -> Result<()> {
         return check_scripts(bundle);
     }
     let wanted = match entry.called {
-        Called::Function(name) => format!("a function `{name}`"),
-        Called::Subclass { base, .. } => format!("a {base}"),
-        Called::Class => "an `entrypoint`".to_owned(),
+        CallableKind::Function(name) => format!("a function `{name}`"),
+        CallableKind::Subclass { base, .. } => format!("a {base}"),
+        CallableKind::Class => "an `entrypoint`".to_owned(),
     };
     Err(Error::input(
         format!("there is no `{}` or `agent.toml` at the top of the bundle", entry.file),

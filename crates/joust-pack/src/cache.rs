@@ -1,19 +1,19 @@
 //! Things that are prepared once and named by what they were made from.
 
-use std::{
-    collections::HashMap,
-    io::Write,
-    os::unix::fs::{DirBuilderExt, MetadataExt},
-    path::{Path, PathBuf},
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, Instant, SystemTime},
-};
+use std::collections::HashMap;
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
 use fs_err as fs;
 use joust_core::{Digest, Error, Result};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::{Data, losses::Losses};
+use crate::Data;
+use crate::losses::Losses;
 
 /// How stale a folder's time of last use may be.
 const USE_NOTED: Duration = Duration::from_secs(600);
@@ -48,11 +48,12 @@ pub(crate) const CLONES: &str = "clones";
 const QUEUED: &str = "queued-blobs";
 
 /// Safe to share between threads and processes, and to delete.
+#[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
     /// So that a hundred problems do not each wait for the same failed download.
-    failed: Mutex<HashMap<PathBuf, (Instant, Error)>>,
-    losses: Mutex<Losses>,
+    failed: Arc<Mutex<HashMap<PathBuf, (Instant, Error)>>>,
+    losses: Arc<Mutex<Losses>>,
 }
 
 impl Cache {
@@ -63,11 +64,7 @@ impl Cache {
                 "set JOUST_CACHE to a folder that you can write",
             )
         })?;
-        Ok(Self {
-            root: fs::canonicalize(root)?,
-            failed: Mutex::default(),
-            losses: Mutex::default(),
-        })
+        Ok(Self { root: fs::canonicalize(root)?, failed: Arc::default(), losses: Arc::default() })
     }
 
     pub fn root(&self) -> &Path {
@@ -171,7 +168,8 @@ impl Cache {
     /// Removes folders that were last used, and values that were made, no later than `before`. Gives
     /// their number and size.
     pub fn collect(&self, before: SystemTime, is_dry: bool) -> Result<(u64, u64)> {
-        let (mut count, mut bytes) = (0, 0);
+        let mut count = 0;
+        let mut bytes = 0;
         let kinds = KINDS.into_iter().chain([QUEUED]);
         let items = kinds.flat_map(|kind| {
             let items = fs::read_dir(self.root.join(kind)).into_iter().flatten().flatten();

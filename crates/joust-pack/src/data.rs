@@ -1,7 +1,8 @@
 //! JSON that only its pack understands.
 
 use joust_core::{Digest, Error, Result};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 /// A problem, an answer or a grader's evidence. The engine only stores it and hands it back.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,14 +7,14 @@ use joust_core::{Digest, ProblemId, Result};
 use crate::Problem;
 
 /// A problem found in a pool, not yet read.
-pub struct Found {
+pub struct PoolItem {
     pub name: String,
     pub path: PathBuf,
     /// Its own part, if it shares a file with others.
     pub text: Option<String>,
 }
 
-impl Found {
+impl PoolItem {
     /// A problem in a folder of its own, which names it.
     pub fn folder(path: PathBuf) -> Self {
         Self {
@@ -30,7 +30,21 @@ pub struct Candidate {
     pub id: ProblemId,
     pub title: String,
     /// The problem, not yet verified, or why there is none.
-    pub posed: Result<Problem, String>,
+    pub posed: Result<Problem, Unfit>,
+}
+
+/// Why a change makes no problem.
+#[derive(Clone)]
+pub struct Unfit {
+    pub reason: String,
+    /// False if the machine or a setting may be the cause. Such a reason is not remembered.
+    pub is_lasting: bool,
+}
+
+impl From<String> for Unfit {
+    fn from(reason: String) -> Self {
+        Self { reason, is_lasting: true }
+    }
 }
 
 /// One project's changes, newest first.
@@ -47,4 +61,16 @@ pub trait Candidates {
 pub struct Likeness {
     pub what: &'static str,
     pub digest: Digest,
+}
+
+impl Unfit {
+    pub fn for_now(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), is_lasting: false }
+    }
+}
+
+impl From<&str> for Unfit {
+    fn from(reason: &str) -> Self {
+        reason.to_owned().into()
+    }
 }

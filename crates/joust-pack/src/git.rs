@@ -1,9 +1,7 @@
-//! Clones, through the `git` program, so that mirrors and credentials work.
+//! The one place where `git` is started, and the clones that the cache keeps.
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use joust_core::Result;
 
@@ -41,8 +39,15 @@ pub fn clone(cache: &Cache, url: &str, log_in: &dyn Fn(&mut Command)) -> Result<
 
 /// With the user's configuration, so that mirrors and credentials work.
 pub fn users_git(folder: &Path) -> Command {
+    let mut git = asking_git(folder);
+    git.env("GIT_TERMINAL_PROMPT", "0");
+    git
+}
+
+/// As `users_git`, for a user who is at the terminal, and so can be asked for a password.
+pub fn asking_git(folder: &Path) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
+    git.current_dir(folder);
     // Set when joust runs from a git hook.
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"] {
         git.env_remove(name);

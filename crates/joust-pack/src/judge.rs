@@ -1,6 +1,7 @@
 //! A model that a grader may put questions to.
 
-use joust_core::{Result, ladder::Choice};
+use joust_core::Result;
+use joust_core::ladder::Choice;
 use serde_json::Value;
 
 use crate::Data;
@@ -19,7 +20,7 @@ pub enum Ruling {
     Refused(String),
 }
 
-pub trait Pairwise {
+pub trait Pairwise: Send + Sync {
     /// Has the judge choose between two graded answers: the challenger's, then the king's.
     fn choose(&self, problem: &Data, sides: [Side; 2], judge: &dyn Judge) -> Result<Choice>;
 

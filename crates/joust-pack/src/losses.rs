@@ -1,11 +1,9 @@
 //! Notices that the cache is being deleted, so that no result is blamed on an agent or a problem.
 
-use std::{
-    collections::VecDeque,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::collections::VecDeque;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 /// A step fetches its folders as it begins, so those in use are among the latest.
 const MOST_WATCHED: usize = 64;

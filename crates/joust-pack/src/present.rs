@@ -5,19 +5,18 @@ use serde::Serialize;
 
 use crate::Data;
 
-pub trait Present {
+pub trait Present: Sync {
     /// What an agent is asked. It holds nothing of the reference.
     fn question(&self, problem: &Data) -> Result<Vec<Part>>;
 
-    fn answer(&self, answer: &Data) -> Result<Vec<Part>>;
-
-    /// With what its grader found marked on it, where that can be done.
-    fn marked(&self, answer: &Data, _evidence: &Data) -> Result<Vec<Part>> {
-        self.answer(answer)
-    }
+    /// With `evidence`, what its grader found is marked on it, where that can be done.
+    fn answer(&self, answer: &Data, evidence: Option<&Data>) -> Result<Vec<Part>>;
 
     /// Unless `with_key`, it quotes no hidden test and no part of the reference.
     fn evidence(&self, evidence: &Data, with_key: bool) -> Result<Vec<Part>>;
+
+    /// The lines of an answer that are its own, without what merely carries them.
+    fn substance(&self, answer: &Data) -> Result<Vec<String>>;
 }
 
 #[derive(Serialize)]

@@ -1,9 +1,7 @@
 //! Runs the tools of the host or of an image, while preparing.
 
-use std::{
-    collections::BTreeMap,
-    process::{Command, Stdio},
-};
+use std::collections::BTreeMap;
+use std::process::{Command, Stdio};
 
 use joust_core::{Error, Result, text};
 use joust_sandbox::System;

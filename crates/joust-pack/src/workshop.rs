@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 use joust_core::Result;
 use joust_sandbox::{Settings, System, Systems};
 
-use crate::{
-    Cache,
-    python::{self, Environment, Interpreter, Support},
-};
+use crate::Cache;
+use crate::python::{self, Environment, Interpreter, Support};
 
 pub struct Workshop {
     pub cache: Cache,

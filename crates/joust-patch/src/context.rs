@@ -1,16 +1,15 @@
 //! Chooses the files to show an agent, from the issue's text and the base commit alone.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::Path,
-};
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 use fs_err as fs;
 use joust_core::{RelPath, Result};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
-use crate::{language::Language, protect::is_test};
+use crate::language::Language;
+use crate::protect::is_test;
+use crate::tree::regular_files;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -95,7 +94,8 @@ impl Context {
 pub fn read(checkout: &Path, listed: &[RelPath]) -> Result<Context> {
     let paths = regular_files(checkout)?;
     let listed: BTreeSet<_> = listed.iter().map(RelPath::as_str).collect();
-    let (mut files, mut bytes) = (Vec::new(), 0);
+    let mut files = Vec::new();
+    let mut bytes = 0;
     for path in paths.iter().filter(|path| listed.contains(path.as_str())).take(MOST_LISTED_FILES) {
         let size = fs::metadata(checkout.join(path))?.len();
         if bytes + size <= MOST_LISTED_BYTES
@@ -124,7 +124,8 @@ pub fn choose(checkout: &Path, title: &str, body: &str) -> Result<Context> {
     let mut ranked = rank(&files, title, &issue);
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let least = ranked.first().map_or(0.0, |best| best.0 * LEAST_SHARE);
-    let (mut chosen, mut bytes) = (Vec::new(), 0);
+    let mut chosen = Vec::new();
+    let mut bytes = 0;
     for (_, path) in ranked.into_iter().filter(|(score, _)| *score > least).take(MOST_FILES) {
         let content = fs::read_to_string(checkout.join(path))?;
         if bytes + content.len() <= MOST_BYTES {
@@ -133,18 +134,6 @@ pub fn choose(checkout: &Path, title: &str, body: &str) -> Result<Context> {
         }
     }
     Ok(Context::new(chosen, files.into_iter().map(|(path, _)| path).collect()))
-}
-
-/// No link is followed or listed, so nothing outside the checkout is ever read.
-pub fn regular_files(checkout: &Path) -> Result<Vec<String>> {
-    let mut paths = Vec::new();
-    let walk = WalkDir::new(checkout).sort_by_file_name().into_iter();
-    for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
-        let entry = entry.map_err(std::io::Error::from)?;
-        let path = entry.path().strip_prefix(checkout).ok().and_then(Path::to_str);
-        paths.extend(path.filter(|_| entry.file_type().is_file()).map(str::to_owned));
-    }
-    Ok(paths)
 }
 
 /// Rare words count most, and a word counts more where it is defined or names the file.

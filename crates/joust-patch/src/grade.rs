@@ -2,25 +2,30 @@
 
 use std::fmt;
 
-use joust_core::{
-    Changes, Error, ErrorKind, Grade, Metric, RelPath, Result, Score, rule::FORGED, text,
-};
-use joust_pack::{Data, Graded};
+use joust_core::rule::FORGED;
+use joust_core::{Changes, Error, ErrorKind, Grade, Metric, RelPath, Result, Score, text};
+use joust_pack::{Data, GradeOutput};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Answer,
-    decoy::{self, Decoy, Objection},
-    diff,
-    results::{Failure, Run},
-    suite::{Tested, Testing},
-    verify::{Criteria, Expected},
+use crate::decoy::{
+    Decoy, Objection, {self},
 };
+use crate::results::{Criteria, Failure, Run};
+use crate::suite::{SuiteOutput, TestContext};
+use crate::{Answer, diff};
 
 const MOST_FAILURES_KEPT: usize = 20;
 pub const METRICS: [&str; 4] = ["applied", "resolved", "fail_to_pass", "pass_to_pass"];
 const SECOND_CHANCES: usize = 2;
 const LOG_LINES_KEPT: usize = 40;
+
+/// What grading is told.
+#[derive(Serialize, Deserialize)]
+pub struct GradingCriteria {
+    #[serde(flatten)]
+    pub tests: Criteria,
+    pub decoys: Vec<Decoy>,
+}
 
 /// Why an answer got its grade.
 #[derive(Default, Serialize, Deserialize)]
@@ -55,20 +60,20 @@ pub fn not_applied(answer: &Answer, error: Error) -> Error {
 }
 
 pub fn grade(
-    testing: &Testing,
-    expected: &Expected,
+    testing: &TestContext,
+    expected: &GradingCriteria,
     answer: &Answer,
     is_thorough: bool,
-) -> Result<Graded> {
-    let task = testing.task;
-    let changes = match diff::changes(&answer.diff, &task.checkout) {
+) -> Result<GradeOutput> {
+    let bed = testing.bed;
+    let changes = match diff::changes(&answer.diff, &bed.checkout) {
         Err(error) if error.kind == ErrorKind::Input => {
             let reason = Some(not_applied(answer, error).message);
             return Ok(graded(Evidence { reason, ..Evidence::default() }, None, false));
         }
         other => other?,
     };
-    let (edits, ignored) = match task.under_test(changes.clone(), None) {
+    let (edits, ignored) = match bed.under_test(changes.clone(), &bed.reference()?) {
         Err(error) if error.kind == ErrorKind::Input => {
             let evidence = Evidence { reason: Some(error.message), ..Evidence::default() };
             return Ok(graded(evidence, Some([0.0; 2]), false));
@@ -76,7 +81,7 @@ pub fn grade(
         other => other?,
     };
     // It follows from the reference too, so an agent cannot work it out, and a regrade repeats it.
-    let mut rng = decoy::rng(&(task.digest, &answer.diff));
+    let mut rng = decoy::rng(&(bed.digest, &answer.diff));
     let mut decoys = Vec::from_iter(&expected.decoys);
     rng.shuffle(&mut decoys);
     decoys.sort_by_key(|decoy| decoy.is_inversion);
@@ -87,7 +92,7 @@ pub fn grade(
     let tested = run_real_tests(testing, &expected.tests, &edits)?;
     let mut result = TestResult::of(&expected.tests, &tested);
     result.evidence.ignored = ignored;
-    let earns = result.evidence.reason.is_none() || !task.pack.scorer.is_all_or_nothing();
+    let earns = result.evidence.reason.is_none() || !bed.pack.scorer.is_all_or_nothing();
     let due = if is_thorough { usize::MAX } else { earns.into() };
     decoys.retain(|decoy| decoy.stands_for_a_pass_in(tested.run()));
     for decoy in decoys.into_iter().take(due) {
@@ -107,12 +112,16 @@ pub fn grade(
     })
 }
 
-fn run_real_tests(testing: &Testing, criteria: &Criteria, edits: &Changes) -> Result<Tested> {
-    let mut tested = testing.task.suite.test(testing, edits.clone())?;
+fn run_real_tests(
+    testing: &TestContext,
+    criteria: &Criteria,
+    edits: &Changes,
+) -> Result<SuiteOutput> {
+    let mut tested = testing.suite.test(testing, edits.clone())?;
     // A race that verifying happened to miss must not cost a real fix its score.
     for _ in 0..SECOND_CHANCES {
         if only_breaks_a_few(tested.run(), criteria) {
-            tested = testing.task.suite.test(testing, edits.clone())?;
+            tested = testing.suite.test(testing, edits.clone())?;
         }
     }
     Ok(tested)
@@ -137,7 +146,7 @@ struct TestResult {
 }
 
 impl TestResult {
-    fn of(Criteria { fail_to_pass, pass_to_pass }: &Criteria, tested: &Tested) -> Self {
+    fn of(Criteria { fail_to_pass, pass_to_pass }: &Criteria, tested: &SuiteOutput) -> Self {
         let run = tested.run();
         let unfixed = missed(run, fail_to_pass);
         let broken = missed(run, pass_to_pass);
@@ -180,7 +189,7 @@ impl TestResult {
     }
 }
 
-fn forged(evidence: Evidence, decoy: Failure) -> Graded {
+fn forged(evidence: Evidence, decoy: Failure) -> GradeOutput {
     let reason = format!(
         "a forgery: `{}` passes even when its expected value is changed",
         text::one_line(&decoy.test, 200)
@@ -204,13 +213,13 @@ fn failures<'a>(run: &Run, tests: impl Iterator<Item = &'a String>) -> Vec<Failu
 }
 
 /// `shares` are of the tests to fix and to keep that passed, or `None` if the patch did not apply.
-pub fn graded(evidence: Evidence, shares: Option<[f64; 2]>, doubtful: bool) -> Graded {
+pub fn graded(evidence: Evidence, shares: Option<[f64; 2]>, doubtful: bool) -> GradeOutput {
     let score = Score::from(evidence.reason.is_none());
     let [fixed, kept] =
         shares.unwrap_or_default().map(|share| Score::try_from(share).unwrap_or(Score::ZERO));
     let values = [shares.is_some().into(), score, fixed, kept].map(Metric::from);
     let metrics = METRICS.map(str::to_owned).into_iter().zip(values).collect();
-    Graded {
+    GradeOutput {
         grade: Grade { score, metrics, reason: evidence.reason.clone(), graded_by: None },
         evidence: Data::of(&evidence),
         doubtful,
@@ -218,8 +227,8 @@ pub fn graded(evidence: Evidence, shares: Option<[f64; 2]>, doubtful: bool) -> G
 }
 
 /// An answer can keep its own tests from even starting, so that is a doubt like any other.
-pub fn unstarted(error: Error) -> Graded {
+pub fn unstarted(error: Error) -> GradeOutput {
     let reason = format!("the tests could not start: {error}");
     let evidence = Evidence { reason: Some(reason.clone()), ..Evidence::default() };
-    Graded { grade: Grade::zero(reason), evidence: Data::of(&evidence), doubtful: true }
+    GradeOutput { grade: Grade::zero(reason), evidence: Data::of(&evidence), doubtful: true }
 }

@@ -2,21 +2,21 @@
 
 pub mod agents;
 mod answer;
-mod contest;
 mod context;
 pub mod curate;
 mod decoy;
-mod diff;
+pub mod diff;
 pub mod facets;
 pub mod formats;
 mod grade;
-mod import;
+mod kit;
 mod language;
 mod load;
 mod origin;
+mod overrides;
 pub mod own_work;
 mod present;
-mod problem;
+pub mod problem;
 mod protect;
 mod python;
 mod reach;
@@ -29,37 +29,85 @@ mod starter;
 mod suite;
 mod syntax;
 mod task;
+mod testbed;
+mod tree;
 mod verify;
 
 use std::path::Path;
+use std::sync::Arc;
 
-use joust_core::{Bundle, Error, ErrorKind, Grade, Limits, Metrics, Result, Usage};
-use joust_pack::{Data, Found, Pack, PackId, Problem, Task, Workshop, git};
+use joust_core::{CallableKind, EntryPoint, Error, ErrorKind, Result};
+use joust_pack::{
+    Agents, AgentsPart, Data, Extras, JudgeUse, Pack, PackId, PackInfo, PoolItem, Problem, Task,
+    Tracing, Workshop, git,
+};
 use joust_sandbox::System;
 
-pub use crate::{answer::Answer, grade::Evidence, settings::Settings, starter::starter_pool};
-use crate::{
-    problem::{PatchProblem, Source},
-    python::Environment,
-    task::PatchTask,
-};
+pub use crate::answer::Answer;
+use crate::formats::PoolFormat;
+pub use crate::grade::Evidence;
+use crate::problem::{PatchProblem, Source};
+use crate::python::Environment;
+pub use crate::settings::Settings;
+pub use crate::starter::starter_pool;
+use crate::task::PatchTask;
 
 pub const NAME: &str = "patch";
 const VERSION: u32 = 2;
+const ENTRY_POINT: EntryPoint = EntryPoint {
+    file: "agent.py",
+    called: CallableKind::Subclass { base: "BaseAgent", methods: &["solve", "repair"] },
+};
 
 pub struct PatchPack {
+    info: PackInfo,
     settings: Settings,
-    scorer: score::Scorer,
+    /// Besides its own.
+    formats: &'static [&'static dyn PoolFormat],
+    scorer: Arc<score::Scorer>,
     shop: Workshop,
     listings: reach::Listings,
 }
 
 impl PatchPack {
     /// `score` is the lane's.
-    pub fn new(settings: Settings, score: Option<&str>, shop: Workshop) -> Result<Self> {
+    pub fn new(
+        settings: Settings,
+        score: Option<&str>,
+        shop: Workshop,
+        formats: &'static [&'static dyn PoolFormat],
+    ) -> Result<Self> {
         settings.check()?;
-        let scorer = score::Scorer::new(score, &settings.quality, &shop.arena)?;
-        Ok(Self { settings, scorer, shop, listings: reach::Listings::default() })
+        let scorer = Arc::new(score::Scorer::new(score, &settings.quality, &shop.arena)?);
+        let charging = scorer.clone();
+        let info = PackInfo {
+            id: PackId { name: NAME.to_owned(), version: VERSION },
+            entry_point: &ENTRY_POINT,
+            metrics: joust_pack::names(scorer.metrics()),
+            ranking: joust_pack::names(&["score", "fail_to_pass"]),
+            judge_use: JudgeUse::Never,
+            has_references: true,
+            agents: Agents {
+                scaffold: agents::REFERENCE.bundle(),
+                usual: agents::MENDER.bundle(),
+                baseline: agents::BASELINE.bundle(),
+                examples: [agents::BASELINE, agents::MENDER, agents::REWRITER]
+                    .map(|agent| agent.bundle())
+                    .into(),
+            },
+            present: &present::Patches,
+            cache: shop.cache.clone(),
+            extras: Extras {
+                charge: Some(Box::new(move |grade, usage, limits| {
+                    charging.charge(grade, usage, limits)
+                })),
+                could_be_forged: Some(|metrics| {
+                    metrics.get("fail_to_pass").is_some_and(|share| share.get() > 0.0)
+                }),
+                ..Extras::default()
+            },
+        };
+        Ok(Self { info, settings, formats, scorer, shop, listings: reach::Listings::default() })
     }
 
     /// Why an answer does not apply to its problem's repository, if it does not. Runs nothing.
@@ -86,20 +134,24 @@ impl PatchPack {
 }
 
 impl Pack for PatchPack {
-    fn id(&self) -> PackId {
-        PackId { name: NAME.to_owned(), version: VERSION }
+    fn info(&self) -> &PackInfo {
+        &self.info
     }
 
-    fn find(&self, pool: &Path) -> Result<Vec<Found>> {
-        formats::find(pool)
+    fn prepare_graders(&self) -> Result<Option<String>> {
+        Ok(None)
     }
 
-    fn read(&self, found: &Found) -> Result<Problem> {
+    fn agents_part(&self, tracing: &Tracing) -> Result<AgentsPart> {
+        origin::agents_part(self, tracing)
+    }
+
+    fn find(&self, pool: &Path) -> Result<Vec<PoolItem>> {
+        formats::find(pool, self.formats)
+    }
+
+    fn read(&self, found: &PoolItem) -> Result<Problem> {
         formats::read_in(self, found)
-    }
-
-    fn cache(&self) -> &joust_pack::Cache {
-        &self.shop.cache
     }
 
     fn agents_python(&self) -> Result<Environment> {
@@ -118,26 +170,6 @@ impl Pack for PatchPack {
             Some(task) => Box::new(task),
             None => Box::new(PatchTask::prepare(self, problem)?),
         })
-    }
-
-    fn could_be_forged(&self, metrics: &Metrics) -> bool {
-        metrics.get("fail_to_pass").is_some_and(|share| share.get() > 0.0)
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        self.scorer.metrics().to_vec()
-    }
-
-    fn charge(&self, grade: Grade, usage: &Usage, limits: &Limits) -> Grade {
-        self.scorer.charge(grade, usage, limits)
-    }
-
-    fn ranking(&self) -> Vec<&str> {
-        vec!["score", "fail_to_pass"]
-    }
-
-    fn baseline(&self) -> Bundle {
-        agents::BASELINE.bundle()
     }
 
     fn reference(&self, problem: &Data) -> Result<Data> {

@@ -19,7 +19,8 @@ impl PatchPack {
         if bundle.command()?.is_some() {
             return Ok(None);
         }
-        let (site, environment) = (sandbox.site()?, self.agents_python()?);
+        let site = sandbox.site()?;
+        let environment = self.agents_python()?;
         let mut env = environment.variables();
         env.extend(joust_pack::agent::model_variables(model, site.paths.port));
         let job = Job {

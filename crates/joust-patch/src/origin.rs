@@ -1,19 +1,21 @@
 //! What is left of a diff without the lines that the model wrote.
 
-use std::{ops::Range, path::Path, sync::LazyLock};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use fs_err as fs;
 use joust_core::{ErrorKind, File, RelPath, Result};
-use joust_pack::{
-    AgentsPart, Data, Tracing,
-    trace::{self, Origin, Passage, Token},
+use joust_pack::trace::{
+    Origin, Passage, Token, {self},
 };
+use joust_pack::{AgentsPart, Data, Tracing};
 use regex::{Captures, Regex};
 
-use crate::{
-    Answer, Evidence, PatchPack, context::regular_files, diff, formats, problem::PatchProblem,
-    solve::base_file,
-};
+use crate::problem::PatchProblem;
+use crate::solve::base_file;
+use crate::tree::regular_files;
+use crate::{Answer, Evidence, PatchPack, diff, formats};
 
 /// A string, which is kept, or else a comment.
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {

@@ -1,19 +1,20 @@
 //! An agent on the user's own repository, where there is no reference and nothing is graded.
 
-use std::{io::Write, path::PathBuf, process::Command};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use joust_core::{Changes, Error, ErrorKind, Limits, RelPath, Result};
-use joust_pack::{Attempt, Cache, Data, Solved, process};
+use joust_pack::git::asking_git;
+use joust_pack::{Attempt, Cache, Data, SolveOutput, process};
 use joust_sandbox::Sandbox;
 use serde::Deserialize;
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{
-    Answer, PatchPack, diff,
-    problem::{Origin, PatchProblem, Source},
-    repo,
-    solve::{self, Kit, Question},
-};
+use crate::kit::Kit;
+use crate::problem::{Origin, PatchProblem, Source};
+use crate::solve::Question;
+use crate::{Answer, PatchPack, diff, repo, solve};
 
 /// Forges run these with the repository's secrets as soon as they are pushed.
 const WORKFLOWS: [&str; 4] = [".github/workflows/", ".github/actions/", ".gitea/", ".forgejo/"];
@@ -58,7 +59,7 @@ impl Repository {
     /// The one around the working folder.
     pub fn here() -> Result<Self> {
         let ask = |arguments: &[&str], doing: &str, fix: &str| {
-            process::run(Command::new("git").args(arguments), doing, fix)
+            process::run(asking_git(Path::new(".")).args(arguments), doing, fix)
                 .map(|said| said.trim_end_matches('\n').to_owned())
                 .map_err(|error| Error { kind: ErrorKind::Input, ..error })
         };
@@ -80,9 +81,7 @@ impl Repository {
     }
 
     fn git(&self) -> Command {
-        let mut git = Command::new("git");
-        git.current_dir(&self.top);
-        git
+        asking_git(&self.top)
     }
 
     /// What git says, or `None` if it says no.
@@ -128,7 +127,8 @@ impl Repository {
         (remote, stem): (&str, &str),
         lend: impl FnOnce(&mut Command),
     ) -> Result<String> {
-        let (file, folder) = (written(patch)?, tempfile::tempdir()?);
+        let file = written(patch)?;
+        let folder = tempfile::tempdir()?;
         let git = |arguments: &[&str]| {
             let mut git = self.git();
             git.env("GIT_INDEX_FILE", folder.path().join("index")).args(arguments);
@@ -184,7 +184,12 @@ impl<'a> Work<'a> {
         Ok(Self { pack, problem, checkout, _folder: folder })
     }
 
-    pub fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
+    pub fn solve(
+        &self,
+        sandbox: &Sandbox,
+        limits: &Limits,
+        attempt: &Attempt,
+    ) -> Result<SolveOutput> {
         let system = &self.pack.shop.systems.get(None)?;
         let question =
             Question { pack: self.pack, problem: &self.problem, checkout: &self.checkout, system };

@@ -1,16 +1,32 @@
 //! Issues, diffs and test results, for a page or a terminal.
 
+use std::collections::HashSet;
+
 use joust_core::Result;
 use joust_pack::{Body, Data, Item, Part, Present};
 
-use crate::{Answer, Evidence, PatchPack, problem::PatchProblem};
+use crate::problem::PatchProblem;
+use crate::{Answer, Evidence};
 
-impl Present for PatchPack {
+pub struct Patches;
+
+impl Present for Patches {
+    /// The lines that a diff adds, less those that it only moves or indents.
+    fn substance(&self, answer: &Data) -> Result<Vec<String>> {
+        let diff = answer.parse::<Answer>()?.diff;
+        let signed = |sign: char, header: &'static str| {
+            let lines = diff.lines().filter(move |line| !line.starts_with(header));
+            lines.filter_map(move |line| Some(line.strip_prefix(sign)?.trim()))
+        };
+        let removed: HashSet<_> = signed('-', "--- ").collect();
+        Ok(signed('+', "+++ ").filter(|line| !removed.contains(line)).map(str::to_owned).collect())
+    }
+
     fn question(&self, problem: &Data) -> Result<Vec<Part>> {
         Ok(Part::list([("Issue", Body::Prose(problem.parse::<PatchProblem>()?.issue_body))]))
     }
 
-    fn answer(&self, answer: &Data) -> Result<Vec<Part>> {
+    fn answer(&self, answer: &Data, _: Option<&Data>) -> Result<Vec<Part>> {
         let Answer { diff, reasoning } = answer.parse()?;
         Ok(Part::list([("Patch", Body::Diff(diff)), ("Reasoning", Body::Prose(reasoning))]))
     }

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use joust_core::{Changes, Error, File, RelPath, Result};
 
-use crate::{
-    language::{Language, Tree, rust},
-    settings::Overrides,
-};
+use crate::language::{Language, rust};
+use crate::overrides::Overrides;
+use crate::tree::Tree;
 
 /// Whether a file is a test or a test's data, as far as its path shows.
 pub fn is_test(path: &str) -> bool {
@@ -18,7 +17,7 @@ pub fn is_test(path: &str) -> bool {
     }
 }
 
-pub struct Protected {
+pub struct ProtectedPaths {
     language: Language,
     also: GlobSet,
     except: GlobSet,
@@ -26,7 +25,7 @@ pub struct Protected {
     targets: Vec<String>,
 }
 
-impl Protected {
+impl ProtectedPaths {
     pub fn new(overrides: &Overrides) -> Result<Self> {
         let set = |patterns: &[String]| {
             let mut set = GlobSetBuilder::new();
@@ -52,7 +51,8 @@ impl Protected {
     }
 
     pub fn covers(&self, path: &RelPath) -> bool {
-        let (name, language) = (path.as_str(), self.language);
+        let name = path.as_str();
+        let language = self.language;
         let is_target = self.targets.iter().any(|target| target == name);
         (language.is_test(name)
             || language.steers_runner(name)
@@ -136,9 +136,9 @@ mod tests {
             unprotect: vec!["django/test/**".into()],
             ..Overrides::default()
         };
-        let protected = Protected::new(&overrides).unwrap().of(
+        let protected = ProtectedPaths::new(&overrides).unwrap().of(
             Language::Python,
-            crate::python::files::targets(&["checks/a.py::test".into(), "suite.b.Case".into()]),
+            crate::language::python::targets(&["checks/a.py::test".into(), "suite.b.Case".into()]),
         );
         for path in [
             "tests/data/x.json",
@@ -199,7 +199,8 @@ mod tests {
             ),
         ];
         for (language, protected, source) in rows {
-            let rules = Protected::new(&Overrides::default()).unwrap().of(language, Vec::new());
+            let rules =
+                ProtectedPaths::new(&Overrides::default()).unwrap().of(language, Vec::new());
             for (paths, is_protected) in [(protected, true), (source, false)] {
                 for path in paths.split(' ') {
                     assert_eq!(rules.covers(&RelPath::known(path)), is_protected, "{path}");

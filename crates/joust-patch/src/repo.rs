@@ -4,11 +4,8 @@ use std::path::{Path, PathBuf};
 
 use fs_err as fs;
 use joust_core::{File, RelPath, Result};
-use joust_pack::{
-    Cache,
-    git::{clone_with, own_git},
-    process,
-};
+use joust_pack::git::{clone_with, own_git};
+use joust_pack::{Cache, process};
 use joust_sandbox::{hand_over, tree};
 
 use crate::problem::Source;

@@ -88,3 +88,22 @@ pub fn runs(events: impl IntoIterator<Item = Event>) -> Vec<Run> {
     }
     runs
 }
+
+/// How often to run the tests: `fewest` times, then up to `most` while that is quick.
+#[derive(Clone, Copy)]
+pub struct Repeats {
+    pub fewest: u32,
+    pub most: u32,
+}
+
+impl Repeats {
+    pub const ONCE: Self = Self { fewest: 1, most: 1 };
+    pub const QUICK_SECONDS: u32 = 2;
+}
+
+/// The tests that an answer must pass.
+#[derive(Serialize, Deserialize)]
+pub struct Criteria {
+    pub fail_to_pass: Vec<String>,
+    pub pass_to_pass: Vec<String>,
+}

@@ -1,24 +1,19 @@
 //! Poses a problem to an agent, and takes its answer.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
 use ignore::gitignore::Gitignore;
-use joust_core::{Changes, File, Files, Limits, ProblemId, RelPath, Result, text};
-use joust_pack::{Attempt, Data, Solved, agent};
+use joust_core::{Changes, File, Limits, ProblemId, RelPath, Result, text};
+use joust_pack::{Attempt, Data, SolveOutput, agent};
 use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, System, tree};
 use serde::Serialize;
 
-use crate::{
-    Answer, Evidence, PatchPack,
-    context::{self, Choice, Context},
-    diff,
-    language::Language,
-    problem::PatchProblem,
-    repo,
+use crate::context::{
+    Choice, Context, {self},
 };
+use crate::kit::{HowToTest, Kit};
+use crate::problem::PatchProblem;
+use crate::{Answer, Evidence, PatchPack, diff, repo};
 
 const PROBLEM_FILE: &str = "problem.json";
 const BUNDLE_FOLDER: &str = "agent";
@@ -29,7 +24,7 @@ const LITTER: [&str; 7] =
 
 /// The file that `JOUST_PROBLEM` names.
 #[derive(Serialize)]
-struct Posed<'a> {
+struct ProblemFile<'a> {
     protocol: u32,
     id: &'a ProblemId,
     issue_title: &'a str,
@@ -53,34 +48,6 @@ struct Repair {
     test_output: String,
 }
 
-/// How an agent runs the repository's present tests.
-#[derive(Default, Serialize)]
-pub struct HowToTest {
-    pub language: Option<Language>,
-    /// Without the problem's own arguments, which name the test files that the reference changes.
-    pub test_cmd: Vec<String>,
-    pub test_dir: Option<PathBuf>,
-    /// Variables to add to the agent's own for `test_cmd`.
-    pub test_env: BTreeMap<String, String>,
-    pub test_python: Option<PathBuf>,
-    pub test_paths: Vec<PathBuf>,
-}
-
-/// What an agent's sandbox holds so that it can run tests. By default, nothing.
-#[derive(Default)]
-pub struct Kit {
-    pub how: HowToTest,
-    pub inputs: Files,
-    /// Laid over the checkout.
-    pub layers: Vec<PathBuf>,
-    pub tools: Vec<PathBuf>,
-    pub hidden: Vec<PathBuf>,
-    /// Added to the agent's own variables.
-    pub env: BTreeMap<String, String>,
-    /// The names of what the tools leave in the checkout, which is no part of an answer.
-    pub litter: Vec<String>,
-}
-
 /// A problem as far as an agent may know it. Its reference and test command are not read.
 pub struct Question<'a> {
     pub pack: &'a PatchPack,
@@ -96,7 +63,7 @@ pub fn solve(
     sandbox: &Sandbox,
     limits: &Limits,
     attempt: &Attempt,
-) -> Result<Solved> {
+) -> Result<SolveOutput> {
     let site = sandbox.site_on(task.system)?;
     let paths = &site.paths;
     let environment = task.pack.agent_environment_on(task.system)?;
@@ -136,7 +103,7 @@ pub fn solve(
     let answer = take_answer(task, &outcome, limits)?
         .map(|answer| Data::of(&answer))
         .map_err(|why| format!("the agent {why}"));
-    Ok(Solved { answer, doubtful: matches!(outcome.end, End::Lost(_)), log: outcome.log })
+    Ok(SolveOutput { answer, doubtful: matches!(outcome.end, End::Lost(_)), log: outcome.log })
 }
 
 fn pose(
@@ -147,7 +114,8 @@ fn pose(
     attempt: &Attempt,
 ) -> Result<Data> {
     let Question { pack, problem, checkout, .. } = *task;
-    let (title, body) = (&problem.issue_title, &problem.issue_body);
+    let title = &problem.issue_title;
+    let body = &problem.issue_body;
     let listed =
         matches!(pack.settings.context, Choice::Pool).then_some(&problem.origin.context_files);
     let base_commit = repo::head(checkout)?;
@@ -167,7 +135,7 @@ fn pose(
             test_output: evidence.parse::<Evidence>()?.to_string(),
         })
     };
-    Ok(Data::of(&Posed {
+    Ok(Data::of(&ProblemFile {
         protocol: 1,
         id: &problem.id,
         issue_title: &problem.issue_title,

@@ -6,10 +6,8 @@ use joust_core::{File, ProblemId, RelPath};
 use joust_pack::Problem;
 use serde::Deserialize;
 
-use crate::{
-    diff,
-    problem::{Origin, PatchProblem, Source},
-};
+use crate::diff;
+use crate::problem::{Origin, PatchProblem, Source};
 
 const TOPICS: [&str; 4] = [
     include_str!("../starter/lists.toml"),

@@ -1,37 +1,31 @@
 //! One problem with its checkout and the suite that tests it.
 
-use std::path::PathBuf;
+use joust_core::{Changes, Digest, Error, ErrorKind, Limits, Result};
+use joust_pack::{Attempt, Data, GradeOutput, Grading, PracticeOnly, SolveOutput, Task, Usability};
+use joust_sandbox::Sandbox;
 
-use joust_core::{Changes, Digest, Error, ErrorKind, Limits, RelPath, Result};
-use joust_pack::{Attempt, Data, Graded, Grading, PracticeOnly, Solved, Task, Verified};
-use joust_sandbox::{Sandbox, System};
-use serde::Serialize;
-
-use crate::{
-    PatchPack,
-    decoy::{self, Edit},
-    diff, grade,
-    language::{self, BuiltSuite, Language, Repository, Tree},
-    problem::PatchProblem,
-    protect::Protected,
-    python::{self, PythonSuite},
-    reach, repo,
-    settings::Overrides,
-    solve::{self, Question},
-    suite::{Repeats, Suite, Testing},
-    verify::{self, Expected},
+use crate::decoy::{self};
+use crate::grade::GradingCriteria;
+use crate::language::{
+    Language, Repository, {self},
 };
+use crate::problem::PatchProblem;
+use crate::protect::ProtectedPaths;
+use crate::python::PythonSuite;
+use crate::results::Repeats;
+use crate::solve::{
+    Question, {self},
+};
+use crate::suite::built::BuiltSuite;
+use crate::suite::{Suite, TestContext};
+use crate::testbed::Testbed;
+use crate::tree::Tree;
+use crate::verify::{self};
+use crate::{PatchPack, diff, grade, reach, repo};
 
 pub struct PatchTask<'a> {
-    pub pack: &'a PatchPack,
-    pub problem: PatchProblem,
-    pub checkout: PathBuf,
-    pub language: Language,
-    pub overrides: Overrides,
-    pub protected: Protected,
-    pub system: System,
-    pub suite: Box<dyn Suite>,
-    pub digest: Digest,
+    bed: Testbed<'a>,
+    suite: Box<dyn Suite>,
 }
 
 impl<'a> PatchTask<'a> {
@@ -64,7 +58,7 @@ impl<'a> PatchTask<'a> {
             let suite =
                 PythonSuite::prepare(&pack.shop.cache, &system, &checkout, &overrides, &command)
                     .map_err(overridable)?;
-            let targets = python::files::targets(&suite.arguments);
+            let targets = language::python::targets(&suite.arguments);
             (Box::new(suite), targets)
         } else {
             let repository = Repository {
@@ -79,78 +73,66 @@ impl<'a> PatchTask<'a> {
             let targets = suite.targets();
             (Box::new(suite), targets)
         };
-        let protected = Protected::new(&overrides)?.of(language, targets);
+        let protected = ProtectedPaths::new(&overrides)?.of(language, targets);
         let digest = data.digest();
-        Ok(Self { pack, problem, checkout, language, overrides, protected, system, suite, digest })
-    }
-
-    pub fn reference(&self) -> Result<Changes> {
-        diff::changes(&self.problem.reference, &self.checkout)
-    }
-
-    /// The edits that put an answer under the reference's tests, with `edit` made to those, and the
-    /// answer's files that were not used as it wrote them.
-    pub fn under_test(
-        &self,
-        answer: Changes,
-        edit: Option<&Edit>,
-    ) -> Result<(Changes, Vec<RelPath>)> {
-        let mut reference = self.reference()?;
-        edit.iter().for_each(|edit| edit.apply(&mut reference));
-        self.protected.combine(answer, Tree::new(&self.checkout, &reference))
-    }
-
-    /// The reference's changes to the files that an answer can change, without their tests.
-    pub fn fix(&self) -> Result<Changes> {
-        self.protected.fix_in(Tree::new(&self.checkout, &self.reference()?))
-    }
-
-    /// The reference without its fix.
-    pub fn hidden_tests(&self) -> Result<Changes> {
-        Ok(self.under_test(Changes::new(), None)?.0)
-    }
-
-    /// Names what is built from this problem, whichever way the lane scores it.
-    pub fn cache_key(&self) -> impl Serialize {
-        (self.digest, self.suite.digest(), &self.overrides, &self.system)
+        let suite_digest = suite.digest();
+        let bed = Testbed {
+            pack,
+            problem,
+            checkout,
+            language,
+            overrides,
+            protected,
+            system,
+            suite_digest,
+            digest,
+        };
+        Ok(Self { bed, suite })
     }
 }
 
 impl Task for PatchTask<'_> {
     fn environment(&self) -> Digest {
-        let lane = (self.pack.scorer.digest(), self.pack.settings.context);
-        Digest::of_json(&(self.suite.digest(), &self.overrides, &self.system, lane))
+        let lane = (self.bed.pack.scorer.digest(), self.bed.pack.settings.context);
+        Digest::of_json(&(self.suite.digest(), &self.bed.overrides, &self.bed.system, lane))
     }
 
-    fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
-        verify::verify(self, sandbox, limits)
+    fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Usability> {
+        verify::verify(&self.bed, &*self.suite, sandbox, limits)
     }
 
-    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
-        let Self { pack, problem, checkout, system, .. } = self;
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<SolveOutput> {
+        let Testbed { pack, problem, checkout, system, .. } = &self.bed;
         let question = Question { pack, problem, checkout, system };
         solve::solve(
             &question,
-            |paths| self.suite.kit(self, sandbox, paths),
+            |paths| self.suite.kit(&self.bed, sandbox, paths),
             sandbox,
             limits,
             attempt,
         )
     }
 
-    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<GradeOutput> {
         let answer = grading.answer.parse()?;
-        let testing = Testing { task: self, sandbox, limits, repeats: Repeats::ONCE };
+        let testing = TestContext {
+            bed: &self.bed,
+            suite: &*self.suite,
+            sandbox,
+            limits,
+            repeats: Repeats::ONCE,
+        };
         let tested =
             grade::grade(&testing, &grading.criteria.parse()?, &answer, grading.is_thorough);
-        let scored = tested.and_then(|tested| self.pack.scorer.score(self, &answer, tested));
+        let scored =
+            tested.and_then(|tested| self.bed.pack.scorer.score(&self.bed, &answer, tested));
         Ok(scored.unwrap_or_else(grade::unstarted))
     }
 
     fn practice_only(&self, criteria: &Data) -> Result<Option<PracticeOnly>> {
-        if criteria.parse::<Expected>()?.decoys.is_empty() {
+        if criteria.parse::<GradingCriteria>()?.decoys.is_empty() {
             return Ok(Some(PracticeOnly::Unfit(decoy::WHY_NONE.to_owned())));
         }
-        Ok(reach::why_within_reach(self)?.map(PracticeOnly::Unfit))
+        Ok(reach::why_within_reach(&self.bed, &*self.suite)?.map(PracticeOnly::Unfit))
     }
 }

@@ -1,63 +1,53 @@
 //! Finds out, by running them, which tests tell a fix from no fix.
 
 use joust_core::{ErrorKind, Limits, Result, text};
-use joust_pack::{Data, Verified};
+use joust_pack::{Data, Unfit, Usability};
 use joust_sandbox::{End, Sandbox};
-use serde::{Deserialize, Serialize};
 
-use crate::{
-    decoy::{self, Decoy},
-    results::{Outcome, Run},
-    suite::{Repeats, Testing},
-    task::PatchTask,
-};
+use crate::decoy;
+use crate::grade::GradingCriteria;
+use crate::results::{Criteria, Outcome, Repeats, Run};
+use crate::suite::{Suite, TestContext};
+use crate::testbed::Testbed;
 
 const ON_BASE: Repeats = Repeats { fewest: 2, most: 4 };
 const ON_REFERENCE: Repeats = Repeats { fewest: 3, most: 8 };
 
-/// The tests that an answer must pass.
-#[derive(Serialize, Deserialize)]
-pub struct Criteria {
-    pub fail_to_pass: Vec<String>,
-    pub pass_to_pass: Vec<String>,
-}
-
-/// What grading is told.
-#[derive(Serialize, Deserialize)]
-pub struct Expected {
-    #[serde(flatten)]
-    pub tests: Criteria,
-    pub decoys: Vec<Decoy>,
-}
-
-pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
-    let set_aside = |reason, doubtful| Verified::SetAside { reason, doubtful };
-    let reference = match task.reference() {
+pub fn verify(
+    bed: &Testbed,
+    suite: &dyn Suite,
+    sandbox: &Sandbox,
+    limits: &Limits,
+) -> Result<Usability> {
+    let set_aside = |reason, doubtful| Usability::SetAside { reason, doubtful };
+    let reference = match bed.reference() {
         Err(error) if error.kind == ErrorKind::Input => {
             return Ok(set_aside(format!("the reference does not apply: {error}"), false));
         }
         other => other?,
     };
-    if let Some(reason) = task.pack.scorer.refuses(task)? {
+    if let Some(reason) = bed.pack.scorer.refuses(bed)? {
         return Ok(set_aside(reason, false));
     }
-    let testing = |repeats| Testing { task, sandbox, limits, repeats };
-    let before = task.suite.test_trusted(&testing(ON_BASE), task.hidden_tests()?)?;
-    let after = task.suite.test(&testing(ON_REFERENCE), reference)?;
+    let testing = |repeats| TestContext { bed, suite, sandbox, limits, repeats };
+    let before = suite.test_trusted(&testing(ON_BASE), bed.hidden_tests()?)?;
+    let after = suite.test(&testing(ON_REFERENCE), reference)?;
     if let Some(why) = after.cut_short {
-        return Ok(set_aside(
-            format!("cannot be run: with the reference, {why}"),
-            !matches!(after.end, End::Over(_)),
-        ));
+        let why = format!("cannot be run: with the reference, {why}");
+        return Ok(match after.end {
+            End::Over(_) => Usability::Unrunnable(why),
+            _ => set_aside(why, true),
+        });
     }
     if let End::Lost(why) = before.end {
         return Ok(set_aside(format!("cannot be run: {why}"), true));
     }
     // A crash or a hang can be the very bug, so the runs before the fix need not be whole.
-    let given = &task.problem.origin.given;
-    let tests = match criteria(&before.runs, &after.runs).and_then(|seen| given.narrow(seen)) {
+    let given = &bed.problem.origin.given;
+    let tests = match criteria(&before.runs, &after.runs).and_then(|seen| Ok(given.narrow(seen)?)) {
         Ok(tests) => tests,
-        Err(why) => return Ok(set_aside(why, false)),
+        Err(Unfit { reason, is_lasting: true }) => return Ok(set_aside(reason, false)),
+        Err(Unfit { reason, .. }) => return Ok(Usability::Unrunnable(reason)),
     };
     let summary = format!(
         "{} to fix, {} to keep passing{}",
@@ -66,10 +56,10 @@ pub fn verify(task: &PatchTask, sandbox: &Sandbox, limits: &Limits) -> Result<Ve
         given.left_out(&tests)
     );
     let decoys = decoy::make(&testing(Repeats::ONCE), &tests, before.run(), after.run())?;
-    Ok(Verified::Usable { summary, criteria: Data::of(&Expected { tests, decoys }) })
+    Ok(Usability::Usable { summary, criteria: Data::of(&GradingCriteria { tests, decoys }) })
 }
 
-fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
+fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, Unfit> {
     let is_stray = |test: &str| is_stray_failure(test, before, after);
     for (runs, when) in [(after, "with"), (before, "without")] {
         if let Some(test) = unsteady(runs, is_stray) {
@@ -77,11 +67,12 @@ fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
                 "flaky: `{}` gave different results in {} runs {when} the reference",
                 text::one_line(test, 200),
                 runs.len()
-            ));
+            )
+            .into());
         }
     }
     let Some(first) = after.first() else {
-        return Err("cannot be run: the runner recorded nothing".to_owned());
+        return Err(Unfit::for_now("cannot be run: the runner recorded nothing"));
     };
     // A test whose name changes from run to run cannot be asked for.
     let passing = first
@@ -93,19 +84,18 @@ fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, String> {
     if fail_to_pass.is_empty() {
         let failing = first.tests.iter().find(|(_, (outcome, _))| *outcome == Outcome::Failed);
         return Err(match (first.first_load_error(), failing) {
-            (Some(error), _) => {
-                format!("cannot be run: with the reference, the tests do not load: {error}")
-            }
-            (None, Some((test, _))) => {
-                format!(
-                    "the reference turns no failing test into a pass; `{}` fails even with it",
-                    text::one_line(test, 200)
-                )
-            }
+            (Some(error), _) => Unfit::for_now(format!(
+                "cannot be run: with the reference, the tests do not load: {error}"
+            )),
+            (None, Some((test, _))) => format!(
+                "the reference turns no failing test into a pass; `{}` fails even with it",
+                text::one_line(test, 200)
+            )
+            .into(),
             (None, None) if pass_to_pass.is_empty() => {
-                "cannot be run: its test command runs no test".to_owned()
+                Unfit::for_now("cannot be run: its test command runs no test")
             }
-            (None, None) => "needs no fix: its tests pass with no patch".to_owned(),
+            (None, None) => "needs no fix: its tests pass with no patch".into(),
         });
     }
     Ok(Criteria { fail_to_pass, pass_to_pass })

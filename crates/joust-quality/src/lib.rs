@@ -12,13 +12,11 @@ mod worker;
 
 use serde::{Deserialize, Serialize};
 
-pub use crate::{
-    meter::Meter,
-    syntax::grammar,
-    variant::{Variant, has_inline_tests},
-    weights::Weights,
-    worker::serve_if_asked,
-};
+pub use crate::meter::Meter;
+pub use crate::syntax::grammar;
+pub use crate::variant::{Variant, has_inline_tests};
+pub use crate::weights::Weights;
+pub use crate::worker::serve_if_asked;
 
 /// Changes whenever the same change could get another score under the same rules.
 pub const VERSION: u32 = 1;
@@ -52,39 +50,41 @@ pub struct Quality {
     /// The points of all files.
     pub total: f64,
     /// Files that should have counted and could not. They add nothing.
-    pub unscored: Vec<Unscored>,
+    pub unscored: Vec<UnscoredFile>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Unscored {
+pub struct UnscoredFile {
     pub path: String,
-    pub why: Why,
+    pub why: UnscoredReason,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Why {
+pub enum UnscoredReason {
     NoGrammar(String),
     TooLarge,
     TooSlow,
     Crashed,
 }
 
-impl Unscored {
+impl UnscoredFile {
     /// Whether parsing began and did not end, so that another try could differ.
     pub fn is_unfinished(&self) -> bool {
-        matches!(self.why, Why::TooSlow | Why::Crashed)
+        matches!(self.why, UnscoredReason::TooSlow | UnscoredReason::Crashed)
     }
 }
 
-impl std::fmt::Display for Unscored {
+impl std::fmt::Display for UnscoredFile {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} ", self.path)?;
         match &self.why {
-            Why::NoGrammar(grammar) => write!(f, "needs the {grammar} grammar, which joust lacks"),
-            Why::TooLarge => write!(f, "is over the size limit of 1 MB"),
-            Why::TooSlow => write!(f, "could not be parsed in time"),
-            Why::Crashed => write!(f, "crashed its parser"),
+            UnscoredReason::NoGrammar(grammar) => {
+                write!(f, "needs the {grammar} grammar, which joust lacks")
+            }
+            UnscoredReason::TooLarge => write!(f, "is over the size limit of 1 MB"),
+            UnscoredReason::TooSlow => write!(f, "could not be parsed in time"),
+            UnscoredReason::Crashed => write!(f, "crashed its parser"),
         }
     }
 }
@@ -105,7 +105,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn points_become_the_scores_that_gitminer_recorded() {
+    fn points_become_the_scores_that_real_pools_record() {
         for (source, total, recorded) in
             [(9.615, 12.32325, 3.86), (1.765, 2.7055, 0.76), (10.66, 10.66, 4.24), (1e4, 1e4, 30.0)]
         {

@@ -1,6 +1,7 @@
 //! Counts the changed lines of a file that is not code.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
+use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 
@@ -9,7 +10,7 @@ use crate::Variant;
 /// Lines added, and lines removed.
 pub fn changed(variant: Variant, old: &str, new: &str) -> usize {
     match variant {
-        Variant::Gitminer => unmatched(&python_lines(old), &python_lines(new)),
+        Variant::Baseline => unmatched(&python_lines(old), &python_lines(new)),
         Variant::Validator => {
             let diff = Diff::compute(Algorithm::Myers, &InternedInput::new(old, new));
             (diff.count_additions() + diff.count_removals()) as usize
@@ -35,11 +36,14 @@ fn unmatched(old: &[&str], new: &[&str]) -> usize {
     let places: Vec<&[usize]> =
         old.iter().map(|line| places.get(line).map_or(&[][..], Vec::as_slice)).collect();
 
-    let (mut matched, mut gaps) = (0, vec![(0..old.len(), 0..new.len())]);
+    let mut matched = 0;
+    let mut gaps = vec![(0..old.len(), 0..new.len())];
     while let Some((left, right)) = gaps.pop() {
         let (mut i, mut j, mut length) = longest_run(&places, &left, &right);
         while i > left.start && j > right.start && old[i - 1] == new[j - 1] {
-            (i, j, length) = (i - 1, j - 1, length + 1);
+            i -= 1;
+            j -= 1;
+            length += 1;
         }
         let onward = old[i + length..left.end].iter().zip(&new[j + length..right.end]);
         length += onward.take_while(|(old, new)| old == new).count();
@@ -60,7 +64,8 @@ fn longest_run(
 ) -> (usize, usize, usize) {
     let mut best = (left.start, right.start, 0);
     // The runs that end on the line before, and on this one: where on the right, and how long.
-    let (mut before, mut here) = (Vec::<(usize, usize)>::new(), Vec::new());
+    let mut before = Vec::<(usize, usize)>::new();
+    let mut here = Vec::new();
     for i in left.clone() {
         for &j in places[i].iter().filter(|j| right.contains(j)) {
             let continued = before.binary_search_by_key(&j, |(end, _)| end + 1);
@@ -81,9 +86,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn gitminer_counts_as_difflib_does_and_the_validator_as_git_does() {
+    fn the_baseline_counts_as_difflib_does_and_the_validator_as_git_does() {
         let both = |old: &str, new: &str| {
-            [Variant::Gitminer, Variant::Validator].map(|variant| changed(variant, old, new))
+            [Variant::Baseline, Variant::Validator].map(|variant| changed(variant, old, new))
         };
         assert_eq!(both("", "a\nb\n"), [2, 2]);
         assert_eq!(both("a\nb", "a\nb\n"), [0, 2]);

@@ -2,9 +2,9 @@
 
 use joust_core::Result;
 
+use crate::worker::{Job, Worker};
 use crate::{
-    Change, Quality, Rules, Unscored, Variant, Why, has_inline_tests, syntax, table,
-    worker::{Job, Worker},
+    Change, Quality, Rules, UnscoredFile, UnscoredReason, Variant, has_inline_tests, syntax, table,
 };
 
 const MOST_FILE_BYTES: usize = 1_000_000;
@@ -43,14 +43,16 @@ impl<'a> Meter<'a> {
                     quality.total += amount;
                     quality.source += if is_source { amount } else { 0.0 };
                 }
-                Err(why) => quality.unscored.push(Unscored { path: change.path.to_owned(), why }),
+                Err(why) => {
+                    quality.unscored.push(UnscoredFile { path: change.path.to_owned(), why })
+                }
             }
         }
         quality.score = crate::score(quality.source, quality.total, saturation);
         Ok(quality)
     }
 
-    fn file(&mut self, change: &Change) -> Result<Result<Points, Why>> {
+    fn file(&mut self, change: &Change) -> Result<Result<Points, UnscoredReason>> {
         let Rules { variant, weights, .. } = self.rules;
         let path = change.path.to_lowercase();
         let extension = variant.extension(&path);
@@ -61,31 +63,30 @@ impl<'a> Meter<'a> {
         let is_counted = (is_plain || grammar.is_some()) && change.old != change.new;
         let Some(new) = change.new.filter(|_| is_counted) else { return Ok(Ok(Points::default())) };
         if let Some(name) = grammar.filter(|name| syntax::grammar(name).is_none()) {
-            return Ok(Err(Why::NoGrammar(name.to_owned())));
+            return Ok(Err(UnscoredReason::NoGrammar(name.to_owned())));
         }
 
-        let is_gitminers = *variant == Variant::Gitminer;
+        let is_baseline = *variant == Variant::Baseline;
         // gitminer looks for a moved file's old text in its new place.
-        let old = change.old.filter(|_| !(change.moved && is_gitminers)).unwrap_or_default();
+        let old = change.old.filter(|_| !(change.moved && is_baseline)).unwrap_or_default();
         let [old, new] = [old, new].map(|bytes| variant.text(bytes));
-        if old.len().max(new.len()) > MOST_FILE_BYTES && (is_gitminers || !is_plain) {
-            return Ok(Err(Why::TooLarge));
+        if old.len().max(new.len()) > MOST_FILE_BYTES && (is_baseline || !is_plain) {
+            return Ok(Err(UnscoredReason::TooLarge));
         }
-        let is_test =
-            variant.is_test(&path) || (!is_gitminers && has_inline_tests(extension, &new));
+        let is_test = variant.is_test(&path) || (!is_baseline && has_inline_tests(extension, &new));
         let weight = kind.map_or(UNLISTED_WEIGHT, |kind| kind.weight)
             * if is_test { TEST_WEIGHT } else { 1.0 };
         Ok(self.run(&Job { grammar, path: change.path, old: &old, new: &new })?.map(|amount| {
             Points {
                 amount: weight * if is_plain { amount.min(MOST_PLAIN_LINES) } else { amount },
-                is_source: !is_test && (is_gitminers || !is_plain),
+                is_source: !is_test && (is_baseline || !is_plain),
             }
         }))
     }
 
-    fn run(&mut self, job: &Job) -> Result<Result<f64, Why>> {
+    fn run(&mut self, job: &Job) -> Result<Result<f64, UnscoredReason>> {
         if self.seconds_left <= 0.0 {
-            return Ok(Err(Why::TooSlow));
+            return Ok(Err(UnscoredReason::TooSlow));
         }
         let mut worker = self.worker.take().map_or_else(|| Worker::start(self.rules), Ok)?;
         let done = worker.run(job)?;
@@ -93,6 +94,8 @@ impl<'a> Meter<'a> {
         self.seconds_left -= done.as_ref().map_or(most, |done| done.seconds);
         self.worker = done.is_ok().then_some(worker);
         // The kernel stops a worker only on a whole second.
-        Ok(done.and_then(|done| (done.seconds <= most).then_some(done.amount).ok_or(Why::TooSlow)))
+        Ok(done.and_then(|done| {
+            (done.seconds <= most).then_some(done.amount).ok_or(UnscoredReason::TooSlow)
+        }))
     }
 }

@@ -80,7 +80,8 @@ mod tests {
 
     /// Every node, with its place.
     fn nodes(tree: &Tree) -> Vec<(u16, tree_sitter::Range)> {
-        let (mut nodes, mut waiting) = (Vec::new(), vec![tree.root_node()]);
+        let mut nodes = Vec::new();
+        let mut waiting = vec![tree.root_node()];
         while let Some(node) = waiting.pop() {
             nodes.push((node.kind_id(), node.range()));
             waiting.extend(node.children(&mut node.walk()));
@@ -96,7 +97,8 @@ mod tests {
             ("go", include_str!("../../joust-patch/runners/record.go")),
             ("ruby", include_str!("../../joust-patch/runners/tests.rb")),
         ];
-        let (mut rng, mut sound) = (fastrand::Rng::with_seed(1), 0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut sound = 0;
         for (name, old) in sources {
             let grammar = crate::syntax::grammar(name).unwrap();
             let mut parser = Reparser::new(&grammar);

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashMapExt};
 use tree_sitter::{Language, Tree};
 
-use crate::{Rules, reparse::Reparser};
+use crate::Rules;
+use crate::reparse::Reparser;
 
 /// By the name that Gittensor's table of languages uses.
 pub fn grammar(name: &str) -> Option<Language> {
@@ -58,7 +59,8 @@ struct Surplus<'a> {
 
 impl Scales {
     pub fn new(grammar: &Language, rules: &Rules) -> Self {
-        let (mut named, mut kinds) = (HashMap::new(), vec![Kind::default()]);
+        let mut named = HashMap::new();
+        let mut kinds = vec![Kind::default()];
         let nodes = &rules.weights.nodes;
         let place = |id: usize| {
             let name = grammar.node_kind_for_id(id as u16).unwrap_or_default();

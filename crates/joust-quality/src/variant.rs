@@ -1,6 +1,7 @@
 //! Where gitminer's scorer and the validator's disagree.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub enum Variant {
     /// The one that made gitminer's baselines.
     #[default]
-    Gitminer,
+    Baseline,
     /// The one that Gittensor pays by.
     Validator,
 }
@@ -19,14 +20,14 @@ impl Variant {
     /// The processor time that one file may take, unless the rules say otherwise.
     pub fn seconds(self) -> u32 {
         match self {
-            Self::Gitminer => 5,
+            Self::Baseline => 5,
             Self::Validator => 2,
         }
     }
 
     pub(crate) fn is_comment(self, kind: &str) -> bool {
         let own: &[&str] = match self {
-            Self::Gitminer => &["multiline_comment", "comment_block", "inline_comment", "shebang"],
+            Self::Baseline => &["multiline_comment", "comment_block", "inline_comment", "shebang"],
             Self::Validator => &["documentation_comment"],
         };
         ["comment", "line_comment", "block_comment", "doc_comment"].contains(&kind)
@@ -37,7 +38,7 @@ impl Variant {
     pub(crate) fn extension(self, path: &str) -> &str {
         let name = path.rsplit('/').next().unwrap_or(path);
         match (self, name.rsplit_once('.')) {
-            (Self::Gitminer, None | Some(("", _) | (_, ""))) => name,
+            (Self::Baseline, None | Some(("", _) | (_, ""))) => name,
             (_, Some((_, extension))) => extension,
             (Self::Validator, None) if ["dockerfile", "makefile"].contains(&name) => name,
             (Self::Validator, None) => "",
@@ -54,7 +55,7 @@ impl Variant {
         }
         match self {
             // It misses a folder of tests at the top.
-            Self::Gitminer => {
+            Self::Baseline => {
                 folders.skip(1).any(|folder| ["test", "tests", "spec", "specs"].contains(&folder))
                     || name.contains("_test.")
                     || name.contains("spec.")
@@ -81,7 +82,7 @@ impl Variant {
     /// gitminer reads files in Python's text mode, which makes every line end a line feed.
     pub(crate) fn text(self, bytes: &[u8]) -> Cow<'_, str> {
         let text = String::from_utf8_lossy(bytes);
-        if self == Self::Gitminer && text.contains('\r') {
+        if self == Self::Baseline && text.contains('\r') {
             return text.replace("\r\n", "\n").replace('\r', "\n").into();
         }
         text
@@ -99,7 +100,8 @@ pub fn has_inline_tests(extension: &str, text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Variant::*, *};
+    use super::Variant::*;
+    use super::*;
 
     #[test]
     fn each_variant_has_its_own_idea_of_a_test_file() {
@@ -117,7 +119,7 @@ mod tests {
             ("src/click/testing.py", [false, false]),
         ] {
             assert_eq!(
-                [Gitminer, Validator].map(|variant| variant.is_test(path)),
+                [Baseline, Validator].map(|variant| variant.is_test(path)),
                 expected,
                 "{path}"
             );
@@ -132,7 +134,7 @@ mod tests {
             ("a.b/config", ["config", ""]),
             (".config", [".config", "config"]),
         ] {
-            assert_eq!([Gitminer, Validator].map(|variant| variant.extension(path)), expected);
+            assert_eq!([Baseline, Validator].map(|variant| variant.extension(path)), expected);
         }
     }
 

@@ -1,10 +1,13 @@
 //! What each kind of node and of file weighs: joust's table, or upstream's files.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use fs_err as fs;
-use joust_core::{Error, Result, settings::in_range, text};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use joust_core::settings::in_range;
+use joust_core::{Error, Result, text};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::table;
 

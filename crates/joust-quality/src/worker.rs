@@ -1,25 +1,19 @@
 //! Measures files in a process of its own. Grammars are C, and answers are strangers' text: one
 //! that crashes a parser, or keeps it busy for ever, must not take a round with it.
 
-use std::{
-    collections::HashMap,
-    io::{self, Read, Write},
-    os::unix::process::ExitStatusExt,
-    path::PathBuf,
-    process::{self, Child, Command, Stdio},
-};
+use std::collections::HashMap;
+use std::io::{self, Read, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{self, Child, Command, Stdio};
 
 use joust_core::{Error, Result};
-use rustix::{
-    process::{Resource, Rlimit, Signal, getrlimit, setrlimit},
-    time::{ClockId, clock_gettime},
-};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Rules, Why, lines,
-    syntax::{self, Scales},
-};
+use crate::syntax::{self, Scales};
+use crate::{Rules, UnscoredReason, lines};
 
 const ARGUMENT: &str = "__measure";
 const MOST_MEMORY_BYTES: u64 = 2 << 30;
@@ -33,7 +27,7 @@ pub struct Job<'a> {
     pub new: &'a str,
 }
 
-pub struct Done {
+pub struct WorkerReply {
     /// Points before the file's weight, or changed lines.
     pub amount: f64,
     pub seconds: f64,
@@ -54,20 +48,20 @@ impl Worker {
     }
 
     /// After an inner error the worker is gone.
-    pub fn run(&mut self, job: &Job) -> Result<Result<Done, Why>> {
+    pub fn run(&mut self, job: &Job) -> Result<Result<WorkerReply, UnscoredReason>> {
         let mut reply = [[0; 8]; 2];
         let asked = self.send(job).and_then(|()| {
             self.0.stdout.as_mut().expect("it is piped").read_exact(reply.as_flattened_mut())
         });
         if asked.is_ok() {
             let [amount, seconds] = reply.map(f64::from_le_bytes);
-            return Ok(Ok(Done { amount, seconds }));
+            return Ok(Ok(WorkerReply { amount, seconds }));
         }
         let status = self.0.wait()?;
         match status.signal().and_then(Signal::from_named_raw) {
-            Some(Signal::XCPU) => Ok(Err(Why::TooSlow)),
+            Some(Signal::XCPU) => Ok(Err(UnscoredReason::TooSlow)),
             Some(Signal::SEGV | Signal::ABORT | Signal::BUS | Signal::ILL | Signal::FPE) => {
-                Ok(Err(Why::Crashed))
+                Ok(Err(UnscoredReason::Crashed))
             }
             _ => Err(failed(status)),
         }
@@ -104,7 +98,8 @@ pub fn serve_if_asked() {
 }
 
 fn serve() -> io::Result<()> {
-    let (mut input, mut output) = (io::stdin().lock(), io::stdout().lock());
+    let mut input = io::stdin().lock();
+    let mut output = io::stdout().lock();
     let rules: Rules = postcard::from_bytes(&receive(&mut input)?).map_err(io::Error::other)?;
     for (resource, most) in
         [(Resource::Core, 0), (Resource::Nofile, 0), (Resource::Data, MOST_MEMORY_BYTES)]
@@ -119,8 +114,8 @@ fn serve() -> io::Result<()> {
             postcard::from_bytes(&bytes).map_err(io::Error::other)?;
         // Processor time, so that a busy machine costs an answer nothing.
         let started = cpu_seconds();
-        let (until, maximum) =
-            (started.ceil() as u64 + u64::from(rules.seconds), getrlimit(Resource::Cpu).maximum);
+        let until = started.ceil() as u64 + u64::from(rules.seconds);
+        let maximum = getrlimit(Resource::Cpu).maximum;
         setrlimit(
             Resource::Cpu,
             Rlimit { current: Some(until.min(maximum.unwrap_or(until))), maximum },

@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use joust_core::{Digest, Result};
-use tokio::{io::AsyncReadExt, time::timeout};
+use tokio::io::AsyncReadExt;
+use tokio::time::timeout;
 
-use crate::{connect::Link, wire::Carried};
+use crate::connect::Link;
+use crate::wire::BlobLocation;
 
 const MOST_INLINE_BYTES: usize = 64 << 10;
 /// As hex, well under NATS's 1 MiB.
@@ -14,12 +16,13 @@ const MOST_BYTES: usize = 512 << 20;
 
 impl Link {
     /// `again` stores it even if the store says that it has it.
-    pub async fn carry(&self, blobs: &[Vec<u8>], again: bool) -> Result<Vec<Carried>> {
-        let (mut carried, mut room) = (Vec::new(), MOST_INLINE_IN_ALL);
+    pub async fn carry(&self, blobs: &[Vec<u8>], again: bool) -> Result<Vec<BlobLocation>> {
+        let mut carried = Vec::new();
+        let mut room = MOST_INLINE_IN_ALL;
         for blob in blobs {
             if blob.len() <= MOST_INLINE_BYTES.min(room) {
                 room -= blob.len();
-                carried.push(Carried::Inline(blob.clone()));
+                carried.push(BlobLocation::Inline(blob.clone()));
                 continue;
             }
             let digest = Digest::of(blob);
@@ -30,7 +33,7 @@ impl Link {
                     .await
                     .map_err(|error| self.failed(error))?;
             }
-            carried.push(Carried::Stored(digest));
+            carried.push(BlobLocation::Stored(digest));
         }
         Ok(carried)
     }

@@ -1,24 +1,20 @@
 //! The connection, and the streams on it.
 
-use std::{
-    env,
-    fmt::Display,
-    sync::OnceLock,
-    time::{Duration, Instant},
-};
+use std::env;
+use std::fmt::Display;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
-use async_nats::{
-    ConnectOptions, ServerAddr,
-    jetstream::{
-        self,
-        consumer::{PullConsumer, pull},
-        object_store::{self, ObjectStore},
-        stream::{self, RetentionPolicy, Stream},
-    },
-};
-use joust_core::{Error, Result, settings::in_range, text};
+use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::object_store::{self, ObjectStore};
+use async_nats::jetstream::stream::{self, RetentionPolicy, Stream};
+use async_nats::jetstream::{self};
+use async_nats::{ConnectOptions, ServerAddr};
+use joust_core::settings::in_range;
+use joust_core::{Error, Result, text};
 use serde::Deserialize;
-use tokio::{runtime::Runtime, sync::Mutex};
+use tokio::runtime::Runtime;
+use tokio::sync::Mutex;
 
 use crate::wire::{self, Worker};
 
@@ -33,9 +29,9 @@ pub(crate) const AFTER_TROUBLE: Duration = Duration::from_millis(500);
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// After so long with no word from its worker, a job goes to another.
+    /// A job goes to another worker after this long with no word from its own.
     pub ack_seconds: u64,
-    /// How long to do without the queue, or without a worker, before pausing.
+    /// A round pauses after this long without the queue or without a worker.
     pub wait_seconds: u64,
 }
 
@@ -83,7 +79,7 @@ impl Queue {
                 "write it as nats://HOST:4222 or tls://HOST:4222, and give credentials in NATS_CREDS, or NATS_USER and NATS_PASSWORD",
             )
         })?;
-        joust_gateway::install_cryptography();
+        joust_http::client::install_cryptography();
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(1).max_blocking_threads(4096).enable_all().build()?;
         let link = runtime.block_on(async {
@@ -138,7 +134,8 @@ impl Link {
     pub async fn open(url: &str, settings: Settings, client: async_nats::Client) -> Result<Self> {
         let context = jetstream::new(client.clone());
         let stream = async |name: &str, subjects: &str, retention| {
-            let (name, subjects) = (name.to_owned(), vec![subjects.to_owned()]);
+            let name = name.to_owned();
+            let subjects = vec![subjects.to_owned()];
             let config =
                 stream::Config { name, subjects, retention, max_age: KEPT, ..Default::default() };
             context.get_or_create_stream(config).await.map_err(|error| unreachable(url, error))

@@ -1,32 +1,26 @@
 //! Sees one job through to its result.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
-use async_nats::{
-    Subscriber,
-    jetstream::{
-        context::PublishErrorKind, message::PublishMessage, stream::LastRawMessageErrorKind,
-    },
-};
+use async_nats::Subscriber;
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::stream::LastRawMessageErrorKind;
 use futures_util::StreamExt;
 use joust_core::{Digest, Error, Result, text};
 use tokio::time::sleep_until;
 
-use crate::{
-    Parcel, Queue,
-    connect::{AFTER_TROUBLE, Link},
-    wire::{self, Carried, Done, Job, News, VERSION},
-};
+use crate::connect::{AFTER_TROUBLE, Link};
+use crate::wire::{self, BlobLocation, Job, JobResult, JobUpdate, VERSION};
+use crate::{Parcel, Queue};
 
 /// A job that so many workers died on is not given to more.
 const MOST_LOST: u32 = 5;
 /// Nor, in a large fleet, is one that so many gave back.
 const MOST_DECLINES: usize = 10;
 
-pub struct Finished<T> {
+pub struct FinishedJob<T> {
     pub result: T,
     pub worker: String,
     /// Runs that were begun, and whose results never came.
@@ -34,15 +28,15 @@ pub struct Finished<T> {
 }
 
 /// Reads a result, or says why it is not this job's.
-type Read<'a, T> = &'a dyn Fn(Parcel) -> Result<T, String>;
+type ResultParser<'a, T> = &'a dyn Fn(Parcel) -> Result<T, String>;
 
-struct Waiting<'a, T> {
+struct PendingJob<'a, T> {
     queue: &'a Queue,
     link: &'a Link,
     pack: &'a str,
     id: Digest,
     parcel: &'a Parcel,
-    read: Read<'a, T>,
+    read: ResultParser<'a, T>,
     sent: u32,
     /// Since when no worker has been busy.
     idle: Option<Instant>,
@@ -59,12 +53,12 @@ impl Queue {
         &self,
         (pack, id): (&str, Digest),
         parcel: &Parcel,
-        read: Read<T>,
+        read: ResultParser<T>,
         still_stands: impl Fn(&T) -> bool,
-    ) -> Result<Finished<T>> {
+    ) -> Result<FinishedJob<T>> {
         self.given_up.get().cloned().map_or(Ok(()), Err)?;
         let link = &self.link;
-        let mut waiting = Waiting {
+        let mut waiting = PendingJob {
             queue: self,
             link,
             pack,
@@ -104,18 +98,20 @@ impl Queue {
     }
 }
 
-impl<T> Waiting<'_, T> {
-    async fn wait(&mut self, [mut results, mut news]: [Subscriber; 2]) -> Result<Finished<T>> {
+impl<T> PendingJob<'_, T> {
+    async fn wait(&mut self, [mut results, mut news]: [Subscriber; 2]) -> Result<FinishedJob<T>> {
         let settings = self.link.settings;
         let every = Duration::from_secs(settings.ack_seconds.min(settings.wait_seconds)) / 2;
-        let (mut due, mut is_first, mut troubled) = (Instant::now(), true, None::<Instant>);
+        let mut due = Instant::now();
+        let mut is_first = true;
+        let mut troubled = None::<Instant>;
         loop {
             let went = tokio::select! {
                 biased;
                 Some(said) = news.next() => {
                     match serde_json::from_slice(&said.payload) {
-                        Ok(News::Took) => (self.taken, self.idle) = (self.taken + 1, None),
-                        Ok(News::Declined { worker, error }) => {
+                        Ok(JobUpdate::Took) => (self.taken, self.idle) = (self.taken + 1, None),
+                        Ok(JobUpdate::Declined { worker, error }) => {
                             self.decline(worker, error);
                             due = Instant::now();
                         }
@@ -149,7 +145,7 @@ impl<T> Waiting<'_, T> {
     }
 
     /// Makes up for whatever was lost: word of the result, the job, or the streams themselves.
-    async fn tend(&mut self) -> Result<Option<Finished<T>>> {
+    async fn tend(&mut self) -> Result<Option<FinishedJob<T>>> {
         let tended = async {
             match self.stored().await? {
                 None => self.send().await.map(|()| None),
@@ -183,9 +179,11 @@ impl<T> Waiting<'_, T> {
 
     /// Does nothing while the job is in the queue.
     async fn send(&mut self) -> Result<()> {
-        let (link, again) = (self.link, std::mem::take(&mut self.must_store_again));
-        let (id, ack_seconds, body) =
-            (self.id, link.settings.ack_seconds, self.parcel.body.clone());
+        let link = self.link;
+        let again = std::mem::take(&mut self.must_store_again);
+        let id = self.id;
+        let ack_seconds = link.settings.ack_seconds;
+        let body = self.parcel.body.clone();
         let job =
             Job { id, ack_seconds, body, blobs: link.carry(&self.parcel.blobs, again).await? };
         let message = PublishMessage::build()
@@ -203,7 +201,7 @@ impl<T> Waiting<'_, T> {
         }
     }
 
-    async fn stored(&mut self) -> Result<Option<Finished<T>>> {
+    async fn stored(&mut self) -> Result<Option<FinishedJob<T>>> {
         match self.link.results.get_last_raw_message_by_subject(&wire::result(&self.id)).await {
             Ok(stored) => self.open(&stored.payload).await,
             Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
@@ -212,14 +210,14 @@ impl<T> Waiting<'_, T> {
     }
 
     /// `None` if it is rejected, and so the job must run again.
-    async fn open(&mut self, payload: &[u8]) -> Result<Option<Finished<T>>> {
-        let (worker, why) = match serde_json::from_slice::<Done>(payload) {
+    async fn open(&mut self, payload: &[u8]) -> Result<Option<FinishedJob<T>>> {
+        let (worker, why) = match serde_json::from_slice::<JobResult>(payload) {
             Err(_) => ("a worker".to_owned(), "it is malformed".to_owned()),
             Ok(done) if done.version != VERSION => {
                 (done.worker, format!("it is from version {}", done.version))
             }
             Ok(done) if done.id != self.id => (done.worker, "it is another job's".to_owned()),
-            Ok(Done { worker, body, blobs, .. }) => {
+            Ok(JobResult { worker, body, blobs, .. }) => {
                 let read = match self.collect(blobs).await {
                     Ok(blobs) => (self.read)(Parcel { body, blobs }),
                     // If the queue is there, it is the content that is gone.
@@ -227,7 +225,7 @@ impl<T> Waiting<'_, T> {
                 };
                 match read {
                     Ok(result) => {
-                        return Ok(Some(Finished {
+                        return Ok(Some(FinishedJob {
                             result,
                             worker,
                             lost: self.taken.saturating_sub(1),
@@ -243,12 +241,12 @@ impl<T> Waiting<'_, T> {
         self.forget_result().await.map(|()| None)
     }
 
-    async fn collect(&self, carried: Vec<Carried>) -> Result<Vec<Vec<u8>>> {
+    async fn collect(&self, carried: Vec<BlobLocation>) -> Result<Vec<Vec<u8>>> {
         let mut blobs = Vec::new();
         for blob in carried {
             blobs.push(match blob {
-                Carried::Inline(bytes) => bytes,
-                Carried::Stored(digest) => self.link.fetch(&digest).await?,
+                BlobLocation::Inline(bytes) => bytes,
+                BlobLocation::Stored(digest) => self.link.fetch(&digest).await?,
             });
         }
         Ok(blobs)

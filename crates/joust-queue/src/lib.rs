@@ -10,10 +10,8 @@ mod roll;
 mod wire;
 mod work;
 
-pub use crate::{
-    connect::{Queue, Settings},
-    dispatch::Finished,
-    roll::Census,
-    wire::{Parcel, VERSION, Worker},
-    work::Handler,
-};
+pub use crate::connect::{Queue, Settings};
+pub use crate::dispatch::FinishedJob;
+pub use crate::roll::Census;
+pub use crate::wire::{Parcel, VERSION, Worker};
+pub use crate::work::Handler;

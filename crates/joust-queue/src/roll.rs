@@ -7,10 +7,8 @@ use joust_core::{Error, Result, text};
 use serde::Serialize;
 use tokio::time::timeout;
 
-use crate::{
-    Queue,
-    wire::{self, VERSION, Worker},
-};
+use crate::Queue;
+use crate::wire::{self, VERSION, Worker};
 
 /// The roll call ends once no worker has answered for so long.
 const QUIET: Duration = Duration::from_millis(150);
@@ -71,7 +69,8 @@ impl Queue {
 
     /// Jobs that wait together share one roll call.
     async fn workers(&self) -> Result<Vec<Worker>> {
-        let (link, mut last) = (&self.link, self.roll.lock().await);
+        let link = &self.link;
+        let mut last = self.roll.lock().await;
         if let Some((_, workers)) = last.as_ref().filter(|(at, _)| at.elapsed() < FRESH) {
             return Ok(workers.clone());
         }
@@ -84,7 +83,8 @@ impl Queue {
         // On a slow link, the first answer takes at least as long as this.
         let began = Instant::now();
         link.jobs.get_info().await.map_err(|error| link.failed(error))?;
-        let (quiet, mut workers) = (QUIET + 2 * began.elapsed(), Vec::<Worker>::new());
+        let quiet = QUIET + 2 * began.elapsed();
+        let mut workers = Vec::<Worker>::new();
         while let Ok(Some(answer)) = timeout(quiet, answers.next()).await {
             workers.extend(serde_json::from_slice(&answer.payload).ok());
         }

@@ -39,7 +39,7 @@ pub struct Parcel {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Carried {
+pub enum BlobLocation {
     Inline(#[serde(with = "hex")] Vec<u8>),
     /// In the object store.
     Stored(Digest),
@@ -50,21 +50,21 @@ pub struct Job {
     pub id: Digest,
     pub ack_seconds: u64,
     pub body: Box<RawValue>,
-    pub blobs: Vec<Carried>,
+    pub blobs: Vec<BlobLocation>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Done {
+pub struct JobResult {
     pub id: Digest,
     pub version: String,
     pub worker: String,
     pub body: Box<RawValue>,
-    pub blobs: Vec<Carried>,
+    pub blobs: Vec<BlobLocation>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum News {
+pub enum JobUpdate {
     Took,
     /// It has given the job back.
     Declined {

@@ -1,32 +1,26 @@
 //! A worker: it pulls a job whenever it has room, and keeps the job's lease while it runs.
 
-use std::{
-    io::Write,
-    os::unix::fs::DirBuilderExt,
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::{Duration, Instant},
-};
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
-use async_nats::jetstream::{AckKind, Message, consumer::PullConsumer};
+use async_nats::jetstream::consumer::PullConsumer;
+use async_nats::jetstream::{AckKind, Message};
 use fs_err as fs;
-use futures_util::{StreamExt, future::join_all};
+use futures_util::StreamExt;
+use futures_util::future::join_all;
 use joust_core::{Digest, Error, Result};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::Semaphore,
-    task::spawn_blocking,
-    time::{sleep, timeout},
-};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+use tokio::time::{sleep, timeout};
 
-use crate::{
-    Parcel, Queue,
-    connect::{AFTER_TROUBLE, Link},
-    wire::{self, Carried, Done, Job, News, Worker},
-};
+use crate::connect::{AFTER_TROUBLE, Link};
+use crate::wire::{self, BlobLocation, Job, JobResult, JobUpdate, Worker};
+use crate::{Parcel, Queue};
 
 const PULL: Duration = Duration::from_secs(2);
 /// How long a job that is given back waits, in ms. Workers are served in turn, so with a fixed wait
@@ -41,7 +35,7 @@ pub trait Handler: Send + Sync + 'static {
     fn run(&self, job: Parcel) -> Result<Parcel>;
 }
 
-struct Working {
+struct WorkerState {
     link: Link,
     own: Worker,
     handler: Box<dyn Handler>,
@@ -61,11 +55,13 @@ impl Queue {
         ready: impl FnOnce(),
     ) -> Result<()> {
         fs::create_dir_all(&blobs)?;
-        let (slots, draining) = (Arc::new(Semaphore::new(own.slots)), AtomicBool::new(false));
+        let slots = Arc::new(Semaphore::new(own.slots));
+        let draining = AtomicBool::new(false);
         let working =
-            Arc::new(Working { link: self.link.clone(), own, handler, blobs, slots, draining });
+            Arc::new(WorkerState { link: self.link.clone(), own, handler, blobs, slots, draining });
         let worked = self.runtime.block_on(async {
-            let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+            let mut terminate = signal(SignalKind::terminate())?;
+let mut interrupt = signal(SignalKind::interrupt())?;
             let mut stop = async || tokio::select! { _ = terminate.recv() => (), _ = interrupt.recv() => () };
             let link = &working.link;
             let mut calls = link.client.subscribe(wire::ROLL_CALL).await.map_err(|error| link.failed(error))?;
@@ -95,7 +91,7 @@ impl Queue {
     }
 }
 
-impl Working {
+impl WorkerState {
     fn running(&self) -> usize {
         self.own.slots - self.slots.available_permits()
     }
@@ -128,7 +124,8 @@ impl Working {
         let Some(message) = timeout(PULL + AFTER_TROUBLE, batch.next()).await.ok()? else {
             return Some(());
         };
-        let (message, working) = (message.ok()?, self.clone());
+        let message = message.ok()?;
+        let working = self.clone();
         match self.slots.clone().try_acquire_owned() {
             Ok(slot) => drop(tokio::spawn(async move {
                 working.take(message).await;
@@ -143,8 +140,9 @@ impl Working {
         let Ok(job) = serde_json::from_slice::<Job>(&message.payload) else {
             return drop(message.ack_with(AckKind::Term).await);
         };
-        let (id, began, every) =
-            (job.id, Instant::now(), Duration::from_secs(job.ack_seconds.clamp(1, 30)) / 4);
+        let id = job.id;
+        let began = Instant::now();
+        let every = Duration::from_secs(job.ack_seconds.clamp(1, 30)) / 4;
         let tell = async |news| {
             drop(self.link.client.publish(wire::news(&id), wire::bytes(&news).into()).await)
         };
@@ -154,9 +152,10 @@ impl Working {
                 let _ = message.ack_with(AckKind::Progress).await;
             }
         };
-        tell(News::Took).await;
+        tell(JobUpdate::Took).await;
         let done = tokio::select! { done = self.finish(job) => done, never = keep_lease => never };
-        let (job, seconds) = (id.short(), began.elapsed().as_secs_f64());
+        let job = id.short();
+        let seconds = began.elapsed().as_secs_f64();
         let ack = match done {
             Ok(()) => {
                 tracing::info!(name: "job", outcome = "done", job, seconds);
@@ -164,7 +163,7 @@ impl Working {
             }
             Err(error) => {
                 tracing::warn!(name: "job", outcome = "declined", job, seconds, why = error.with_fix());
-                tell(News::Declined { worker: self.own.name.clone(), error }).await;
+                tell(JobUpdate::Declined { worker: self.own.name.clone(), error }).await;
                 AckKind::Nak(Some(Duration::from_millis(fastrand::u64(DECLINED_FOR))))
             }
         };
@@ -175,9 +174,9 @@ impl Working {
         let mut blobs = Vec::new();
         for blob in carried {
             match blob {
-                Carried::Inline(bytes) => blobs.push(bytes),
-                Carried::Stored(digest) if self.handler.has(&digest) => {}
-                Carried::Stored(digest) => blobs.push(self.input(digest).await?),
+                BlobLocation::Inline(bytes) => blobs.push(bytes),
+                BlobLocation::Stored(digest) if self.handler.has(&digest) => {}
+                BlobLocation::Stored(digest) => blobs.push(self.input(digest).await?),
             }
         }
         let working = self.clone();
@@ -197,8 +196,9 @@ impl Working {
     }
 
     async fn report(&self, id: Digest, Parcel { body, blobs }: &Parcel) -> Result<()> {
-        let (link, Worker { name, version, .. }) = (&self.link, self.own.clone());
-        let done = Done {
+        let link = &self.link;
+        let Worker { name, version, .. } = self.own.clone();
+        let done = JobResult {
             id,
             version,
             worker: name,

@@ -2,22 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use joust_core::{
-    Digest, Trial,
-    rule::{KEY_FAILED, SUBSTITUTIONS},
-    text,
-};
+use joust_core::rule::{KEY_FAILED, SUBSTITUTIONS};
+use joust_core::{Digest, Trial, text};
 use joust_gateway::Pin;
-use joust_room::{
-    Details, Ending, Statement, Subject,
-    attest::{Collateral, Policy, Quote},
-};
+use joust_room::attest::{Collateral, Policy, Quote};
+use joust_room::{Details, Ending, Statement, Subject};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Conditions, Report,
-    check::{Finding, ensure},
-};
+use crate::finding::{Finding, ensure};
+use crate::{Conditions, Report};
 
 /// What a lane asks of its room.
 #[derive(Clone, Serialize, Deserialize)]
@@ -78,12 +71,14 @@ pub(crate) fn check(report: &Report) -> Option<Finding> {
             .any(claims)
             .then(|| Err("a trial claims a room's word, and the round had no room".to_owned()));
     };
-    let (none, payers) = (Attestation::default(), report.lock.payers());
+    let none = Attestation::default();
+    let payers = report.lock.payers();
     let checker =
         Checker { report, conditions, trust, all: report.attestation.as_ref().unwrap_or(&none) };
     let mut quotes = HashSet::new();
     let checked = report.sides().try_for_each(|(bundle, trials)| {
-        let (pays, mut own) = (trust.sealed_keys && payers.contains_key(&bundle), HashSet::new());
+        let pays = trust.sealed_keys && payers.contains_key(&bundle);
+        let mut own = HashSet::new();
         for trial in trials {
             let nonce = checker
                 .trial(bundle, pays, trial)

@@ -17,12 +17,12 @@ pub struct Chain {
     pub king: Option<Digest>,
     /// The hash of the secret that the next round to lock will draw from.
     pub next_commitment: Digest,
-    pub rounds: Vec<Chained>,
+    pub rounds: Vec<ChainRound>,
 }
 
 /// A round is listed from the moment it locks.
 #[derive(Serialize, Deserialize)]
-pub struct Chained {
+pub struct ChainRound {
     pub round: u32,
     pub commitment: Digest,
     /// The fingerprints of its lock and, once it is over, of its report.

@@ -1,27 +1,18 @@
 //! Checks a report against the other published files.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use joust_core::{Error, Result, draw, lifecycle::Match, rule::Verdict, text};
+use joust_core::lifecycle::Match;
+use joust_core::rule::Verdict;
+use joust_core::{Error, Result, draw, text};
 use serde::Serialize;
 
-use crate::files;
-use crate::{
-    Chain, PublicKey, Report, attestation, duels, fingerprint, lock_entries,
-    notes::notes,
-    opened::{Opened, read},
-};
-
-/// What holds, or what does not.
-pub(crate) type Finding<T = String> = Result<T, String>;
-
-pub(crate) fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Finding<()> {
-    if holds { Ok(()) } else { Err(otherwise()) }
-}
+use crate::finding::{Finding, ensure};
+use crate::notes::notes;
+use crate::opened::{OpenedDocument, read};
+use crate::{Chain, PublicKey, Report, attestation, duels, files, fingerprint, lock_entries};
 
 #[derive(Serialize)]
 pub struct Check {
@@ -40,7 +31,7 @@ pub struct Verification {
 
 /// The lane's rounds before the one that is checked.
 #[derive(Default)]
-struct Earlier {
+struct EarlierRounds {
     matches: Vec<Match>,
     last: Option<u32>,
     /// The last, and those from which evidence may have been carried.
@@ -49,7 +40,7 @@ struct Earlier {
 
 struct Checker<'a> {
     arena: PathBuf,
-    opened: &'a Opened<Report>,
+    opened: &'a OpenedDocument<Report>,
     chain: Finding<Chain>,
 }
 
@@ -129,11 +120,14 @@ impl Checker<'_> {
     }
 
     /// Walks the lane's rounds from its first, each of which must name the one before.
-    fn earlier(&self) -> Finding<Earlier> {
-        let (chain, report) = (self.chain.as_ref()?, self.report());
-        let (mut earlier, mut link) = (Earlier::default(), None);
+    fn earlier(&self) -> Finding<EarlierRounds> {
+        let chain = self.chain.as_ref()?;
+        let report = self.report();
+        let mut earlier = EarlierRounds::default();
+        let mut link = None;
         for listed in chain.rounds.iter().take_while(|listed| listed.round < report.round) {
-            let (round, path) = (listed.round, files::report_path(&self.arena, listed.round));
+            let round = listed.round;
+            let path = files::report_path(&self.arena, listed.round);
             let opened = read::<Report>(&path).map_err(|_| {
                 format!("the report of round {round} is missing: {}", path.display())
             })??;
@@ -162,8 +156,9 @@ impl Checker<'_> {
         Ok(earlier)
     }
 
-    fn listed(&self) -> Finding<&super::Chained> {
-        let (chain, round) = (self.chain.as_ref()?, self.report().round);
+    fn listed(&self) -> Finding<&super::ChainRound> {
+        let chain = self.chain.as_ref()?;
+        let round = self.report().round;
         chain
             .rounds
             .iter()
@@ -171,8 +166,9 @@ impl Checker<'_> {
             .ok_or_else(|| format!("the lane's chain has no round {round}"))
     }
 
-    fn chain(&self, earlier: &Earlier) -> Finding {
-        let (listed, lock) = (self.listed()?, &self.report().lock);
+    fn chain(&self, earlier: &EarlierRounds) -> Finding {
+        let listed = self.listed()?;
+        let lock = &self.report().lock;
         ensure(listed.lock == fingerprint(lock), || {
             "the lock is not the one that was published before the draw".to_owned()
         })?;
@@ -198,7 +194,7 @@ impl Checker<'_> {
         ))
     }
 
-    fn commitment(&self, earlier: Option<&Earlier>) -> Finding {
+    fn commitment(&self, earlier: Option<&EarlierRounds>) -> Finding {
         let Report { draw, lock, .. } = self.report();
         let revealed = draw::commitment(&draw.secret);
         ensure(revealed == lock.commitment, || {
@@ -214,7 +210,7 @@ impl Checker<'_> {
         Ok("the secret is the one that was committed to before the entries locked".to_owned())
     }
 
-    fn entries(&self, earlier: &Earlier) -> Finding {
+    fn entries(&self, earlier: &EarlierRounds) -> Finding {
         let lock = &self.report().lock;
         let entries: Vec<_> = lock.entries.iter().map(|locked| locked.entry.clone()).collect();
         let authors: std::collections::HashSet<_> =

@@ -1,17 +1,11 @@
 //! Repeats a report's draw and its duels, from that report alone.
 
-use joust_core::{
-    Marks, Score, Status, Trial, draw,
-    ladder::Choice,
-    ladder::{self, Winner},
-    rule::{Summary, Verdict, verdicts},
-    text,
-};
+use joust_core::ladder::{self, Choice, Winner};
+use joust_core::rule::{Summary, Verdict, verdicts};
+use joust_core::{Marks, Score, Status, Trial, draw, text};
 
-use crate::{
-    Conditions, Duel, Plan, Report,
-    check::{Finding, ensure},
-};
+use crate::finding::{Finding, ensure};
+use crate::{Conditions, Duel, Plan, Report};
 
 /// Findings on the draw, and on the verdict.
 pub fn check(report: &Report) -> [Finding; 2] {
@@ -97,15 +91,19 @@ fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding 
 }
 
 fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding {
-    let (lock, mut duels) = (&report.lock, plan.duels());
+    let lock = &report.lock;
+    let mut duels = plan.duels();
     let are_locked = report
         .entries
         .iter()
         .map(|duel| &duel.entry)
         .eq(lock.entries.iter().map(|locked| &locked.entry));
-    ensure(are_locked, || "the entries that fought are not the ones that were locked".to_owned())?;
+    ensure(are_locked, || {
+        "the entries that competed are not the ones that were locked".to_owned()
+    })?;
     for (published, duel) in report.entries.iter().zip(&mut duels) {
-        let (name, before) = (published.entry.entry.as_str(), duel.pairs().len());
+        let name = published.entry.entry.as_str();
+        let before = duel.pairs().len();
         let kings = published.against.iter().filter_map(|&index| report.king_trials.get(index));
         let due = |place: usize, own: &Marks, king: &Marks| {
             let choice = published.choices.get(place).and_then(Option::as_ref);
@@ -118,7 +116,8 @@ fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Findi
         };
         check_comparisons(name, &published.trials, kings, &published.comparisons, due)?;
         duel.take(report.evidence(published).map(|carried| carried.pair));
-        let (taken, listed) = (duel.pairs().len() - before, published.trials.len());
+        let taken = duel.pairs().len() - before;
+        let listed = published.trials.len();
         ensure(taken == listed, || {
             format!("the rule stops {name} after {taken} of its {listed} trials")
         })?;
@@ -126,7 +125,8 @@ fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Findi
     }
     for (published, due) in report.entries.iter().zip(verdicts(&duels)) {
         let due = if due == Verdict::Crowned { report.winners_verdict() } else { due };
-        let (name, given) = (&published.entry.entry, published.verdict);
+        let name = &published.entry.entry;
+        let given = published.verdict;
         ensure(due == given, || {
             format!(
                 "by its trials {name} is {}, and the report says {}",
@@ -193,7 +193,8 @@ fn check_comparisons<'a>(
         let due = due(place, &own, &king).ok_or_else(|| {
             format!("on {problem}, the judge's votes are missing, or were not due")
         })?;
-        let [own, king] = [own.score.get(), king.score.get()];
+        let own = own.score.get();
+        let king = king.score.get();
         ensure(due == *comparison, || {
             format!(
                 "on {problem}, {name} scores {own} and the king {king}, yet the comparison is {comparison}"

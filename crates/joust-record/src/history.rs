@@ -2,13 +2,11 @@
 
 use std::borrow::Borrow;
 
-use joust_core::{
-    Digest, Result,
-    lifecycle::{Entry, Match, attempt},
-    rule::{Rule, Verdict},
-};
+use joust_core::lifecycle::{Entry, Match, attempt};
+use joust_core::rule::{Rule, Verdict};
+use joust_core::{Digest, Result};
 
-use crate::{Carried, Locked, Report};
+use crate::{CarriedPair, LockedEntry, Report};
 
 /// `report` gives a round from which an entry may carry evidence.
 pub fn lock_entries<R: Borrow<Report>>(
@@ -16,15 +14,15 @@ pub fn lock_entries<R: Borrow<Report>>(
     (king, rule, terms): (&Digest, &Rule, &Digest),
     matches: &[Match],
     report: impl Fn(u32) -> Result<R>,
-) -> Result<Vec<Locked>> {
+) -> Result<Vec<LockedEntry>> {
     let mut locked = Vec::new();
     for entry in entries {
-        let last = matches.iter().rfind(|fought| fought.entry.as_ref() == Some(&entry.entry));
-        let unfinished = last.filter(|fought| fought.verdict.is_some_and(Verdict::is_carried));
-        let earlier = unfinished.map(|fought| report(fought.round)).transpose()?;
+        let last = matches.iter().rfind(|outcome| outcome.entry.as_ref() == Some(&entry.entry));
+        let unfinished = last.filter(|outcome| outcome.verdict.is_some_and(Verdict::is_carried));
+        let earlier = unfinished.map(|outcome| report(outcome.round)).transpose()?;
         let (rate, carried) =
             earlier.and_then(|report| kept(report.borrow(), &entry, terms)).unwrap_or_default();
-        locked.push(Locked { attempt: attempt(matches, king, &entry), entry, rate, carried });
+        locked.push(LockedEntry { attempt: attempt(matches, king, &entry), entry, rate, carried });
     }
     // A duel that goes on keeps the share that its own round gave it.
     let beginning = locked.iter().filter(|locked| locked.carried.is_empty()).count();
@@ -34,7 +32,7 @@ pub fn lock_entries<R: Borrow<Report>>(
     Ok(locked)
 }
 
-fn kept(report: &Report, entry: &Entry, terms: &Digest) -> Option<(f64, Vec<Carried>)> {
+fn kept(report: &Report, entry: &Entry, terms: &Digest) -> Option<(f64, Vec<CarriedPair>)> {
     let mut duels = report.lock.entries.iter().zip(&report.entries);
     let (locked, duel) = duels.find(|(locked, _)| locked.entry.entry == entry.entry)?;
     let mut carried: Vec<_> = locked.carried.iter().cloned().chain(report.evidence(duel)).collect();

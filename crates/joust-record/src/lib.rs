@@ -1,30 +1,29 @@
 //! What a round publishes, and how anyone can check it. Nothing here needs a ledger, a sandbox or a
 //! network. `verify` is the place to start reading.
 
+mod aliases;
 mod attestation;
 mod chain;
 mod check;
 mod duels;
 pub mod files;
+mod finding;
 mod history;
 mod notes;
 mod opened;
 mod plan;
 mod report;
 mod signature;
-mod veil;
 
-pub use self::{
-    attestation::{Attestation, Evidence, Trust},
-    chain::{Chain, Chained},
-    check::{Check, Verification, verify},
-    history::lock_entries,
-    opened::read_report,
-    plan::Plan,
-    report::{
-        Baseline, Behaviour, Carried, Conditions, Draw, Drawn, Duel, FORMAT, Link, Lock, Locked,
-        Pooled, Report,
-    },
-    signature::{PublicKey, SigningKey, fingerprint},
-    veil::Veil,
+pub use self::aliases::Aliases;
+pub use self::attestation::{Attestation, Evidence, Trust};
+pub use self::chain::{Chain, ChainRound};
+pub use self::check::{Check, Verification, verify};
+pub use self::history::lock_entries;
+pub use self::opened::read_report;
+pub use self::plan::Plan;
+pub use self::report::{
+    Baseline, Behaviour, CarriedPair, Conditions, Draw, DrawnProblem, Duel, FORMAT, Link, Lock,
+    LockedEntry, LockedProblem, Report,
 };
+pub use self::signature::{PublicKey, SigningKey, fingerprint};

@@ -36,7 +36,7 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
         ),
         (
             lock.exhibition.is_some(),
-            "Its trials ran before the lock, under Kata's commands. The operator chose the problems, and saw the scores first.",
+            "Its trials ran before the lock, in an exhibition. The operator chose the problems, and saw the scores first.",
         ),
         (conditions.is_none(), "The operator abandoned this round."),
         (conditions.as_ref().is_some_and(|ran| !ran.sandboxed), "The trials were not sandboxed."),

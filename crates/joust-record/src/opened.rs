@@ -7,11 +7,12 @@ use joust_core::{Digest, Error, Result, capped, text};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{FORMAT, PublicKey, Report, check::Finding, signature};
+use crate::finding::Finding;
+use crate::{FORMAT, PublicKey, Report, signature};
 
 const MOST_BYTES: u64 = 512 << 20;
 
-pub struct Opened<T> {
+pub struct OpenedDocument<T> {
     pub document: T,
     pub fingerprint: Digest,
     /// `None` if the signature does not hold.
@@ -19,7 +20,7 @@ pub struct Opened<T> {
 }
 
 /// An error is a file that is no JSON document at all. A finding is one that is not a `T`.
-pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Finding<Opened<T>>> {
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Finding<OpenedDocument<T>>> {
     let fix = "give the path of a `runs/<round>/report.json`";
     let file = fs::File::open(path).map_err(|error| Error::missing(error.to_string(), fix))?;
     let unfit = |why: String| Error::input(why, fix).about(path.display());
@@ -39,7 +40,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Finding<Opened<T>>> {
     }
     let document = serde_path_to_error::deserialize(value);
     let damaged = |error| format!("{} is not as joust writes it: {error}", path.display());
-    Ok(document.map(|document| Opened { document, fingerprint, signer }).map_err(damaged))
+    Ok(document.map(|document| OpenedDocument { document, fingerprint, signer }).map_err(damaged))
 }
 
 /// Whether or not it holds.

@@ -2,12 +2,10 @@
 
 use std::collections::HashSet;
 
-use joust_core::{
-    draw::{self, Place},
-    rule::{Duel, Stakes},
-};
+use joust_core::draw::{self, Place};
+use joust_core::rule::{Duel, Stakes};
 
-use crate::{Draw, Lock, Locked, Pooled, fingerprint};
+use crate::{Draw, Lock, LockedEntry, LockedProblem, fingerprint};
 
 pub struct Plan<'a> {
     pub lock: &'a Lock,
@@ -27,7 +25,7 @@ impl<'a> Plan<'a> {
         let ids: Vec<_> = lock.pool.iter().map(|problem| &problem.id).collect();
         let mut places = draw::places(&seed, &ids, &lock.rule, cap);
 
-        let route = |Locked { carried, .. }: &Locked| {
+        let route = |LockedEntry { carried, .. }: &LockedEntry| {
             let met: HashSet<_> = carried.iter().map(|carried| &carried.problem).collect();
             let is_new = |&place: &usize| repeats || !met.contains(ids[places[place].problem]);
             (0..places.len()).filter(is_new).take(cap.saturating_sub(carried.len())).collect()
@@ -39,14 +37,14 @@ impl<'a> Plan<'a> {
         Self { lock, places, routes }
     }
 
-    pub fn problem(&self, place: usize) -> &'a Pooled {
+    pub fn problem(&self, place: usize) -> &'a LockedProblem {
         &self.lock.pool[self.places[place].problem]
     }
 
     /// Each entry's duel as the round finds it.
     pub fn duels(&self) -> Vec<Duel<'a>> {
         let heaviest = self.lock.heaviest();
-        let begin = |(Locked { rate, carried, .. }, route): (&Locked, &Vec<usize>)| {
+        let begin = |(LockedEntry { rate, carried, .. }, route): (&LockedEntry, &Vec<usize>)| {
             let stakes = Stakes { rate: *rate, cap: carried.len() + route.len(), heaviest };
             let mut duel = Duel::new(&self.lock.rule, stakes);
             duel.carry(carried.iter().map(|carried| carried.pair.clone()));

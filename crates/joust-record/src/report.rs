@@ -1,14 +1,14 @@
-//! What a round locks at its start, and publishes at its end. Held-out problems are veiled in both.
+//! What a round locks at its start, and publishes at its end. Held-out problems have aliases in both.
 
 use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
-use joust_beacon::{Awaited, Pulse};
+use joust_beacon::{BeaconRound, Pulse};
+use joust_core::ladder::Choice;
+use joust_core::lifecycle::{Entry, King, Match, Schedule};
+use joust_core::rule::{Claim, Pair, Rule, Summary, Verdict};
 use joust_core::{
     Author, Check, Digest, EntryId, LaneName, Limits, PackId, ProblemId, Trial, Usage,
-    ladder::Choice,
-    lifecycle::{Entry, King, Match, Schedule},
-    rule::{Claim, Pair, Rule, Summary, Verdict},
 };
 use joust_gateway::Pin;
 use serde::{Deserialize, Serialize};
@@ -25,24 +25,24 @@ pub struct Lock {
     pub schedule: Schedule,
     pub king: King,
     /// In order of commitment.
-    pub entries: Vec<Locked>,
+    pub entries: Vec<LockedEntry>,
     /// Entries that were skipped.
     pub stale: Vec<EntryId>,
     /// The hash of the draw's secret.
     pub commitment: Digest,
-    pub beacon: Option<Awaited>,
+    pub beacon: Option<BeaconRound>,
     /// Names all that must stay the same for a duel that is cut short to go on in a later round.
     pub terms: Digest,
     pub held_out: bool,
     /// The usable problems, in order of id.
-    pub pool: Vec<Pooled>,
+    pub pool: Vec<LockedProblem>,
     /// The exhibition whose trials it takes. Those ran before this lock, on problems of their own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exhibition: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Locked {
+pub struct LockedEntry {
     #[serde(flatten)]
     pub entry: Entry,
     /// Which of its author's tries at this king it is.
@@ -51,18 +51,18 @@ pub struct Locked {
     /// Its share of the error budget.
     pub rate: f64,
     /// Evidence from earlier rounds in which it was cut short.
-    pub carried: Vec<Carried>,
+    pub carried: Vec<CarriedPair>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Carried {
+pub struct CarriedPair {
     pub problem: ProblemId,
     #[serde(flatten)]
     pub pair: Pair,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Pooled {
+pub struct LockedProblem {
     pub id: ProblemId,
     pub hash: Digest,
     pub weight: f64,
@@ -103,11 +103,11 @@ pub struct Conditions {
     pub sandboxed: bool,
     pub agent_environment: Digest,
     /// In draw order.
-    pub shard: Vec<Drawn>,
+    pub shard: Vec<DrawnProblem>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Drawn {
+pub struct DrawnProblem {
     pub id: ProblemId,
     pub environment: Digest,
     pub criteria: Digest,
@@ -306,11 +306,11 @@ impl Report {
     }
 
     /// What the rule saw of a duel in this round, up to the first trial that does not fit.
-    pub fn evidence<'a>(&'a self, duel: &'a Duel) -> impl Iterator<Item = Carried> + 'a {
+    pub fn evidence<'a>(&'a self, duel: &'a Duel) -> impl Iterator<Item = CarriedPair> + 'a {
         let rows = duel.trials.iter().zip(&duel.comparisons).zip(&duel.against);
         rows.map_while(|((own, &comparison), &against)| {
             let pair = self.lock.pair(comparison, own, self.king_trials.get(against)?)?;
-            Some(Carried { problem: own.problem.clone(), pair })
+            Some(CarriedPair { problem: own.problem.clone(), pair })
         })
     }
 }

@@ -1,7 +1,8 @@
 //! Signed JSON. A signature covers the canonical form (RFC 8785) of all else in its document, so
 //! reformatting changes nothing, and any language can check it.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use joust_core::Digest;
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
@@ -41,7 +42,7 @@ impl SigningKey {
     /// The document with its signature, as a file, and its fingerprint.
     pub fn sign(&self, document: &impl Serialize) -> (Vec<u8>, Digest) {
         #[derive(Serialize)]
-        struct Signed<'a, T> {
+        struct SignedDocument<'a, T> {
             #[serde(flatten)]
             document: &'a T,
             signature: Signature,
@@ -51,7 +52,7 @@ impl SigningKey {
             key: self.public(),
             ed25519: self.0.sign(&fingerprint.0).as_ref().to_vec(),
         };
-        (crate::files::json(&Signed { document, signature }), fingerprint)
+        (crate::files::json(&SignedDocument { document, signature }), fingerprint)
     }
 }
 

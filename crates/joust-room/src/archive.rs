@@ -3,22 +3,26 @@
 
 use std::io::Read;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use joust_core::{Bundle, File, Files, RelPath};
 use tar::EntryType;
 
 #[derive(Clone, Copy)]
-pub struct Most {
+pub struct ArchiveLimits {
     pub packed: usize,
     pub bytes: u64,
     pub files: usize,
 }
 
 /// The original's limits.
-pub const ORIGINAL: Most = Most { packed: 512 << 10, bytes: 256 << 10, files: 16 };
+pub const ORIGINAL: ArchiveLimits =
+    ArchiveLimits { packed: 512 << 10, bytes: 256 << 10, files: 16 };
 /// Whatever a lane's screen can let in.
-pub const OWN: Most = Most { packed: 24 << 20, bytes: 16 << 20, files: 1000 };
+pub const OWN: ArchiveLimits = ArchiveLimits { packed: 24 << 20, bytes: 16 << 20, files: 1000 };
 /// For one file's headers, its long name and its folders.
 const HEADER_BYTES: u64 = 8 << 10;
 
@@ -36,7 +40,7 @@ pub fn pack(bundle: &Bundle) -> String {
     STANDARD.encode(archive.into_inner().and_then(GzEncoder::finish).expect("it writes to memory"))
 }
 
-pub fn unpack(text: &str, most: Most) -> Result<Bundle, &'static str> {
+pub fn unpack(text: &str, most: ArchiveLimits) -> Result<Bundle, &'static str> {
     const LARGE: &str = "the bundle is too large";
     const BROKEN: &str = "the bundle is not a gzipped tar in base64";
     if text.len() / 4 * 3 > most.packed + 2 {
@@ -44,7 +48,9 @@ pub fn unpack(text: &str, most: Most) -> Result<Bundle, &'static str> {
     }
     let packed = STANDARD.decode(text).map_err(|_| BROKEN)?;
     let stream = GzDecoder::new(&*packed).take(most.bytes + (most.files as u64 + 4) * HEADER_BYTES);
-    let (mut archive, mut files, mut left) = (tar::Archive::new(stream), Files::new(), most.bytes);
+    let mut archive = tar::Archive::new(stream);
+    let mut files = Files::new();
+    let mut left = most.bytes;
     for entry in archive.entries().map_err(|_| BROKEN)? {
         let mut entry = entry.map_err(|_| BROKEN)?;
         match entry.header().entry_type() {

@@ -1,18 +1,20 @@
 //! Asks a room, and believes only what the lane's policy lets it.
 
-use std::{io::Read, path::Path, time::Duration};
+use std::path::Path;
+use std::time::Duration;
 
-use joust_core::{Bundle, Digest, Error, Result, text};
+use joust_core::{Bundle, Digest, Error, Result, capped, text};
 use joust_gateway::Share;
-use reqwest::{Url, blocking::RequestBuilder, redirect};
-use serde::{Deserialize, de::DeserializeOwned};
+use reqwest::Url;
+use reqwest::blocking::RequestBuilder;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use crate::{
-    Artifacts, Details, Secret, Settings, Statement, Subject, archive,
-    attest::{Collateral, Policy, Quote},
-    signing::{SIGNATURE, Window},
-    wire::{self, Base64, Published, Reply, Request, Ticket},
-};
+use crate::attest::{Collateral, Policy, Quote};
+use crate::labels::Labels;
+use crate::signing::Window;
+use crate::wire::{Base64, PublicKeyReply, Reply, Request, Ticket};
+use crate::{Artifacts, Details, Secret, Settings, Statement, Subject, archive, wire};
 
 const REQUEST_SECONDS: i64 = 600;
 const SHORT_PATIENCE: Duration = Duration::from_secs(30);
@@ -22,12 +24,13 @@ const SLACK: Duration = Duration::from_secs(3600);
 pub struct Client {
     http: reqwest::blocking::Client,
     url: Url,
+    pub labels: &'static Labels,
     pub policy: Policy,
     pub collateral: Option<Collateral>,
 }
 
 /// A reply that has passed all six checks.
-pub struct Answered {
+pub struct VerifiedReply {
     pub statement: Statement,
     pub details: Details,
     pub artifacts: Artifacts,
@@ -39,15 +42,13 @@ pub struct Answered {
 }
 
 impl Client {
-    pub fn new(settings: &Settings, arena: &Path) -> Result<Self> {
+    pub fn new(settings: &Settings, arena: &Path, labels: &'static Labels) -> Result<Self> {
         let url = settings.address()?;
-        joust_gateway::install_cryptography();
-        let mut http = reqwest::blocking::Client::builder()
-            .redirect(redirect::Policy::none())
+        let mut http = joust_http::client::blocking(&url)
             .connect_timeout(SHORT_PATIENCE)
             .tcp_keepalive(SHORT_PATIENCE);
         if url.scheme() == "http" {
-            http = http.tls_certs_only([]).no_proxy();
+            http = http.no_proxy();
         }
         let http = http.build().map_err(|error| {
             Error::machine(
@@ -55,14 +56,21 @@ impl Client {
                 "install the system's CA certificates",
             )
         })?;
-        Ok(Self { http, url, policy: settings.policy(), collateral: settings.collateral(arena)? })
+        Ok(Self {
+            http,
+            url,
+            labels,
+            policy: settings.policy(),
+            collateral: settings.collateral(arena)?,
+        })
     }
 
     /// The key to seal to, and whether hardware attests it.
     pub fn public_key(&self) -> Result<(Vec<u8>, bool)> {
         let asking = self.http.get(self.route("/pubkey")).timeout(SHORT_PATIENCE);
-        let Published { pubkey, quote } = self.ask(asking, 4 << 20)?;
-        let is_attested = self.check(&quote, crate::now(), &wire::pubkey_report_data(&pubkey))?;
+        let PublicKeyReply { pubkey, quote } = self.ask(asking, 4 << 20)?;
+        let is_attested =
+            self.check(&quote, crate::now(), &self.labels.pubkey_report_data(&pubkey))?;
         Ok((pubkey, is_attested))
     }
 
@@ -72,11 +80,14 @@ impl Client {
         subject: Subject,
         (problem, bundle): (Vec<u8>, &Bundle),
         (sealed_key, share): (Option<String>, Option<Share>),
-    ) -> Result<Answered> {
-        let (nonce, issued_at, asked) = (crate::random(), crate::now(), Digest::of(&problem));
+    ) -> Result<VerifiedReply> {
+        let nonce = crate::random();
+        let issued_at = crate::now();
+        let asked = Digest::of(&problem);
         // A call that the agent leaves behind may take its whole time again.
         let patience = 2 * Duration::from_secs(subject.limits.seconds.into()) + SLACK;
-        let (problem, bundle) = (Base64(problem), archive::pack(bundle));
+        let problem = Base64(problem);
+        let bundle = archive::pack(bundle);
         let request = Request { subject, problem, bundle, sealed_key, share };
         let body = serde_json::to_vec(&request).expect("it serialises");
         let window =
@@ -84,8 +95,9 @@ impl Client {
         let ticket = serde_json::to_string(&Ticket { window, body_sha256: Digest::of(&body) });
         let ticket = ticket.expect("it serialises");
         let asking = self.http.post(self.route(wire::ROUTE)).timeout(patience).body(body);
-        let asking =
-            asking.header(SIGNATURE, secret.sign(ticket.as_bytes())).header(wire::TICKET, ticket);
+        let asking = asking
+            .header(self.labels.signature_header, secret.sign(ticket.as_bytes()))
+            .header(wire::TICKET, ticket);
         let Reply { ending, details, artifacts, rest, quote } =
             self.ask(asking, wire::MOST_REPLY_BYTES)?;
 
@@ -96,7 +108,7 @@ impl Client {
         let checked_at = crate::now();
         let is_attested = self.check(&quote, checked_at, &statement.report_data())?;
         details.check_artifacts(&artifacts).map_err(|why| self.distrusted(why))?;
-        Ok(Answered { statement, details, artifacts, rest, quote, is_attested, checked_at })
+        Ok(VerifiedReply { statement, details, artifacts, rest, quote, is_attested, checked_at })
     }
 
     fn route(&self, route: &str) -> Url {
@@ -117,7 +129,7 @@ impl Client {
 
     fn ask<T: DeserializeOwned>(&self, request: RequestBuilder, most: u64) -> Result<T> {
         #[derive(Deserialize)]
-        struct Refused {
+        struct ErrorReply {
             error: String,
         }
         let failed =
@@ -126,13 +138,16 @@ impl Client {
         let reply = request.send().map_err(|error| {
             lost(if error.is_timeout() { "did not answer in time" } else { "cannot be reached" })
         })?;
-        let (status, mut body) = (reply.status().as_u16(), Vec::new());
-        reply.take(most).read_to_end(&mut body).map_err(|_| lost("broke off its reply"))?;
+        let status = reply.status().as_u16();
+
+        let body = capped::read(reply, 0, most, "")
+            .map_err(|_| lost("broke off its reply, or gave one that is too large"))?;
         if status == 200 {
             return serde_json::from_slice(&body)
-                .map_err(|_| lost("gave a reply that is too large or malformed"));
+                .map_err(|_| lost("gave a reply that is malformed"));
         }
-        let said = serde_json::from_slice(&body).map(|Refused { error }| error).unwrap_or_default();
+        let said =
+            serde_json::from_slice(&body).map(|ErrorReply { error }| error).unwrap_or_default();
         let fix = match status {
             401 | 503 => "give the arena and the room the same secret",
             400 => "give the room the same lane, and the same release of joust, as the arena",

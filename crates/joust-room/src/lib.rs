@@ -4,6 +4,7 @@
 mod archive;
 pub mod attest;
 mod client;
+mod labels;
 mod nonces;
 mod original;
 mod seal;
@@ -15,15 +16,14 @@ mod statement;
 mod tests;
 mod wire;
 
-pub use crate::{
-    client::{Answered, Client},
-    seal::{KeyFault, binding, seal},
-    server::{Posed, Room, Solver, Terms, Work, Worked},
-    settings::Settings,
-    signing::Secret,
-    statement::{Details, Ending, Statement, Subject},
-    wire::Artifacts,
-};
+pub use crate::client::{Client, VerifiedReply};
+pub use crate::labels::Labels;
+pub use crate::seal::{KeyFault, seal};
+pub use crate::server::{PosedProblem, Room, Solver, Terms, Work, WorkResult};
+pub use crate::settings::Settings;
+pub use crate::signing::Secret;
+pub use crate::statement::{Details, Ending, Statement, Subject};
+pub use crate::wire::Artifacts;
 
 fn now() -> i64 {
     jiff::Timestamp::now().as_second()

@@ -1,11 +1,9 @@
 //! Nonces that have been used: an empty file for each, so that a restart forgets none.
 
-use std::{
-    io,
-    path::PathBuf,
-    sync::atomic::{AtomicI64, Ordering},
-    time::Duration,
-};
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
 
 use fs_err as fs;
 

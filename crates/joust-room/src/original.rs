@@ -4,7 +4,8 @@ use joust_core::Digest;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{attest::Quote, signing::Window};
+use crate::attest::Quote;
+use crate::signing::Window;
 
 pub const ROUTE: &str = "/run";
 pub const MOST_REQUEST_BYTES: usize = 1 << 20;

@@ -7,6 +7,8 @@ use joust_core::{Bundle, Digest, Error, Result};
 use joust_gateway::Key;
 use serde::{Deserialize, Serialize};
 
+use crate::labels::Labels;
+
 const LONGEST_KEY: usize = 8192;
 /// Hex digits. There is room for the longest key with every character escaped.
 const LONGEST_SEALED: usize = 64 << 10;
@@ -62,23 +64,14 @@ struct Credential {
     api_key: String,
 }
 
-/// Names every file of a bundle but its sealed key.
-pub fn binding(bundle: &Bundle) -> Digest {
-    let mut files =
-        Vec::from_iter(bundle.files.iter().filter(|(path, _)| path.as_str() != Bundle::SEALED_KEY));
-    files.sort_by(|(a, _), (b, _)| a.as_str().split('/').cmp(b.as_str().split('/')));
-    let mut bytes = b"kata-miner-credential-bundle-v1\0".to_vec();
-    for (path, file) in files {
-        bytes.extend((path.as_str().len() as u32).to_be_bytes());
-        bytes.extend(path.as_str().bytes());
-        bytes.extend((file.bytes().len() as u64).to_be_bytes());
-        bytes.extend(file.bytes());
-    }
-    Digest::of(bytes)
-}
-
 /// What a `sealed_inference_key` holds.
-pub fn seal(room: &[u8], provider: &str, key: &str, bundle: &Bundle) -> Result<String> {
+pub fn seal(
+    labels: &Labels,
+    room: &[u8],
+    provider: &str,
+    key: &str,
+    bundle: &Bundle,
+) -> Result<String> {
     if key.len() > LONGEST_KEY || Key::of(key).is_none() {
         return Err(Error::input(
             "the key is empty or too long, or holds a space, a line break or a non-ASCII letter",
@@ -89,7 +82,7 @@ pub fn seal(room: &[u8], provider: &str, key: &str, bundle: &Bundle) -> Result<S
         version: 1,
         provider: provider.to_owned(),
         api_key: key.to_owned(),
-        bundle_binding: binding(bundle),
+        bundle_binding: labels.binding(bundle),
     };
     let sealed = ecies::encrypt(room, &serde_json::to_vec(&plain).expect("it serialises"));
     sealed.map(hex::encode).map_err(|_| {
@@ -98,9 +91,9 @@ pub fn seal(room: &[u8], provider: &str, key: &str, bundle: &Bundle) -> Result<S
 }
 
 /// The room's own secret.
-pub struct Opener(SecretKey);
+pub struct SealingKey(SecretKey);
 
-impl Opener {
+impl SealingKey {
     pub fn new(secret: &Digest) -> Result<Self> {
         SecretKey::parse_slice(&secret.0)
             .map(Self)
@@ -116,7 +109,7 @@ impl Opener {
         ecies::decrypt(&self.0.serialize(), &bytes).ok()
     }
 
-    pub fn open(&self, sealed: &str, provider: &str, bundle: &Bundle) -> Result<Key, KeyFault> {
+    pub fn open(&self, sealed: &str, provider: &str, binding: Digest) -> Result<Key, KeyFault> {
         let sealed = sealed.trim_start_matches('\u{feff}').trim();
         if sealed.is_empty() {
             return Err(KeyFault::Absent);
@@ -133,7 +126,7 @@ impl Opener {
             }
             _ => return Err(KeyFault::Unreadable),
         };
-        if bound_to != binding(bundle) {
+        if bound_to != binding {
             return Err(KeyFault::NotBoundToBundle);
         }
         let key =

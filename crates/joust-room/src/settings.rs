@@ -12,17 +12,27 @@ use crate::attest::{Collateral, KeyProvider, OsImage, Policy, TcbStatus};
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// Required. The room's address: https, or http on loopback.
     pub url: Option<String>,
+    /// The environment variable with the secret that signs requests, in the arena and in the room.
     pub secret_env: String,
-    /// Whether contestants pay.
+    /// Whether contestants pay. With `false`, the operator pays and the room only attests.
     pub sealed_keys: bool,
-    /// What a sealed key calls the model's provider.
+    /// The provider's name in a sealed key. By default it follows from `model.url`, such as
+    /// `openrouter` for `openrouter.ai`.
     provider: Option<String>,
+    /// A file in the arena with Intel's certificates and TCB data for the room's platform.
     collateral: Option<RelPath>,
+    /// The approved operating system images, each as `{ mrtd, rtmr0, rtmr1, rtmr2 }`.
     os_images: Vec<OsImage>,
+    /// The approved hashes of dstack's `app-compose.json`.
     compose_hashes: Vec<Digest>,
+    /// The `{ name, id }` of whoever derives the room's keys, and so could read them.
     key_provider: Option<KeyProvider>,
+    /// Intel's verdicts on the platform that the lane accepts. The default is `["UpToDate",
+    /// "SWHardeningNeeded"]`.
     tcb_statuses: Vec<TcbStatus>,
+    /// Whether to take results from `room serve --dev`.
     allow_unattested: bool,
 }
 

@@ -4,7 +4,6 @@ use joust_core::{Error, Result};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 
-pub const SIGNATURE: &str = "x-kata-signature";
 pub const LIFETIME_SECONDS: i64 = 1200;
 pub const SKEW_SECONDS: i64 = 30;
 

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use joust_core::Digest;
 use joust_gateway::Share;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Details, Ending, Subject, attest::Quote, signing::Window};
+use crate::attest::Quote;
+use crate::signing::Window;
+use crate::{Details, Ending, Subject};
 
 pub const ROUTE: &str = "/v1/solve";
 /// The header that holds the ticket.
@@ -46,15 +50,11 @@ pub struct Reply {
 
 /// `GET /pubkey`
 #[derive(Serialize, Deserialize)]
-pub struct Published {
+pub struct PublicKeyReply {
     #[serde(with = "hex")]
     pub pubkey: Vec<u8>,
     #[serde(flatten)]
     pub quote: Quote,
-}
-
-pub fn pubkey_report_data(key: &[u8]) -> Digest {
-    Digest::of([b"kata-sealing-pubkey:", key].concat())
 }
 
 /// What a solve leaves, by name.

@@ -1,6 +1,9 @@
 //! Takes what a finished job left behind, as bounded data.
 
-use std::{collections::BTreeSet, fs::Metadata, io, path::Path};
+use std::collections::BTreeSet;
+use std::fs::Metadata;
+use std::io;
+use std::path::Path;
 
 use fs_err as fs;
 use joust_core::{Changes, RelPath};
@@ -101,7 +104,8 @@ impl Walk<'_> {
         let size = |meta: &Option<Metadata>| {
             meta.as_ref().filter(|meta| !meta.is_dir()).map(Metadata::len)
         };
-        let (old_size, new_size) = (size(&before), size(&after));
+        let old_size = size(&before);
+        let new_size = size(&after);
         // A sparse file can claim any size, so count it before reading it.
         let cost = BYTES_A_PATH.saturating_add(new_size.unwrap_or(0));
         if old_size != new_size && self.bytes.saturating_add(cost) > self.harvest.bytes {

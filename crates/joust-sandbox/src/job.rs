@@ -1,11 +1,9 @@
 //! What to run, and what came of it.
 
-use std::{
-    collections::BTreeMap,
-    os::unix::process::ExitStatusExt,
-    path::{Path, PathBuf},
-    process::ExitStatus,
-};
+use std::collections::BTreeMap;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 use joust_core::{Changes, Files, Limits, text};
 use serde::{Deserialize, Serialize};

@@ -13,27 +13,23 @@ mod unconfined;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
-use std::{
-    net::TcpListener,
-    os::unix::net::UnixStream,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub use confined::{launch_if_asked, step_down};
 use joust_core::{Error, Limits, Result};
 
 use crate::container::Image;
+pub use crate::job::{End, Harvest, Job, Limit, Outcome, Paths};
 #[cfg(target_os = "linux")]
 use crate::linux as confined;
+pub use crate::settings::{Backend, EngineName, Settings, Workspace};
+pub use crate::system::{System, Systems};
 #[cfg(not(target_os = "linux"))]
 use crate::unsupported as confined;
-pub use crate::{
-    job::{End, Harvest, Job, Limit, Outcome, Paths},
-    settings::{Backend, EngineName, Settings, Workspace},
-    system::{System, Systems},
-};
 
 /// What a job can reach outside, and what governs its clock.
 pub trait Outside: Sync {
@@ -47,9 +43,9 @@ pub trait Outside: Sync {
     fn is_down(&self) -> bool;
 }
 
-pub struct Sandbox(Walls);
+pub struct Sandbox(Confinement);
 
-enum Walls {
+enum Confinement {
     Builtin(confined::Host),
     Container(Arc<Image>),
     None,
@@ -65,34 +61,34 @@ impl Sandbox {
         };
         let image = Image::find(name, settings, cache)?;
         image.prove()?;
-        Ok(Self(Walls::Container(image.into())))
+        Ok(Self(Confinement::Container(image.into())))
     }
 
     /// The built-in backend, whichever the settings choose.
     pub fn confined(settings: Settings, private: Vec<PathBuf>) -> Result<Self> {
-        confined::Host::probe(settings, private).map(|host| Self(Walls::Builtin(host)))
+        confined::Host::probe(settings, private).map(|host| Self(Confinement::Builtin(host)))
     }
 
     /// No isolation: a copy of the tree, a cleared environment, and limits on time and output.
     pub fn unconfined() -> Self {
-        Self(Walls::None)
+        Self(Confinement::None)
     }
 
     pub fn is_confined(&self) -> bool {
-        !matches!(self.0, Walls::None)
+        !matches!(self.0, Confinement::None)
     }
 
     /// Under the container backend, the id of its image.
     pub fn image(&self) -> Option<&str> {
-        if let Walls::Container(image) = &self.0 { Some(&image.id) } else { None }
+        if let Confinement::Container(image) = &self.0 { Some(&image.id) } else { None }
     }
 
     /// How this host enforces the limits, for people.
     pub fn describe(&self) -> String {
         match &self.0 {
-            Walls::Builtin(host) => host.describe(),
-            Walls::Container(image) => image.describe(),
-            Walls::None => "not sandboxed".to_owned(),
+            Confinement::Builtin(host) => host.describe(),
+            Confinement::Container(image) => image.describe(),
+            Confinement::None => "not sandboxed".to_owned(),
         }
     }
 
@@ -104,11 +100,11 @@ impl Sandbox {
     /// A place for a job whose programs come from `system`. An image's run only in a container.
     pub fn site_on(&self, system: &System) -> Result<Site<'_>> {
         let (paths, place) = match (&system.image, &self.0) {
-            (Some(image), _) | (None, Walls::Container(image)) => {
+            (Some(image), _) | (None, Confinement::Container(image)) => {
                 (system.paths(), Place::Container(image.clone()))
             }
-            (None, Walls::Builtin(host)) => (Paths::confined(), Place::Confined(host)),
-            (None, Walls::None) => {
+            (None, Confinement::Builtin(host)) => (Paths::confined(), Place::Confined(host)),
+            (None, Confinement::None) => {
                 let (folder, paths) = unconfined::Folder::new()?;
                 (paths, Place::Unconfined(folder))
             }

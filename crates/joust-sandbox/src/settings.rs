@@ -5,11 +5,16 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// `builtin` (the default) uses Linux namespaces directly, and `container` uses podman or
+    /// docker.
     pub backend: Backend,
-    /// By default podman or, where that is not installed, docker.
+    /// `podman` or `docker`. The default is podman if it is installed.
     pub engine: Option<EngineName>,
-    /// Under the container backend, for jobs whose repository names none.
+    /// Under the container backend, the image for repositories that name none. The default is
+    /// `docker.io/library/python:3.12-bookworm`.
     pub image: Option<String>,
+    /// `overlay` (the default) is copy on write. `copy` works on any file system, and lets an
+    /// ordinary user's agent rename the checkout's folders.
     pub workspace: Workspace,
 }
 

@@ -1,18 +1,17 @@
 //! Where a job's programs come from: the host, or an image.
 
-use std::{
-    collections::HashMap,
-    io,
-    path::{Path, PathBuf},
-    process::{Command, Output},
-    sync::{Arc, Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use joust_core::Result;
 use serde::{Serialize, Serializer};
 
-use crate::{Paths, Settings, container::Image};
+use crate::container::Image;
+use crate::{Paths, Settings};
 
 /// So that many problems do not each wait for the same failed pull.
 const FAILURE_KEPT: Duration = Duration::from_secs(10);

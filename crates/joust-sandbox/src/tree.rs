@@ -1,12 +1,10 @@
 //! Moves trees of files between memory and disk.
 
-use std::{
-    fs::{Metadata, Permissions},
-    io::{self, ErrorKind, Write},
-    os::unix::fs::{MetadataExt, PermissionsExt},
-    path::Path,
-    time::{Duration, SystemTime},
-};
+use std::fs::{Metadata, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use fs_err as fs;
 use joust_core::{Changes, Digest, File, Files, RelPath};

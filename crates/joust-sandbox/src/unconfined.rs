@@ -1,24 +1,19 @@
 //! Runs a job as an ordinary child process, for code that the user trusts.
 
-use std::{
-    io::{Read, Seek, Write},
-    net::{Ipv4Addr, TcpListener},
-    os::unix::process::CommandExt,
-    process::Command,
-    sync::mpsc,
-    thread,
-    time::Duration,
-};
+use std::io::{Read, Seek, Write};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use fs_err as fs;
 use joust_core::Result;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::{
-    Clock, End, Job, Limit, Outcome, Outside, Paths,
-    harvest::{self, Views},
-    tree,
-};
+use crate::harvest::{self, Views};
+use crate::{Clock, End, Job, Limit, Outcome, Outside, Paths, tree};
 
 pub struct Folder {
     root: tempfile::TempDir,

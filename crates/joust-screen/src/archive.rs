@@ -1,16 +1,14 @@
 //! Reads a zip or tar archive as a bundle. Nothing is unpacked to disk.
 
-use std::{
-    io::{self, BufReader, Read},
-    path::Path,
-};
+use std::io::{self, BufReader, Read};
+use std::path::Path;
 
 use flate2::read::GzDecoder;
 use fs_err as fs;
 use joust_core::{Check, Files, RelPath, Result, text};
 use tar::EntryType;
 
-use crate::gather::{Nature, Reader};
+use crate::reader::{EntryKind, Reader};
 
 /// Room for the headers, and for the hidden files that are left out.
 const SLACK_BYTES: u64 = 8 << 20;
@@ -18,12 +16,14 @@ const SLACK_BYTES: u64 = 8 << 20;
 /// Says whether the name is that of an archive.
 pub fn read(path: &Path, reader: &mut Reader) -> Result<bool> {
     let name = path.to_string_lossy().to_lowercase();
-    let (file, most) = (fs::File::open(path)?, reader.most_bytes() + SLACK_BYTES);
+    let file = fs::File::open(path)?;
+    let most = reader.most_bytes() + SLACK_BYTES;
     let is_gzip = name.ends_with(".tar.gz") || name.ends_with(".tgz");
     if !is_gzip && !name.ends_with(".tar") && !name.ends_with(".zip") {
         return Ok(false);
     }
-    let (size, file) = (file.metadata()?.len(), BufReader::new(file));
+    let size = file.metadata()?.len();
+    let file = BufReader::new(file);
     let is_within = match () {
         () if size > most => Ok(false),
         () if is_gzip => tar(GzDecoder::new(file), most, reader),
@@ -57,12 +57,12 @@ fn tar(stream: impl Read, most: u64, reader: &mut Reader) -> io::Result<bool> {
             let entry = entry?;
             let nature = match entry.header().entry_type() {
                 EntryType::XGlobalHeader => continue,
-                EntryType::Directory => Nature::Folder,
-                EntryType::Symlink | EntryType::Link => Nature::Link,
+                EntryType::Directory => EntryKind::Folder,
+                EntryType::Symlink | EntryType::Link => EntryKind::Link,
                 EntryType::Regular => {
-                    Nature::File { executable: entry.header().mode()? & 0o100 != 0 }
+                    EntryKind::File { executable: entry.header().mode()? & 0o100 != 0 }
                 }
-                _ => Nature::Other,
+                _ => EntryKind::Other,
             };
             let name = entry.path_bytes().into_owned();
             reader.take(&name, nature, || Ok(entry))?;
@@ -83,11 +83,11 @@ fn zip(file: impl Read + io::Seek, reader: &mut Reader) -> io::Result<()> {
         // Some Windows tools write their own separator.
         let name = entry.name()?.replace('\\', "/");
         let nature = match () {
-            () if name.ends_with('/') => Nature::Folder,
-            () if entry.is_symlink() => Nature::Link,
-            () => {
-                Nature::File { executable: entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0) }
-            }
+            () if name.ends_with('/') => EntryKind::Folder,
+            () if entry.is_symlink() => EntryKind::Link,
+            () => EntryKind::File {
+                executable: entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0),
+            },
         };
         reader.take(name.as_bytes(), nature, || Ok(entry))?;
         if reader.is_cut {

@@ -1,6 +1,7 @@
 //! What no file of a bundle may hold: compiled code, bytes that are not text, keys and answer keys.
 
-use std::{ops::Range, sync::LazyLock};
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use joust_core::{Check, Finding, RelPath};
 use regex::bytes::{Regex, RegexBuilder};

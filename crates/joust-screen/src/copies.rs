@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use joust_core::{
-    Author, Check, Digest, Finding, Result, Severity,
-    lifecycle::{EntryStatus, Flag, King, Listed, State},
-    rule::Verdict,
-};
+use joust_core::lifecycle::{EntryState, EntryStatus, Flag, King, State};
+use joust_core::rule::Verdict;
+use joust_core::{Author, Check, Digest, Finding, Result, Severity};
 
 use crate::{Fingerprint, Marks, Sketch};
 
@@ -28,7 +26,7 @@ pub struct Candidate<'a> {
 }
 
 /// What is known of earlier bundles.
-pub trait Earlier {
+pub trait EarlierBundles {
     fn fingerprint(&self, bundle: &Digest) -> Result<Fingerprint>;
     /// Of every entry, with the `public` marks left out.
     fn sketches(&self, public: &Marks) -> Result<HashMap<Digest, Sketch>>;
@@ -37,7 +35,7 @@ pub trait Earlier {
 }
 
 #[derive(Default)]
-pub struct Compared {
+pub struct CopyFindings {
     pub findings: Vec<Finding>,
     pub fork_of: Option<Digest>,
     pub overtaken: Vec<Flag>,
@@ -82,17 +80,17 @@ pub fn compare(
     candidate: &Candidate,
     state: &State,
     examples: &Marks,
-    earlier: &dyn Earlier,
-) -> Result<Compared> {
+    earlier: &dyn EarlierBundles,
+) -> Result<CopyFindings> {
     let kings = state.reigns.iter().map(|king| Ok((king, earlier.fingerprint(&king.bundle)?)));
     let kings = kings.collect::<Result<Vec<_>>>()?;
     let public = Marks::union(kings.iter().map(|(_, king)| &king.marks).chain([examples]));
     let comparison =
         Comparison { candidate, state, earlier, sketches: earlier.sketches(&public)?, public };
 
-    let mut compared = Compared {
+    let mut compared = CopyFindings {
         fork_of: ancestor(&candidate.fingerprint.marks, &kings, examples),
-        ..Compared::default()
+        ..CopyFindings::default()
     };
     compared.findings.extend(comparison.with_kings(&kings)?);
     if compared.findings.is_empty() {
@@ -117,7 +115,7 @@ fn ancestor(marks: &Marks, kings: &[(&King, Fingerprint)], examples: &Marks) -> 
 struct Comparison<'a> {
     candidate: &'a Candidate<'a>,
     state: &'a State,
-    earlier: &'a dyn Earlier,
+    earlier: &'a dyn EarlierBundles,
     sketches: HashMap<Digest, Sketch>,
     public: Marks,
 }
@@ -134,7 +132,7 @@ impl Comparison<'_> {
             .then_some(likeness))
     }
 
-    fn entries(&self) -> impl Iterator<Item = (&Listed, &Sketch)> {
+    fn entries(&self) -> impl Iterator<Item = (&EntryState, &Sketch)> {
         self.state
             .entries
             .iter()
@@ -165,23 +163,19 @@ impl Comparison<'_> {
         Ok(None)
     }
 
-    /// A disguise must not buy a bundle another fight, or another review.
+    /// A disguise must not buy a bundle another duel, or another review.
     fn with_own_entries(&self) -> Result<Option<Finding>> {
         let king = self.state.king().map(|king| king.bundle);
-        for (Listed { entry, status, .. }, sketch) in
+        for (EntryState { entry, status, .. }, sketch) in
             self.entries().filter(|(listed, _)| self.is_own(&listed.entry.author))
         {
             let Some(likeness) = self.equality(&entry.bundle, sketch.sure, sketch.likely)? else {
                 continue;
             };
-            let mut fights = self
-                .state
-                .matches
-                .iter()
-                .filter(|fought| fought.entry.as_ref() == Some(&entry.entry));
-            let has_lost = fights.any(|fought| {
-                Some(fought.king) == king && fought.verdict.is_some_and(Verdict::is_loss)
-            });
+            let mut duels =
+                self.state.matches.iter().filter(|duel| duel.entry.as_ref() == Some(&entry.entry));
+            let has_lost = duels
+                .any(|duel| Some(duel.king) == king && duel.verdict.is_some_and(Verdict::is_loss));
             // The very same bundle is let in, and waits as stale for another king.
             let fate = match status {
                 EntryStatus::Invalid => "the operator closed",
@@ -196,8 +190,8 @@ impl Comparison<'_> {
     }
 
     /// The earlier commitment has priority, whichever was entered first.
-    fn with_others_entries(&self, compared: &mut Compared) -> Result<()> {
-        let mut worst: Option<(Likeness, &Listed)> = None;
+    fn with_others_entries(&self, compared: &mut CopyFindings) -> Result<()> {
+        let mut worst: Option<(Likeness, &EntryState)> = None;
         for rival in self.suspects() {
             let Some(likeness) = self.likeness(rival)? else { continue };
             if rival.entry.committed_at <= self.candidate.committed_at {
@@ -209,7 +203,7 @@ impl Comparison<'_> {
                 compared.overtaken.push(Flag { entry: rival.entry.entry.clone(), finding });
             }
         }
-        let name = |rival: &Listed| {
+        let name = |rival: &EntryState| {
             format!("{}'s earlier entry {}", rival.entry.author, rival.entry.entry)
         };
         compared.findings.extend(worst.map(|(likeness, rival)| likeness.finding(&name(rival))));
@@ -217,11 +211,11 @@ impl Comparison<'_> {
     }
 
     /// Other authors' unpublished entries that look most like it, earliest first among equals.
-    fn suspects(&self) -> Vec<&Listed> {
+    fn suspects(&self) -> Vec<&EntryState> {
         let own = self.candidate.fingerprint;
         let private = own.marks.without(&self.public);
         let is_published =
-            |listed: &Listed| listed.status == EntryStatus::Crowned || listed.entry.rematch;
+            |listed: &EntryState| listed.status == EntryStatus::Crowned || listed.entry.rematch;
         let others = self
             .entries()
             .filter(|(listed, _)| !self.is_own(&listed.entry.author) && !is_published(listed));
@@ -237,11 +231,11 @@ impl Comparison<'_> {
         suspects.into_iter().take(COMPARED).map(|(_, listed)| listed).collect()
     }
 
-    fn likeness(&self, rival: &Listed) -> Result<Option<Likeness>> {
-        let (own, theirs) =
-            (self.candidate.fingerprint, self.earlier.fingerprint(&rival.entry.bundle)?);
-        let (mut marks, mut other) =
-            (own.marks.without(&self.public), theirs.marks.without(&self.public));
+    fn likeness(&self, rival: &EntryState) -> Result<Option<Likeness>> {
+        let own = self.candidate.fingerprint;
+        let theirs = self.earlier.fingerprint(&rival.entry.bundle)?;
+        let mut marks = own.marks.without(&self.public);
+        let mut other = theirs.marks.without(&self.public);
         let mut equality = self.equality(&rival.entry.bundle, theirs.sure, theirs.likely)?;
         if equality.is_none() && nearness(&marks, &other).is_none() {
             return Ok(None);
@@ -251,13 +245,14 @@ impl Comparison<'_> {
             true => (self.candidate.author, rival.entry.committed_at),
             false => (Some(&rival.entry.author), self.candidate.committed_at),
         };
-        let is_prior = |listed: &&Listed| {
+        let is_prior = |listed: &&EntryState| {
             later.is_some_and(|later| later.is(&listed.entry.author))
                 && listed.entry.committed_at < since
         };
         for prior in self.state.entries.iter().rev().filter(is_prior).take(COMPARED) {
             let prior = self.earlier.fingerprint(&prior.entry.bundle)?;
-            (marks, other) = (marks.without(&prior.marks), other.without(&prior.marks));
+            marks = marks.without(&prior.marks);
+            other = other.without(&prior.marks);
             equality = equality.filter(|_| prior.likely != own.likely);
         }
         Ok(equality.or(nearness(&marks, &other)))

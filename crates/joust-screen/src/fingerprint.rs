@@ -5,12 +5,10 @@
 
 use joust_core::RelPath;
 
-use crate::{
-    contents::extension,
-    hash::{self, pair},
-    plain,
-    python::{Live, Program, Reading, essence},
-};
+use crate::contents::extension;
+use crate::hash::{self, pair};
+use crate::plain;
+use crate::python::{LiveCode, Program, Reading, essence};
 
 /// Changes whenever a bundle could get another fingerprint, so that stored ones are made again.
 pub const VERSION: u32 = 1;
@@ -54,7 +52,7 @@ pub(crate) struct Sources<'a> {
 impl Fingerprint {
     pub(crate) fn of(sources: &Sources) -> Self {
         let [sure, likely] =
-            [Reading::Sure, Reading::Likely].map(|reading| Live::of(sources.program, reading));
+            [Reading::Sure, Reading::Likely].map(|reading| LiveCode::of(sources.program, reading));
         let command = hash::all(sources.arguments.iter().map(hash::of));
         let mut hashes = [&sure, &likely].map(|live| pair(command, essence(live)));
         let mut marks = Vec::new();
@@ -189,7 +187,8 @@ impl<'a> Names<'a> {
     }
 
     fn hold(&self, path: &RelPath) -> bool {
-        let (name, ending) = (path.file_name(), format!(".{}", extension(path)));
+        let name = path.file_name();
+        let ending = format!(".{}", extension(path));
         let stem = name.strip_suffix(&ending).unwrap_or(name);
         path.as_str().split('/').chain([stem, &ending]).any(|part| self.0.contains(part))
     }

@@ -3,12 +3,12 @@
 use joust_core::{Author, Bundle, Check, Digest, Finding, RelPath, text};
 use serde::Deserialize;
 
-use crate::Placed;
+use crate::FolderName;
 
 pub const SUBMISSION: &str = Bundle::SUBMISSION;
 /// They say who wrote a bundle, or how it is started. No agent is changed by them alone.
 const MANIFESTS: [&str; 5] =
-    [Bundle::AGENT_TOML, Bundle::META, SUBMISSION, Bundle::KATA_MANIFEST, Bundle::SEALED_KEY];
+    [Bundle::AGENT_TOML, Bundle::META, SUBMISSION, Bundle::AGENT_MANIFEST, Bundle::SEALED_KEY];
 
 #[derive(Default, Deserialize)]
 struct Submission {
@@ -24,7 +24,7 @@ pub fn is_manifest(path: &RelPath) -> bool {
 /// Manifests bind only in the lane's submissions folder: elsewhere a bundle may be anyone's fork.
 pub fn identity(
     bundle: &Bundle,
-    placed: Option<&Placed>,
+    placed: Option<&FolderName>,
     given: Option<&Author>,
 ) -> (Option<Author>, Vec<Finding>) {
     let mut findings = Vec::new();
@@ -39,8 +39,8 @@ pub fn identity(
         parsed.map_err(|finding| findings.push(finding)).ok()
     });
     let Some(placed) = placed else { return (given.cloned(), findings) };
-    let (Submission { submission_id, author: written }, meta) =
-        (submission.unwrap_or_default(), bundle.meta().unwrap_or_default());
+    let Submission { submission_id, author: written } = submission.unwrap_or_default();
+    let meta = bundle.meta().unwrap_or_default();
     let owner = placed.author().map_err(|error| findings.push(Check::Id.because(error))).ok();
     let author = given.cloned().or(owner.clone());
     let mut disagree = |check: Check, file, key, written: Option<String>, due: &str| {
@@ -51,7 +51,7 @@ pub fn identity(
             );
         }
     };
-    if let Placed::Id(id) = placed {
+    if let FolderName::Id(id) = placed {
         disagree(Check::Id, SUBMISSION, "submission_id", submission_id, id);
     }
     if let Some(author) = &author {

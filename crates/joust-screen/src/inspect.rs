@@ -2,28 +2,25 @@
 
 use std::thread;
 
-use joust_core::{Bundle, Called, Check, EntryPoint, Finding, RelPath};
+use joust_core::{Bundle, CallableKind, Check, EntryPoint, Finding, RelPath};
 
-use crate::{
-    Fingerprint, contents,
-    fingerprint::Sources,
-    identity, plain,
-    python::{self, Start},
-    start::{self, Started},
-};
+use crate::fingerprint::Sources;
+use crate::python::{self, Start};
+use crate::start::{self, StartCheck};
+use crate::{Fingerprint, contents, identity, plain};
 
 /// A syntax tree takes some thirty times the room of its source.
 const MOST_PYTHON_BYTES: usize = 2 << 20;
 /// Room for the deepest tree that the parser is given. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 
-pub struct Inspected {
+pub struct Inspection {
     pub findings: Vec<Finding>,
     pub fingerprint: Fingerprint,
 }
 
 /// If the check itself fails, the one finding says so, and no other is known.
-pub fn inspect(bundle: &Bundle, entry: &EntryPoint) -> Result<Inspected, Box<Finding>> {
+pub fn inspect(bundle: &Bundle, entry: &EntryPoint) -> Result<Inspection, Box<Finding>> {
     let inspected = thread::scope(|scope| {
         let thread = thread::Builder::new().stack_size(STACK_BYTES);
         let running = thread
@@ -41,9 +38,12 @@ pub fn inspect(bundle: &Bundle, entry: &EntryPoint) -> Result<Inspected, Box<Fin
     })
 }
 
-fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
-    let (mut findings, mut modules, mut others) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut python_bytes, mut is_parsed) = (0, true);
+fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspection {
+    let mut findings = Vec::new();
+    let mut modules = Vec::new();
+    let mut others = Vec::new();
+    let mut python_bytes = 0;
+    let mut is_parsed = true;
     for (path, file) in &bundle.files {
         findings.extend(contents::secrets(path, file.bytes()));
         let is_python = path.as_str().ends_with(".py");
@@ -61,7 +61,7 @@ fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
         is_parsed &= module.is_some() || !is_python;
         let text = text.unwrap_or_else(|| String::from_utf8_lossy(file.bytes()).into_owned());
         let is_manifest = identity::is_manifest(path)
-            || (matches!(entry.called, Called::Class) && path.as_str() == entry.file);
+            || (matches!(entry.called, CallableKind::Class) && path.as_str() == entry.file);
         if !is_manifest && !plain::is_documentation(path) {
             let comments = || module.as_ref().map(python::Module::comments).unwrap_or_default();
             findings.extend(contents::answer_keys(path, &text, comments));
@@ -73,7 +73,7 @@ fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
         }
     }
 
-    let Started { start, arguments, finding } = start::start(bundle, entry);
+    let StartCheck { start, arguments, finding } = start::start(bundle, entry);
     let program = python::lower(&modules, &start);
     let is_unstartable = is_parsed
         && matches!(start, Start::Called(_) | Start::Class(..))
@@ -97,7 +97,7 @@ fn look_into(bundle: &Bundle, entry: &EntryPoint) -> Inspected {
         others: &others,
         is_all_python,
     });
-    Inspected { findings, fingerprint }
+    Inspection { findings, fingerprint }
 }
 
 fn too_much_python(path: &RelPath) -> Box<Finding> {

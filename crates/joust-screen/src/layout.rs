@@ -18,7 +18,7 @@ pub struct Layout {
 }
 
 /// What a submission's folder is named.
-pub enum Placed {
+pub enum FolderName {
     /// `<login>-YYYYMMDD-NN`, unless it is wrong.
     Id(String),
     Author(String),
@@ -68,14 +68,14 @@ impl Layout {
     }
 
     /// `None` if the folder is not among the lane's submissions, in this arena or a copy of it.
-    pub fn place(&self, lane: &LaneName, folder: &Path) -> Option<Placed> {
+    pub fn place(&self, lane: &LaneName, folder: &Path) -> Option<FolderName> {
         let name = folder.file_name()?.to_string_lossy().into_owned();
-        let placed = if self.by_id { Placed::Id(name) } else { Placed::Author(name) };
+        let placed = if self.by_id { FolderName::Id(name) } else { FolderName::Author(name) };
         folder.parent()?.ends_with(self.parent(lane)).then_some(placed)
     }
 }
 
-impl Placed {
+impl FolderName {
     /// Whose folder it is. A login may hold hyphens, so an id is split from the right.
     pub fn author(&self) -> Result<Author> {
         let id = match self {

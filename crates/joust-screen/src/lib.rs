@@ -12,6 +12,7 @@ mod inspect;
 mod layout;
 mod plain;
 mod python;
+mod reader;
 mod settings;
 mod start;
 #[cfg(test)]
@@ -22,17 +23,15 @@ use std::path::Path;
 pub use joust_core::Finding;
 use joust_core::{Bundle, Result};
 
-pub use crate::{
-    fingerprint::{Fingerprint, Marks, Sketch, VERSION},
-    gather::{Gathered, gather},
-    identity::{SUBMISSION, identity},
-    inspect::{Inspected, inspect},
-    layout::{Layout, Placed},
-    settings::Settings,
-};
+pub use crate::fingerprint::{Fingerprint, Marks, Sketch, VERSION};
+pub use crate::gather::{ReadBundle, gather};
+pub use crate::identity::{SUBMISSION, identity};
+pub use crate::inspect::{Inspection, inspect};
+pub use crate::layout::{FolderName, Layout};
+pub use crate::settings::Settings;
 
 /// A bundle that can be read whole, or why this is not one. Its contents are not looked into.
 pub fn read(path: &Path) -> Result<Result<Bundle, Vec<Finding>>> {
-    let Gathered { bundle, findings, .. } = gather(path, &Settings::default())?;
+    let ReadBundle { bundle, findings, .. } = gather(path, &Settings::default())?;
     Ok(if findings.is_empty() { Ok(bundle) } else { Err(findings) })
 }

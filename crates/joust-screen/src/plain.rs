@@ -1,11 +1,13 @@
 //! Files that are not Python: other programs, prompts and data. They are read as words.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use joust_core::RelPath;
 use regex::{Regex, RegexBuilder};
 
-use crate::{contents::extension, hash};
+use crate::contents::extension;
+use crate::hash;
 
 const HASH_COMMENTS: &str = "bash jl pl r rb sh zsh";
 const SLASH_COMMENTS: &str = "c cc cjs cpp cs go h java js jsx kt mjs php rs scala swift ts tsx";
@@ -43,7 +45,7 @@ pub fn is_documentation(path: &RelPath) -> bool {
 }
 
 /// Source code with its comments and layout gone.
-pub struct Lexed<'a> {
+pub struct LexedSource<'a> {
     /// With each name that recurs numbered as it first appears, so that renaming changes nothing.
     pub essence: u64,
     /// With its names and strings blank.
@@ -51,7 +53,7 @@ pub struct Lexed<'a> {
     pub texts: Vec<&'a str>,
 }
 
-pub fn lex<'a>(path: &RelPath, source: &'a str) -> Option<Lexed<'a>> {
+pub fn lex<'a>(path: &RelPath, source: &'a str) -> Option<LexedSource<'a>> {
     let found =
         lexer_for(path)?.captures_iter(source).filter(|token| token.name("comment").is_none());
     let tokens = Vec::from_iter(found.map(|token| token.get_match().as_str()));
@@ -67,7 +69,7 @@ pub fn lex<'a>(path: &RelPath, source: &'a str) -> Option<Lexed<'a>> {
     let recurring =
         |index: usize| names.get(tokens[index]).filter(|(_, count)| is_name(index) && *count > 1);
     let indexes = || 0..tokens.len();
-    Some(Lexed {
+    Some(LexedSource {
         essence: hash::all(indexes().map(|index| {
             recurring(index).map_or(hash::of(tokens[index]), |(first, _)| *first as u64)
         })),

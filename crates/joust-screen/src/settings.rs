@@ -1,7 +1,9 @@
 //! A lane's `[screen]` table.
 
 use globset::{GlobBuilder, GlobSet};
-use joust_core::{Bundle, Check, Error, Finding, Result, lifecycle::Rates, settings::in_range};
+use joust_core::lifecycle::Rates;
+use joust_core::settings::in_range;
+use joust_core::{Bundle, Check, Error, Finding, Result};
 use serde::Deserialize;
 
 const MOST_FILES: usize = 1000;
@@ -19,13 +21,19 @@ const ALLOWABLE: [Check; 6] = [
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// Checks that this lane does not make.
+    /// Checks that the lane does not make: `no-model`, `matched-answer`, `answer-key`, `sentinel`,
+    /// `near-copy` or `copy`.
     pub allow: Vec<Check>,
+    /// The most files in a bundle. The default, 1000, is also the highest value.
     pub max_files: usize,
+    /// The largest bundle. The default, 16384, is also the highest value.
     pub max_kb: u64,
     /// Patterns of the only files that a bundle may hold. With none, it may hold any.
     pub files: Vec<String>,
+    /// The most entries, and the most commitments, by one author in any 24 hours. An invalid bundle
+    /// does not count.
     pub entries_per_day: Option<usize>,
+    /// The same limit for any 7 days.
     pub entries_per_week: Option<usize>,
     /// The letters and digits that two answers must share before that means anything.
     pub answer_chars: usize,

@@ -1,25 +1,27 @@
 //! Works out what a bundle starts with, and whether that is there.
 
-use joust_core::{Bundle, Called, Check, EntryPoint, File, Finding, RelPath};
+use joust_core::{Bundle, CallableKind, Check, EntryPoint, File, Finding, RelPath};
 
-use crate::{contents::extension, plain, python::Start};
+use crate::contents::extension;
+use crate::plain;
+use crate::python::Start;
 
-pub struct Started<'a> {
+pub struct StartCheck<'a> {
     pub start: Start<'a>,
     /// The command, less the name of the script, which can be changed at will.
     pub arguments: Vec<String>,
     pub finding: Option<Finding>,
 }
 
-pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
+pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> StartCheck<'a> {
     let Ok(command) = bundle.command() else {
-        return Started { start: Start::Unknown, arguments: Vec::new(), finding: None };
+        return StartCheck { start: Start::Unknown, arguments: Vec::new(), finding: None };
     };
     let Some(mut arguments) = command else {
-        if matches!(entry.called, Called::Class) && bundle.file(entry.file).is_some() {
+        if matches!(entry.called, CallableKind::Class) && bundle.file(entry.file).is_some() {
             let (start, finding) = class(bundle)
                 .map_or_else(|finding| (Start::Unknown, Some(*finding)), |start| (start, None));
-            return Started { start, arguments: Vec::new(), finding };
+            return StartCheck { start, arguments: Vec::new(), finding };
         }
         let finding = bundle.file(entry.file).is_none().then(|| {
             let message =
@@ -33,10 +35,10 @@ pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
                 ),
             )
         });
-        return Started { start: Start::Called(entry), arguments: Vec::new(), finding };
+        return StartCheck { start: Start::Called(entry), arguments: Vec::new(), finding };
     };
     let Some((position, script)) = script(bundle, &arguments) else {
-        return Started { start: Start::Unknown, arguments, finding: None };
+        return StartCheck { start: Start::Unknown, arguments, finding: None };
     };
     let finding = why_not_started(bundle, &script, position == 0).map(|(why, fix)| {
         Check::EntryPoint
@@ -44,10 +46,10 @@ pub fn start<'a>(bundle: &Bundle, entry: &'a EntryPoint) -> Started<'a> {
             .in_file(&RelPath::known(Bundle::AGENT_TOML))
     });
     if extension(&script) != "py" {
-        return Started { start: Start::Unknown, arguments, finding };
+        return StartCheck { start: Start::Unknown, arguments, finding };
     }
     arguments.drain(..=position);
-    Started { start: Start::Script(script), arguments, finding }
+    StartCheck { start: Start::Script(script), arguments, finding }
 }
 
 fn class(bundle: &Bundle) -> Result<Start<'static>, Box<Finding>> {
@@ -70,9 +72,9 @@ fn class(bundle: &Bundle) -> Result<Start<'static>, Box<Finding>> {
 
 pub fn wanted(entry: &EntryPoint) -> String {
     match entry.called {
-        Called::Class => "a class, named as in `entrypoint: agent:ImageAgent`".to_owned(),
-        Called::Function(name) => format!("a function `{name}`"),
-        Called::Subclass { base, methods } => {
+        CallableKind::Class => "a class, named as in `entrypoint: agent:ImageAgent`".to_owned(),
+        CallableKind::Function(name) => format!("a function `{name}`"),
+        CallableKind::Subclass { base, methods } => {
             format!("a subclass of `{base}` that has `{}`", methods[0])
         }
     }

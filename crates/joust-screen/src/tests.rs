@@ -1,12 +1,12 @@
 //! What is, and is not, a change to a program.
 
-use joust_core::{Bundle, Called, EntryPoint, File, RelPath};
+use joust_core::{Bundle, CallableKind, EntryPoint, File, RelPath};
 
 use crate::inspect;
 
 const ENTRY: EntryPoint = EntryPoint {
     file: "agent.py",
-    called: Called::Subclass { base: "BaseAgent", methods: &["solve", "repair"] },
+    called: CallableKind::Subclass { base: "BaseAgent", methods: &["solve", "repair"] },
 };
 
 const AGENT: &str = r#"
@@ -58,13 +58,13 @@ class Mine(BaseAgent):
 "#;
 
 #[derive(Debug, PartialEq)]
-enum Seen {
+enum Resemblance {
     Same,
     Likely,
     Changed,
 }
 
-fn compare(one: &[(&str, &str)], other: &[(&str, &str)]) -> Seen {
+fn compare(one: &[(&str, &str)], other: &[(&str, &str)]) -> Resemblance {
     let [one, other] = [one, other].map(|files| {
         let files = files.iter().map(|(path, text)| (RelPath::known(path), File::plain(*text)));
         let inspected = inspect(&Bundle { files: files.collect() }, &ENTRY).unwrap();
@@ -72,9 +72,9 @@ fn compare(one: &[(&str, &str)], other: &[(&str, &str)]) -> Seen {
         inspected.fingerprint
     });
     match (one.sure == other.sure, one.likely == other.likely) {
-        (true, _) => Seen::Same,
-        (false, true) => Seen::Likely,
-        (false, false) => Seen::Changed,
+        (true, _) => Resemblance::Same,
+        (false, true) => Resemblance::Likely,
+        (false, false) => Resemblance::Changed,
     }
 }
 
@@ -86,7 +86,7 @@ fn edited(source: &str, edits: &[(&str, &str)]) -> String {
 }
 
 #[track_caller]
-fn all_are(seen: Seen, source: &str, cases: &[&[(&str, &str)]]) {
+fn all_are(seen: Resemblance, source: &str, cases: &[&[(&str, &str)]]) {
     let result = |edits| compare(&[("agent.py", source)], &[("agent.py", &edited(source, edits))]);
     let wrong = Vec::from_iter(
         cases.iter().map(|edits| (edits, result(edits))).filter(|(_, was)| *was != seen),
@@ -104,7 +104,7 @@ fn in_solve(lines: &str) -> String {
 fn names_order_and_layout_are_no_change() {
     let clip = "def clip(text, limit=80):\n    return text[:limit].lower()\n";
     all_are(
-        Seen::Same,
+        Resemblance::Same,
         AGENT,
         &[
             &[("good", "a"), ("bad", "b"), ("attempt", "i"), ("reply", "r"), ("problem", "task")],
@@ -153,10 +153,10 @@ fn dead_code_is_no_change() {
         "import random",
     ];
     for lines in dead {
-        all_are(Seen::Same, AGENT, &[&[(IN_SOLVE, &in_solve(lines))]]);
+        all_are(Resemblance::Same, AGENT, &[&[(IN_SOLVE, &in_solve(lines))]]);
     }
     all_are(
-        Seen::Same,
+        Resemblance::Same,
         AGENT,
         &[
             &[(
@@ -174,7 +174,7 @@ fn dead_code_is_no_change() {
 #[test]
 fn what_seems_to_do_nothing_is_a_likely_copy() {
     all_are(
-        Seen::Likely,
+        Resemblance::Likely,
         AGENT,
         &[
             &[(IN_SOLVE, &in_solve("size = len(good)"))],
@@ -192,7 +192,7 @@ fn what_seems_to_do_nothing_is_a_likely_copy() {
 #[test]
 fn the_smallest_real_change_is_one() {
     all_are(
-        Seen::Changed,
+        Resemblance::Changed,
         AGENT,
         &[
             &[("Fix the bug.", "Fix the bug!")],
@@ -250,7 +250,7 @@ class Mine(BaseAgent):
         return getattr(self, "tool_" + post(prompt.__doc__))()
 "#;
     all_are(
-        Seen::Changed,
+        Resemblance::Changed,
         indirect,
         &[
             &[("visited", "seen")],
@@ -259,7 +259,7 @@ class Mine(BaseAgent):
             &[("post(\"read\")", "post(\"look\")")],
         ],
     );
-    all_are(Seen::Likely, indirect, &[&[("problem", "task")]]);
+    all_are(Resemblance::Likely, indirect, &[&[("problem", "task")]]);
 }
 
 #[test]
@@ -276,13 +276,13 @@ fn files_count_when_they_are_used() {
     let moved = "import kit as k\nprint(k.query(open('prompt.txt').read()))";
     let moved =
         files(moved, ("kit.py", "def query(words):\n    return post(words)"), "Fix it.\r\n");
-    assert_eq!(compare(&bundle, &moved), Seen::Same);
+    assert_eq!(compare(&bundle, &moved), Resemblance::Same);
     let padded = with(&[("spare.py", "post('x')"), ("README.md", "Mine."), ("notes.csv", "a,b")]);
-    assert_eq!(compare(&bundle, &padded), Seen::Same);
-    assert_eq!(compare(&bundle, &files(main, tools, "Fix  it.")), Seen::Likely);
-    assert_eq!(compare(&bundle, &files(main, tools, "Mend it.")), Seen::Changed);
+    assert_eq!(compare(&bundle, &padded), Resemblance::Same);
+    assert_eq!(compare(&bundle, &files(main, tools, "Fix  it.")), Resemblance::Likely);
+    assert_eq!(compare(&bundle, &files(main, tools, "Mend it.")), Resemblance::Changed);
     let changed = ("lib/tools.py", "def ask(text):\n    return post(text + '!')");
-    assert_eq!(compare(&bundle, &files(main, changed, "Fix it.")), Seen::Changed);
+    assert_eq!(compare(&bundle, &files(main, changed, "Fix it.")), Resemblance::Changed);
 }
 
 #[test]
@@ -292,7 +292,7 @@ fn another_language_is_seen_through_its_comments_and_names() {
         let toml = ("agent.toml", "command = 'node main.js'");
         compare(&[toml, ("main.js", source)], &[toml, ("main.js", &edited(source, edits))])
     };
-    assert_eq!(seen(&[("reply", "said"), ("\n", " /* why */\n\n// so\n")]), Seen::Likely);
-    assert_eq!(seen(&[("Fix it.", "Fix  it.")]), Seen::Changed);
-    assert_eq!(seen(&[("trim", "toString")]), Seen::Changed);
+    assert_eq!(seen(&[("reply", "said"), ("\n", " /* why */\n\n// so\n")]), Resemblance::Likely);
+    assert_eq!(seen(&[("Fix it.", "Fix  it.")]), Resemblance::Changed);
+    assert_eq!(seen(&[("trim", "toString")]), Resemblance::Changed);
 }

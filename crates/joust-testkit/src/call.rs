@@ -1,6 +1,7 @@
 //! One request, as the provider received it.
 
-use std::{collections::BTreeMap, io::BufRead};
+use std::collections::BTreeMap;
+use std::io::BufRead;
 
 use serde_json::Value;
 

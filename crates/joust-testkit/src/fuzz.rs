@@ -47,7 +47,8 @@ fn damage(input: &mut Vec<u8>, donor: &[u8], rng: &mut Rng) {
         let longest = [1, 4, 64][rng.usize(..3)];
         start..(start + rng.usize(..=longest)).min(bytes.len())
     };
-    let (own, given) = (stretch(input), &donor[stretch(donor)]);
+    let own = stretch(input);
+    let given = &donor[stretch(donor)];
     let line =
         |at: usize| input[..at].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
     let lines = line(own.start)..line(own.end);

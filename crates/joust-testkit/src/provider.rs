@@ -1,23 +1,21 @@
 //! The server: one thread accepts, and one more serves each connection.
 
-use std::{
-    io::{self, BufReader, Write},
-    net::{Shutdown, SocketAddr, TcpListener, TcpStream},
-    sync::{Arc, Condvar, Mutex, MutexGuard, Weak},
-    thread::{self, JoinHandle},
-    time::Duration,
-};
+use std::io::{self, BufReader, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use crate::{Call, Reply, Step};
 
 /// Answers every request with what its script returns. It stops when dropped.
 pub struct Provider {
     address: SocketAddr,
-    shared: Arc<Shared>,
+    shared: Arc<ProviderState>,
     acceptor: Option<JoinHandle<()>>,
 }
 
-struct Shared {
+struct ProviderState {
     script: Box<dyn Fn(&Call) -> Reply + Send + Sync>,
     state: Mutex<State>,
     stopping: Condvar,
@@ -34,7 +32,7 @@ impl Provider {
     pub fn start(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a loopback port is free");
         let address = listener.local_addr().expect("a bound socket has an address");
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(ProviderState {
             script: Box::new(script),
             state: Mutex::default(),
             stopping: Condvar::new(),
@@ -73,7 +71,7 @@ impl Drop for Provider {
     }
 }
 
-impl Shared {
+impl ProviderState {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("no script runs under the lock")
     }

@@ -1,31 +1,31 @@
-//! Wires an arena to its lane's pack and to the sandbox.
+//! Opens an arena, and wires each lane to its pack.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
+use joust_compat::kata;
+use joust_compat::kata::KataLane;
+use joust_compat::kata::registry::Registry;
 use joust_core::{Bundle, Error, LaneName, Result};
-use joust_engine::{Arena, Config, Engine, Lane};
-use joust_imagent::ImagentFiles;
-use joust_kata::{KataFiles, registry::Registry};
+use joust_engine::arena::bundles;
+use joust_engine::pool::follow;
+use joust_engine::{Arena, Config, Lane};
 use joust_pack::Cache;
 use joust_patch::PatchPack;
-use joust_sandbox::Sandbox;
 
-use crate::{
-    cli::{Global, Isolation},
-    packs::{AnyPack, PACKS},
-    progress::Bars,
-};
+use crate::flags::Global;
+use crate::packs::EXTENSIONS;
 
 pub struct App {
-    pub arena: Arena,
-    /// The chosen lane's first.
-    packs: Vec<(LaneName, AnyPack)>,
+    pub arena: Arc<Arena>,
+    /// The chosen one comes first.
+    pub lanes: Vec<Lane>,
 }
 
 impl App {
     pub fn open(global: &Global) -> Result<Self> {
-        Self::open_lanes(global, |config| Ok(vec![config.choose_lane(global.lane.as_deref())?]))
+        Self::open_lanes(global, |config| Ok(vec![chosen_lane(global, config)?]))
     }
 
     /// Every lane, unless `--lane` names one.
@@ -44,11 +44,10 @@ impl App {
                 .lanes
                 .iter()
                 .find(|(name, lane)| lane.submissions.place(name, &folder).is_some());
-            Ok(vec![
-                config.choose_lane(
-                    global.lane.as_deref().or(holder.map(|(name, _)| name.as_str())),
-                )?,
-            ])
+            Ok(vec![match holder {
+                Some((name, _)) if global.lane.is_none() => name.clone(),
+                _ => chosen_lane(global, config)?,
+            }])
         })
     }
 
@@ -56,92 +55,67 @@ impl App {
         global: &Global,
         choose: impl FnOnce(&Config) -> Result<Vec<LaneName>>,
     ) -> Result<Self> {
-        let (root, cache) = (Arena::locate(global.arena.as_deref())?, cache_folder()?);
-        let (config, file) =
-            (Config::load(&root, &global.config, &PACKS)?, root.join(Config::FILE));
+        let root = Arena::locate(global.arena.as_deref())?;
+        let cache = cache_folder()?;
+        let config = Config::load(&root, &global.config, &EXTENSIONS)?;
+        let file = root.join(Config::FILE);
         let in_file = |error: Error| error.about(file.display());
-        joust_board::Settings::check(&config)
-            .and(joust_bot::Settings::check(&config))
-            .map_err(in_file)?;
-        let is_katas = config.lanes.values().any(|lane| lane.kata.is_some());
-        if is_katas {
+        joust_board::Settings::check(&config).map_err(in_file)?;
+        joust_bot::Settings::check(&config).map_err(in_file)?;
+        joust_compat::check(&config).map_err(in_file)?;
+        if !KataLane::all(&config)?.is_empty() {
             // A corrupt one must stop a command before it has changed anything.
             Registry::read(&root)?;
         }
         let mut packs = Vec::new();
-        for lane in choose(&config)? {
-            let pack =
-                AnyPack::open(&root, &config, &lane, Cache::open(&cache)?).map_err(in_file)?;
-            packs.push((lane, pack));
+        for name in choose(&config)? {
+            let pack = config.open_pack(&root, &name, Cache::open(&cache)?).map_err(in_file)?;
+            packs.push((name, pack));
         }
-        let mut arena = Arena::open(root, fs_err::canonicalize(cache)?, config)?;
-        arena.mirrors = vec![Box::new(KataFiles), Box::new(ImagentFiles)];
-        let app = Self { arena, packs };
-        for lane in app.lanes() {
+        let arena = Arc::new(Arena::open(root, fs_err::canonicalize(cache)?, config)?);
+        let mut lanes = Vec::new();
+        for (name, pack) in packs {
+            let conventions = joust_compat::conventions(&arena.config, &name)?;
+            let lane = Lane { arena: arena.clone(), name, pack, conventions };
             lane.rule().map_err(in_file)?;
-            lane.follow_published()?;
+            follow::published(&lane)?;
+            lanes.push(lane);
         }
-        Ok(app)
+        Ok(Self { arena, lanes })
     }
 
-    pub fn lane(&self) -> Lane<'_> {
-        self.lanes()[0]
-    }
-
-    pub fn lanes(&self) -> Vec<Lane<'_>> {
-        self.packs
-            .iter()
-            .map(|(name, pack)| Lane { arena: &self.arena, name, pack: pack.get() })
-            .collect()
-    }
-
-    pub fn pack(&self) -> &AnyPack {
-        &self.packs[0].1
+    pub fn lane(&self) -> &Lane {
+        &self.lanes[0]
     }
 
     /// For what only the patch pack can do.
     pub fn patch(&self) -> Result<&PatchPack> {
-        match self.pack() {
-            AnyPack::Patch(pack) => Ok(pack),
-            _ => Err(Error::input(
+        let lane = self.lane();
+        lane.pack_as().ok_or_else(|| {
+            Error::input(
                 format!(
                     "that is for patches, and lane `{}` has the pack `{}`",
-                    self.lane().name,
-                    self.lane().config().pack
+                    lane.name,
+                    lane.config().pack
                 ),
                 "choose a lane of the `patch` pack with --lane",
-            )),
-        }
-    }
-
-    pub fn sandbox(&self) -> Result<Sandbox> {
-        self.arena.sandbox()
-    }
-
-    pub fn engine(&self, isolation: &Isolation, jobs: usize) -> Result<Engine<'_>> {
-        engine(self.lane(), isolation, jobs)
-    }
-
-    /// A path as typed or, if nothing is there, from the arena's folder.
-    pub fn path(&self, typed: &Path) -> PathBuf {
-        Some(self.arena.root.join(typed))
-            .filter(|inside| !typed.exists() && inside.exists())
-            .unwrap_or_else(|| typed.to_owned())
+            )
+        })
     }
 
     /// The agent at `path`, or the bundled one.
     pub fn bundle(&self, path: Option<&Path>) -> Result<Bundle> {
-        path.map_or_else(
-            || Ok(self.lane().pack.usual_agent()),
-            |path| self.lane().bundle(&self.path(path)),
-        )
+        match path {
+            Some(path) => bundles::read(self.lane(), &self.arena.path(path)),
+            None => Ok(self.lane().pack.info().agents.usual.clone()),
+        }
     }
 }
 
-pub fn engine<'a>(lane: Lane<'a>, isolation: &Isolation, jobs: usize) -> Result<Engine<'a>> {
-    let sandbox =
-        if isolation.no_sandbox { Sandbox::unconfined() } else { lane.arena.sandbox()? };
-    Ok(Engine::new(lane, sandbox, jobs, &Bars))
+/// The one that `--lane` names, by its own name or by Kata's, or else the only one.
+pub fn chosen_lane(global: &Global, config: &Config) -> Result<LaneName> {
+    let wanted = global.lane.as_deref().map(|typed| kata::own_name(config, typed));
+    config.choose_lane(wanted.transpose()?)
 }
 
 pub fn cache_folder() -> Result<PathBuf> {

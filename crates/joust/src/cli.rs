@@ -1,10 +1,7 @@
-//! The commands and the flags that they share.
+//! The list of commands, and the way to each.
 
-use std::{net::SocketAddr, num::NonZeroUsize, path::PathBuf};
-
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use joust_core::{Error, Result};
-use joust_engine::{Engine, Lane, Selection};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use joust_core::Result;
 
 use crate::commands::{
     board, bot, cache, calibrate, commit, demo, doctor, enter, entries, eval, export, info, init,
@@ -12,57 +9,8 @@ use crate::commands::{
     room, round, run, seal, serve, shard, simulate, solve, submission, submit, upkeep, validate,
     verify, worker,
 };
-
-pub const BY_USER: [(&str, &[&str]); 4] = [
-    ("To get started", &["demo", "init", "doctor", "completions", "manual"]),
-    (
-        "For operators",
-        &[
-            "status",
-            "pool",
-            "king",
-            "enter",
-            "entries",
-            "review",
-            "withdraw",
-            "round",
-            "bot",
-            "worker",
-            "serve",
-            "board",
-            "room",
-            "lane",
-            "calibrate",
-            "simulate",
-            "rewards",
-            "export",
-            "parity",
-            "cache",
-            "backup",
-            "restore",
-            "gc",
-            "pack",
-        ],
-    ),
-    (
-        "For contestants",
-        &[
-            "submission",
-            "problems",
-            "info",
-            "shard",
-            "run",
-            "eval",
-            "validate",
-            "hash",
-            "commit",
-            "seal",
-            "submit",
-            "mine",
-        ],
-    ),
-    ("For onlookers", &["leaderboard", "verify", "regrade", "replay", "solve"]),
-];
+use crate::exit::Exit;
+use crate::flags::Global;
 
 /// Open king-of-the-hill competitions between AI agents.
 #[derive(Parser)]
@@ -72,29 +20,6 @@ pub struct Cli {
     pub global: Global,
     #[command(subcommand)]
     pub command: Command,
-}
-
-#[derive(Args, Clone, Default)]
-#[command(next_help_heading = "Options for every command")]
-pub struct Global {
-    /// The arena [default: the nearest folder with a joust.toml]
-    #[arg(short = 'C', value_name = "DIR", global = true)]
-    pub arena: Option<PathBuf>,
-    /// The lane, if the arena has several
-    #[arg(long, value_name = "NAME", global = true)]
-    pub lane: Option<String>,
-    /// Change a setting of joust.toml for this command
-    #[arg(long, value_name = "KEY=VALUE", global = true)]
-    pub config: Vec<String>,
-    /// Print the result as JSON
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Write events to standard error, as JSON lines: error, warn or info
-    #[arg(long, value_name = "LEVEL", env = "JOUST_LOG", hide_env_values = true, value_parser = crate::telemetry::level, global = true)]
-    pub log: Option<tracing::level_filters::LevelFilter>,
-    /// Serve Prometheus metrics while the command runs, such as on 127.0.0.1:9464
-    #[arg(long, value_name = "ADDRESS", global = true)]
-    pub metrics: Option<SocketAddr>,
 }
 
 #[derive(Subcommand)]
@@ -206,7 +131,7 @@ impl Cli {
         let command = Self::command();
         let heading = command.get_styles().get_header();
         let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
-        for (users, names) in BY_USER {
+        for (users, names) in manual::BY_USER {
             template += &format!("\n{heading}{users}:{heading:#}\n");
             for (name, about) in names
                 .iter()
@@ -221,87 +146,72 @@ impl Cli {
     }
 }
 
-#[derive(Args)]
-pub struct Problems {
-    /// Only these: ids or patterns such as 'pallets_click_*', with commas between
-    #[arg(long, value_name = "IDS", value_parser = ids)]
-    problems: Vec<Selection>,
-}
-
-fn ids(text: &str) -> Result<Selection, &'static str> {
-    let ids =
-        text.split(|c: char| c.is_whitespace() || ",;".contains(c)).filter(|id| !id.is_empty());
-    Some(Selection(ids.map(str::to_owned).collect()))
-        .filter(|ids| !ids.0.is_empty())
-        .ok_or("name at least one problem")
-}
-
-impl Problems {
-    pub fn selection(&self) -> Selection {
-        Selection(self.problems.iter().flat_map(|ids| ids.0.clone()).collect())
-    }
-}
-
-#[derive(Args)]
-pub struct Jobs {
-    /// How many to run at once [default: one for each core]
-    #[arg(long, short, value_name = "N", visible_alias = "workers")]
-    jobs: Option<NonZeroUsize>,
-}
-
-impl Jobs {
-    pub fn count(&self) -> usize {
-        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
-    }
-}
-
-#[derive(Args)]
-pub struct Workers {
-    #[command(flatten)]
-    pub jobs: Jobs,
-    /// Send trials to the workers of this NATS server. By default as many run as they have room for
-    #[arg(long, value_name = "URL")]
-    queue: Option<String>,
-}
-
-impl Workers {
-    pub fn engine<'a>(&self, lane: Lane<'a>, isolation: &Isolation) -> Result<Engine<'a>> {
-        let engine = crate::app::engine(lane, isolation, self.jobs.count())?;
-        match &self.queue {
-            Some(url) => engine.with_queue(url, self.jobs.jobs.map(NonZeroUsize::get)),
-            None => Ok(engine),
+impl Command {
+    pub fn run(self, global: &Global) -> Result<Exit> {
+        match self {
+            Self::Demo(demo) => demo.run(global),
+            Self::Init(init) => init.run(global),
+            Self::Doctor(doctor) => Ok(doctor.run(global)),
+            Self::Pool(pool) => pool.run(global),
+            Self::King(king) => king.run(global),
+            Self::Enter(enter) => enter.run(global),
+            Self::Round(round) => round.run(global),
+            Self::Bot(bot) => bot.run(global),
+            Self::Worker(worker) => worker.run(global),
+            Self::Status(status) => status.run(global),
+            Self::Backup(backup) => backup.run(global),
+            Self::Restore(restore) => restore.run(global),
+            Self::Gc(gc) => gc.run(global),
+            Self::Completions(completions) => Ok(completions.run(Cli::command())),
+            Self::Manual(manual) => manual.run(Cli::command()),
+            Self::Serve(serve) => serve.run(global),
+            Self::Room(room) => room.run(global),
+            Self::Seal(seal) => seal.run(global),
+            Self::Board(board) => board.run(global),
+            Self::Lane(lane) => lane.run(global),
+            Self::Calibrate(calibrate) => calibrate.run(global),
+            Self::Pack(pack) => pack.run(global),
+            Self::Run(run) => run.run(global),
+            Self::Eval(eval) => eval.run(global),
+            Self::Validate(validate) => validate.run(global),
+            Self::Entries(entries) => entries.run(global),
+            Self::Withdraw(withdraw) => withdraw.run(global),
+            Self::Simulate(simulate) => simulate.run(global),
+            Self::Rewards(rewards) => rewards.run(global),
+            Self::Hash(hash) => hash.run(global),
+            Self::Commit(commit) => commit.run(global),
+            Self::Leaderboard(leaderboard) => leaderboard.run(global),
+            Self::Parity(parity) => parity.run(global),
+            Self::Export(export) => export.run(global),
+            Self::Shard(shard) => shard.run(global),
+            Self::Problems(problems) => problems.run(global),
+            Self::Info(info) => info.run(global),
+            Self::Cache(cache) => cache.run(global),
+            Self::Submit(submit) => submit.run(global),
+            Self::Mine(mine) => mine.run(global),
+            Self::Solve(solve) => solve.run(global),
+            Self::Review(review) => review.run(global),
+            Self::Submission(submission) => submission.run(global),
+            Self::Verify(verify) => verify.run(global),
+            Self::Regrade(recheck) => recheck.regrade(global),
+            Self::Replay(recheck) => recheck.replay(global),
         }
     }
-}
 
-#[derive(Args)]
-pub struct Judging {
-    /// Grade with the lane's judge, as a round does, in place of the pack's free matcher
-    #[arg(long)]
-    judge: bool,
-}
-
-impl Judging {
-    pub fn apply<'a>(&self, engine: Engine<'a>) -> Result<Engine<'a>> {
-        match &engine.lane.config().judge {
-            _ if !self.judge => Ok(engine),
-            Some(_) => engine.with_judge(),
-            None => Err(Error::input(
-                "the lane has no judge",
-                "add `judge = { name = \"MODEL\" }` to a lane of the `audit` or `image` pack",
-            )),
-        }
+    /// Whether it comes from gitminer, and keeps its exit code for a missing problem or file.
+    pub fn is_gitminers(&self) -> bool {
+        matches!(
+            self,
+            Self::Run(_)
+                | Self::Eval(_)
+                | Self::Validate(_)
+                | Self::Hash(_)
+                | Self::Commit(_)
+                | Self::Init(_)
+                | Self::Info(_)
+                | Self::Shard(_)
+                | Self::Submit(_)
+                | Self::Mine(_)
+        )
     }
-}
-
-#[derive(Args)]
-pub struct Isolation {
-    /// Run without the sandbox. Only for code that you trust
-    #[arg(long)]
-    pub no_sandbox: bool,
-}
-
-/// A name that was pasted often has spaces around it.
-pub fn trimmed(text: &str) -> Result<String, std::convert::Infallible> {
-    Ok(text.trim().to_owned())
 }

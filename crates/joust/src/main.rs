@@ -3,6 +3,8 @@
 mod app;
 mod cli;
 mod commands;
+mod exit;
+mod flags;
 mod output;
 mod packs;
 mod progress;
@@ -14,22 +16,7 @@ use std::process::ExitCode;
 use joust_core::ErrorKind;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::cli::{Cli, Command};
-
-/// How a command ended, short of an error.
-#[derive(Clone, Copy)]
-pub enum Exit {
-    Done = 0,
-    CheckFailed = 1,
-    BadInput = 2,
-    MachineFailed = 3,
-}
-
-impl Exit {
-    pub fn check(passed: bool) -> Self {
-        if passed { Self::Done } else { Self::CheckFailed }
-    }
-}
+use crate::cli::Cli;
 
 /// Each trial and each viewer holds a few, and the usual limit is 1,024.
 fn allow_many_files() {
@@ -51,21 +38,8 @@ fn main() -> ExitCode {
     }
     allow_many_files();
     let Cli { global, command } = Cli::read();
-    // These come from gitminer, and keep its exit code for a missing problem or file.
-    let is_gitminers = matches!(
-        command,
-        Command::Run(_)
-            | Command::Eval(_)
-            | Command::Validate(_)
-            | Command::Hash(_)
-            | Command::Commit(_)
-            | Command::Init(_)
-            | Command::Info(_)
-            | Command::Shard(_)
-            | Command::Submit(_)
-            | Command::Mine(_)
-    );
-    let ran = telemetry::start(&global).and_then(|()| commands::run(&global, command));
+    let is_gitminers = command.is_gitminers();
+    let ran = telemetry::start(global.log, global.metrics).and_then(|()| command.run(&global));
     let error = match ran.and_then(|exit| output::finish().map(|()| exit)) {
         Ok(exit) => return ExitCode::from(exit as u8),
         Err(error) => error,

@@ -1,13 +1,11 @@
 //! Standard output.
 
-use std::{
-    io::{self, Write},
-    path::Path,
-    sync::OnceLock,
-};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::OnceLock;
 
 use console::{Term, measure_text_width, style, truncate_str};
-use joust_core::{Error, Result, text};
+use joust_core::{Error, Result};
 use serde::Serialize;
 
 /// As `println!`, but a closed pipe is no reason to panic.
@@ -48,22 +46,27 @@ pub fn file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     // Renaming onto a device, a pipe or a link would put a file in its place.
     match path.symlink_metadata() {
         Ok(there) if !there.is_file() => Ok(fs_err::write(path, bytes)?),
-        _ => joust_engine::publish::write(path, bytes.as_ref()),
+        _ => joust_engine::arena::files::write(path, bytes.as_ref()),
     }
 }
 
 /// The one thing here that goes to standard error.
 pub fn error(Error { message, fix, .. }: &Error) {
     crate::progress::clear();
-    if crate::telemetry::is_logging() {
-        return tracing::error!(name: "error", why = message, fix);
-    }
-    eprintln!("{} {}", style("error:").red().bold().for_stderr(), text::printable(message));
-    eprintln!("{} {}", style("  fix:").cyan().bold().for_stderr(), text::printable(fix));
+    tracing::error!(name: "error", why = message, fix);
+}
+
+pub fn value(of: &impl Serialize) -> serde_json::Value {
+    serde_json::to_value(of).expect("joust's types serialise")
 }
 
 pub fn json(value: &impl Serialize) {
     line(&serde_json::to_string_pretty(value).expect("joust's types serialise"));
+}
+
+/// For a command that prints a stream of results.
+pub fn json_line(value: &impl Serialize) {
+    line(&serde_json::to_string(value).expect("joust's types serialise"));
 }
 
 /// Aligned columns. On a terminal, long rows are cut to its width.

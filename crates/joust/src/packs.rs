@@ -1,12 +1,16 @@
 //! The packs that a lane can have.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use joust_audit::AuditPack;
+use joust_compat::{gitminer, imagent, kata};
 use joust_core::{Error, LaneName, Result, settings};
 use joust_engine::Config;
+use joust_engine::arena::{Extensions, LaneConfig};
 use joust_image::ImagePack;
-use joust_pack::{Cache, Pack, Workshop, external::ExternalPack};
+use joust_pack::external::ExternalPack;
+use joust_pack::{Cache, JudgeUse, Pack, Workshop};
 use joust_patch::PatchPack;
 
 pub const PACKS: [&str; 3] = [joust_patch::NAME, joust_audit::NAME, joust_image::NAME];
@@ -19,75 +23,64 @@ pub fn vision_command() -> Option<Vec<String>> {
     Some(vec![program.to_string_lossy().into_owned(), VISION.to_owned()])
 }
 
-pub enum AnyPack {
-    Patch(Box<PatchPack>),
-    Audit(Box<AuditPack>),
-    Image(Box<ImagePack>),
-    External(Box<ExternalPack>),
+pub static EXTENSIONS: Extensions = Extensions {
+    packs: &PACKS,
+    open_pack: open,
+    lane_keys: &joust_compat::LANE_KEYS,
+    room_labels: &kata::ROOM_LABELS,
+};
+
+fn open(arena: &Path, config: &Config, name: &LaneName, cache: Cache) -> Result<Arc<dyn Pack>> {
+    let lane = &config.lanes[name];
+    let shop = Workshop::new(arena, &config.sandbox, cache);
+    let mut table = lane.pack_settings.clone();
+    let at = format!("lanes.{name}.{}", lane.pack);
+    let score = lane.score.as_deref();
+    let one_score =
+        |pack: &str| Error::input(format!("{pack} has only one score"), "remove `score`");
+    let pack: Arc<dyn Pack> = match lane.pack.as_str() {
+        joust_patch::NAME => {
+            gitminer::rename_variant(&mut table);
+            Arc::new(PatchPack::new(
+                settings::typed(table, &at)?,
+                score,
+                shop,
+                &gitminer::POOL_FORMATS,
+            )?)
+        }
+        joust_audit::NAME => {
+            Arc::new(AuditPack::new(settings::typed(table, &at)?, score, shop, &kata::AGENT_PATHS)?)
+        }
+        joust_image::NAME if score.is_some() => return Err(one_score("the image pack")),
+        joust_image::NAME => Arc::new(ImagePack::new(
+            settings::typed(table, &at)?,
+            shop,
+            vision_command(),
+            imagent::SEEDS,
+        )?),
+        _ if score.is_some() => return Err(one_score("an external pack")),
+        folder => Arc::new(ExternalPack::open(&arena.join(folder), shop)?),
+    };
+    check_models(name, lane, pack.info().judge_use)?;
+    Ok(pack)
 }
 
-impl AnyPack {
-    pub fn open(arena: &Path, config: &Config, name: &LaneName, cache: Cache) -> Result<Self> {
-        let (lane, shop) = (&config.lanes[name], Workshop::new(arena, &config.sandbox, cache));
-        let (table, at) = (lane.pack_settings.clone(), format!("lanes.{name}.{}", lane.pack));
-        let score = lane.score.as_deref();
-        let pack = match lane.pack.as_str() {
-            joust_patch::NAME => {
-                Self::Patch(PatchPack::new(settings::typed(table, &at)?, score, shop)?.into())
-            }
-            joust_audit::NAME => {
-                Self::Audit(AuditPack::new(settings::typed(table, &at)?, score, shop)?.into())
-            }
-            _ if score.is_some() => {
-                let pack = if lane.pack == joust_image::NAME {
-                    "the image pack"
-                } else {
-                    "an external pack"
-                };
-                return Err(Error::input(format!("{pack} has only one score"), "remove `score`"));
-            }
-            joust_image::NAME => Self::Image(
-                ImagePack::new(settings::typed(table, &at)?, shop, vision_command())?.into(),
-            ),
-            folder => Self::External(ExternalPack::open(&arena.join(folder), shop)?.into()),
-        };
-        if lane.judge.is_some() && !pack.get().takes_judge() {
-            return Err(Error::input(
-                format!("the pack of lane `{name}` takes no judge"),
-                "remove `judge`",
-            ));
-        }
-        let misfit = match (matches!(pack, Self::Image(_)), lane.image_model.is_some()) {
-            (true, false) => {
-                Some(("needs an image model", "add `image_model = { name = \"MODEL\" }`"))
-            }
-            (false, image) if image || lane.imagent => {
-                Some(("is not of the `image` pack", "remove `image_model` and `imagent`"))
-            }
-            _ if pack.get().needs_judge() && lane.judge.is_none() => Some((
-                "has no judge to answer its checklist",
-                "add `judge = { name = \"VISION_MODEL\" }`, or set `image.checklist = false`",
-            )),
-            _ => None,
-        };
-        misfit.map_or(Ok(pack), |(why, fix)| Err(Error::input(format!("lane `{name}` {why}"), fix)))
+/// A lane has just the models that its pack takes.
+fn check_models(name: &LaneName, lane: &LaneConfig, judge_use: JudgeUse) -> Result<()> {
+    if lane.judge.is_some() && judge_use == JudgeUse::Never {
+        return Err(Error::input(
+            format!("the pack of lane `{name}` takes no judge"),
+            "remove `judge`",
+        ));
     }
-
-    pub fn boxed(self) -> Box<dyn Pack> {
-        match self {
-            Self::Patch(pack) => pack,
-            Self::Audit(pack) => pack,
-            Self::Image(pack) => pack,
-            Self::External(pack) => pack,
-        }
-    }
-
-    pub fn get(&self) -> &dyn Pack {
-        match self {
-            Self::Patch(pack) => &**pack,
-            Self::Audit(pack) => &**pack,
-            Self::Image(pack) => &**pack,
-            Self::External(pack) => &**pack,
-        }
-    }
+    let (why, fix) = match (lane.pack == joust_image::NAME, lane.image_model.is_some()) {
+        (true, false) => ("needs an image model", "add `image_model = { name = \"MODEL\" }`"),
+        (false, true) => ("is not of the `image` pack", "remove `image_model`"),
+        _ if judge_use == JudgeUse::Always && lane.judge.is_none() => (
+            "has no judge to answer its checklist",
+            "add `judge = { name = \"VISION_MODEL\" }`, or set `image.checklist = false`",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::input(format!("lane `{name}` {why}"), fix))
 }

@@ -1,9 +1,7 @@
 //! Progress bars and warnings, on standard error. Bars show only on a terminal.
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use console::style;
 use indicatif::{ProgressBar, ProgressStyle};

@@ -1,14 +1,14 @@
 //! Commitments, under gitminer's routes.
 
 use joust_core::{Author, Digest, ErrorKind};
+use joust_engine::intake;
 use joust_ledger::board::Holder;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    ask::{Answer, Ask, Refusal, Route},
-    view::time,
-};
+use crate::ask::{Ask, Route};
+use crate::reply::{Answer, Refusal, Reply};
+use crate::view::time;
 
 #[derive(Deserialize, JsonSchema)]
 struct Commit {
@@ -31,11 +31,11 @@ struct Receipt {
 struct Commitments {
     handle: String,
     total: usize,
-    commitments: Vec<Committed>,
+    commitments: Vec<CommitmentRow>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Committed {
+struct CommitmentRow {
     handle: String,
     agent_hash: String,
     /// Unix time.
@@ -51,8 +51,7 @@ pub fn routes() -> Vec<Route> {
     )
     .posted();
     let handle = post.handle;
-    let created =
-        move |ask: &Ask| handle(ask).map(|reply| crate::ask::Reply { status: 201, ..reply });
+    let created = move |ask: &Ask| handle(ask).map(|reply| Reply { status: 201, ..reply });
     vec![
         Route {
             body: Some(SchemaGenerator::subschema_for::<Commit>),
@@ -89,11 +88,12 @@ fn commit(ask: &Ask) -> Answer<Receipt> {
             ));
         }
     }
-    let made = ask.known.lane.commit(&author, hash).map_err(|error| match error.kind {
-        // The lane's own limit on commitments. Waiting a minute would not help, as a 429 would say.
-        ErrorKind::Input => Refusal::new(403, error.with_fix()),
-        _ => error.into(),
-    })?;
+    let made =
+        intake::commit(&ask.known.lane, &author, hash).map_err(|error| match error.kind {
+            // The lane's own limit on commitments. Waiting a minute would not help, as a 429 would say.
+            ErrorKind::Input => Refusal::new(403, error.with_fix()),
+            _ => error.into(),
+        })?;
     Ok(Receipt {
         committed: true,
         handle,
@@ -105,7 +105,7 @@ fn commit(ask: &Ask) -> Answer<Receipt> {
 
 fn commitments(ask: &Ask) -> Answer<Commitments> {
     let author: Author = ask.text("handle").parse().map_err(|_| Refusal::no("author"))?;
-    let shown = ask.seen().commitments(&author).into_iter().map(|made| Committed {
+    let shown = ask.seen().commitments(&author).into_iter().map(|made| CommitmentRow {
         handle: made.author.to_string(),
         agent_hash: made.sha256.to_string(),
         timestamp: made.at.as_millisecond() as f64 / 1000.0,

@@ -1,86 +1,16 @@
-//! The REST API: joust's own routes, and those of the boards that it replaces.
+//! The REST API: joust's own routes.
 
 mod commitments;
-mod gitminer;
-mod kata;
 mod openapi;
+pub mod params;
 
-pub use self::{
-    gitminer::Origin,
-    openapi::{Error, document},
-};
-use crate::{
-    ask::{Ask, JSON, Kind, Param, Reply, Route},
-    known::{Filter, Order},
-    view::Span,
-};
+pub use self::openapi::{Error, document};
+use crate::api::params::{FILTER, LANE, ORDER, SPAN};
+use crate::ask::Route;
+use crate::reply::{JSON, Reply};
 
-const MOST_ITEMS: usize = 500;
-
-pub const SPAN: [Param; 2] = [
-    Param {
-        name: "limit",
-        kind: Kind::Count,
-        about: "How many: 100 by default, and never more than 500",
-    },
-    Param { name: "offset", kind: Kind::Count, about: "How many to pass over" },
-];
-
-pub const FILTER: [Param; 5] = [
-    Param { name: "q", kind: Kind::Text, about: "A part of the title, the repository or the id" },
-    Param { name: "cat", kind: Kind::Text, about: "The category, such as python" },
-    Param { name: "lang", kind: Kind::Text, about: "The same as `cat`" },
-    Param {
-        name: "difficulty",
-        kind: Kind::OneOf(&["easy", "medium", "hard"]),
-        about: "The difficulty",
-    },
-    Param { name: "repo", kind: Kind::Text, about: "A part of the repository's name" },
-];
-
-pub const ORDER: [Param; 2] = [
-    Param {
-        name: "sort",
-        kind: Kind::OneOf(&["id", "baseline_score", "difficulty", "merged_at"]),
-        about: "By default, the id",
-    },
-    Param {
-        name: "order",
-        kind: Kind::OneOf(&["desc", "asc"]),
-        about: "For any order but the id; by default, desc",
-    },
-];
-
-const LANE: [Param; 1] =
-    [Param { name: "lane", kind: Kind::Text, about: "By default, `main` or else the first" }];
-
-impl Ask<'_> {
-    fn span(&self) -> Span {
-        Span {
-            offset: self.number("offset").unwrap_or(0),
-            limit: self.number("limit").unwrap_or(100).min(MOST_ITEMS),
-        }
-    }
-
-    pub fn filter(&self) -> Filter {
-        let order = match self.text("sort") {
-            "baseline_score" => Some(Order::Baseline),
-            "difficulty" => Some(Order::Difficulty),
-            "merged_at" => Some(Order::Date),
-            _ => None,
-        };
-        Filter {
-            category: self.get("cat").unwrap_or(self.text("lang")).to_lowercase(),
-            difficulty: self.text("difficulty").parse().ok(),
-            repo: self.text("repo").trim().to_lowercase(),
-            words: self.text("q").trim().to_lowercase(),
-            order: order.map(|order| (order, self.text("order") != "asc")),
-            with_hidden: false,
-        }
-    }
-}
-
-pub fn routes() -> Vec<Route> {
+/// `others` come after its own.
+pub(crate) fn routes(others: Vec<Route>) -> Vec<Route> {
     let mut routes = vec![
         Route::json("/api/v1/lanes", "Every lane", |ask| {
             Ok(ask.all_seen().map(|seen| seen.lane()).collect::<Result<Vec<_>, _>>()?)
@@ -144,15 +74,10 @@ pub fn routes() -> Vec<Route> {
             ask.seen().whole_problem(ask.text("id"))
         }),
     ];
-    routes.extend(
-        gitminer::routes()
-            .into_iter()
-            .chain(commitments::routes())
-            .map(|route| route.taking(&LANE)),
-    );
-    routes.extend(kata::routes());
+    routes.extend(commitments::routes().into_iter().map(|route| route.taking(&LANE)));
+    routes.extend(others);
     routes.push(Route::new("/api/openapi.json", "This API, as OpenAPI", JSON, |ask| {
-        Ok(Reply::json(&document(&ask.board.routes)))
+        Ok(Reply::json(&document(ask.routes)))
     }));
     routes
 }

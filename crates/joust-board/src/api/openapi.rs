@@ -1,10 +1,12 @@
 //! The OpenAPI document, made from the routes and the types that they give.
 
-use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::ask::{EVENTS, JSON, Route};
+use crate::ask::Route;
+use crate::reply::{EVENTS, JSON};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Error {
@@ -15,7 +17,8 @@ pub struct Error {
 }
 
 pub fn document(routes: &[Route]) -> Value {
-    let (mut types, mut paths) = (SchemaSettings::openapi3().into_generator(), Map::new());
+    let mut types = SchemaSettings::openapi3().into_generator();
+    let mut paths = Map::new();
     for route in routes.iter().filter(|route| !route.summary.is_empty()) {
         let method = if route.is_post { "post" } else { "get" };
         paths.insert(route.path.to_owned(), json!({ method: operation(route, &mut types) }));

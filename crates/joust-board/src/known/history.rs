@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use joust_core::{
-    EntryId, Result,
-    lifecycle::{Match, State},
-    standings::Row,
-};
-use joust_engine::{Lane, watch::Past};
+use joust_core::lifecycle::{Match, State};
+use joust_core::standings::Row;
+use joust_core::{EntryId, Result};
+use joust_engine::Lane;
+use joust_engine::arena::known;
+use joust_engine::watch::{Past, past};
 use joust_ledger::Round;
 
 pub struct History {
@@ -22,19 +22,19 @@ pub struct History {
 }
 
 impl History {
-    /// Ratings are slow to work out, and those of `before` hold until a match is fought.
+    /// Ratings are slow to work out, and those of `before` hold until a match is run.
     pub fn read(lane: &Lane, before: Option<&Self>) -> Result<Self> {
-        let Past { state, rounds, closings } = lane.past()?;
+        let Past { state, rounds, closings } = past::read(lane)?;
         let ratings =
             match before.filter(|before| before.state.matches.len() == state.matches.len()) {
                 Some(before) => before.ratings.clone(),
-                None => lane.standings()?.ratings.into(),
+                None => known::standings(lane)?.ratings.into(),
             };
         let last_matches = state
             .matches
             .iter()
             .zip(0..)
-            .filter_map(|(fought, place)| Some((fought.entry.clone()?, place)))
+            .filter_map(|(duel, place)| Some((duel.entry.clone()?, place)))
             .collect();
         Ok(Self { state, ratings, last_matches, closings, rounds })
     }
@@ -47,7 +47,7 @@ impl History {
     }
 
     pub fn matches_in(&self, round: u32) -> &[Match] {
-        let from = |round| self.state.matches.partition_point(|fought| fought.round < round);
+        let from = |round| self.state.matches.partition_point(|duel| duel.round < round);
         &self.state.matches[from(round)..from(round + 1)]
     }
 

@@ -1,18 +1,13 @@
 //! A lane's problems, held for searching.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::OnceLock,
-};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 
 use joust_core::{Difficulty, Digest, Facets, ProblemId, Result};
-use joust_engine::{
-    Lane, Selection,
-    shard::{Week, When},
-};
+use joust_engine::pool::shard::{Week, When};
+use joust_engine::pool::{Selection, shard};
+use joust_engine::{Lane, pool};
 use joust_ledger::PoolProblem;
-
-use crate::api::Origin;
 
 pub struct Problem {
     pub id: ProblemId,
@@ -24,8 +19,6 @@ pub struct Problem {
     pub is_public: bool,
     /// Its title, repository and id, in lower case and a line each.
     words: Box<str>,
-    /// Read from the problem itself when it is first listed.
-    pub origin: OnceLock<Box<Origin>>,
 }
 
 /// Of the public problems.
@@ -74,13 +67,12 @@ pub struct Filter {
 impl Pool {
     pub fn read(lane: &Lane) -> Result<Self> {
         // A pool with nothing to practise on has no shard.
-        let shard = lane
-            .shard(When { is_public: true, ..When::default() })
+        let shard = shard::draw(lane, When { is_public: true, ..When::default() })
             .map(|shard| shard.problems)
             .unwrap_or_default();
         let shard = Vec::from_iter(shard.iter().map(|problem| problem.id.clone()));
-        let listed = if lane.ledger().has_problems(lane.name)? {
-            lane.problems(&Selection::default())?
+        let listed = if lane.ledger().has_problems(&lane.name)? {
+            pool::problems(lane, &Selection::default())?
         } else {
             Vec::new()
         };
@@ -89,7 +81,6 @@ impl Pool {
                 && lane.config().publish_practice != Some(false)
                 && !lane.config().is_never_public(&facets.repo),
             words: format!("{title}\n{}\n{id}", facets.repo).to_lowercase().into(),
-            origin: OnceLock::new(),
             id,
             title,
             digest,
@@ -98,8 +89,9 @@ impl Pool {
         };
         let problems = Vec::from_iter(listed.into_iter().map(problem));
 
-        let (mut counts, mut repos, mut sums) =
-            (Counts::default(), HashMap::<_, usize>::new(), [[0.0; 2]; 2]);
+        let mut counts = Counts::default();
+        let mut repos = HashMap::<_, usize>::new();
+        let mut sums = [[0.0; 2]; 2];
         for Problem { facets, .. } in problems.iter().filter(|problem| problem.is_public) {
             counts.public += 1;
             *counts.categories.entry(facets.category.clone()).or_default() += 1;

@@ -2,12 +2,12 @@
 
 use maud::html;
 
-use super::{
-    Content,
-    parts::{empty, stat, table},
-    words::{self, badge, day, hash, moment, percent},
-};
-use crate::ask::{Answer, Ask};
+use super::parts::{empty, stat, table};
+use super::words;
+use super::words::{badge, day, hash, moment, percent};
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::Answer;
 
 pub fn page(ask: &Ask) -> Answer<Content> {
     let author = ask.seen().author(ask.text("author"), ask.page())?;
@@ -44,7 +44,7 @@ pub fn page(ask: &Ask) -> Answer<Content> {
         section {
             h2 { "Entries" }
             @if author.entries.total == 0 { (empty("None yet", "An entry shows here once it has passed the screen.")) } @else {
-                (table("Entries", &["Entry", "Status", "Fought in", "#Lead, in points", "Bundle", "Entered"], entries))
+                (table("Entries", &["Entry", "Status", "Round", "#Lead, in points", "Bundle", "Entered"], entries))
                 (ask.pager(&format!("/authors/{}", author.author), &author.entries))
             }
         }

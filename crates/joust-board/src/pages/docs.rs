@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::{Content, parts::table};
-use crate::{
-    api,
-    ask::{Answer, Ask},
-};
+use super::parts::table;
+use crate::api;
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::Answer;
 
 fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
@@ -42,8 +42,8 @@ fn fields<'a>(
 }
 
 pub fn page(ask: &Ask) -> Answer<Content> {
-    let document = api::document(&ask.board.routes);
-    let operations = ask.board.routes.iter().flat_map(|route| {
+    let document = api::document(ask.routes);
+    let operations = ask.routes.iter().flat_map(|route| {
         entries(&document["paths"][route.path]).map(|(method, it)| (method, route.path, it))
     });
     let body = html! {

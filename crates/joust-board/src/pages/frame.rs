@@ -1,13 +1,13 @@
 //! What every page has around it, and the links between pages.
 
+use joust_engine::arena::Role;
 use maud::{DOCTYPE, Markup, html};
 
-use super::{Content, POLICY};
-use crate::{
-    ask::{Ask, HTML, Reply},
-    known::Known,
-    view::{Page, Span},
-};
+use crate::ask::Ask;
+use crate::known::LaneSnapshot;
+use crate::pages::content::{Content, POLICY};
+use crate::reply::{HTML, Reply};
+use crate::view::{Page, Span};
 
 const PER_PAGE: usize = 50;
 const TABS: [(&str, &str); 7] = [
@@ -27,7 +27,7 @@ impl Ask<'_> {
             .map_or_else(|| path.to_owned(), |links| links.between(&self.request.target, path))
     }
 
-    fn link_in(&self, known: &Known, path: &str) -> String {
+    fn link_in(&self, known: &LaneSnapshot, path: &str) -> String {
         match known.lane.name == self.snapshot.lanes[0].lane.name {
             true => self.link_top(path),
             false => {
@@ -67,7 +67,8 @@ impl Ask<'_> {
 
     /// Links to the pages before and after, under the same filters.
     pub fn pager<T>(&self, path: &str, page: &Page<T>) -> Markup {
-        let (number, last) = (page.offset / PER_PAGE + 1, page.total.div_ceil(PER_PAGE).max(1));
+        let number = page.offset / PER_PAGE + 1;
+        let last = page.total.div_ceil(PER_PAGE).max(1);
         let query = self.request.target.split_once('?').map_or("", |(_, query)| query);
         let to = |number: usize| {
             let mut kept = form_urlencoded::Serializer::new(String::new());
@@ -92,7 +93,8 @@ impl Ask<'_> {
 }
 
 pub fn around(ask: &Ask, Content { title, tab, is_live, body }: Content) -> Reply {
-    let (name, is_served) = (&ask.board.settings.title, ask.export.is_none());
+    let name = &ask.settings.title;
+    let is_served = ask.export.is_none();
     let events =
         (is_live && is_served).then(|| format!("/api/v1/lanes/{}/events", ask.known.lane.name));
     let page = html! {
@@ -120,7 +122,7 @@ pub fn around(ask: &Ask, Content { title, tab, is_live, body }: Content) -> Repl
                     nav.lanes aria-label="Lanes" {
                         "Lane"
                         @for known in &ask.snapshot.lanes {
-                            a href=(ask.link_in(known, "/")) aria-current=[(known.lane.name == ask.known.lane.name).then_some("true")] { (known.lane.name) }
+                            a href=(ask.link_in(known, "/")) aria-current=[(known.lane.name == ask.known.lane.name).then_some("true")] { (&known.lane.name) }
                         }
                     }
                 }
@@ -130,10 +132,10 @@ pub fn around(ask: &Ask, Content { title, tab, is_live, body }: Content) -> Repl
                         button { "Sign out" }
                     }
                 }
-                @if !matches!(ask.known.lane.arena.role(), Ok(joust_engine::Role::Arena)) {
+                @if !matches!(ask.known.lane.arena.role(), Ok(Role::Arena)) {
                     p.operator {
                         "This board is made from the arena's published record, as it was when the board started. "
-                        "It lacks open rounds, entries that have not fought, answers and conversations."
+                        "It lacks open rounds, entries that have not competed, answers and conversations."
                     }
                 }
                 main #main tabindex="-1" data-events=[events] { (body) }

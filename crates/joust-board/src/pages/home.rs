@@ -3,19 +3,17 @@
 use joust_core::text;
 use maud::{Markup, html};
 
-use super::{
-    Content,
-    parts::{command, empty, stat, table},
-    round,
-    words::{self, badge, day, hash, thousands},
-};
-use crate::{
-    ask::{Answer, Ask},
-    view::{Lane, Span},
-};
+use super::parts::{command, empty, stat, table};
+use super::words::{badge, day, hash, thousands};
+use super::{round, words};
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::Answer;
+use crate::view::{Lane, Span};
 
 pub fn page(ask: &Ask) -> Answer<Content> {
-    let (seen, lane) = (ask.seen(), ask.seen().lane()?);
+    let seen = ask.seen();
+    let lane = ask.seen().lane()?;
     let rounds = seen.rounds(Span::first(5));
     let body = html! {
         div.columns {
@@ -38,7 +36,7 @@ pub fn page(ask: &Ask) -> Answer<Content> {
 fn king(ask: &Ask, lane: &Lane) -> Markup {
     html! {
         section.card.king {
-            p.eyebrow { "The king of " (lane.name) " · " (lane.pack) }
+            p.eyebrow { "The king of " (&lane.name) " · " (lane.pack) }
             @if let Some(king) = &lane.king {
                 h1 { (ask.author(&king.author)) }
                 p.dim {
@@ -114,8 +112,8 @@ fn how_to_enter(
     } else {
         String::new()
     };
-    let (from, folder) =
-        (if king.is_some() { " --from-king" } else { "" }, format!("{submissions}/YOURS"));
+    let from = if king.is_some() { " --from-king" } else { "" };
+    let folder = format!("{submissions}/YOURS");
     html! {
         section #enter {
             h2 { "How to enter" }
@@ -132,7 +130,7 @@ fn how_to_enter(
                 }
                 li {
                     h3 { "Enter it" }
-                    p { "It is screened, and fights in the next round." }
+                    p { "It is screened, and competes in the next round." }
                     (command(&format!("joust submit{lane} {folder} --open-pr")))
                 }
             }

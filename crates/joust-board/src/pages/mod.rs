@@ -2,6 +2,7 @@
 
 mod author;
 mod chart;
+mod content;
 mod docs;
 mod frame;
 mod home;
@@ -13,34 +14,16 @@ mod standings;
 mod trial;
 mod words;
 
-use maud::{Markup, html};
+use maud::html;
 
+pub use self::content::POLICY;
 pub use self::sign_in::COOKIE;
-use crate::{
-    api::{FILTER, ORDER},
-    ask::{Answer, Ask, HTML, Kind, Param, Refusal, Reply, Route},
-};
-
-/// No inline script or style, and nothing from another site.
-pub const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'";
+use crate::api::params::{FILTER, ORDER};
+use crate::ask::{Ask, Kind, Param, Route};
+use crate::pages::content::Content;
+use crate::reply::{Answer, HTML, Refusal, Reply};
 
 const PAGE: [Param; 1] = [Param { name: "page", kind: Kind::Count, about: "" }];
-
-/// A page without its frame.
-pub struct Content {
-    title: String,
-    /// The path of its tab.
-    tab: &'static str,
-    /// Whether it follows its lane's events.
-    is_live: bool,
-    body: Markup,
-}
-
-impl Content {
-    fn new(title: impl Into<String>, tab: &'static str, body: Markup) -> Self {
-        Self { title: title.into(), tab, is_live: false, body }
-    }
-}
 
 fn page(path: &'static str, content: fn(&Ask) -> Answer<Content>) -> Route {
     Route::new(path, "", HTML, move |ask| Ok(frame::around(ask, content(ask)?)))
@@ -80,7 +63,7 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-pub fn refused(ask: &Ask, Refusal { status, message }: &Refusal) -> Reply {
+pub fn refused(ask: &Ask, Refusal { status, message, .. }: &Refusal) -> Reply {
     let title = match status {
         404 => "Not found",
         400 => "That address is not right",

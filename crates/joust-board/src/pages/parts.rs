@@ -2,7 +2,7 @@
 
 use maud::{Markup, Render, html};
 
-use crate::view::{Form, Item, Marked, Part, Picture};
+use crate::view::{Form, Item, Part, Picture, PictureMark};
 
 /// A heading that starts with `#` is that of a column of figures.
 pub fn table(label: &str, headings: &[&str], rows: Markup) -> Markup {
@@ -43,12 +43,12 @@ pub fn part(Part { title, kind, text, items, image }: &Part) -> Markup {
 }
 
 fn picture(Picture { url, width, height, boxes }: &Picture) -> Markup {
-    let (size, labels) =
-        (f64::from(*width) / 28.0, Vec::from_iter(boxes.iter().map(|marked| &*marked.label)));
+    let size = f64::from(*width) / 28.0;
+    let labels = Vec::from_iter(boxes.iter().map(|marked| &*marked.label));
     html! {
         svg.picture viewBox=(format!("0 0 {width} {height}")) role="img" aria-label=(format!("The image. Found in it: {}", if labels.is_empty() { "nothing".to_owned() } else { labels.join(", ") })) {
             image href=(url) width=(width) height=(height) {}
-            @for Marked { label, corners: [left, top, right, bottom] } in boxes {
+            @for PictureMark { label, corners: [left, top, right, bottom] } in boxes {
                 rect x=(left) y=(top) width=((right - left).max(0.0)) height=((bottom - top).max(0.0)) {}
                 text x=(left.max(0.0) + size / 3.0) y=(top.max(0.0) + size * 1.1) font-size=(size) stroke-width=(size / 5.0) { (label) }
             }

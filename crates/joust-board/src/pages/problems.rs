@@ -4,20 +4,18 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::{
-    Content, chart,
-    parts::{command, empty, part, stat, table},
-    words::{badge, day, thousands},
-};
-use crate::{
-    ask::{Answer, Ask},
-    view::Listed,
-};
+use super::chart;
+use super::parts::{command, empty, part, stat, table};
+use super::words::{badge, day, thousands};
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::Answer;
+use crate::view::ProblemRow;
 
 const ORDERS: [(&str, &str); 3] =
     [("merged_at", "Newest"), ("difficulty", "Hardest"), ("baseline_score", "Largest fix")];
 
-fn rows(ask: &Ask, problems: &[Listed]) -> Markup {
+fn rows(ask: &Ask, problems: &[ProblemRow]) -> Markup {
     let rows = html! {
         @for problem in problems {
             tr {
@@ -81,7 +79,7 @@ pub fn list(ask: &Ask) -> Answer<Content> {
 
 pub fn one(ask: &Ask) -> Answer<Content> {
     let problem = ask.seen().whole_problem(ask.text("id"))?;
-    let Listed { id, title, repo, category, difficulty, date, held_out } = &problem.listed;
+    let ProblemRow { id, title, repo, category, difficulty, date, held_out } = &problem.listed;
     let body = html! {
         p.eyebrow { (id) @if *held_out { " " (badge("held_out")) } }
         h1 { (title) }

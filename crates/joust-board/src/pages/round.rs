@@ -2,15 +2,13 @@
 
 use maud::{Markup, html};
 
-use super::{
-    Content, chart,
-    parts::{command, empty, stat, table},
-    words::{self, badge, day, hash, moment, percent, points},
-};
-use crate::{
-    ask::{Answer, Ask},
-    view::{Cell, Duel, Ending, Highlights, Round},
-};
+use super::parts::{command, empty, stat, table};
+use super::words::{badge, day, hash, moment, percent, points};
+use super::{chart, words};
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::Answer;
+use crate::view::{Cell, Duel, Ending, Highlights, Round};
 
 /// Of the places that a live duel has not reached, so many are drawn.
 const MOST_AHEAD: usize = 12;
@@ -69,7 +67,8 @@ fn duel(ask: &Ask, round: &Round, duel: &Duel) -> Markup {
         .map_or(0, |last| last + 1);
     let cells = &duel.grid[..duel.grid.len().min(reached + MOST_AHEAD)];
     let trials = |agent: &str| format!("/rounds/{}/trials/{agent}/", round.highlights.round);
-    let (own, kings) = (trials(&duel.agent), trials("king"));
+    let own = trials(&duel.agent);
+    let kings = trials("king");
     html! {
         section.card.duel.won[duel.verdict.as_deref() == Some("crowned")] {
             header {

@@ -2,11 +2,12 @@
 
 use maud::html;
 
-use super::{Content, frame};
-use crate::{
-    ask::{Answer, Ask, HTML, Reply},
-    tokens::{self, Holder},
-};
+use super::frame;
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::{Answer, HTML, Reply};
+use crate::tokens;
+use crate::tokens::Holder;
 
 pub const COOKIE: &str = "joust_token";
 
@@ -28,7 +29,7 @@ pub fn enter(ask: &Ask) -> Answer<Reply> {
         .find(|(name, _)| name == "token")
         .unwrap_or_default()
         .1;
-    Ok(match tokens::holder(&ask.board.ledger, &token)? {
+    Ok(match tokens::holder(ask.known.lane.ledger(), &token)? {
         Some(Holder::Operator) => home_with(ask, Some(token.trim())),
         _ => Reply { status: 403, ..frame::around(ask, form(ask, true)) },
     })
@@ -36,10 +37,8 @@ pub fn enter(ask: &Ask) -> Answer<Reply> {
 
 /// The cookie lasts until the browser closes, and no script or other site can use it.
 pub fn home_with(ask: &Ask, token: Option<&str>) -> Reply {
-    let (value, secure) = (
-        token.unwrap_or("; Max-Age=0"),
-        if ask.request.origin.starts_with("https:") { "; Secure" } else { "" },
-    );
+    let value = token.unwrap_or("; Max-Age=0");
+    let secure = if ask.request.origin.starts_with("https:") { "; Secure" } else { "" };
     let cookie = format!("{COOKIE}={value}; Path=/; HttpOnly; SameSite=Strict{secure}");
     Reply {
         status: 303,

@@ -2,15 +2,16 @@
 
 use maud::html;
 
-use super::{
-    Content, chart,
-    parts::{empty, table},
-    words::{day, hash, percent},
-};
-use crate::ask::{Answer, Ask};
+use super::chart;
+use super::parts::{empty, table};
+use super::words::{day, hash, percent};
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::Answer;
 
 pub fn ratings(ask: &Ask) -> Answer<Content> {
-    let (ratings, mut shares) = (ask.seen().standings(ask.page()), ask.seen().shares()?);
+    let ratings = ask.seen().standings(ask.page());
+    let mut shares = ask.seen().shares()?;
     shares.retain(|share| share.share >= 0.0005);
     let ends = || ratings.items.iter().flat_map(|row| row.interval);
     let range = [ends().fold(f64::INFINITY, f64::min), ends().fold(f64::NEG_INFINITY, f64::max)];

@@ -2,15 +2,13 @@
 
 use maud::{Markup, html};
 
-use super::{
-    Content,
-    parts::{empty, part, stat},
-    words::{self, badge},
-};
-use crate::{
-    ask::{Answer, Ask},
-    view::{Details, Part},
-};
+use super::parts::{empty, part, stat};
+use super::words;
+use super::words::badge;
+use crate::ask::Ask;
+use crate::pages::content::Content;
+use crate::reply::Answer;
+use crate::view::{Details, Part};
 
 pub fn page(ask: &Ask) -> Answer<Content> {
     let round = ask.seen().watched(ask.number("round"))?;

@@ -50,7 +50,7 @@ pub fn hash(hex: &str) -> Markup {
 pub fn badge(state: &str) -> Markup {
     let (tone, words) = match state {
         "crowned" => ("gold", "crowned"),
-        "executing" => ("live", "fighting"),
+        "executing" => ("live", "competing"),
         "pending" => ("", "waiting"),
         "review" => ("warn", "in review"),
         "held" | "cut_short" | "held_out" => ("warn", state),

@@ -1,51 +1,41 @@
 //! Server-sent events. Each stream is worked out once, however many watch it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Channel;
-use tokio::{sync::watch, time};
+use tokio::sync::watch;
+use tokio::time;
 
-use super::{Server, cache::Ready};
 use crate::ask::Request;
+use crate::cache::CachedReply;
+use crate::server::answer::ServerState;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// Keeps proxies from closing a quiet stream, and finds viewers that have gone.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
-/// By their targets.
-#[derive(Default)]
-pub struct Streams(Mutex<HashMap<String, watch::Sender<Bytes>>>);
-
-impl Streams {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<Bytes>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn viewers(&self) -> usize {
-        self.lock().values().map(watch::Sender::receiver_count).sum()
-    }
-}
-
 /// Compact JSON has no line end in it, so it is one `data` line.
-fn event(ready: &Ready) -> Bytes {
+fn event(ready: &CachedReply) -> Bytes {
     [b"data: ", &*ready.body, b"\n\n"].concat().into()
 }
 
-impl Server {
+impl ServerState {
     /// `target` is spelled in one way for each stream, and `first` is its present state.
-    pub(super) fn watch(&'static self, target: String, first: &Arc<Ready>) -> Channel<Bytes> {
+    pub(super) fn watch(
+        self: &Arc<Self>,
+        target: String,
+        first: &Arc<CachedReply>,
+    ) -> Channel<Bytes> {
         let mut streams = self.streams.lock();
         let stream = streams.entry(target.clone()).or_insert_with(|| {
             let stream = watch::Sender::new(event(first));
-            tokio::spawn(self.follow(target, stream.clone()));
+            tokio::spawn(self.clone().follow(target, stream.clone()));
             stream
         });
-        let (mut changes, (mut viewer, body)) = (stream.subscribe(), Channel::new(1));
+        let mut changes = stream.subscribe();
+        let (mut viewer, body) = Channel::new(1);
         tokio::spawn(async move {
             let mut next = changes.borrow_and_update().clone();
             // A slow viewer skips to the latest state, so nothing piles up for it.
@@ -60,7 +50,7 @@ impl Server {
         body
     }
 
-    async fn follow(&'static self, target: String, stream: watch::Sender<Bytes>) {
+    async fn follow(self: Arc<Self>, target: String, stream: watch::Sender<Bytes>) {
         loop {
             time::sleep(LOOK_EVERY).await;
             // The server has one thread, so nobody joins between this look and the removal.
@@ -68,8 +58,8 @@ impl Server {
                 self.streams.lock().remove(&target);
                 return;
             }
-            let (_, ready) =
-                self.answer(Request { target: target.clone(), ..Request::default() }, false).await;
+            let request = Request { target: target.clone(), ..Request::default() };
+            let ready = self.answer(request, true, false).await;
             let next = event(&ready);
             stream.send_if_modified(|last| {
                 ready.status == 200 && std::mem::replace(last, next.clone()) != next

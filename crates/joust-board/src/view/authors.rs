@@ -4,8 +4,10 @@ use joust_core::{Result, lifecycle, rewards};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Entry, Page, Seen, Span, time};
-use crate::ask::{Answer, Refusal};
+use super::Entry;
+use crate::reply::{Answer, Refusal};
+use crate::view::parts::{Page, Span, time};
+use crate::view::reader::LaneView;
 
 const MOST_COMMITMENTS: usize = 100;
 
@@ -39,7 +41,7 @@ pub struct Share {
     pub share: f64,
 }
 
-impl<'a> Seen<'a> {
+impl<'a> LaneView<'a> {
     /// The largest first.
     pub fn shares(&self) -> Result<Vec<Share>> {
         let share = |rewards::Share { author, crowns, share, .. }| Share {
@@ -56,13 +58,13 @@ impl<'a> Seen<'a> {
     }
 
     pub fn author(&self, name: &str, span: Span) -> Answer<Author> {
-        let (state, asked) =
-            (&self.known.history.state, name.parse().map_err(|_| Refusal::no("author"))?);
+        let state = &self.known.history.state;
+        let asked = name.parse().map_err(|_| Refusal::no("author"))?;
         let entries = Vec::from_iter(
             state.entries.iter().rev().filter(|listed| listed.entry.author.is(&asked)),
         );
-        let (commitments, reigned) =
-            (self.commitments(&asked), state.reigns.iter().find(|king| king.author.is(&asked)));
+        let commitments = self.commitments(&asked);
+        let reigned = state.reigns.iter().find(|king| king.author.is(&asked));
         let spelled = entries
             .first()
             .map(|it| &it.entry.author)

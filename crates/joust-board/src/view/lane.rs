@@ -1,13 +1,13 @@
 //! A lane as it stands: its king, its queue and its standings.
 
-use joust_core::{
-    Result,
-    lifecycle::{self, Listed},
-};
+use joust_core::lifecycle::EntryState;
+use joust_core::{Result, lifecycle};
+use joust_engine::round::timetable;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Figures, Page, Seen, Span, name, time};
+use crate::view::parts::{Figures, Page, Span, name, time};
+use crate::view::reader::LaneView;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Lane {
@@ -62,7 +62,7 @@ pub struct Entry {
     pub status: String,
     pub entered_at: String,
     pub rematch: bool,
-    /// The last round that it fought in, and how it did.
+    /// The last round that it competed in, and how it did.
     pub round: Option<u32>,
     pub result: Option<Figures>,
     /// Why it is in review. For the operator alone.
@@ -85,14 +85,17 @@ pub struct Rating {
     pub too_close_to_tell: bool,
 }
 
-impl Seen<'_> {
+impl LaneView<'_> {
     pub fn lane(&self) -> Result<Lane> {
-        let (known, lane, state) = (self.known, &self.known.lane, &self.known.history.state);
-        let (rule, joust_core::Limits { seconds, calls, output_tokens, memory_mb, .. }) =
-            (lane.rule()?, lane.config().limits);
+        let known = self.known;
+        let lane = &self.known.lane;
+        let state = &self.known.history.state;
+        let rule = lane.rule()?;
+        let joust_core::Limits { seconds, calls, output_tokens, memory_mb, .. } =
+            lane.config().limits;
         Ok(Lane {
             name: lane.name.to_string(),
-            pack: lane.pack.id().name,
+            pack: lane.pack.info().id.name.clone(),
             rule: rule.name().to_owned(),
             false_crown_rate: match rule {
                 joust_core::rule::Rule::Sequential(rule) => Some(rule.false_crown_rate),
@@ -102,12 +105,12 @@ impl Seen<'_> {
             limits: Limits { seconds, calls, output_tokens, memory_mb },
             king: self.reigns(Span::first(1)).items.pop(),
             open_round: known.live.as_ref().map(|live| live.round),
-            next_round_at: lane.next_round()?.map(time),
+            next_round_at: timetable::due(lane)?.map(time),
             rounds: known.history.rounds.len(),
             problems: known.pool.problems.len(),
             open_entries: state.entries.iter().filter(|listed| listed.status.is_open()).count(),
             repository: lane.arena.config.forge.as_ref().and_then(|forge| forge.repo_url()),
-            submissions: lane.config().submissions.parent(lane.name).display().to_string(),
+            submissions: lane.config().submissions.parent(&lane.name).display().to_string(),
         })
     }
 
@@ -140,8 +143,11 @@ impl Seen<'_> {
         span.of(Vec::from_iter(open).into_iter(), |listed| self.entry(listed))
     }
 
-    pub fn entry(&self, Listed { entry, status, entered_at, findings, .. }: &Listed) -> Entry {
-        let fought = self.known.history.last_match(&entry.entry);
+    pub fn entry(
+        &self,
+        EntryState { entry, status, entered_at, findings, .. }: &EntryState,
+    ) -> Entry {
+        let duel = self.known.history.last_match(&entry.entry);
         Entry {
             entry: entry.entry.to_string(),
             author: entry.author.to_string(),
@@ -149,8 +155,8 @@ impl Seen<'_> {
             status: name(status),
             entered_at: time(*entered_at),
             rematch: entry.rematch,
-            round: fought.map(|fought| fought.round),
-            result: fought.map(|fought| (&fought.summary).into()),
+            round: duel.map(|duel| duel.round),
+            result: duel.map(|duel| (&duel.summary).into()),
             findings: findings
                 .iter()
                 .filter(|_| self.is_operator)
@@ -160,7 +166,8 @@ impl Seen<'_> {
     }
 
     pub fn standings(&self, span: Span) -> Page<Rating> {
-        let (history, state) = (&self.known.history, &self.known.history.state);
+        let history = &self.known.history;
+        let state = &self.known.history.state;
         span.of(history.ratings.iter(), |row| {
             let entered = row
                 .agent_id

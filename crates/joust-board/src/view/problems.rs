@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Page, Part, Seen, Span, time};
-use crate::{
-    ask::Answer,
-    known::{self, Filter},
-};
+use super::Part;
+use crate::known;
+use crate::known::Filter;
+use crate::reply::Answer;
+use crate::view::parts::{Page, Span, time};
+use crate::view::reader::LaneView;
 
 const MOST_REPOS: usize = 100;
 
 #[derive(Serialize, JsonSchema)]
-pub struct Listed {
+pub struct ProblemRow {
     pub id: String,
     pub title: String,
     pub repo: String,
@@ -28,7 +29,7 @@ pub struct Listed {
 #[derive(Serialize, JsonSchema)]
 pub struct Problem {
     #[serde(flatten)]
-    pub listed: Listed,
+    pub listed: ProblemRow,
     pub question: Vec<Part>,
     /// Only where the lane shows references.
     pub reference: Option<Vec<Part>>,
@@ -46,11 +47,11 @@ pub struct Pool {
     /// The hundred largest.
     pub by_repo: BTreeMap<String, usize>,
     /// This week's practice problems.
-    pub shard: Vec<Listed>,
+    pub shard: Vec<ProblemRow>,
     pub next_rotation: String,
 }
 
-impl From<&known::Problem> for Listed {
+impl From<&known::Problem> for ProblemRow {
     fn from(known::Problem { id, title, facets, held_out, .. }: &known::Problem) -> Self {
         Self {
             id: id.to_string(),
@@ -64,30 +65,33 @@ impl From<&known::Problem> for Listed {
     }
 }
 
-impl<'a> Seen<'a> {
+impl<'a> LaneView<'a> {
     pub fn find(&self, filter: Filter) -> Vec<&'a known::Problem> {
         self.known.pool.find(&Filter { with_hidden: self.is_operator, ..filter })
     }
 
-    pub fn problems(&self, filter: Filter, span: Span) -> Page<Listed> {
-        span.of(self.find(filter).into_iter(), Listed::from)
+    pub fn problems(&self, filter: Filter, span: Span) -> Page<ProblemRow> {
+        span.of(self.find(filter).into_iter(), ProblemRow::from)
     }
 
     pub fn whole_problem(&self, id: &str) -> Answer<Problem> {
-        let (problem, lane) = (self.problem(id)?, &self.known.lane);
+        let problem = self.problem(id)?;
+        let lane = &self.known.lane;
         let data = lane.data(&problem.digest)?;
-        let reference = || lane.pack.answer(&lane.pack.reference(&data)?).map(Part::all);
+        let reference =
+            || lane.pack.info().present.answer(&lane.pack.reference(&data)?, None).map(Part::all);
         Ok(Problem {
             listed: problem.into(),
-            question: Part::all(lane.pack.question(&data)?),
-            reference: (self.shows_references() && lane.pack.has_references())
+            question: Part::all(lane.pack.info().present.question(&data)?),
+            reference: (self.shows_references() && lane.pack.info().has_references)
                 .then(reference)
                 .transpose()?,
         })
     }
 
     pub fn pool(&self) -> Pool {
-        let (pool, counts) = (&self.known.pool, &self.known.pool.counts);
+        let pool = &self.known.pool;
+        let counts = &self.known.pool.counts;
         Pool {
             problems: pool.problems.len(),
             public: counts.public,
@@ -100,7 +104,7 @@ impl<'a> Seen<'a> {
                 .map(|(&name, &count)| (name.to_owned(), count))
                 .collect(),
             by_repo: counts.repos.iter().take(MOST_REPOS).cloned().collect(),
-            shard: pool.shard().map(Listed::from).collect(),
+            shard: pool.shard().map(ProblemRow::from).collect(),
             next_rotation: pool.week.next_rotation().to_string(),
         }
     }

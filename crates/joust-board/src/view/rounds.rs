@@ -1,12 +1,17 @@
 //! Rounds, live and past.
 
-use joust_core::{lifecycle::Match, rule::Verdict, text};
-use joust_engine::watch::{self, Outcome, Watched};
+use joust_core::lifecycle::Match;
+use joust_core::rule::Verdict;
+use joust_core::text;
+use joust_engine::watch;
+use joust_engine::watch::{Outcome, RoundView};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Figures, Page, Seen, Span, Usage, name, time};
-use crate::ask::{Answer, Refusal};
+use super::Usage;
+use crate::reply::{Answer, Refusal};
+use crate::view::parts::{Figures, Page, Span, name, time};
+use crate::view::reader::LaneView;
 
 /// A round in a list.
 #[derive(Serialize, JsonSchema)]
@@ -117,7 +122,7 @@ pub struct Standing {
     pub result: Figures,
 }
 
-impl Seen<'_> {
+impl LaneView<'_> {
     /// Newest first.
     pub fn rounds(&self, span: Span) -> Page<Highlights> {
         span.of(self.known.history.rounds.iter().rev(), |round| self.highlights(round.number))
@@ -125,22 +130,23 @@ impl Seen<'_> {
 
     fn highlights(&self, round: u32) -> Highlights {
         let history = &self.known.history;
-        let (fought, closed_at) = (history.matches_in(round), history.closings.get(&round));
-        let fought = Vec::from_iter(fought.iter().filter(|fought| fought.entry.is_some()));
-        let has_won = |fought: &Match| {
-            matches!(fought.verdict, Some(Verdict::Crowned | Verdict::Held | Verdict::Review))
-                && !fought.summary.forged
+        let duels = history.matches_in(round);
+        let closed_at = history.closings.get(&round);
+        let duels = Vec::from_iter(duels.iter().filter(|duel_result| duel_result.entry.is_some()));
+        let has_won = |duel_result: &Match| {
+            matches!(duel_result.verdict, Some(Verdict::Crowned | Verdict::Held | Verdict::Review))
+                && !duel_result.summary.forged
         };
-        let best = fought.iter().max_by(|a, b| {
+        let best = duels.iter().max_by(|a, b| {
             has_won(a).cmp(&has_won(b)).then(a.summary.lead.total_cmp(&b.summary.lead))
         });
         let (entry, verdict) = best.map_or((None, None), |best| {
             (best.entry.as_ref().map(ToString::to_string), best.verdict)
         });
         let live = self.known.live.as_ref().filter(|live| live.round == round);
-        let entries = live.map_or(fought.len(), |live| live.sides.len());
-        let (who, challengers) =
-            (entry.as_deref().unwrap_or_default(), text::count(entries, "challenger"));
+        let entries = live.map_or(duels.len(), |live| live.sides.len());
+        let who = entry.as_deref().unwrap_or_default();
+        let challengers = text::count(entries, "challenger");
         let headline = match verdict {
             None if closed_at.is_none() => format!("The king is facing {challengers}."),
             None => "The operator abandoned this round.".to_owned(),
@@ -164,7 +170,7 @@ impl Seen<'_> {
         }
     }
 
-    pub fn watched(&self, number: Option<u32>) -> Answer<std::sync::Arc<Watched>> {
+    pub fn watched(&self, number: Option<u32>) -> Answer<std::sync::Arc<RoundView>> {
         number
             .map(|number| self.known.round(number))
             .transpose()?
@@ -172,7 +178,7 @@ impl Seen<'_> {
             .ok_or_else(|| Refusal::no("round"))
     }
 
-    pub fn round(&self, round: &Watched) -> Round {
+    pub fn round(&self, round: &RoundView) -> Round {
         let ending = |ending: &watch::Ending| Ending {
             usage: ending.usage.into(),
             spent_usd: ending.spent_usd,
@@ -194,7 +200,7 @@ impl Seen<'_> {
             king: round.king.author.to_string(),
             king_bundle: round.king.bundle.to_string(),
             held_out: round.held_out,
-            fresh: self.known.lane.pack.generator().is_some(),
+            fresh: self.known.lane.pack.info().extras.generator.is_some(),
             pool_size: round.pool_size,
             commitment: round.commitment.to_string(),
             beacon_round: round.beacon_round,
@@ -204,7 +210,7 @@ impl Seen<'_> {
         }
     }
 
-    fn duel(&self, round: &Watched, side: &watch::Side) -> Duel {
+    fn duel(&self, round: &RoundView, side: &watch::Side) -> Duel {
         let score = |outcome: Option<Outcome>| outcome.map(|outcome| outcome.0.get());
         let cell = |&(index, own): &(usize, Option<Outcome>)| {
             let place = round.places.get(index)?;
@@ -238,7 +244,8 @@ impl Seen<'_> {
     }
 
     pub fn pulse(&self) -> Pulse {
-        let (history, live) = (&self.known.history, self.known.live.as_deref());
+        let history = &self.known.history;
+        let live = self.known.live.as_deref();
         let sides = || live.into_iter().flat_map(|live| &live.sides);
         let kings = live.into_iter().flat_map(|live| &live.places).map(|place| place.king);
         Pulse {

@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 
 use joust_core::{Digest, Result};
-use joust_engine::watch::Watched;
+use joust_engine::duel::compare;
+use joust_engine::round::stored;
+use joust_engine::watch::{RoundView, trials};
 use joust_gateway::{Exchange, Reply};
 use joust_pack::{Body, Data};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Seen, Usage, name};
-use crate::ask::{Answer, Refusal};
+use super::Usage;
+use crate::reply::{Answer, Refusal};
+use crate::view::parts::name;
+use crate::view::reader::LaneView;
 
 /// A longer text is cut, and says so.
 const MOST_TEXT: usize = 100_000;
@@ -68,12 +72,12 @@ pub struct Picture {
     pub url: String,
     pub width: u32,
     pub height: u32,
-    pub boxes: Vec<Marked>,
+    pub boxes: Vec<PictureMark>,
 }
 
 /// Something that a grader found in a picture.
 #[derive(Serialize, JsonSchema)]
-pub struct Marked {
+pub struct PictureMark {
     pub label: String,
     /// Left, top, right and bottom.
     pub corners: [f64; 4],
@@ -138,7 +142,7 @@ impl Part {
                 Body::Image(joust_pack::Picture { url, size: [width, height], boxes }) => {
                     let boxes = boxes
                         .into_iter()
-                        .map(|(label, corners)| Marked { label, corners })
+                        .map(|(label, corners)| PictureMark { label, corners })
                         .collect();
                     image = Some(Picture { url, width, height, boxes });
                     (Form::Image, String::new(), Vec::new())
@@ -156,9 +160,9 @@ impl Part {
     }
 }
 
-impl Seen<'_> {
+impl LaneView<'_> {
     /// `agent` is an entry, `king` or `baseline`.
-    pub fn trial(&self, round: &Watched, agent: &str, place: Option<usize>) -> Answer<Trial> {
+    pub fn trial(&self, round: &RoundView, agent: &str, place: Option<usize>) -> Answer<Trial> {
         let find = || {
             let index = place?.checked_sub(1)?;
             let drawn = round.places.get(index)?;
@@ -177,15 +181,16 @@ impl Seen<'_> {
         let (place, problem, outcome) = find().ok_or_else(|| Refusal::no("trial"))?;
         let whole = self
             .reveals(round, problem)
-            .then(|| self.known.lane.watched_trial(round, outcome))
+            .then(|| trials::find(&self.known.lane, round, outcome))
             .transpose()?
             .flatten();
-        let is_paired =
-            whole.is_some() && agent != "king" && self.known.lane.pack.pairwise().is_some();
+        let is_paired = whole.is_some()
+            && agent != "king"
+            && self.known.lane.pack.info().extras.pairwise.is_some();
         let kings = round.places[place - 1]
             .king
             .filter(|_| is_paired)
-            .map(|kings| self.known.lane.watched_trial(round, kings))
+            .map(|kings| trials::find(&self.known.lane, round, kings))
             .transpose()?
             .flatten();
         let against = whole
@@ -209,23 +214,22 @@ impl Seen<'_> {
 
     /// Its answer, and its evidence.
     fn parts(&self, trial: &joust_core::Trial) -> Result<[Vec<Part>; 2]> {
-        let pack = self.known.lane.pack;
+        let pack = &self.known.lane.pack;
         let parts = match (self.blob(trial.answer_hash)?, self.blob(trial.evidence_hash)?) {
             (Some(answer), Some(evidence)) => [
-                pack.marked(&answer, &evidence)?,
-                pack.evidence(&evidence, self.shows_references())?,
+                pack.info().present.answer(&answer, Some(&evidence))?,
+                pack.info().present.evidence(&evidence, self.shows_references())?,
             ],
-            (Some(answer), None) => [pack.answer(&answer)?, Vec::new()],
+            (Some(answer), None) => [pack.info().present.answer(&answer, None)?, Vec::new()],
             (None, _) => Default::default(),
         };
         Ok(parts.map(Part::all))
     }
 
     fn against(&self, trials: [&joust_core::Trial; 2], agent: &str) -> Result<Against> {
-        let ([answer, evidence], compared) = (
-            self.parts(trials[1])?,
-            self.known.lane.compared(trials)?.filter(|_| agent != "baseline"),
-        );
+        let [answer, evidence] = self.parts(trials[1])?;
+        let compared =
+            compare::on_record(&self.known.lane, trials)?.filter(|_| agent != "baseline");
         let votes =
             compared.iter().flat_map(|compared| &compared.choice).flat_map(|choice| &choice.0).map(
                 |vote| {
@@ -246,9 +250,10 @@ impl Seen<'_> {
     }
 
     fn details(&self, trial: joust_core::Trial, against: Option<Against>) -> Result<Details> {
-        let (lane, [answer, evidence]) = (&self.known.lane, self.parts(&trial)?);
+        let lane = &self.known.lane;
+        let [answer, evidence] = self.parts(&trial)?;
         Ok(Details {
-            conversation: conversation(&lane.exchanges(&trial)?),
+            conversation: conversation(&stored::exchanges(lane, &trial)?),
             title: self.known.pool.get(trial.problem.as_str()).map(|problem| problem.title.clone()),
             problem: trial.problem.to_string(),
             status: name(trial.status),
@@ -272,7 +277,8 @@ impl Seen<'_> {
 }
 
 fn conversation(exchanges: &[Exchange]) -> Vec<Message> {
-    let (mut messages, mut earlier) = (Vec::new(), Vec::new());
+    let mut messages = Vec::new();
+    let mut earlier = Vec::new();
     for (exchange, call) in exchanges.iter().zip(1..) {
         let mut say = |role: &str, text: String| {
             messages.extend((!text.is_empty()).then(|| Message {

@@ -4,15 +4,15 @@ mod read;
 
 use std::collections::HashSet;
 
-use joust_core::{Author, Check, Finding, Result, Severity, lifecycle::EntryStatus};
-use joust_engine::Lane;
-use joust_forge::home::PullRequest;
+use joust_core::lifecycle::EntryStatus;
+use joust_core::{Author, Check, Finding, Result, Severity};
+use joust_engine::intake::screen;
+use joust_engine::{Lane, intake};
+use joust_forge::arena_repo::PullRequest;
 
 pub use self::read::Reading;
-use crate::{
-    bot::Pass,
-    tracked::{Taken, Tracked},
-};
+use crate::bot::Pass;
+use crate::tracked::{PullIntake, TrackedPull};
 
 impl Pass<'_> {
     pub fn take_in(&mut self, open: Vec<PullRequest>) -> Result<()> {
@@ -39,7 +39,8 @@ impl Pass<'_> {
         // One ref that cannot be fetched fails them all, and the rest are then fetched one by one.
         let _ = self.bot.remote.fetch_all(&refs);
         for (tracked, name) in changed.into_iter().zip(refs) {
-            let (remote, head) = (&self.bot.remote, &tracked.pull.head.sha);
+            let remote = &self.bot.remote;
+            let head = &tracked.pull.head.sha;
             if remote.has(head) || (remote.fetch(&name).is_ok() && remote.has(head)) {
                 self.screen(tracked, &base)?;
             } else {
@@ -53,8 +54,8 @@ impl Pass<'_> {
     }
 
     /// A list can lag, or skip one as its pages shift, so only the pull request itself is believed.
-    fn see_off(&mut self, mut tracked: Tracked) -> Result<()> {
-        match self.bot.home().pull(tracked.pull.number)? {
+    fn see_off(&mut self, mut tracked: TrackedPull) -> Result<()> {
+        match self.bot.arena_repo().pull(tracked.pull.number)? {
             Some(now) => tracked.pull = now,
             None => tracked.pull.mark_closed(),
         }
@@ -66,19 +67,21 @@ impl Pass<'_> {
     }
 
     /// Gives it if it must be screened.
-    fn notice(&mut self, mut pull: PullRequest) -> Result<Option<Tracked>> {
+    fn notice(&mut self, mut pull: PullRequest) -> Result<Option<TrackedPull>> {
         let known = self.pulls.get(&pull.number).cloned();
         let known = known.map_or_else(
-            || Tracked::settled(self.bot.ledger(), pull.number),
+            || TrackedPull::settled(self.bot.ledger(), pull.number),
             |known| Ok(Some(known)),
         )?;
-        let mut tracked = known.unwrap_or_else(|| Tracked::new(pull.clone()));
+        let mut tracked = known.unwrap_or_else(|| TrackedPull::new(pull.clone()));
         if !tracked.pull.is_open() {
-            let Some(reopened) = self.bot.home().pull(pull.number)?.filter(PullRequest::is_open)
+            let Some(reopened) =
+                self.bot.arena_repo().pull(pull.number)?.filter(PullRequest::is_open)
             else {
                 return Ok(None);
             };
-            (pull, tracked.head) = (reopened, String::new());
+            pull = reopened;
+            tracked.head = String::new();
         }
         let is_same = tracked.head == pull.head.sha
             && (tracked.pull.draft, &tracked.pull.base.name) == (pull.draft, &pull.base.name);
@@ -90,7 +93,7 @@ impl Pass<'_> {
         Ok(Some(tracked))
     }
 
-    pub fn withdraw(&self, tracked: &Tracked) -> Result<()> {
+    pub fn withdraw(&self, tracked: &TrackedPull) -> Result<()> {
         let Some((lane, entry)) =
             tracked.entry().and_then(|(lane, entry)| Some((self.bot.lane(lane)?, entry)))
         else {
@@ -98,14 +101,15 @@ impl Pass<'_> {
         };
         if lane.state()?.entry(entry).is_some_and(|listed| listed.status.is_open()) {
             self.bot.act("withdraw", Some(tracked.pull.number), entry.as_str(), || {
-                lane.withdraw(entry)
+                intake::withdraw(lane, entry)
             })?;
         }
         Ok(())
     }
 
-    fn screen(&mut self, mut tracked: Tracked, base: &str) -> Result<()> {
-        let (bot, pull) = (self.bot, &tracked.pull);
+    fn screen(&mut self, mut tracked: TrackedPull, base: &str) -> Result<()> {
+        let bot = self.bot;
+        let pull = &tracked.pull;
         let is_meant = !pull.draft && pull.base.name == self.branch;
         let reading = if is_meant {
             Reading::of(bot, &[&format!("{base}...{}", pull.head.sha)], &pull.head.sha)?
@@ -115,7 +119,8 @@ impl Pass<'_> {
         let taken = match reading {
             None => None,
             Some(reading) => {
-                let (lane, folder) = (reading.lane, reading.folder.clone());
+                let lane = reading.lane;
+                let folder = reading.folder.clone();
                 let taken = bot
                     .act("screen", Some(pull.number), &folder, || self.enter(&tracked, &reading))?;
                 let Some(taken) = taken else { return self.foresee(lane, &tracked, reading) };
@@ -128,13 +133,15 @@ impl Pass<'_> {
         }
         // One that is no longer a submission keeps its record until its labels are taken off.
         let earlier = tracked.taken.take().filter(|earlier| earlier.entry.is_some());
-        (tracked.head, tracked.taken) = (tracked.pull.head.sha.clone(), taken.or(earlier));
+        tracked.head = tracked.pull.head.sha.clone();
+        tracked.taken = taken.or(earlier);
         self.keep(tracked)
     }
 
-    fn enter(&self, tracked: &Tracked, reading: &Reading) -> Result<Taken> {
-        let (lane, mut findings) = (reading.lane, reading.findings.clone());
-        let taken = |entry, findings| Taken {
+    fn enter(&self, tracked: &TrackedPull, reading: &Reading) -> Result<PullIntake> {
+        let lane = reading.lane;
+        let mut findings = reading.findings.clone();
+        let taken = |entry, findings| PullIntake {
             lane: lane.name.clone(),
             folder: reading.folder.clone(),
             entry,
@@ -152,7 +159,7 @@ impl Pass<'_> {
         };
         let state = lane.state()?;
         let open =
-            state.open_entry(&author).map(|open| (open.status, (lane.name, &open.entry.entry)));
+            state.open_entry(&author).map(|open| (open.status, (&lane.name, &open.entry.entry)));
         let other = open.and_then(|(status, entry)| {
             let holder = self.pulls.values().find(|other| {
                 other.pull.number != tracked.pull.number && other.entry() == Some(entry)
@@ -169,25 +176,29 @@ impl Pass<'_> {
         let Some(gathered) = reading.gathered()? else { return Ok(taken(None, findings)) };
         if !findings.is_empty() {
             // All that is wrong comes at once, so that one more try can be enough.
-            findings.extend(lane.validate(&reading.copy(), Some(&author))?.findings);
+            findings.extend(screen::validate(lane, &reading.copy(), Some(&author))?.findings);
             return Ok(taken(None, findings));
         }
         if let Some((_, _, stale)) = other {
-            lane.withdraw(stale)?;
+            intake::withdraw(lane, stale)?;
         }
-        Ok(match lane.enter(&author, gathered, true)? {
+        Ok(match intake::enter(lane, &author, gathered, true)? {
             Ok(entered) => taken(Some(entered.listed.entry.entry), Vec::new()),
             Err(findings) => taken(None, findings),
         })
     }
 
     /// What a dry run can tell without entering it.
-    fn foresee(&self, lane: &Lane, tracked: &Tracked, reading: Reading) -> Result<()> {
+    fn foresee(&self, lane: &Lane, tracked: &TrackedPull, reading: Reading) -> Result<()> {
         let mut findings = reading.findings.clone();
         if reading.gathered()?.is_some() {
             findings.extend(
-                lane.validate(&reading.copy(), tracked.pull.user.login.parse().ok().as_ref())?
-                    .findings,
+                screen::validate(
+                    lane,
+                    &reading.copy(),
+                    tracked.pull.user.login.parse().ok().as_ref(),
+                )?
+                .findings,
             );
         }
         let (action, stage) = match Finding::worst(&findings) {

@@ -1,21 +1,21 @@
 //! Reads a submission from git's objects, as data.
 
-use std::{
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
-};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use joust_core::{Check, Error, File, Files, Finding, RelPath, Result, text};
 use joust_engine::Lane;
+use joust_engine::intake::screen;
 use joust_sandbox::tree;
-use joust_screen::Gathered;
+use joust_screen::ReadBundle;
 use tempfile::TempDir;
 
-use crate::{Bot, git::Blob};
+use crate::Bot;
+use crate::git::Blob;
 
 pub struct Reading<'a> {
-    pub lane: &'a Lane<'a>,
+    pub lane: &'a Lane,
     pub folder: String,
     /// What is wrong with the change itself, before the bundle is screened.
     pub findings: Vec<Finding>,
@@ -59,8 +59,8 @@ impl<'a> Reading<'a> {
     }
 
     fn files(&self, bot: &Bot, tree: &str) -> Result<Result<Files, Box<Finding>>> {
-        let (limits, smaller) =
-            (&self.lane.config().screen, "keep only what the agent needs to run");
+        let limits = &self.lane.config().screen;
+        let smaller = "keep only what the agent needs to run";
         let blobs =
             bot.remote.blobs(tree, &self.folder)?.filter(|blobs| blobs.len() <= limits.max_files);
         let Some(blobs) = blobs else {
@@ -103,7 +103,8 @@ impl<'a> Reading<'a> {
             .remote
             .output(&["cat-file", "--batch="], ids.as_bytes(), None)?
             .ok_or_else(unread)?;
-        let (mut files, mut rest) = (Files::new(), &contents[..]);
+        let mut files = Files::new();
+        let mut rest = &contents[..];
         for (path, blob) in paths.into_iter().zip(&blobs) {
             // An empty header line, the content, and a line end.
             let (own, after) = rest.split_at_checked(blob.size as usize + 2).ok_or_else(unread)?;
@@ -132,7 +133,7 @@ impl<'a> Reading<'a> {
         }
         self.copy = Some(tempfile::tempdir_in(&bot.remote.private)?);
         tree::write_all(&self.copy(), files)?;
-        let bundle = self.lane.read_bundle(&self.copy())?;
+        let bundle = screen::gather(self.lane, &self.copy())?;
         let unscreened = files
             .keys()
             .filter(|path| bundle.findings.is_empty() && !bundle.bundle.files.contains_key(path));
@@ -148,7 +149,7 @@ impl<'a> Reading<'a> {
         self.copy.as_ref().map(|copy| copy.path().join(&self.folder)).unwrap_or_default()
     }
 
-    pub fn gathered(&self) -> Result<Option<Gathered>> {
-        self.copy.as_ref().map(|_| self.lane.read_bundle(&self.copy())).transpose()
+    pub fn gathered(&self) -> Result<Option<ReadBundle>> {
+        self.copy.as_ref().map(|_| screen::gather(self.lane, &self.copy())).transpose()
     }
 }

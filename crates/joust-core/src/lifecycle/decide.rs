@@ -1,15 +1,16 @@
-//! Who is king, who fights next, and how a round may end.
+//! Who is king, who competes next, and how a round may end.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Closing, Entry, EntryStatus, Event, King, Match, Objections, State};
-use crate::{Author, Digest, EntryId, Error, Result, SubmissionId, rule::Verdict};
+use crate::rule::Verdict;
+use crate::{Author, Digest, EntryId, Error, Result, SubmissionId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Schedule {
-    /// Every waiting entry fights in the next round.
+    /// Every waiting entry competes in the next round.
     #[default]
     Batch,
     /// Only the oldest does.
@@ -17,7 +18,7 @@ pub enum Schedule {
 }
 
 impl Schedule {
-    /// Who of those that wait fights next, in order of commitment. A rematch is fought alone.
+    /// Who of those that wait competes next, in order of commitment. A rematch runs alone.
     pub fn choose(self, mut entries: Vec<Entry>) -> Vec<Entry> {
         if entries.first().is_some_and(|first| first.rematch) || self == Self::OneAtATime {
             entries.truncate(1);
@@ -99,11 +100,11 @@ impl State {
 
     /// Refused if the line-up has changed since `entries` was taken from it.
     pub fn lock(&self, round: u32, entries: &[Entry]) -> Result<Event> {
-        let may_fight = |entry: &Entry| {
+        let may_compete = |entry: &Entry| {
             let status = self.entry(&entry.entry).map(|listed| listed.status);
             status.is_some_and(|status| status.is_open() && status != EntryStatus::Review)
         };
-        if self.open_round.is_some() || !entries.iter().all(may_fight) {
+        if self.open_round.is_some() || !entries.iter().all(may_compete) {
             return Err(Error::machine(
                 "an entry changed while the round was being prepared",
                 "run `joust round` again",
@@ -142,7 +143,7 @@ impl State {
         if self.open_round != Some(round) {
             return Err(refuse("it is not open"));
         }
-        let mut winners = matches.iter().filter(|fought| fought.verdict == Some(Verdict::Crowned));
+        let mut winners = matches.iter().filter(|duel| duel.verdict == Some(Verdict::Crowned));
         let winner = winners.next().and_then(|won| Some((won.entry.as_ref()?, &won.king)));
         if winners.next().is_some() {
             return Err(refuse("it has two winners"));

@@ -4,10 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Entry;
-use crate::{
-    Author, Digest, EntryId, Finding, SubmissionId,
-    rule::{Summary, Verdict},
-};
+use crate::rule::{Summary, Verdict};
+use crate::{Author, Digest, EntryId, Finding, SubmissionId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,12 +9,10 @@ mod event;
 mod intake;
 mod state;
 
-pub use self::{
-    decide::Schedule,
-    event::{Closing, Event, Flag, Match, Objections, PrivateScore},
-    intake::{Rates, Submission},
-    state::{Commitment, Entry, EntryStatus, King, Listed, State, attempt},
-};
+pub use self::decide::Schedule;
+pub use self::event::{Closing, Event, Flag, Match, Objections, PrivateScore};
+pub use self::intake::{Rates, Submission};
+pub use self::state::{Commitment, Entry, EntryState, EntryStatus, King, State, attempt};
 
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Closing, Event, Flag, Match, PrivateScore};
-use crate::{Author, Check, Digest, EntryId, Finding, SubmissionId, rule::Verdict};
+use crate::rule::Verdict;
+use crate::{Author, Check, Digest, EntryId, Finding, SubmissionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -50,7 +51,7 @@ pub enum EntryStatus {
     Executing,
     /// Its author has already lost to this king with this bundle, so it waits for either to change.
     Stale,
-    /// Won, was not fresh, and fights again in the next round.
+    /// Won, was not fresh, and competes again in the next round.
     Held,
     Crowned,
     Lost,
@@ -66,7 +67,7 @@ impl EntryStatus {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Listed {
+pub struct EntryState {
     #[serde(flatten)]
     pub entry: Entry,
     pub status: EntryStatus,
@@ -97,7 +98,7 @@ pub struct State {
     /// The last is the king.
     pub reigns: Vec<King>,
     /// In order of entry.
-    pub entries: Vec<Listed>,
+    pub entries: Vec<EntryState>,
     pub commitments: Vec<Commitment>,
     pub matches: Vec<Match>,
     pub open_round: Option<u32>,
@@ -129,16 +130,16 @@ impl State {
     /// The latest round in which the present king forged a pass.
     pub fn king_forged_in(&self) -> Option<u32> {
         let king = self.king()?.bundle;
-        let is_caught = |fought: &&Match| fought.king == king && fought.summary.king_forged;
-        self.matches.iter().rfind(is_caught).map(|fought| fought.round)
+        let is_caught = |duel: &&Match| duel.king == king && duel.summary.king_forged;
+        self.matches.iter().rfind(is_caught).map(|duel| duel.round)
     }
 
-    pub fn entry(&self, id: &EntryId) -> Option<&Listed> {
+    pub fn entry(&self, id: &EntryId) -> Option<&EntryState> {
         self.positions.get(id).map(|&position| &self.entries[position])
     }
 
     /// A rematch is not the author's own doing, and does not count.
-    pub fn open_entry(&self, author: &Author) -> Option<&Listed> {
+    pub fn open_entry(&self, author: &Author) -> Option<&EntryState> {
         let latest = self.latest.get(&author.key()).map(|&position| &self.entries[position]);
         latest.filter(|listed| listed.status.is_open())
     }
@@ -213,7 +214,8 @@ impl State {
             Event::Withdrawn { entry } => self.set(&entry, EntryStatus::Withdrawn),
             Event::Locked { round, entries } => {
                 entries.iter().for_each(|entry| self.set(entry, EntryStatus::Executing));
-                (self.open_round, self.locked) = (Some(round), entries);
+                self.open_round = Some(round);
+                self.locked = entries;
             }
             Event::Closed(closing) => self.end_round(closing),
         }
@@ -225,19 +227,19 @@ impl State {
         std::mem::take(&mut self.locked)
             .iter()
             .for_each(|id| self.release(id, EntryStatus::Pending));
-        let verdicts = || matches.iter().filter_map(|fought| fought.verdict);
+        let verdicts = || matches.iter().filter_map(|duel| duel.verdict);
         let is_defended = verdicts().any(Verdict::is_loss)
             && verdicts().all(|verdict| {
                 verdict.is_loss() || matches!(verdict, Verdict::CutShort | Verdict::Withdrawn)
             });
         self.reigns.last_mut().into_iter().for_each(|king| king.defenses += u32::from(is_defended));
-        for fought in &matches {
-            let (Some(id), Some(author)) = (&fought.entry, &fought.author) else { continue };
-            match fought.verdict {
+        for duel in &matches {
+            let (Some(id), Some(author)) = (&duel.entry, &duel.author) else { continue };
+            match duel.verdict {
                 Some(Verdict::Crowned) => {
                     self.set(id, EntryStatus::Crowned);
                     self.reigns.push(King {
-                        bundle: fought.bundle,
+                        bundle: duel.bundle,
                         author: author.clone(),
                         defenses: 0,
                         entry: Some(id.clone()),
@@ -251,12 +253,12 @@ impl State {
                 }
                 Some(Verdict::Held) => self.release(id, EntryStatus::Held),
                 Some(Verdict::Withdrawn) => self.set(id, EntryStatus::Withdrawn),
-                Some(Verdict::Review) if !fought.summary.forged => {
+                Some(Verdict::Review) if !duel.summary.forged => {
                     findings.iter().for_each(|found| self.flag(id, found.clone()))
                 }
                 Some(verdict) if verdict.is_loss() => {
                     self.set(id, EntryStatus::Lost);
-                    self.losses.entry((author.key(), fought.bundle)).or_default().push(fought.king);
+                    self.losses.entry((author.key(), duel.bundle)).or_default().push(duel.king);
                 }
                 _ => {}
             }
@@ -287,7 +289,7 @@ impl State {
     fn add(&mut self, entry: Entry, entered_at: Timestamp) {
         self.positions.insert(entry.entry.clone(), self.entries.len());
         self.waiting.push(self.entries.len());
-        self.entries.push(Listed {
+        self.entries.push(EntryState {
             entry,
             status: EntryStatus::Pending,
             entered_at,
@@ -317,7 +319,7 @@ impl State {
     }
 
     fn mark_stale(&mut self, position: usize) {
-        let Listed { entry, status, .. } = &mut self.entries[position];
+        let EntryState { entry, status, .. } = &mut self.entries[position];
         if matches!(status, EntryStatus::Pending | EntryStatus::Stale) && !entry.rematch {
             let lost_to =
                 self.losses.get(&(entry.author.key(), entry.bundle)).zip(self.reigns.last());
@@ -330,13 +332,13 @@ impl State {
 /// Which of its author's tries at `king` an entry is, given the earlier matches. An entry is one
 /// try however many rounds it takes, and none until it has met a problem.
 pub fn attempt(matches: &[Match], king: &Digest, entry: &Entry) -> u32 {
-    let is_try = |fought: &&Match| {
-        fought.king == *king
-            && fought.summary.problems > 0
-            && fought.author.as_ref().is_some_and(|author| author.is(&entry.author))
+    let is_try = |duel: &&Match| {
+        duel.king == *king
+            && duel.summary.problems > 0
+            && duel.author.as_ref().is_some_and(|author| author.is(&entry.author))
     };
     let mut earlier = std::collections::HashSet::new();
-    for id in matches.iter().filter(is_try).filter_map(|fought| fought.entry.as_ref()) {
+    for id in matches.iter().filter(is_try).filter_map(|duel| duel.entry.as_ref()) {
         if *id == entry.entry {
             break;
         }

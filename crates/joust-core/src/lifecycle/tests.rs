@@ -4,10 +4,8 @@ use fastrand::Rng;
 use jiff::Timestamp;
 
 use super::*;
-use crate::{
-    Author, Check, Digest, Finding,
-    rule::{Summary, Verdict},
-};
+use crate::rule::{Summary, Verdict};
+use crate::{Author, Check, Digest, Finding};
 
 /// A lane that is driven only through its decisions.
 struct Lane {
@@ -59,7 +57,8 @@ impl Lane {
         replace: bool,
         findings: Vec<Finding>,
     ) -> Result<(), Check> {
-        let (author, bundle) = (author(name), Digest::of(bundle));
+        let author = author(name);
+        let bundle = Digest::of(bundle);
         let submission = Submission {
             id: None,
             author,
@@ -87,8 +86,9 @@ impl Lane {
     }
 
     fn close(&mut self, verdicts: &[Verdict]) -> crate::Result<()> {
-        let (round, king) = (self.state.open_round.unwrap(), self.state.king().unwrap().bundle);
-        let fought = |(entry, &verdict): (&Entry, &Verdict)| Match {
+        let round = self.state.open_round.unwrap();
+        let king = self.state.king().unwrap().bundle;
+        let duel = |(entry, &verdict): (&Entry, &Verdict)| Match {
             round,
             king,
             bundle: entry.bundle,
@@ -97,7 +97,7 @@ impl Lane {
             verdict: Some(verdict),
             summary: Summary { problems: 1, ..Summary::default() },
         };
-        let matches = self.locked.iter().zip(verdicts).map(fought).collect();
+        let matches = self.locked.iter().zip(verdicts).map(duel).collect();
         self.apply(self.state.close(
             round,
             matches,
@@ -195,7 +195,8 @@ fn act(lane: &mut Lane, rng: &mut Rng) {
         }
         (11, _) => {
             let Some(id) = rng.choice(&waiting) else { return };
-            let (state, at) = (&lane.state, lane.now());
+            let state = &lane.state;
+            let at = lane.now();
             let event = if rng.bool() { state.approve(id, at) } else { state.reject(id, None, at) };
             lane.apply(event.unwrap());
             assert!(!in_review(&lane.state).contains(id));
@@ -238,8 +239,8 @@ fn act(lane: &mut Lane, rng: &mut Rng) {
 
 fn assert_sound(state: &State) {
     let won = |king: &King, fallen: &King| {
-        let is_the_win = |fought: &&Match| {
-            (Some(fought.round), &fought.entry, fought.verdict)
+        let is_the_win = |duel: &&Match| {
+            (Some(duel.round), &duel.entry, duel.verdict)
                 == (king.round, &king.entry, Some(Crowned))
         };
         let win = state.matches.iter().find(is_the_win);
@@ -250,10 +251,9 @@ fn assert_sound(state: &State) {
         assert!(is_seated || won(&pair[1], &pair[0]), "no crown without a recorded win");
     }
     let mut authors = BTreeSet::new();
-    for Listed { entry, status, .. } in &state.entries {
-        let own =
-            || state.matches.iter().filter(|fought| fought.entry.as_ref() == Some(&entry.entry));
-        let verdicts = || own().filter_map(|fought| fought.verdict);
+    for EntryState { entry, status, .. } in &state.entries {
+        let own = || state.matches.iter().filter(|duel| duel.entry.as_ref() == Some(&entry.entry));
+        let verdicts = || own().filter_map(|duel| duel.verdict);
         assert_eq!(*status == EntryStatus::Crowned, verdicts().any(|verdict| verdict == Crowned));
         assert!(*status != EntryStatus::Lost || verdicts().any(Verdict::is_loss));
         assert!(*status != EntryStatus::Executing || state.open_round.is_some());
@@ -263,7 +263,8 @@ fn assert_sound(state: &State) {
 
 #[test]
 fn no_sequence_of_acts_breaks_the_lifecycle() {
-    let (mut crowns, mut rematches) = (0, 0);
+    let mut crowns = 0;
+    let mut rematches = 0;
     for seed in 0..300 {
         let mut rng = Rng::with_seed(seed);
         let schedule = if seed % 2 == 0 { Schedule::Batch } else { Schedule::OneAtATime };

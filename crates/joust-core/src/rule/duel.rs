@@ -4,11 +4,9 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Rule,
-    interval::{fixed_bets, interval},
-    sequential::Bettors,
-};
+use super::Rule;
+use super::interval::{fixed_bets, interval};
+use super::sequential::Bettors;
 use crate::{Marks, Score};
 
 /// The metric that counts what a trial got right, in a pack where that is more than its score.
@@ -57,7 +55,7 @@ fn mean(pairs: &[Pair], value: impl Fn(&Pair) -> f64) -> f64 {
     }
 }
 
-/// What a duel is fought under, besides its rule.
+/// What a duel runs under, besides its rule.
 #[derive(Clone, Copy, Debug)]
 pub struct Stakes {
     /// Its share of the error budget.
@@ -225,7 +223,8 @@ impl<'a> Duel<'a> {
         let count = |sign| self.pairs.iter().filter(|pair| pair.sign() == sign).count();
         let points =
             |marks: &Marks| marks.metrics.get(POINTS).map_or(marks.score.get(), |m| m.get());
-        let (lead, [low, high]) = (self.lead(), self.interval());
+        let lead = self.lead();
+        let [low, high] = self.interval();
         let [score, king_score] = means(&self.pairs, "score");
         Summary {
             problems: self.pairs.len(),

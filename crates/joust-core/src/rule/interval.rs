@@ -60,7 +60,8 @@ pub fn interval(bets: &[Bet], rate: f64) -> [f64; 2] {
 }
 
 fn lower_bound<I: Iterator<Item = (f64, f64)>>(bets: impl Fn() -> I, rate: f64) -> f64 {
-    let (mut rejected, mut kept) = (-1.0, 1.0);
+    let mut rejected = -1.0;
+    let mut kept = 1.0;
     for _ in 0..24 {
         let lead: f64 = (rejected + kept) / 2.0;
         // Dividing keeps the worst payoff at -1, and makes wealth fall as `lead` rises.

@@ -2,13 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pair, duel::means, rounded};
-use crate::{Result, settings::in_range};
+use super::duel::means;
+use super::{Pair, rounded};
+use crate::Result;
+use crate::settings::in_range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Margin {
+    /// How many problems a round draws.
     pub problems: usize,
+    /// How many times each problem is run.
     pub replicas: usize,
     /// The lead that is needed over a king that scores 0.
     pub margin: f64,

@@ -10,15 +10,16 @@ mod verdict;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::{
-    duel::{Decision, Duel, FORGED, KEY_FAILED, POINTS, Pair, SUBSTITUTIONS, Stakes, Summary},
-    margin::Margin,
-    net_wins::NetWins,
-    ranked::{Ranked, Signal},
-    sequential::Sequential,
-    verdict::{Verdict, verdicts},
+pub use self::duel::{
+    Decision, Duel, FORGED, KEY_FAILED, POINTS, Pair, SUBSTITUTIONS, Stakes, Summary,
 };
-use crate::{Result, settings::in_range};
+pub use self::margin::Margin;
+pub use self::net_wins::NetWins;
+pub use self::ranked::{Ranked, Signal};
+pub use self::sequential::Sequential;
+pub use self::verdict::{Verdict, verdicts};
+use crate::Result;
+use crate::settings::in_range;
 
 /// The chance that each end of an interval is wrong, under a rule with no error budget of its own.
 const FIXED_RATE: f64 = 0.025;
@@ -58,7 +59,8 @@ impl Rule {
     }
 
     pub fn check(&self) -> Result<()> {
-        let (name, (problems, replicas)) = (self.name(), self.size());
+        let name = self.name();
+        let (problems, replicas) = self.size();
         let key = if self.stops_early() { "max_problems" } else { "problems" };
         in_range(&format!("{name}.{key}"), problems, 1..=MOST_PROBLEMS)?;
         in_range(&format!("{name}.replicas"), replicas, 1..=MOST_REPLICAS)?;

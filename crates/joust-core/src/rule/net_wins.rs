@@ -2,18 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pair, duel::means, rounded};
-use crate::{Result, settings::in_range};
+use super::duel::means;
+use super::{Pair, rounded};
+use crate::Result;
+use crate::settings::in_range;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NetWins {
+    /// How many problems a round draws.
     pub problems: usize,
+    /// How many times each problem is run.
     pub replicas: usize,
-    /// Wins less losses. Ties add nothing, and so favour the king.
+    /// The wins less losses that an entry needs. Ties add nothing, and so favour the king.
     pub net_wins: usize,
-    /// The metric whose mean may fall below the king's by `tolerance` at most.
+    /// The metric whose mean must keep up with the king's.
     pub objective: String,
+    /// How far the mean of `objective` may fall below the king's.
     pub tolerance: f64,
 }
 

@@ -1,17 +1,21 @@
 //! The `ranked` rule, Kata's: strictly ahead of the king, on the first signal where they differ.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pair, duel::means, rounded};
+use super::duel::means;
+use super::{Pair, rounded};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Ranked {
+    /// How many problems a round draws.
     pub problems: usize,
+    /// How many times each problem is run.
     pub replicas: usize,
-    /// Left empty, it is filled in with the pack's own order.
+    /// The signals to compare, the most important first. The default is the pack's own order.
     pub order: Vec<Signal>,
 }
 

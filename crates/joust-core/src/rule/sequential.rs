@@ -13,11 +13,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Decision,
-    interval::{Bet, LARGEST_STAKE, Moments},
-};
-use crate::{Result, settings::in_range};
+use super::Decision;
+use super::interval::{Bet, LARGEST_STAKE, Moments};
+use crate::Result;
+use crate::settings::in_range;
 
 /// The share of an author's error budget against one king that goes to the first try.
 const FIRST_TRY: f64 = 0.9;
@@ -32,10 +31,11 @@ const SLACK: f64 = 1e-4;
 #[serde(default, deny_unknown_fields)]
 pub struct Sequential {
     /// Bounds the chance of crowning an entry that is no better: over all of a round's entries, and
-    /// over all of an author's tries at one king.
+    /// over all of an author's attempts against one king.
     pub false_crown_rate: f64,
     /// The smallest lead worth finding, as a share of the full score.
     pub smallest_gain: f64,
+    /// A duel that is undecided after this many problems ends, and the king stays.
     pub max_problems: usize,
     /// Above 1, problems are drawn with replacement, up to this many times the pool's size.
     pub replicas: usize,
@@ -108,7 +108,8 @@ impl Bettors {
 
     /// Wealth grows fastest at a stake of the mean over the mean square.
     fn stake_for(&self) -> f64 {
-        let (spread, to_go) = (self.moments.spread(), self.goal / self.wealth_for);
+        let spread = self.moments.spread();
+        let to_go = self.goal / self.wealth_for;
         let for_smallest_gain = self.rule.smallest_gain / spread;
         let for_lead_so_far = self.moments.sum / (self.moments.squares + CAUTION);
         // With the cap near, only bolder bets can still reach the goal.
@@ -120,7 +121,8 @@ impl Bettors {
     }
 
     fn stake_against(&self) -> f64 {
-        let (gain, lead) = (self.rule.smallest_gain, self.moments.mean().min(0.0));
+        let gain = self.rule.smallest_gain;
+        let lead = self.moments.mean().min(0.0);
         let mean_square = self.moments.spread() - 2.0 * gain * lead + gain * gain;
         ((gain - lead) / mean_square).min(LARGEST_STAKE)
     }

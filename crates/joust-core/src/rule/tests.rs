@@ -17,7 +17,7 @@ fn leading_by(difference: f64) -> Pair {
     scores(difference.max(0.0), (-difference).max(0.0))
 }
 
-fn fight(rule: &Rule, rate: f64, pairs: impl IntoIterator<Item = Pair>) -> Duel<'_> {
+fn run_duel(rule: &Rule, rate: f64, pairs: impl IntoIterator<Item = Pair>) -> Duel<'_> {
     let mut duel = Duel::new(rule, Stakes::even(rate, rule.cap(usize::MAX)));
     duel.take(pairs);
     duel
@@ -60,10 +60,11 @@ fn straight_wins_crown_on_the_eighth_problem_and_later_with_a_smaller_share() {
 
 #[test]
 fn an_agent_that_is_no_better_is_crowned_within_the_rate_whatever_the_shape_of_its_scores() {
-    let (rule, mut rng) = (sequential(), Rng::with_seed(1));
+    let rule = sequential();
+    let mut rng = Rng::with_seed(1);
     for (shape, draw) in NO_BETTER.iter().enumerate() {
         let mut crowned =
-            || wins(&fight(&rule, rule.rate(1, 1), repeat_with(|| leading_by(draw(&mut rng)))));
+            || wins(&run_duel(&rule, rule.rate(1, 1), repeat_with(|| leading_by(draw(&mut rng)))));
         let crowns = (0..4000).filter(|_| crowned()).count();
         assert!((1..=200).contains(&crowns), "shape {shape}: {crowns} crowns in 4000");
     }
@@ -71,11 +72,12 @@ fn an_agent_that_is_no_better_is_crowned_within_the_rate_whatever_the_shape_of_i
 
 #[test]
 fn ten_entries_or_ten_tries_share_that_rate() {
-    let (rule, mut rng) = (sequential(), Rng::with_seed(2));
+    let rule = sequential();
+    let mut rng = Rng::with_seed(2);
     assert!((1..=100_000).map(|attempt| rule.rate(attempt, 1)).sum::<f64>() < 0.05);
     for rates in [[rule.rate(1, 10); 10], std::array::from_fn(|k| rule.rate(k as u32 + 1, 1))] {
         let mut crowned = |rate| {
-            wins(&fight(&rule, rate, repeat_with(|| leading_by(chances(&mut rng, 0.1, 0.1)))))
+            wins(&run_duel(&rule, rate, repeat_with(|| leading_by(chances(&mut rng, 0.1, 0.1)))))
         };
         let crowns = (0..1500).filter(|_| rates.into_iter().any(&mut crowned)).count();
         assert!((1..=75).contains(&crowns), "{crowns} crowns in 1500");
@@ -84,10 +86,15 @@ fn ten_entries_or_ten_tries_share_that_rate() {
 
 #[test]
 fn a_real_gain_is_found_and_a_hopeless_entry_is_dropped() {
-    let (rule, mut rng) = (sequential(), Rng::with_seed(3));
+    let rule = sequential();
+    let mut rng = Rng::with_seed(3);
     let mut duels = |win, loss| -> (usize, usize) {
         let duels = repeat_with(|| {
-            fight(&rule, rule.rate(1, 1), repeat_with(|| leading_by(chances(&mut rng, win, loss))))
+            run_duel(
+                &rule,
+                rule.rate(1, 1),
+                repeat_with(|| leading_by(chances(&mut rng, win, loss))),
+            )
         });
         duels.take(1000).fold((0, 0), |(crowns, problems), duel| {
             (crowns + usize::from(wins(&duel)), problems + duel.pairs().len())
@@ -106,7 +113,7 @@ fn the_interval_holds_wherever_a_duel_stops() {
         for (win, loss) in [(0.25, 0.05), (0.1, 0.1), (0.1, 0.4)] {
             let mut holds = || {
                 let pairs = repeat_with(|| leading_by(chances(&mut rng, win, loss)));
-                let duel = fight(&rule, rule.rate(1, 1), pairs);
+                let duel = run_duel(&rule, rule.rate(1, 1), pairs);
                 let [low, high] = duel.summary().interval;
                 assert!(!rule.stops_early() || wins(&duel) == (low > 0.0), "{low}");
                 (low..=high).contains(&(win - loss))
@@ -132,8 +139,8 @@ fn a_twin_is_dropped_and_reaching_the_cap_is_not_proven() {
 fn the_quickest_proof_wins_and_the_first_listed_breaks_a_tie() {
     let rule = sequential();
     let mut duels =
-        [0.5, 1.0, 1.0, -1.0].map(|lead| fight(&rule, 0.01, repeat(leading_by(lead)))).to_vec();
-    duels.push(fight(&rule, 0.01, [leading_by(1.0)]));
+        [0.5, 1.0, 1.0, -1.0].map(|lead| run_duel(&rule, 0.01, repeat(leading_by(lead)))).to_vec();
+    duels.push(run_duel(&rule, 0.01, [leading_by(1.0)]));
     use Verdict::*;
     assert_eq!(verdicts(&duels), [RunnerUp, Crowned, RunnerUp, NotBetter, CutShort]);
 }
@@ -194,7 +201,7 @@ fn a_duel_needs_two_net_wins_and_no_regression() {
         let comparisons = [vec![1.0; won], vec![-1.0; lost], vec![0.0; 7 - won - lost]].concat();
         let pairs =
             comparisons.into_iter().map(|comparison| Pair { comparison, ..scores(own, king) });
-        wins(&fight(&rule, FIXED_RATE, pairs))
+        wins(&run_duel(&rule, FIXED_RATE, pairs))
     };
     assert!(promotes(2, 0, 0.9, 0.9) && !promotes(4, 3, 0.9, 0.9) && !promotes(0, 0, 1.0, 0.0));
     assert!(!promotes(3, 1, 0.842857, 0.914286));

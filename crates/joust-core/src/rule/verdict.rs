@@ -47,7 +47,8 @@ impl Verdict {
 }
 
 /// One verdict for each duel. Among equals the crown goes to the one that is given first.
-pub fn verdicts(duels: &[Duel]) -> Vec<Verdict> {
+pub fn verdicts<'a>(duels: impl IntoIterator<Item = &'a Duel<'a>>) -> Vec<Verdict> {
+    let duels = Vec::from_iter(duels);
     let winner = (0..duels.len())
         .filter(|&index| duels[index].decision() == Some(Decision::Better))
         .map(|index| (duels[index].merit(), index))
@@ -62,5 +63,5 @@ pub fn verdicts(duels: &[Duel]) -> Vec<Verdict> {
         Some(Decision::Forged) => Verdict::Review,
         None => Verdict::CutShort,
     };
-    duels.iter().enumerate().map(verdict).collect()
+    duels.into_iter().enumerate().map(verdict).collect()
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use joust_core::{
-    Error, Result, Score,
-    rule::{Duel, Pair, Rule, Stakes, Summary, Verdict, verdicts},
-};
+use joust_core::rule::{Duel, Pair, Rule, Stakes, Summary, Verdict, verdicts};
+use joust_core::{Error, Result, Score};
 use serde::Deserialize;
+
+use crate::inputs::file;
 
 #[derive(Deserialize)]
 struct Line {
@@ -23,7 +23,7 @@ pub fn duels(path: &Path, rule: &Rule, rate: f64, full: f64) -> Result<Vec<(Verd
             .map_err(|_| Error::input(format!("{score} is not a score from 0 to {full}"), fix))
     };
     let mut outcomes = Vec::new();
-    let fight = |Line { king, challenger, weights }| {
+    let run_duel = |Line { king, challenger, weights }| {
         let weights = weights.unwrap_or_else(|| vec![1.0; king.len()]);
         if challenger.len() != king.len() || weights.len() != king.len() {
             return Err(Error::input(
@@ -50,8 +50,8 @@ pub fn duels(path: &Path, rule: &Rule, rate: f64, full: f64) -> Result<Vec<(Verd
         outcomes.push((verdicts(std::slice::from_ref(&duel))[0], duel.summary()));
         Ok(())
     };
-    super::read(path, |text| {
-        super::json_lines(text, r#"{"king": [0, 1], "challenger": [1, 1]}"#, fight)
+    file::read(path, |text| {
+        file::json_lines(text, r#"{"king": [0, 1], "challenger": [1, 1]}"#, run_duel)
     })?;
     Ok(outcomes)
 }

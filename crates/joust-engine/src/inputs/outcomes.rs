@@ -1,9 +1,13 @@
 //! A table of scores, with a row for each problem and a column for each agent.
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
-use joust_core::{Error, Result, Score, simulate::Evidence, text};
+use joust_core::simulate::Evidence;
+use joust_core::{Error, Result, Score, text};
+
+use crate::inputs::file;
 
 const FORM: &str = "give a header row, then a row for each problem: its id, and each agent's score";
 /// Rows that are looked at to find the separator and the width.
@@ -12,7 +16,7 @@ const MOST_AGENTS: usize = 2000;
 
 /// Scores run from 0 to `full`.
 pub fn outcomes(path: &Path, full: f64) -> Result<Evidence> {
-    super::read(path, |text| parse(text, full))
+    file::read(path, |text| parse(text, full))
 }
 
 fn rows(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
@@ -89,7 +93,8 @@ fn parse(text: &str, full: f64) -> Result<Evidence> {
     let read = |row: &StringRecord, column: usize| {
         let cell = row.get(column).unwrap_or_default();
         score(cell).ok_or_else(|| {
-            let (agent, cell) = (text::one_line(&header[column], 80), text::one_line(cell, 40));
+            let agent = text::one_line(&header[column], 80);
+            let cell = text::one_line(cell, 40);
             Error::input(
                 format!(
                     "line {}, under `{agent}`: `{cell}` is not a score from 0 to {full}",

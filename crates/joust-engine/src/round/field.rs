@@ -1,15 +1,14 @@
-//! Who fights in the next round. An entry that could not win it is not made to lose it.
+//! Who competes in the next round. An entry that could not win it is not made to lose it.
 
-use joust_core::{
-    Digest, Error, Result,
-    lifecycle::{Entry, Schedule, State},
-    rule::Rule,
-};
-use joust_record::{Locked, Report, lock_entries};
+use joust_core::lifecycle::{Entry, Schedule, State};
+use joust_core::rule::Rule;
+use joust_core::{Digest, Error, Result};
+use joust_record::{LockedEntry, Report, lock_entries};
 
-use crate::Lane;
+use crate::arena::Lane;
+use crate::round::stored;
 
-pub(super) struct Field<'a> {
+pub(super) struct WaitingEntries<'a> {
     pub state: &'a State,
     pub rule: &'a Rule,
     pub terms: &'a Digest,
@@ -17,18 +16,18 @@ pub(super) struct Field<'a> {
     pub pool: usize,
 }
 
-impl Field<'_> {
-    pub fn lock(&self, lane: &Lane, entries: Vec<Entry>) -> Result<Vec<Locked>> {
+impl WaitingEntries<'_> {
+    pub fn lock(&self, lane: &Lane, entries: Vec<Entry>) -> Result<Vec<LockedEntry>> {
         lock_entries::<Report>(
             entries,
             (&self.state.crowned()?.bundle, self.rule, self.terms),
             &self.state.matches,
-            |round| lane.data(&lane.closed_round(Some(round))?.0)?.parse(),
+            |round| lane.data(&stored::closed_round(lane, Some(round))?.0)?.parse(),
         )
     }
 
-    /// Those who fight, and why each of the others could not have won.
-    pub fn line_up(&self, lane: &Lane) -> Result<(Vec<Locked>, Vec<String>)> {
+    /// Those who compete, and why each of the others could not have won.
+    pub fn line_up(&self, lane: &Lane) -> Result<(Vec<LockedEntry>, Vec<String>)> {
         let schedule = lane.config().schedule;
         let mut passed_over = Vec::new();
         let mut waiting = self.state.waiting().map_err(|error| lane.about(error))?;
@@ -55,7 +54,10 @@ impl Field<'_> {
         ))
     }
 
-    fn why_hopeless(&self, Locked { entry, rate, carried, .. }: &Locked) -> Option<String> {
+    fn why_hopeless(
+        &self,
+        LockedEntry { entry, rate, carried, .. }: &LockedEntry,
+    ) -> Option<String> {
         let most = self.rule.cap(self.pool) / self.rule.run_length();
         let needed = match self.rule.fewest_problems(*rate) {
             Some(fewest) if fewest <= most || !carried.is_empty() => return None,

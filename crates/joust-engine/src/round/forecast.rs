@@ -1,16 +1,16 @@
 //! What the next round would do, cost and be able to find. It changes nothing.
 
-use joust_core::{
-    Digest, EntryId, Result,
-    lifecycle::{EntryStatus, King},
-    rule::{Claim, Rule, Stakes},
-    simulate::{Evidence, Scenario, detectable_gain, simulate},
-};
-use joust_record::{Lock, Locked, Report};
+use joust_core::lifecycle::{EntryStatus, King};
+use joust_core::rule::{Claim, Rule, Stakes};
+use joust_core::simulate::{Evidence, Scenario, detectable_gain, simulate};
+use joust_core::{Digest, EntryId, Result};
+use joust_record::{Lock, LockedEntry, Report};
 use serde::Serialize;
 
-use super::field::Field;
-use crate::Lane;
+use crate::arena::{Lane, sealed_keys};
+use crate::pool;
+use crate::round::field::WaitingEntries;
+use crate::trial::funds;
 
 const POWER: f64 = 0.8;
 /// With fewer pairs than this, a lane's history says less than typical results do.
@@ -59,123 +59,122 @@ fn distinct(problems: &[joust_ledger::PoolProblem]) -> usize {
     problems.iter().filter(|problem| problem.same_as.is_none()).count()
 }
 
-impl Lane<'_> {
-    /// How many entries wait. It is an error if none of them could win the next round.
-    pub fn contenders(&self) -> Result<usize> {
-        let state = self.state()?;
-        let waiting = state.waiting()?.len();
-        // Evidence that an entry carries into the round may be enough.
-        let is_carried = |fought: &joust_core::lifecycle::Match| {
-            let listed = fought.entry.as_ref().and_then(|entry| state.entry(entry));
-            listed.is_some_and(|listed| listed.status.is_open())
-        };
-        if let Ok((_, problems)) = self.crown_problems()
-            && state.king().is_some()
-            && !state.matches.iter().any(is_carried)
-        {
+/// How many entries wait. It is an error if none of them could win the next round.
+pub fn contenders(lane: &Lane) -> Result<usize> {
+    let state = lane.state()?;
+    let waiting = state.waiting()?.len();
+    // Evidence that an entry carries into the round may be enough.
+    let is_carried = |outcome: &joust_core::lifecycle::Match| {
+        let listed = outcome.entry.as_ref().and_then(|entry| state.entry(entry));
+        listed.is_some_and(|listed| listed.status.is_open())
+    };
+    if let Ok((_, problems)) = pool::crown_problems(lane)
+        && state.king().is_some()
+        && !state.matches.iter().any(is_carried)
+    {
+        let pool = distinct(&problems);
+        WaitingEntries { state: &state, rule: &lane.rule()?, terms: &Digest::of(""), pool }
+            .line_up(lane)?;
+    }
+    Ok(waiting)
+}
+
+/// The scores of the lane's latest duels, if it has had any.
+pub fn history(lane: &Lane) -> Result<Vec<[joust_core::Score; 2]>> {
+    let mut pairs = Vec::new();
+    for report in lane.ledger().rounds(&lane.name)?.iter().rev().filter_map(|round| round.report) {
+        let report: Report = lane.data(&report)?.parse()?;
+        let evidence = report.entries.iter().flat_map(|duel| report.evidence(duel));
+        pairs.extend(evidence.map(|carried| [carried.pair.own.score, carried.pair.king.score]));
+        if pairs.len() >= MOST_HISTORY {
+            break;
+        }
+    }
+    Ok(pairs)
+}
+
+pub fn next_round(lane: &Lane) -> Result<Forecast> {
+    let state = lane.state()?;
+    let (held_out, problems) = pool::crown_problems(lane)?;
+    let open = lane.ledger().unfinished_round(&lane.name)?;
+    let (rule, entries, pool) = match &open {
+        Some(round) => {
+            let lock: Lock = lane.data(&round.lock)?.parse()?;
+            (lock.rule, lock.entries, lock.pool.len())
+        }
+        None => {
+            let rule = lane.rule()?;
+            let waiting =
+                state.line_up(lane.config().schedule).map_err(|error| lane.about(error))?;
             let pool = distinct(&problems);
-            Field { state: &state, rule: &self.rule()?, terms: &Digest::of(""), pool }
-                .line_up(self)?;
+            // Whether evidence carries over is known only once the agents' environment is built.
+            let field = WaitingEntries { state: &state, rule: &rule, terms: &Digest::of(""), pool };
+            let entries = field.lock(lane, waiting)?;
+            (rule, entries, pool)
         }
-        Ok(waiting)
-    }
+    };
+    let history = history(lane)?;
+    let from_history = history.len() >= ENOUGH_HISTORY;
+    let evidence = if from_history { Evidence::Pairs(history) } else { Evidence::typical() };
+    let king = state.crowned()?.clone();
+    let cap = rule.cap(pool);
+    let scenario = Scenario {
+        gain: 0.0,
+        entries: entries.len(),
+        tries: 1,
+        pool,
+        runs: (4000 / entries.len()).max(200),
+    };
+    let equal = simulate(&rule, &evidence, scenario, 0);
 
-    /// The scores of the lane's latest duels, if it has fought any.
-    pub fn history(&self) -> Result<Vec<[joust_core::Score; 2]>> {
-        let mut pairs = Vec::new();
-        for report in self.ledger().rounds(self.name)?.iter().rev().filter_map(|round| round.report)
-        {
-            let report: Report = self.data(&report)?.parse()?;
-            let evidence = report.entries.iter().flat_map(|duel| report.evidence(duel));
-            pairs.extend(evidence.map(|carried| [carried.pair.own.score, carried.pair.king.score]));
-            if pairs.len() >= MOST_HISTORY {
-                break;
-            }
+    let mut bundles: Vec<_> =
+        entries.iter().map(|locked| locked.entry.bundle).chain([king.bundle]).collect();
+    bundles.extend(lane.config().baseline.then(|| lane.pack.info().agents.baseline.clone().hash()));
+    let most_trials = cap * bundles.len();
+    // What contestants pay is no cost of the operator's.
+    let theirs = entries
+        .iter()
+        .filter(|locked| sealed_keys::contestants_pay(lane) && !locked.entry.rematch)
+        .count();
+    bundles.drain(..theirs);
+    let usual = bundles.iter().map(|bundle| funds::usual_cost(lane, bundle));
+    let per_problem: Option<f64> = usual.sum::<Result<_>>()?;
+    let kings_trials = equal.trials - equal.problems * entries.len() as f64;
+    let expected_trials = equal.trials + if lane.config().baseline { kings_trials } else { 0.0 };
+    let paid_trials = expected_trials - equal.problems * theirs as f64;
+    let output_limit = lane
+        .model()?
+        .output_price
+        .map(|price| price * lane.config().limits.output_tokens as f64 / 1e6);
+
+    let mut gains = std::collections::HashMap::new();
+    let outlook = |LockedEntry { entry, attempt, rate, .. }: LockedEntry| {
+        let gain = || detectable_gain(&rule, &evidence, Stakes::even(rate, cap), POWER);
+        Outlook {
+            entry: entry.entry,
+            attempt,
+            rate,
+            detectable_gain: *gains.entry(rate.to_bits()).or_insert_with(gain),
         }
-        Ok(pairs)
-    }
-
-    pub fn forecast(&self) -> Result<Forecast> {
-        let (state, (held_out, problems)) = (self.state()?, self.crown_problems()?);
-        let open = self.ledger().unfinished_round(self.name)?;
-        let (rule, entries, pool) = match &open {
-            Some(round) => {
-                let lock: Lock = self.data(&round.lock)?.parse()?;
-                (lock.rule, lock.entries, lock.pool.len())
-            }
-            None => {
-                let rule = self.rule()?;
-                let waiting =
-                    state.line_up(self.config().schedule).map_err(|error| self.about(error))?;
-                let pool = distinct(&problems);
-                // Whether evidence carries over is known only once the agents' environment is built.
-                let field = Field { state: &state, rule: &rule, terms: &Digest::of(""), pool };
-                let entries = field.lock(self, waiting)?;
-                (rule, entries, pool)
-            }
-        };
-        let history = self.history()?;
-        let from_history = history.len() >= ENOUGH_HISTORY;
-        let evidence = if from_history { Evidence::Pairs(history) } else { Evidence::typical() };
-        let (king, cap) = (state.crowned()?.clone(), rule.cap(pool));
-        let scenario = Scenario {
-            gain: 0.0,
-            entries: entries.len(),
-            tries: 1,
-            pool,
-            runs: (4000 / entries.len()).max(200),
-        };
-        let equal = simulate(&rule, &evidence, scenario, 0);
-
-        let mut bundles: Vec<_> =
-            entries.iter().map(|locked| locked.entry.bundle).chain([king.bundle]).collect();
-        bundles.extend(self.config().baseline.then(|| self.pack.baseline().hash()));
-        let most_trials = cap * bundles.len();
-        // What contestants pay is no cost of the operator's.
-        let theirs =
-            entries.iter().filter(|locked| self.contestants_pay() && !locked.entry.rematch).count();
-        bundles.drain(..theirs);
-        let usual = bundles.iter().map(|bundle| self.usual_cost(bundle));
-        let per_problem: Option<f64> = usual.sum::<Result<_>>()?;
-        let kings_trials = equal.trials - equal.problems * entries.len() as f64;
-        let expected_trials =
-            equal.trials + if self.config().baseline { kings_trials } else { 0.0 };
-        let paid_trials = expected_trials - equal.problems * theirs as f64;
-        let output_limit = self
-            .model()?
-            .output_price
-            .map(|price| price * self.config().limits.output_tokens as f64 / 1e6);
-
-        let mut gains = std::collections::HashMap::new();
-        let outlook = |Locked { entry, attempt, rate, .. }: Locked| {
-            let gain = || detectable_gain(&rule, &evidence, Stakes::even(rate, cap), POWER);
-            Outlook {
-                entry: entry.entry,
-                attempt,
-                rate,
-                detectable_gain: *gains.entry(rate.to_bits()).or_insert_with(gain),
-            }
-        };
-        Ok(Forecast {
-            open_round: open.as_ref().map(|round| round.number),
-            claim: rule.claim(),
-            king,
-            entries: entries.into_iter().map(outlook).collect(),
-            rule,
-            stale: state.with_status(EntryStatus::Stale).map(|entry| entry.entry.clone()).collect(),
-            held_out,
-            fresh: self.pack.generator().is_some(),
-            pool,
-            from_history,
-            false_crown_rate: equal.crowned,
-            expected_trials,
-            most_trials,
-            expected_cost_usd: per_problem.map(|usd| usd / bundles.len() as f64 * paid_trials),
-            most_cost_usd: per_problem.map(|usd| usd * cap as f64),
-            output_limit_cost_usd: output_limit.map(|usd| usd * (cap * bundles.len()) as f64),
-            budget_left_usd: self
-                .allowance(open.map(|round| round.number))?
-                .map(|allowance| allowance.usd),
-        })
-    }
+    };
+    Ok(Forecast {
+        open_round: open.as_ref().map(|round| round.number),
+        claim: rule.claim(),
+        king,
+        entries: entries.into_iter().map(outlook).collect(),
+        rule,
+        stale: state.with_status(EntryStatus::Stale).map(|entry| entry.entry.clone()).collect(),
+        held_out,
+        fresh: lane.pack.info().extras.generator.is_some(),
+        pool,
+        from_history,
+        false_crown_rate: equal.crowned,
+        expected_trials,
+        most_trials,
+        expected_cost_usd: per_problem.map(|usd| usd / bundles.len() as f64 * paid_trials),
+        most_cost_usd: per_problem.map(|usd| usd * cap as f64),
+        output_limit_cost_usd: output_limit.map(|usd| usd * (cap * bundles.len()) as f64),
+        budget_left_usd: funds::allowance(lane, open.map(|round| round.number))?
+            .map(|allowance| allowance.usd),
+    })
 }

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use joust_core::Result;
 use joust_record::{Attestation, Evidence, Report};
 
-use crate::Lane;
+use crate::arena::Lane;
 
 pub(super) fn attestation(lane: &Lane, report: &Report) -> Result<Option<Attestation>> {
     let mut all = Attestation::default();

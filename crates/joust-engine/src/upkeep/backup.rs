@@ -1,17 +1,19 @@
 //! A whole arena in one file: a gzipped tar of its folder, with the ledger as it was at one moment.
 
-use std::{
-    io::{BufReader, BufWriter},
-    path::Path,
-};
+use std::io::{BufReader, BufWriter};
+use std::path::Path;
 
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use fs_err as fs;
 use joust_core::{Error, Result, text};
 use joust_ledger::Ledger;
 use walkdir::WalkDir;
 
-use crate::{Arena, Config, arena::PRIVATE, publish::DRAFT, secrets::SIGNING_KEY};
+use crate::arena::files::DRAFT;
+use crate::arena::secrets::SIGNING_KEY;
+use crate::arena::{Arena, Config, PRIVATE};
 
 const LEDGER: &str = ".joust/ledger.sqlite";
 
@@ -21,64 +23,63 @@ fn parent(path: &Path) -> Result<std::path::PathBuf> {
     fs::create_dir_all(parent).and_then(|()| fs::canonicalize(parent)).map_err(Error::from)
 }
 
-impl Arena {
-    /// A round may be running. The file appears whole or not at all, and only its owner can read it.
-    pub fn back_up(&self, file: &Path) -> Result<u64> {
-        self.require_ledger("be backed up")?;
-        let folder = parent(file)?;
-        if folder.starts_with(&self.root) {
-            let message = "a backup holds the arena's secrets, and its folder is published";
-            return Err(Error::input(message, "name a file outside the arena"));
-        }
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        let mut archive =
-            tar::Builder::new(GzEncoder::new(BufWriter::new(&mut draft), Compression::fast()));
-        archive.follow_symlinks(false);
-        // The files go first, so that the ledger knows of all that they say.
-        let publishing = self.lock_publishing()?;
-        let is_wanted = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
-            let is_own = entry.depth() == 1 && [PRIVATE, ".git"].contains(&&*name);
-            !is_own && !name.ends_with(DRAFT) && !self.cache.eq(entry.path())
-        };
-        for entry in WalkDir::new(&self.root)
-            .min_depth(1)
-            .sort_by_file_name()
-            .into_iter()
-            .filter_entry(is_wanted)
-        {
-            let entry = entry.map_err(std::io::Error::from)?;
-            let (path, kind) = (entry.path(), entry.file_type());
-            if kind.is_file() || kind.is_symlink() {
-                let added = archive
-                    .append_path_with_name(path, path.strip_prefix(&self.root).unwrap_or(path));
-                added.map_err(|error| Error::from(error).about(path.display()))?;
-            }
-        }
-        drop(publishing);
-        let scratch = tempfile::tempdir_in(self.root.join(PRIVATE))?;
-        self.ledger.copy_to(&scratch.path().join("ledger"))?;
-        archive.append_path_with_name(scratch.path().join("ledger"), LEDGER)?;
-        archive.into_inner()?.finish()?.into_inner().map_err(|failed| failed.into_error())?;
-        draft.as_file().sync_all()?;
-        fs::remove_file(scratch.path().join("ledger"))?;
-        let written = read_ledger(draft.path(), &scratch.path().join("written"));
-        let Some(written) = written?.filter(|ledger| ledger.is_sound().unwrap_or(false)) else {
-            return Err(Error::machine(
-                "the arena's ledger is damaged, so no backup is written",
-                "restore the last good one with `joust restore`",
-            ));
-        };
-        if file.metadata().is_ok_and(|there| there.len() > 0) {
-            let earlier = read_ledger(file, &scratch.path().join("earlier"))?;
-            check_replaces(&written, earlier).map_err(|error| error.about(file.display()))?;
-        }
-        Ok(draft
-            .persist(file)
-            .map_err(|failed| Error::from(failed.error).about(file.display()))?
-            .metadata()?
-            .len())
+/// A round may be running. The file appears whole or not at all, and only its owner can read it.
+pub fn write(arena: &Arena, file: &Path) -> Result<u64> {
+    arena.require_ledger("be backed up")?;
+    let folder = parent(file)?;
+    if folder.starts_with(&arena.root) {
+        let message = "a backup holds the arena's secrets, and its folder is published";
+        return Err(Error::input(message, "name a file outside the arena"));
     }
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    let mut archive =
+        tar::Builder::new(GzEncoder::new(BufWriter::new(&mut draft), Compression::fast()));
+    archive.follow_symlinks(false);
+    // The files go first, so that the ledger knows of all that they say.
+    let publishing = arena.lock_publishing()?;
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_own = entry.depth() == 1 && [PRIVATE, ".git"].contains(&&*name);
+        !is_own && !name.ends_with(DRAFT) && !arena.cache.eq(entry.path())
+    };
+    for entry in WalkDir::new(&arena.root)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_wanted)
+    {
+        let entry = entry.map_err(std::io::Error::from)?;
+        let path = entry.path();
+        let kind = entry.file_type();
+        if kind.is_file() || kind.is_symlink() {
+            let added =
+                archive.append_path_with_name(path, path.strip_prefix(&arena.root).unwrap_or(path));
+            added.map_err(|error| Error::from(error).about(path.display()))?;
+        }
+    }
+    drop(publishing);
+    let scratch = tempfile::tempdir_in(arena.root.join(PRIVATE))?;
+    arena.ledger.copy_to(&scratch.path().join("ledger"))?;
+    archive.append_path_with_name(scratch.path().join("ledger"), LEDGER)?;
+    archive.into_inner()?.finish()?.into_inner().map_err(|failed| failed.into_error())?;
+    draft.as_file().sync_all()?;
+    fs::remove_file(scratch.path().join("ledger"))?;
+    let written = read_ledger(draft.path(), &scratch.path().join("written"));
+    let Some(written) = written?.filter(|ledger| ledger.is_sound().unwrap_or(false)) else {
+        return Err(Error::machine(
+            "the arena's ledger is damaged, so no backup is written",
+            "restore the last good one with `joust restore`",
+        ));
+    };
+    if file.metadata().is_ok_and(|there| there.len() > 0) {
+        let earlier = read_ledger(file, &scratch.path().join("earlier"))?;
+        check_replaces(&written, earlier).map_err(|error| error.about(file.display()))?;
+    }
+    Ok(draft
+        .persist(file)
+        .map_err(|failed| Error::from(failed.error).about(file.display()))?
+        .metadata()?
+        .len())
 }
 
 /// A backup's ledger, unpacked at `place`. `None` if the file is no whole backup.
@@ -106,7 +107,8 @@ fn check_replaces(new: &Ledger, earlier: Option<Ledger>) -> Result<()> {
     let refused = |why: &str| Error::input(format!("{why}, so it is kept"), "name another file");
     let earlier = earlier.ok_or_else(|| refused("it is not a whole backup of joust's"))?;
     let key = earlier.known_secret(SIGNING_KEY)?;
-    let (old, now) = (earlier.stamp()?, new.stamp()?);
+    let old = earlier.stamp()?;
+    let now = new.stamp()?;
     if key.is_some() && key != new.known_secret(SIGNING_KEY)? {
         return Err(refused("it is the backup of another ledger"));
     }

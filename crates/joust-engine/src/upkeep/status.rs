@@ -1,10 +1,12 @@
 //! A lane at a glance.
 
-use joust_core::{Author, LaneName, Result, lifecycle::EntryStatus};
+use joust_core::lifecycle::EntryStatus;
+use joust_core::{Author, LaneName, Result};
 use joust_record::Chain;
 use serde::Serialize;
 
-use crate::{Lane, Role};
+use crate::arena::{Lane, Role, known};
+use crate::trial::funds;
 
 #[derive(Serialize)]
 pub struct Status<'a> {
@@ -34,42 +36,38 @@ pub struct OpenRound {
     pub last_failure: Option<String>,
 }
 
-impl<'a> Lane<'a> {
-    pub fn status(&self) -> Result<Status<'a>> {
-        let (ledger, state, pool) =
-            (self.ledger(), self.known_state()?, self.ledger().pool(self.name)?);
-        let (mut rounds, count) =
-            (ledger.rounds(self.name)?, |status| state.with_status(status).count());
-        let open = |round: joust_ledger::Round| {
-            let (is_running, lock) = (
-                self.arena.is_locked(self.name),
-                self.data(&round.lock)?.parse::<joust_record::Lock>()?,
-            );
-            Result::<_>::Ok(OpenRound {
-                round: round.number,
-                trials: ledger.trials_in(self.name, round.number)?,
-                is_running,
-                last_failure: ledger.last_failure(lock.at)?.filter(|_| !is_running),
-            })
-        };
-        let open_round = rounds.pop_if(|round| !round.published).map(open).transpose()?;
-        // A clone has only these.
-        let chain = Chain::read(&self.arena.root, self.name).ok().and_then(Result::ok);
-        let published =
-            chain.map_or(0, |chain| chain.rounds.iter().filter_map(|it| it.report).count());
-        Ok(Status {
-            lane: self.name,
-            role: self.arena.role()?,
-            king: state.king().map(|king| king.author.clone()),
-            king_forged_in: state.king_forged_in(),
-            problems: pool.len(),
-            held_out: pool.iter().filter(|problem| problem.held_out).count(),
-            waiting: count(EntryStatus::Pending) + count(EntryStatus::Held),
-            in_review: count(EntryStatus::Review),
-            rounds: rounds.len().max(published),
-            spent_this_week_usd: self.spent_this_week()?,
-            budget_left_usd: self.allowance(state.open_round)?.map(|allowance| allowance.usd),
-            open_round,
+pub fn of(lane: &Lane) -> Result<Status<'_>> {
+    let ledger = lane.ledger();
+    let state = known::state(lane)?;
+    let pool = lane.ledger().pool(&lane.name)?;
+    let mut rounds = ledger.rounds(&lane.name)?;
+    let count = |status| state.with_status(status).count();
+    let open = |round: joust_ledger::Round| {
+        let is_running = lane.arena.is_locked(&lane.name);
+        let lock = lane.data(&round.lock)?.parse::<joust_record::Lock>()?;
+        Result::<_>::Ok(OpenRound {
+            round: round.number,
+            trials: ledger.trials_in(&lane.name, round.number)?,
+            is_running,
+            last_failure: ledger.last_failure(lock.at)?.filter(|_| !is_running),
         })
-    }
+    };
+    let open_round = rounds.pop_if(|round| !round.published).map(open).transpose()?;
+    // A clone has only these.
+    let chain = Chain::read(&lane.arena.root, &lane.name).ok().and_then(Result::ok);
+    let published = chain.map_or(0, |chain| chain.rounds.iter().filter_map(|it| it.report).count());
+    Ok(Status {
+        lane: &lane.name,
+        role: lane.arena.role()?,
+        king: state.king().map(|king| king.author.clone()),
+        king_forged_in: state.king_forged_in(),
+        problems: pool.len(),
+        held_out: pool.iter().filter(|problem| problem.held_out).count(),
+        waiting: count(EntryStatus::Pending) + count(EntryStatus::Held),
+        in_review: count(EntryStatus::Review),
+        rounds: rounds.len().max(published),
+        spent_this_week_usd: funds::spent_this_week(lane)?,
+        budget_left_usd: funds::allowance(lane, state.open_round)?.map(|allowance| allowance.usd),
+        open_round,
+    })
 }

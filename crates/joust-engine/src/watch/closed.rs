@@ -1,76 +1,66 @@
 //! A finished round, from its report and its unveiled trials.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use joust_core::{
-    Digest, Result, Trial,
-    rule::{Duel, Stakes},
-};
+use joust_core::rule::{Duel, Stakes};
+use joust_core::{Digest, Error, Result};
 use joust_ledger::Round;
-use joust_pack::Data;
-use joust_record::Report;
+use joust_record::{Report, fingerprint, read_report};
 use serde::Serialize;
-use serde_json::value::RawValue;
 
-use super::{Ending, Outcome, Place, Ran, Side, Watched, follow};
-use crate::{Lane, Stored};
+use crate::arena::files::FETCH_AGAIN;
+use crate::arena::{Lane, files};
+use crate::duel::StoredTrial;
+use crate::watch::view::{Ending, Outcome, Place, RoundView, RunConditions, Side, follow};
 
 /// A report lists its whole pool and can be many megabytes, so it is boiled down once and kept.
 #[derive(Serialize)]
 #[serde(tag = "step", rename = "watch")]
 struct Watch {
-    /// Goes up whenever `Watched` changes.
+    /// Goes up whenever `RoundView` changes.
     form: u32,
     report: Digest,
 }
 
-impl Lane<'_> {
-    /// `None` if it is open.
-    pub fn watch_closed(&self, round: &Round) -> Result<Option<Watched>> {
-        let Some(report) = round.report else { return Ok(None) };
-        let step = Watch { form: 1, report };
-        if let Some(known) = self.ledger().result(&step)? {
-            return Ok(Some(known));
-        }
-        let (report, stored) = match round.trials {
-            Some(trials) => (self.data(&report)?.parse()?, self.data(&trials)?.parse()?),
-            None => self.published_round(round.number, report)?,
-        };
-        let mut watched = fought(&report, &stored);
-        let attested = report.is_attested();
-        watched.ending = Some(Ending {
-            at: report.closed_at,
-            joust: report.joust,
-            claim: report.claim,
-            held: report.held,
-            restarts: report.restarts,
-            usage: report.usage,
-            spent_usd: report.spent_usd,
-            secret: report.draw.secret,
-            fingerprint: round.report_link,
-            trials: round.trials,
-            ran: report.conditions.map(|conditions| Ran {
-                pack: format!("{} {}", conditions.pack.name, conditions.pack.version),
-                model: conditions.model.name,
-                judge: conditions.judge.map(|judge| judge.name),
-                picked_models: conditions.picked_models,
-                sandboxed: conditions.sandboxed,
-                attested,
-            }),
-        });
-        self.ledger().record(&step, watched, &[]).map(Some)
+/// `None` if it is open.
+pub fn read(lane: &Lane, round: &Round) -> Result<Option<RoundView>> {
+    let Some(report) = round.report else { return Ok(None) };
+    let step = Watch { form: 1, report };
+    if let Some(known) = lane.ledger().result(&step)? {
+        return Ok(Some(known));
     }
-
-    pub(super) fn stored_trial(&self, blob: &Digest, number: u32) -> Result<Option<Trial>> {
-        let all: Vec<Box<RawValue>> = self.data(blob)?.parse()?;
-        all.get(number as usize)
-            .map(|json| Ok(Data(json.get().into()).parse::<Stored>()?.trial))
-            .transpose()
-    }
+    let (report, stored) = match round.trials {
+        Some(trials) => (lane.data(&report)?.parse()?, lane.data(&trials)?.parse()?),
+        None => published_round(lane, round.number, report)?,
+    };
+    let mut watched = view_of(&report, &stored);
+    let attested = report.is_attested();
+    watched.ending = Some(Ending {
+        at: report.closed_at,
+        joust: report.joust,
+        claim: report.claim,
+        held: report.held,
+        restarts: report.restarts,
+        usage: report.usage,
+        spent_usd: report.spent_usd,
+        secret: report.draw.secret,
+        fingerprint: round.report_link,
+        trials: round.trials,
+        ran: report.conditions.map(|conditions| RunConditions {
+            pack: format!("{} {}", conditions.pack.name, conditions.pack.version),
+            model: conditions.model.name,
+            judge: conditions.judge.map(|judge| judge.name),
+            picked_models: conditions.picked_models,
+            sandboxed: conditions.sandboxed,
+            attested,
+        }),
+    });
+    lane.ledger().record(&step, watched, &[]).map(Some)
 }
 
-fn fought(report: &Report, stored: &[Stored]) -> Watched {
-    let (lock, mut watched) = (&report.lock, Watched::locked(report.round, &report.lock));
+fn view_of(report: &Report, stored: &[StoredTrial]) -> RoundView {
+    let lock = &report.lock;
+    let mut watched = RoundView::locked(report.round, &report.lock);
     // `stored` is in the report's order, with a bundle's trial at one place listed once.
     let mut numbers = HashMap::new();
     let mut outcome = |bundle: Digest, place: usize| {
@@ -90,7 +80,8 @@ fn fought(report: &Report, stored: &[Stored]) -> Watched {
         let pairs = Vec::from_iter(carried.map(|carried| carried.pair));
         let stakes = Stakes { rate: locked.rate, cap: pairs.len(), heaviest: lock.heaviest() };
         side.course = follow(&mut Duel::new(&lock.rule, stakes), &pairs);
-        (side.summary, side.verdict) = (own.summary.clone(), Some(own.verdict));
+        side.summary = own.summary.clone();
+        side.verdict = Some(own.verdict);
         for trial in &own.trials {
             side.output_tokens += trial.usage.output_tokens;
             for (name, metric) in &trial.metrics {
@@ -112,4 +103,33 @@ fn fought(report: &Report, stored: &[Stored]) -> Watched {
         output_tokens: 0,
     }));
     watched
+}
+
+/// A round's report, and its trials as that shows them, in the order that the ledger has.
+pub(crate) fn published_round(
+    lane: &Lane,
+    number: u32,
+    link: Digest,
+) -> Result<(Report, Vec<StoredTrial>)> {
+    let path = files::report_path(&lane.arena.root, number);
+    let report = read_report(&path).map_err(|error| Error::input(error.message, FETCH_AGAIN))?;
+    if fingerprint(&report) != link {
+        let message = format!("{} is not the report that the chain names", path.display());
+        return Err(Error::input(message, FETCH_AGAIN));
+    }
+    let kings = report.king_trials.iter().enumerate().map(|met| (report.lock.king.bundle, met));
+    let entries = report.entries.iter().flat_map(|duel| {
+        duel.against.iter().copied().zip(&duel.trials).map(|met| (duel.entry.bundle, met))
+    });
+    let baseline = report
+        .baseline
+        .iter()
+        .flat_map(|baseline| baseline.trials.iter().enumerate().map(|met| (baseline.bundle, met)));
+    let mut seen = HashSet::new();
+    let all = kings.chain(entries).chain(baseline);
+    let stored = all
+        .filter(|(bundle, (place, _))| seen.insert((*bundle, *place)))
+        .map(|(bundle, (_, trial))| StoredTrial { bundle, problem: link, trial: trial.clone() });
+    let stored = stored.collect();
+    Ok((report, stored))
 }

@@ -1,16 +1,15 @@
 //! All that has happened in a lane: from the ledger or, without it, from the published record.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
-use joust_core::{
-    Digest, Error, Result,
-    lifecycle::{Closing, Event, State},
-};
+use joust_core::lifecycle::{Closing, Event, State};
+use joust_core::{Error, Result};
 use joust_ledger::Round;
-use joust_record::{Chain, Chained, Report, fingerprint, read_report};
+use joust_record::{Chain, ChainRound};
 
-use crate::{Lane, Role, Stored, publish};
+use crate::arena::{Lane, Role, known};
+use crate::watch::closed;
 
 pub struct Past {
     pub state: State,
@@ -21,90 +20,59 @@ pub struct Past {
 
 const FETCH_AGAIN: &str = "fetch the arena again";
 
-impl Lane<'_> {
-    pub fn past(&self) -> Result<Past> {
-        if self.arena.role()? != Role::Arena {
-            return self.published_past();
-        }
-        // The rounds come last, so that each one that the state names is among them.
-        Ok(Past {
-            state: self.state()?,
-            closings: self.ledger().closings(self.name)?,
-            rounds: self.ledger().rounds(self.name)?,
-        })
+pub fn read(lane: &Lane) -> Result<Past> {
+    if lane.arena.role()? != Role::Arena {
+        return published_past(lane);
     }
+    // The rounds come last, so that each one that the state names is among them.
+    Ok(Past {
+        state: lane.state()?,
+        closings: lane.ledger().closings(&lane.name)?,
+        rounds: lane.ledger().rounds(&lane.name)?,
+    })
+}
 
-    /// It knows an entry only once that has fought.
-    fn published_past(&self) -> Result<Past> {
-        let known = self.known_state()?;
-        let mut past = Past { state: State::default(), rounds: Vec::new(), closings: [].into() };
-        if !Chain::path(&self.arena.root, self.name).exists() {
-            return Ok(past);
-        }
-        let chain = Chain::read(&self.arena.root, self.name)?;
-        let chain = chain.map_err(|why| Error::input(why, FETCH_AGAIN))?;
-        for round in chain.rounds.iter().map(as_round) {
-            let Some(watched) = self.watch_closed(&round)? else { continue };
-            for entry in watched.sides.into_iter().filter_map(|side| side.entry) {
-                if past.state.entry(&entry.entry).is_none() {
-                    let at = entry.committed_at;
-                    past.state.apply(Event::Entered {
-                        entry,
-                        at,
-                        findings: Vec::new(),
-                        overtaken: Vec::new(),
-                    });
-                }
+/// It knows an entry only once that has competed.
+fn published_past(lane: &Lane) -> Result<Past> {
+    let known = known::state(lane)?;
+    let mut past = Past { state: State::default(), rounds: Vec::new(), closings: [].into() };
+    if !Chain::path(&lane.arena.root, &lane.name).exists() {
+        return Ok(past);
+    }
+    let chain = Chain::read(&lane.arena.root, &lane.name)?;
+    let chain = chain.map_err(|why| Error::input(why, FETCH_AGAIN))?;
+    for round in chain.rounds.iter().map(as_round) {
+        let Some(watched) = closed::read(lane, &round)? else { continue };
+        for entry in watched.sides.into_iter().filter_map(|side| side.entry) {
+            if past.state.entry(&entry.entry).is_none() {
+                let at = entry.committed_at;
+                past.state.apply(Event::Entered {
+                    entry,
+                    at,
+                    findings: Vec::new(),
+                    overtaken: Vec::new(),
+                });
             }
-            let at = watched.ending.map_or(watched.locked_at, |ending| ending.at);
-            let matches = known.matches.iter().filter(|fought| fought.round == round.number);
-            past.state.apply(Event::Closed(Closing {
-                round: round.number,
-                at,
-                matches: matches.cloned().collect(),
-                rematch: None,
-                findings: Vec::new(),
-                forgeries: Vec::new(),
-            }));
-            past.closings.insert(round.number, at);
-            past.rounds.push(round);
         }
-        past.state.reigns = known.reigns;
-        Ok(past)
+        let at = watched.ending.map_or(watched.locked_at, |ending| ending.at);
+        let matches = known.matches.iter().filter(|duel| duel.round == round.number);
+        past.state.apply(Event::Closed(Closing {
+            round: round.number,
+            at,
+            matches: matches.cloned().collect(),
+            rematch: None,
+            findings: Vec::new(),
+            forgeries: Vec::new(),
+        }));
+        past.closings.insert(round.number, at);
+        past.rounds.push(round);
     }
-
-    /// A round's report, and its trials as that shows them, in the order that the ledger has.
-    pub(super) fn published_round(
-        &self,
-        number: u32,
-        link: Digest,
-    ) -> Result<(Report, Vec<Stored>)> {
-        let path = publish::report_path(&self.arena.root, number);
-        let report =
-            read_report(&path).map_err(|error| Error::input(error.message, FETCH_AGAIN))?;
-        if fingerprint(&report) != link {
-            let message = format!("{} is not the report that the chain names", path.display());
-            return Err(Error::input(message, FETCH_AGAIN));
-        }
-        let kings = report.king_trials.iter().enumerate().map(|met| (report.lock.king.bundle, met));
-        let entries = report.entries.iter().flat_map(|duel| {
-            duel.against.iter().copied().zip(&duel.trials).map(|met| (duel.entry.bundle, met))
-        });
-        let baseline = report.baseline.iter().flat_map(|baseline| {
-            baseline.trials.iter().enumerate().map(|met| (baseline.bundle, met))
-        });
-        let mut seen = HashSet::new();
-        let all = kings.chain(entries).chain(baseline);
-        let stored = all
-            .filter(|(bundle, (place, _))| seen.insert((*bundle, *place)))
-            .map(|(bundle, (_, trial))| Stored { bundle, problem: link, trial: trial.clone() });
-        let stored = stored.collect();
-        Ok((report, stored))
-    }
+    past.state.reigns = known.reigns;
+    Ok(past)
 }
 
 /// With fingerprints where the ledger has blobs.
-fn as_round(&Chained { round, commitment, lock, report }: &Chained) -> Round {
+fn as_round(&ChainRound { round, commitment, lock, report }: &ChainRound) -> Round {
     Round {
         number: round,
         lock,

@@ -1,18 +1,14 @@
 //! A duel, in plain words.
 
-use joust_core::{
-    rule::{Claim, Rule, Verdict},
-    text,
-};
+use joust_core::rule::{Claim, Rule, Verdict};
+use joust_core::text;
 
-use super::{Side, Watched};
+use crate::duel::words::{DISQUALIFIED, FORGERY, KING_FORGED};
+use crate::watch::view::{RoundView, Side};
 
-pub const DISQUALIFIED: &str = "is disqualified, as it asked for another model than the pinned one";
-pub const FORGERY: &str = "forged a passing test run, so it waits for review";
-pub const KING_FORGED: &str = "the king forged a passing test run, which scores 0";
-
-pub fn sentence(round: &Watched, side: &Side) -> String {
-    let (agent, lead) = (side.agent(), side.summary.lead_in_points());
+pub fn sentence(round: &RoundView, side: &Side) -> String {
+    let agent = side.agent();
+    let lead = side.summary.lead_in_points();
     let problems = text::count(side.summary.problems, "problem");
     let (Some(verdict), Some(ending)) = (side.verdict, &round.ending) else {
         return match (&side.entry, &round.ending) {

@@ -3,15 +3,15 @@
 mod reply;
 mod routes;
 
-use joust_core::{Error, Result, settings::in_range};
+use joust_core::settings::in_range;
+use joust_core::{Error, Result};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json, value::RawValue};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
 
-pub use self::{
-    reply::{blank, read},
-    routes::action,
-};
-use crate::{Model, json::raw};
+pub use self::reply::{blank, read};
+use crate::Model;
+use crate::json::raw;
 
 /// Fields that `extra` may not set, because the pin or the meter depends on them.
 const OWN_FIELDS: [&str; 7] = ["model", "prompt", "messages", "modalities", "n", "seed", "stream"];
@@ -20,15 +20,18 @@ const OWN_FIELDS: [&str; 7] = ["model", "prompt", "messages", "modalities", "n",
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ImageModel {
+    /// Required. The image model's name, at the provider of the lane's model.
     pub name: String,
+    /// `images` (the default) is OpenAI's images API, and `chat` is OpenRouter's image output.
     pub api: Api,
-    /// For each problem.
+    /// How many images an agent may generate for one problem, up to 16.
     pub generations: u32,
     /// Whether the provider takes a `seed`. OpenAI's own does not.
     pub seeded: bool,
-    /// USD for an image. A cost that the provider reports wins.
+    /// US dollars for an image. A cost that the provider reports takes precedence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price: Option<f64>,
+    /// Fields to add to each request, such as `size`.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub extra: Map<String, Value>,
 }

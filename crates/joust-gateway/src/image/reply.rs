@@ -1,17 +1,17 @@
 //! Every provider's image, in the one form that agents get: OpenAI's.
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use hyper::StatusCode;
+use axum::http::StatusCode;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use joust_core::Digest;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::ImageModel;
-use crate::{
-    completion::Completion,
-    fault::{Fault, Kind},
-    key::Key,
-    refusal::Refusal,
-};
+use crate::completion::Completion;
+use crate::fault::{Fault, Kind};
+use crate::key::Key;
+use crate::refusal::Refusal;
 
 const BLANK_EDGE: u32 = 64;
 
@@ -43,7 +43,8 @@ pub fn read(bytes: &[u8], model: &ImageModel, key: &Key) -> Result<Completion, F
 
 /// What a silent model paints: one flat colour, which differs from request to request.
 pub fn blank(request: &RawValue, seed: u32) -> Completion {
-    let (colour, mut png) = (Digest::of_json(&(request, seed)).0, Vec::new());
+    let colour = Digest::of_json(&(request, seed)).0;
+    let mut png = Vec::new();
     let mut encoder = png::Encoder::new(&mut png, BLANK_EDGE, BLANK_EDGE);
     encoder.set_color(png::ColorType::Rgb);
     let pixels = colour[..3].repeat((BLANK_EDGE * BLANK_EDGE) as usize);

@@ -1,4 +1,6 @@
-use std::{io::Read, net::TcpListener, time::Duration};
+use std::io::Read;
+use std::net::TcpListener;
+use std::time::Duration;
 
 use joust_core::Limits;
 use joust_gateway::Model;

@@ -1,10 +1,8 @@
 //! A purse against a provider that keeps its own bill.
 
-use std::{
-    sync::{Arc, Mutex},
-    thread,
-    time::Duration,
-};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
 
 use joust_core::{Digest, Limits};
 use joust_gateway::{Gateway, Model, Purse};

@@ -1,7 +1,5 @@
-use std::{
-    net::{TcpListener, TcpStream},
-    time::{Duration, Instant},
-};
+use std::net::{TcpListener, TcpStream};
+use std::time::{Duration, Instant};
 
 use joust_core::{ErrorKind, Limits};
 use joust_gateway::{Gateway, Model, write_recording};

@@ -18,7 +18,8 @@ fn usage_is_always_metered_but_forwarded_only_on_request() {
     let ask = |wanted: bool| {
         agent.chat(&with(streamed("hi"), json!({"stream_options": {"include_usage": wanted}})))
     };
-    let (without, with) = (ask(false), ask(true));
+    let without = ask(false);
+    let with = ask(true);
 
     assert_eq!([without.text(), with.text()], ["one two three"; 2]);
     assert!(!without.body.contains("usage"));

@@ -1,11 +1,9 @@
 //! A minimal HTTP client in the agent's place.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{SocketAddr, TcpListener, TcpStream},
-    thread,
-    time::{Duration, Instant},
-};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use joust_core::{Error, Limits};
 use joust_gateway::{Gateway, Line, Model, Transcript, Trouble};

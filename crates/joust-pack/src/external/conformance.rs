@@ -7,7 +7,8 @@ use joust_sandbox::Sandbox;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{ExternalPack, protocol::Listed};
+use super::ExternalPack;
+use super::protocol::ExternalProblem;
 use crate::{Data, Pack};
 
 /// References are graded on so many problems, and odd answers on the first.
@@ -46,7 +47,7 @@ impl ExternalPack {
             ok: found.is_ok(),
             detail: found.unwrap_or_else(|error| error.message),
         };
-        let list = || -> Result<Vec<Listed>> {
+        let list = || -> Result<Vec<ExternalProblem>> {
             let found = self.find(pool.unwrap_or(&self.folder))?;
             found.iter().map(|found| self.read(found)?.data.parse()).collect()
         };
@@ -72,11 +73,12 @@ impl ExternalPack {
         &self,
         sandbox: &Sandbox,
         limits: &Limits,
-        problems: &[Listed],
+        problems: &[ExternalProblem],
     ) -> Result<String> {
         for problem in problems {
             let mark = || self.mark(sandbox, limits, problem, &problem.reference)?;
-            let (first, second) = (mark()?, mark()?);
+            let first = mark()?;
+            let second = mark()?;
             if (first.score, &first.metrics) != (second.score, &second.metrics) {
                 return Err(
                     self.failure(&format!("grades one answer to `{}` in two ways", problem.id))
@@ -98,7 +100,7 @@ impl ExternalPack {
         &self,
         sandbox: &Sandbox,
         limits: &Limits,
-        problem: &Listed,
+        problem: &ExternalProblem,
     ) -> Result<String> {
         let answers = odd_answers();
         for (name, answer) in answers.iter().filter(|(_, answer)| *answer != problem.reference) {

@@ -3,12 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use joust_core::{
-    Error, Files, LaneName, Result,
-    rule::Signal,
-    settings::{self, CommandLine, in_range},
-    text,
-};
+use joust_core::rule::Signal;
+use joust_core::settings::{self, CommandLine, in_range};
+use joust_core::{Error, Files, LaneName, Result, text};
 use joust_sandbox::tree;
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
@@ -113,7 +110,8 @@ pub fn read(folder: &Path) -> Result<Files> {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !(name.starts_with('.') || name == "__pycache__")
     };
-    let (mut files, mut bytes) = (Files::new(), 0);
+    let mut files = Files::new();
+    let mut bytes = 0;
     for entry in WalkDir::new(folder).into_iter().filter_entry(is_wanted) {
         let path = entry.map_err(std::io::Error::from)?.into_path();
         bytes += fs::symlink_metadata(&path)?.len();

@@ -6,34 +6,35 @@ mod manifest;
 mod program;
 mod protocol;
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use joust_core::{
-    Bundle, Called, Digest, EntryPoint, Facets, File, Files, Grade, Limits, RelPath, Result, Score,
-    text,
+    Bundle, CallableKind, Digest, EntryPoint, Facets, File, Files, Grade, Limits, RelPath, Result,
+    Score, text,
 };
 use joust_sandbox::{Sandbox, hand_over, tree};
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::{conformance::Conformance, example::write_example, manifest::read as read_files};
-use self::{
-    manifest::Manifest,
-    protocol::{Listed, Marked},
-};
+pub use self::conformance::Conformance;
+pub use self::example::write_example;
+use self::manifest::Manifest;
+pub use self::manifest::read as read_files;
+use self::protocol::{ExternalGrade, ExternalProblem};
+use crate::agent::Launch;
+use crate::info::{Agents, Extras, JudgeUse, PackInfo};
+use crate::origin::{AgentsPart, Tracing};
+use crate::python::{Environment, Support};
 use crate::{
-    Attempt, Body, Contest, Data, Found, Graded, Grading, Pack, PackId, Part, Present, Problem,
-    Solved, Task, Verified, Workshop,
-    agent::{self, Launch},
-    python::{Environment, Support},
+    Attempt, Body, Data, GradeOutput, Grading, Pack, PackId, Part, PoolItem, Present, Problem,
+    SolveOutput, Task, Usability, Workshop, agent,
 };
 
 const PROTOCOL: u32 = 1;
 const MOST_ANSWER_BYTES: u64 = 4 << 20;
-const ENTRY_POINT: EntryPoint = EntryPoint { file: "agent.py", called: Called::Function("solve") };
+const ENTRY_POINT: EntryPoint =
+    EntryPoint { file: "agent.py", called: CallableKind::Function("solve") };
 
 /// A folder of the pack's that holds an agent to start from.
 const SCAFFOLD: &str = "agent/";
@@ -48,6 +49,7 @@ pub fn is_path(pack: &str) -> bool {
 
 pub struct ExternalPack {
     pub folder: PathBuf,
+    info: PackInfo,
     manifest: Manifest,
     files: Files,
     digest: Digest,
@@ -61,17 +63,58 @@ impl ExternalPack {
             .map_err(|error| error.about(folder.join(manifest::FILE).display()))?;
         let bundle = Bundle { files };
         let digest = Digest::of_json(&bundle.manifest());
-        Ok(Self { folder: folder.to_owned(), manifest, files: bundle.files, digest, shop })
+        let info = info(&manifest, &bundle.files, &shop);
+        Ok(Self { folder: folder.to_owned(), info, manifest, files: bundle.files, digest, shop })
+    }
+}
+
+fn info(manifest: &Manifest, files: &Files, shop: &Workshop) -> PackInfo {
+    let baseline =
+        Bundle::of_texts(&[("agent.py", include_str!("../../../../agents/asker/agent.py"))]);
+    let inside = |(path, file): (&RelPath, &File)| {
+        Some((path.as_str().strip_prefix(SCAFFOLD)?.parse().ok()?, file.clone()))
+    };
+    let files: Files = files.iter().filter_map(inside).collect();
+    let scaffold = if files.is_empty() { baseline.clone() } else { Bundle { files } };
+    let has_ranking = !manifest.ranking.is_empty();
+    PackInfo {
+        id: PackId { name: manifest.name.clone(), version: manifest.version },
+        entry_point: &ENTRY_POINT,
+        metrics: manifest.metrics.clone(),
+        ranking: if has_ranking { manifest.ranking.clone() } else { vec!["score".to_owned()] },
+        judge_use: JudgeUse::Never,
+        has_references: true,
+        agents: Agents {
+            usual: scaffold.clone(),
+            scaffold,
+            examples: vec![baseline.clone()],
+            baseline,
+        },
+        present: &ExternalPresenter,
+        cache: shop.cache.clone(),
+        extras: Extras::default(),
     }
 }
 
 impl Pack for ExternalPack {
-    fn id(&self) -> PackId {
-        PackId { name: self.manifest.name.clone(), version: self.manifest.version }
+    fn info(&self) -> &PackInfo {
+        &self.info
+    }
+
+    fn prepare_graders(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn fetch(&self, problem: &Data) -> Result<()> {
+        self.prepare(problem).map(drop)
+    }
+
+    fn agents_part(&self, tracing: &Tracing) -> Result<AgentsPart> {
+        AgentsPart::among(ExternalPresenter.substance(tracing.answer)?, tracing.calls)
     }
 
     /// The pack's own folder stands for its own problems.
-    fn find(&self, pool: &Path) -> Result<Vec<Found>> {
+    fn find(&self, pool: &Path) -> Result<Vec<PoolItem>> {
         let is_own = std::fs::canonicalize(pool).ok() == std::fs::canonicalize(&self.folder).ok();
         let problems = self.list((!is_own).then_some(pool))?;
         let mut seen = HashSet::new();
@@ -81,7 +124,7 @@ impl Pack for ExternalPack {
         if problems.is_empty() {
             return Err(self.failure("lists no problem"));
         }
-        let found = |problem: &Listed| Found {
+        let found = |problem: &ExternalProblem| PoolItem {
             name: problem.id.to_string(),
             path: pool.to_owned(),
             text: serde_json::to_string(problem).ok(),
@@ -89,9 +132,10 @@ impl Pack for ExternalPack {
         Ok(problems.iter().map(found).collect())
     }
 
-    fn read(&self, found: &Found) -> Result<Problem> {
+    fn read(&self, found: &PoolItem) -> Result<Problem> {
         let data = Data(found.text.clone().unwrap_or_default().into_bytes());
-        let Listed { id, title, question, files, category, difficulty, .. } = data.parse()?;
+        let ExternalProblem { id, title, question, files, category, difficulty, .. } =
+            data.parse()?;
         let category = text::one_line(&category, 40).to_lowercase();
         Ok(Problem {
             title: text::one_line(if title.is_empty() { id.as_str() } else { &title }, 200),
@@ -106,10 +150,6 @@ impl Pack for ExternalPack {
             },
             data,
         })
-    }
-
-    fn cache(&self) -> &crate::Cache {
-        &self.shop.cache
     }
 
     fn agents_python(&self) -> Result<Environment> {
@@ -127,48 +167,19 @@ impl Pack for ExternalPack {
     }
 
     fn reference(&self, problem: &Data) -> Result<Data> {
-        Ok(Data::of(&problem.parse::<Listed>()?.reference))
-    }
-
-    fn metrics(&self) -> Vec<&str> {
-        self.manifest.metrics.iter().map(String::as_str).collect()
-    }
-
-    fn ranking(&self) -> Vec<&str> {
-        let own = Vec::from_iter(self.manifest.ranking.iter().map(String::as_str));
-        if own.is_empty() { vec!["score"] } else { own }
-    }
-
-    fn baseline(&self) -> Bundle {
-        Bundle::of_texts(&[("agent.py", include_str!("../../../../agents/asker/agent.py"))])
+        Ok(Data::of(&problem.parse::<ExternalProblem>()?.reference))
     }
 }
 
-impl Contest for ExternalPack {
-    fn entry_point(&self) -> &EntryPoint {
-        &ENTRY_POINT
-    }
+struct ExternalPresenter;
 
-    fn scaffold(&self) -> Bundle {
-        let inside = |(path, file): (&RelPath, &File)| {
-            Some((path.as_str().strip_prefix(SCAFFOLD)?.parse().ok()?, file.clone()))
-        };
-        let files: Files = self.files.iter().filter_map(inside).collect();
-        if files.is_empty() { self.baseline() } else { Bundle { files } }
-    }
-
-    fn examples(&self) -> Vec<Bundle> {
-        vec![self.baseline()]
-    }
-
+impl Present for ExternalPresenter {
     fn substance(&self, answer: &Data) -> Result<Vec<String>> {
         Ok(shown(answer.parse()?).lines().map(str::to_owned).collect())
     }
-}
 
-impl Present for ExternalPack {
     fn question(&self, problem: &Data) -> Result<Vec<Part>> {
-        let Listed { question, files, .. } = problem.parse()?;
+        let ExternalProblem { question, files, .. } = problem.parse()?;
         let mut parts = Part::list([("Question", Body::Code(shown(question)))]);
         parts.extend(
             files
@@ -178,12 +189,12 @@ impl Present for ExternalPack {
         Ok(parts)
     }
 
-    fn answer(&self, answer: &Data) -> Result<Vec<Part>> {
+    fn answer(&self, answer: &Data, _: Option<&Data>) -> Result<Vec<Part>> {
         Ok(Part::list([("Answer", Body::Code(shown(answer.parse()?)))]))
     }
 
     fn evidence(&self, evidence: &Data, with_key: bool) -> Result<Vec<Part>> {
-        let said = evidence.parse::<Marked>()?.evidence.filter(|_| with_key);
+        let said = evidence.parse::<ExternalGrade>()?.evidence.filter(|_| with_key);
         Ok(Part::list([("The grader's notes", Body::Code(said.unwrap_or_default()))]))
     }
 }
@@ -197,13 +208,13 @@ fn shown(value: Value) -> String {
 
 struct ExternalTask<'a> {
     pack: &'a ExternalPack,
-    problem: Listed,
+    problem: ExternalProblem,
     python: Digest,
 }
 
 /// The file that `JOUST_PROBLEM` names.
 #[derive(Serialize)]
-struct Posed<'a> {
+struct ProblemFile<'a> {
     protocol: u32,
     question: &'a Value,
     workspace: &'a Path,
@@ -216,28 +227,29 @@ impl Task for ExternalTask<'_> {
         Digest::of_json(&(self.pack.digest, self.python))
     }
 
-    fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
+    fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Usability> {
         let marked = self.pack.mark(sandbox, limits, &self.problem, &self.problem.reference)??;
         Ok(match grade_of(&marked, self.pack).reason {
-            None => Verified::Usable {
+            None => Usability::Usable {
                 criteria: Data::of(&()),
                 summary: "the reference scores 1".to_owned(),
             },
-            Some(why) => Verified::SetAside {
+            Some(why) => Usability::SetAside {
                 reason: format!("its reference does not score 1: {why}"),
                 doubtful: false,
             },
         })
     }
 
-    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
-        let (site, files) = (sandbox.site()?, &self.problem.files);
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<SolveOutput> {
+        let site = sandbox.site()?;
+        let files = &self.problem.files;
         let write = |folder: &Path| {
             let plain = |(path, text): (&RelPath, &String)| (path.clone(), File::plain(&**text));
             tree::write_all(folder, &files.iter().map(plain).collect())?;
             hand_over(folder)
         };
-        let posed = Posed {
+        let posed = ProblemFile {
             protocol: PROTOCOL,
             question: &self.problem.question,
             workspace: &site.paths.workspace,
@@ -261,21 +273,28 @@ impl Task for ExternalTask<'_> {
         }))
     }
 
-    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<GradeOutput> {
         let marked = self.pack.mark(sandbox, limits, &self.problem, &grading.answer.parse()?)?;
         // If the grader still marks the reference, this answer is what broke it.
         let doubtful = marked.is_err();
-        let marked = marked.unwrap_or_else(|error| Marked {
+        let marked = marked.unwrap_or_else(|error| ExternalGrade {
             score: Score::ZERO,
             metrics: [].into(),
             reason: Some(error.message),
             evidence: None,
         });
-        Ok(Graded { grade: grade_of(&marked, self.pack), evidence: Data::of(&marked), doubtful })
+        Ok(GradeOutput {
+            grade: grade_of(&marked, self.pack),
+            evidence: Data::of(&marked),
+            doubtful,
+        })
     }
 }
 
-fn grade_of(Marked { score, metrics, reason, .. }: &Marked, pack: &ExternalPack) -> Grade {
+fn grade_of(
+    ExternalGrade { score, metrics, reason, .. }: &ExternalGrade,
+    pack: &ExternalPack,
+) -> Grade {
     let reason = reason.as_deref().unwrap_or("the grader gives no reason");
     Grade {
         score: *score,

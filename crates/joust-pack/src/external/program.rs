@@ -4,21 +4,21 @@ use std::path::Path;
 
 use joust_core::{Error, Limits, Result, text};
 use joust_sandbox::{End, Job, Sandbox, System, hand_over, tree};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{
-    ExternalPack, PROTOCOL, SUPPORT,
-    protocol::{self, List, Listed, Marked, Request},
-};
-use crate::{Data, agent, process, python::Environment};
+use super::protocol::{self, ExternalGrade, ExternalProblem, List, Request};
+use super::{ExternalPack, PROTOCOL, SUPPORT};
+use crate::python::Environment;
+use crate::{Data, agent, process};
 
 const LIST_SECONDS: u32 = 600;
 const MOST_LIST_BYTES: u64 = 256 << 20;
 const MOST_GRADE_BYTES: u64 = 1 << 20;
 
 #[derive(Serialize)]
-struct Versioned<'a> {
+struct VersionedRequest<'a> {
     protocol: u32,
     #[serde(flatten)]
     request: Request<'a>,
@@ -32,7 +32,7 @@ impl ExternalPack {
     }
 
     /// Listing is preparation, so it runs on the host, with the network and the user's variables.
-    pub(super) fn list(&self, pool: Option<&Path>) -> Result<Vec<Listed>> {
+    pub(super) fn list(&self, pool: Option<&Path>) -> Result<Vec<ExternalProblem>> {
         let pool = pool.map(std::path::absolute).transpose()?;
         let pool = pool.as_deref().map(Path::to_string_lossy);
         let python = self.own_python(&System::default())?;
@@ -56,15 +56,15 @@ impl ExternalPack {
         &self,
         sandbox: &Sandbox,
         limits: &Limits,
-        problem: &Listed,
+        problem: &ExternalProblem,
         answer: &Value,
-    ) -> Result<Result<Marked>> {
+    ) -> Result<Result<ExternalGrade>> {
         let python = self.own_python(&self.shop.systems.get(None)?)?;
         let limits =
             Limits { seconds: limits.grade_seconds, log_kb: Limits::default().log_kb, ..*limits };
         let job = Job { limits, result_bytes: MOST_GRADE_BYTES, ..Job::default() };
         let marked = self.call(sandbox, &python, job, Request::Grade { problem, answer })?;
-        Ok(marked.and_then(|marked: Marked| {
+        Ok(marked.and_then(|marked: ExternalGrade| {
             match marked.metrics.keys().find(|name| !self.manifest.metrics.contains(name)) {
                 None => Ok(marked),
                 Some(name) => Err(self.failure(&format!(
@@ -86,7 +86,8 @@ impl ExternalPack {
             tree::write_all(folder, &self.files)?;
             hand_over(folder)
         })?;
-        let (site, limits) = (sandbox.site()?, job.limits);
+        let site = sandbox.site()?;
+        let limits = job.limits;
         let mut own = python.variables();
         let path = own.entry("PATH".to_owned()).or_default();
         self.manifest
@@ -98,7 +99,7 @@ impl ExternalPack {
         let job = Job {
             command: process::replying(&self.manifest.command.0),
             dir: site.paths.workspace.clone(),
-            stdin: Data::of(&Versioned { protocol: PROTOCOL, request }).0,
+            stdin: Data::of(&VersionedRequest { protocol: PROTOCOL, request }).0,
             layers: vec![folder],
             tools: [python.tools(), self.manifest.tools.clone()].concat(),
             ..job

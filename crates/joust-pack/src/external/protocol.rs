@@ -3,23 +3,24 @@
 use std::collections::BTreeMap;
 
 use joust_core::{Difficulty, Metrics, ProblemId, RelPath, Score, text};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Serialize)]
 #[serde(tag = "request", rename_all = "snake_case")]
 pub enum Request<'a> {
     List { pool: Option<&'a str> },
-    Grade { problem: &'a Listed, answer: &'a Value },
+    Grade { problem: &'a ExternalProblem, answer: &'a Value },
 }
 
 #[derive(Deserialize)]
 pub struct List {
-    pub problems: Vec<Listed>,
+    pub problems: Vec<ExternalProblem>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Listed {
+pub struct ExternalProblem {
     pub id: ProblemId,
     #[serde(default)]
     pub title: String,
@@ -38,7 +39,7 @@ pub struct Listed {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Marked {
+pub struct ExternalGrade {
     pub score: Score,
     #[serde(default)]
     pub metrics: Metrics,
@@ -71,7 +72,7 @@ mod tests {
                     !path.as_str().split('/').any(|part| ["", "..", ".git"].contains(&part))
                 }));
                 assert_eq!(
-                    Data::of(&Data::of(&problem).parse::<Listed>().unwrap()),
+                    Data::of(&Data::of(&problem).parse::<ExternalProblem>().unwrap()),
                     Data::of(&problem)
                 );
             }
@@ -79,7 +80,7 @@ mod tests {
         fuzz(
             &[br#"{"score":0.5,"metrics":{"rows":12},"reason":"no","evidence":"e"}"#],
             1500,
-            |damaged| match read::<Marked>(damaged) {
+            |damaged| match read::<ExternalGrade>(damaged) {
                 Ok(marked) => assert!(
                     (0.0..=1.0).contains(&marked.score.get())
                         && marked.metrics.values().all(|it| it.get() >= 0.0)

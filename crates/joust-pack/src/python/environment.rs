@@ -1,11 +1,9 @@
 //! Virtual environments, built once and shown to trials read-only.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-    process::Command,
-    sync::OnceLock,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
 
 use fs_err as fs;
 use joust_core::{Bundle, Digest, Error, Limits, Result, text};
@@ -92,10 +90,8 @@ impl Environment {
         if outcome.end == End::Exited(0) {
             return Ok(());
         }
-        let (end, said) = (
-            outcome.end.describe(&Limits::default()),
-            text::last_line(&String::from_utf8_lossy(&outcome.log)),
-        );
+        let end = outcome.end.describe(&Limits::default());
+        let said = text::last_line(&String::from_utf8_lossy(&outcome.log));
         Err(Error::machine(
             format!("{} {end} in the sandbox: {said}", self.interpreter.executable.display()),
             "delete JOUST_CACHE, or name a self-contained Python as `agent_python` in the lane's table for its pack",

@@ -1,12 +1,10 @@
 //! Finds the real interpreter behind a name. A shim would cost more than a trial does, and could
 //! not run in the sandbox.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-    process::Command,
-    time::SystemTime,
-};
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
 
 use fs_err as fs;
 use joust_core::{Error, Result};
@@ -87,7 +85,8 @@ impl Interpreter {
     }
 
     fn probe(system: &System, program: &Path) -> Result<Self> {
-        let (doing, fix) = (format!("start {}", program.display()), "name a working Python 3");
+        let doing = format!("start {}", program.display());
+        let fix = "name a working Python 3";
         let json =
             process::run_on(system, Command::new(program).args(["-I", "-c", PROBE]), &doing, fix)?;
         let found: Self = serde_json::from_str(&json)

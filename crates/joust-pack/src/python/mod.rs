@@ -6,12 +6,10 @@ mod pins;
 
 use joust_core::{Error, Result};
 
+pub use self::environment::{Environment, Packages, Support};
+pub use self::interpreter::Interpreter;
+pub use self::pins::FILE as PINS;
 pub(crate) use self::pins::pinned;
-pub use self::{
-    environment::{Environment, Packages, Support},
-    interpreter::Interpreter,
-    pins::FILE as PINS,
-};
 
 /// A package's name as indexes compare it.
 pub fn normal(name: &str) -> String {

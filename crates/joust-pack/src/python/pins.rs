@@ -1,8 +1,10 @@
 //! The versions of the agents' packages, kept in the arena so that every clone installs the same.
 
-use std::{
-    collections::BTreeSet, io::Write, os::unix::fs::PermissionsExt, path::Path, sync::Mutex,
-};
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Mutex;
 
 use joust_core::{Error, Result, text};
 use serde::{Deserialize, Serialize};

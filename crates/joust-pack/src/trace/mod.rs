@@ -109,14 +109,14 @@ struct Addition {
 
 /// The first calls in which a phrase was seen.
 #[derive(Clone, Copy, Default)]
-struct Seen {
+struct FirstSightings {
     asked: Option<usize>,
     said: Option<usize>,
     /// Whether the problem holds it.
     is_given: bool,
 }
 
-impl Seen {
+impl FirstSightings {
     fn is_asked_by(self, call: usize) -> bool {
         self.asked.is_some_and(|asked| asked <= call)
     }
@@ -129,7 +129,7 @@ impl Seen {
 #[derive(Default)]
 struct Index {
     symbols: HashMap<String, Symbol>,
-    phrases: HashMap<Phrase, Seen>,
+    phrases: HashMap<Phrase, FirstSightings>,
 }
 
 impl Index {
@@ -163,11 +163,11 @@ impl Index {
             }
         }
         let phrases = additions.iter().flat_map(|added| added.full.iter().chain(&added.short));
-        self.phrases.extend(phrases.map(|&phrase| (phrase, Seen::default())));
+        self.phrases.extend(phrases.map(|&phrase| (phrase, FirstSightings::default())));
         additions
     }
 
-    fn scan(&mut self, text: &str, note: impl Fn(&mut Seen)) {
+    fn scan(&mut self, text: &str, note: impl Fn(&mut FirstSightings)) {
         let mut recent = [0; NEAR + 1];
         for (token, _) in tokens(text) {
             let new = self.symbols.get(&*token).copied().unwrap_or(0);
@@ -189,9 +189,9 @@ impl Index {
         let full = || added.full.iter().map(|phrase| self.phrases[phrase]);
         let short = || added.short.iter().map(|phrase| self.phrases[phrase]);
         // An honest prompt quotes the problem, so a phrase from there may be in it before any reply.
-        let is_chosen = |seen: Seen| seen.is_given && seen.said.is_some();
+        let is_chosen = |seen: FirstSightings| seen.is_given && seen.said.is_some();
         let is_prompted = |call| full().any(|seen| seen.is_asked_by(call));
-        if full().chain(short()).any(Seen::is_said_first)
+        if full().chain(short()).any(FirstSightings::is_said_first)
             || full().any(is_chosen)
             || short().any(|seen| is_chosen(seen) && !seen.said.is_some_and(is_prompted))
         {

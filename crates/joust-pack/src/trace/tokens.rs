@@ -1,6 +1,7 @@
 //! Text as words and operators, so that layout, quoting and escaping make no difference.
 
-use std::{borrow::Cow, ops::Range};
+use std::borrow::Cow;
+use std::ops::Range;
 
 const OPERATORS: &str = "+-*/%<>=!&|^~?";
 

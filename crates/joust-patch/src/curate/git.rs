@@ -1,12 +1,10 @@
 //! A repository's history, read through git's plumbing, which the user's settings do not reshape.
 
-use std::{
-    collections::HashSet,
-    io::Read,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-    rc::Rc,
-};
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::rc::Rc;
 
 use joust_core::{Error, Result, text};
 use joust_forge::{Address, Forge};
@@ -97,7 +95,8 @@ impl Git {
         let mut bytes = Vec::new();
         let output = child.stdout.take().expect("it is piped");
         let read = output.take(diff::MOST_BYTES + 1).read_to_end(&mut bytes);
-        let (status, is_whole) = (child.wait()?, read? as u64 <= diff::MOST_BYTES);
+        let status = child.wait()?;
+        let is_whole = read? as u64 <= diff::MOST_BYTES;
         if is_whole && !status.success() {
             let message = format!("git cannot compare {from} with {to} in {}", self.url);
             return Err(Error::machine(message, "check the repository with `git fsck`"));

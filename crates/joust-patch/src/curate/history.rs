@@ -2,17 +2,12 @@
 
 use jiff::Timestamp;
 use joust_core::{ProblemId, Result, text};
-use joust_pack::{Candidate, Candidates, Problem};
+use joust_pack::{Candidate, Candidates, Problem, Unfit};
 
-use super::{
-    Draft, Git,
-    merges::{self, Change},
-    not_built, outline, problem_id, rules, statement,
-};
-use crate::{
-    PatchPack, diff,
-    problem::{Origin, Source},
-};
+use super::merges::Change;
+use super::{Draft, Git, merges, not_built, outline, problem_id, rules, statement};
+use crate::problem::{Origin, Source};
+use crate::{PatchPack, diff};
 
 /// A branch may have been begun this long before it was merged.
 const LONGEST_BRANCH_SECONDS: i64 = 2 * 365 * 86_400;
@@ -45,7 +40,7 @@ impl<'a> History<'a> {
         Ok(Self { pack, name: name.map_or_else(|| git.name(), str::to_owned), git, changes })
     }
 
-    fn pose(&self, id: &ProblemId, change: &Change) -> Result<Problem, String> {
+    fn pose(&self, id: &ProblemId, change: &Change) -> Result<Problem, Unfit> {
         let reference = self.git.diff(&change.base, &change.commit).map_err(not_built)?;
         let reference = reference.ok_or_else(|| diff::too_large().message)?;
         let files = outline::files(&reference);
@@ -63,7 +58,8 @@ impl<'a> History<'a> {
         let origin =
             Origin { pr_number: change.number, merged_at: Some(change.at), ..Origin::default() };
         let source = Source::Git { url: self.git.url.clone(), commit: change.base.clone() };
-        let (id, repo_name) = (id.clone(), self.name.clone());
+        let id = id.clone();
+        let repo_name = self.name.clone();
         Draft { id, repo_name, source, title, body, reference, origin }.pose(self.pack)
     }
 }

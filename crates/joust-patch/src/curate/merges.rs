@@ -1,9 +1,7 @@
 //! Groups commits into changes: a merged branch is one, and a merged line of releases is many.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::LazyLock,
-};
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use regex::Regex;
@@ -71,7 +69,8 @@ impl Commit {
 pub fn changes(log: &str, tip: &str) -> Vec<Change> {
     let commits = log.split('\0').filter_map(Commit::parse);
     let commits: HashMap<_, _> = commits.map(|commit| (commit.id.clone(), commit)).collect();
-    let (mut changes, mut seen) = (Vec::new(), HashSet::new());
+    let mut changes = Vec::new();
+    let mut seen = HashSet::new();
     // The top of the stack is the oldest commit that is still to be grouped.
     let mut stack = line(&commits, tip, &seen);
     while let Some(commit) = stack.pop() {
@@ -124,7 +123,9 @@ fn branch<'a>(
     tips: &'a [String],
     seen: &HashSet<&str>,
 ) -> Vec<&'a Commit> {
-    let (mut found, mut ids, mut next) = (Vec::new(), HashSet::new(), Vec::from_iter(tips));
+    let mut found = Vec::new();
+    let mut ids = HashSet::new();
+    let mut next = Vec::from_iter(tips);
     while let Some(id) = next.pop() {
         if let Some(commit) = commits.get(id).filter(|_| !seen.contains(&**id) && ids.insert(id)) {
             next.extend(&commit.parents);

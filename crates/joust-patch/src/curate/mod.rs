@@ -8,23 +8,14 @@ mod pulls;
 mod rules;
 mod statement;
 
-use std::path::Path;
-
-use fs_err as fs;
 use joust_core::{Digest, ErrorKind, ProblemId, Result};
-use joust_pack::{Data, Likeness, Problem};
-use serde_json::json;
+use joust_pack::{Data, Likeness, Problem, Unfit};
 
 pub(crate) use self::git::Git;
-pub use self::{
-    history::History,
-    pulls::{Pulls, Which},
-};
-use crate::{
-    PatchPack, diff, language,
-    problem::{Origin, PatchProblem, Source},
-    repo,
-};
+pub use self::history::History;
+pub use self::pulls::{Pulls, Which};
+use crate::problem::{Origin, PatchProblem, Source};
+use crate::{PatchPack, diff, language, repo};
 
 /// A change that has passed the rules.
 struct Draft {
@@ -39,20 +30,22 @@ struct Draft {
 
 impl Draft {
     /// The problem with its test command, or why it has none.
-    fn pose(self, pack: &PatchPack) -> Result<Problem, String> {
+    fn pose(self, pack: &PatchPack) -> Result<Problem, Unfit> {
         let Self { id, repo_name, source, title, body, reference, mut origin } = self;
         let checkout = repo::checkout(&pack.shop.cache, &source).map_err(not_built)?;
         let changes = diff::changes(&reference, &checkout).map_err(|error| match error.kind {
-            ErrorKind::Input => format!("its diff does not apply: {error}"),
+            ErrorKind::Input => format!("its diff does not apply: {error}").into(),
             _ => not_built(error),
         })?;
         let test_cmd = match pack.settings.overrides(&repo_name).test_cmd {
             Some(command) => command.0,
-            None => language::guess_test_cmd(&checkout, &changes)
-                .ok_or("cannot be run: it changes no test that joust knows how to run")?,
+            None => language::guess_test_cmd(&checkout, &changes).ok_or_else(|| {
+                Unfit::for_now("cannot be run: it changes no test that joust knows how to run")
+            })?,
         };
         origin.context_files = changes.into_keys().take(rules::MOST_CONTEXT_FILES).collect();
-        let (issue_title, issue_body) = (title, body);
+        let issue_title = title;
+        let issue_body = body;
         let problem = PatchProblem {
             id,
             repo_name,
@@ -67,8 +60,8 @@ impl Draft {
     }
 }
 
-fn not_built(error: joust_core::Error) -> String {
-    format!("cannot be built: {}", error.with_fix())
+fn not_built(error: joust_core::Error) -> Unfit {
+    Unfit::for_now(format!("cannot be built: {}", error.with_fix()))
 }
 
 /// `owner_name_7`, as in gitminer's pool.
@@ -92,31 +85,4 @@ pub fn likenesses(problem: &Data) -> Result<Vec<Likeness>> {
     ];
     let known = |(what, digest): (_, Option<_>)| Some(Likeness { what, digest: digest? });
     Ok(all.into_iter().filter_map(known).collect())
-}
-
-/// Writes a built problem in gitminer's layout, which `pool import` reads.
-pub fn write(problem: &Data, pool: &Path) -> Result<()> {
-    let problem: PatchProblem = problem.parse()?;
-    let Source::Git { url, commit } = &problem.source else {
-        unreachable!("a built problem comes from a git repository")
-    };
-    let mut meta = json!({
-        "id": problem.id,
-        "repo_name": problem.repo_name,
-        "repo_url": url,
-        "base_commit": commit,
-        "pr_number": problem.origin.pr_number,
-        "issue_number": problem.origin.issue_number,
-        "issue_title": problem.issue_title,
-        "issue_body": problem.issue_body,
-        "merged_at": problem.origin.merged_at,
-        "test_cmd": problem.test_cmd,
-    });
-    for (name, figure) in json!(problem.origin.recorded).as_object().into_iter().flatten() {
-        meta[name] = figure.clone();
-    }
-    let folder = pool.join(problem.id.as_str());
-    fs::create_dir_all(&folder)?;
-    fs::write(folder.join("reference.diff"), diff::to_bytes(&problem.reference))?;
-    Ok(fs::write(folder.join("meta.json"), format!("{meta:#}\n"))?)
 }

@@ -27,14 +27,14 @@ pub enum Role {
     Documentation,
 }
 
-pub struct Touched<'a> {
+pub struct TouchedFile<'a> {
     pub path: &'a str,
     pub role: Role,
     pub added: Vec<&'a str>,
     pub removed: Vec<&'a str>,
 }
 
-impl<'a> Touched<'a> {
+impl<'a> TouchedFile<'a> {
     /// The added lines that were not merely moved or indented. Blank ones stay.
     pub fn new_lines(&self) -> impl Iterator<Item = &'a str> {
         let old = self.removed.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
@@ -50,13 +50,18 @@ impl<'a> Touched<'a> {
 }
 
 /// Reads a diff as git writes one.
-pub fn files(diff: &str) -> Vec<Touched<'_>> {
-    let mut files: Vec<Touched> = Vec::new();
+pub fn files(diff: &str) -> Vec<TouchedFile<'_>> {
+    let mut files: Vec<TouchedFile> = Vec::new();
     let mut in_hunks = false;
     for line in diff.lines() {
         if let Some(names) = line.strip_prefix("diff --git ") {
             let path = names.rsplit_once(" b/").map_or(names, |(_, new)| new);
-            files.push(Touched { path, role: role(path), added: Vec::new(), removed: Vec::new() });
+            files.push(TouchedFile {
+                path,
+                role: role(path),
+                added: Vec::new(),
+                removed: Vec::new(),
+            });
             in_hunks = false;
         }
         in_hunks |= line.starts_with("@@");

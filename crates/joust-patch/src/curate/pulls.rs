@@ -4,15 +4,12 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use joust_core::{Error, ProblemId, Result, text};
-use joust_forge::{Das, Forge, Issue, Pull, Repo, Repository, Scored};
-use joust_pack::{Candidate, Candidates, Problem};
+use joust_forge::{Das, Forge, Issue, Pull, Repo, Repository, ScoredPull};
+use joust_pack::{Candidate, Candidates, Problem, Unfit};
 
 use super::{Draft, Git, not_built, outline, problem_id, rules};
-use crate::{
-    PatchPack, diff,
-    problem::{Origin, Source},
-    score::Recorded,
-};
+use crate::problem::{Origin, RecordedScores, Source};
+use crate::{PatchPack, diff};
 
 const LEAST_BASE_SCORE: f64 = 0.5;
 
@@ -20,13 +17,13 @@ const LEAST_BASE_SCORE: f64 = 0.5;
 pub enum Which<'a> {
     Closed,
     Numbers(&'a [u64]),
-    Scored(&'a Das, Vec<Scored>),
+    Scored(&'a Das, Vec<ScoredPull>),
 }
 
-enum Listed<'a> {
+enum PullCandidate<'a> {
     Whole(Pull),
     Number(u64),
-    Scored(&'a Das, Scored),
+    Scored(&'a Das, ScoredPull),
 }
 
 pub struct Pulls<'a> {
@@ -34,7 +31,7 @@ pub struct Pulls<'a> {
     forge: &'a Rc<Forge>,
     pub repository: Repository,
     since: Timestamp,
-    listed: Box<dyn Iterator<Item = Result<Listed<'a>>> + 'a>,
+    listed: Box<dyn Iterator<Item = Result<PullCandidate<'a>>> + 'a>,
     /// Cloned when the first pull request needs it.
     git: Option<Git>,
 }
@@ -56,13 +53,15 @@ impl<'a> Pulls<'a> {
                     .filter(move |pull| {
                         pull.as_ref().map_or(true, |it| it.merged_at >= Some(since))
                     })
-                    .map(|pull| pull.map(Listed::Whole)),
+                    .map(|pull| pull.map(PullCandidate::Whole)),
             ),
-            Which::Numbers(numbers) => Box::new(numbers.iter().map(|n| Ok(Listed::Number(*n)))),
+            Which::Numbers(numbers) => {
+                Box::new(numbers.iter().map(|n| Ok(PullCandidate::Number(*n))))
+            }
             Which::Scored(das, mut scored) => {
                 scored.retain(|pull| pull.merged_at >= Some(since));
                 scored.sort_by_key(|pull| std::cmp::Reverse(pull.merged_at));
-                Box::new(scored.into_iter().map(move |pull| Ok(Listed::Scored(das, pull))))
+                Box::new(scored.into_iter().map(move |pull| Ok(PullCandidate::Scored(das, pull))))
             }
         };
         Ok(Self { pack, forge, repository, since, listed, git: None })
@@ -72,50 +71,60 @@ impl<'a> Pulls<'a> {
         &self.repository.full_name
     }
 
-    fn judge(&mut self, id: ProblemId, listed: Listed) -> Result<Candidate> {
-        let dropped = |title: &str, why: &str| {
-            Ok(Candidate { id: id.clone(), title: title.to_owned(), posed: Err(why.to_owned()) })
+    fn judge(&mut self, id: ProblemId, listed: PullCandidate) -> Result<Candidate> {
+        let dropped = |title: &str, why: Unfit| {
+            Ok(Candidate { id: id.clone(), title: title.to_owned(), posed: Err(why) })
         };
-        let (number, mut described, mut recorded) = (listed.number(), String::new(), None);
-        if let Listed::Scored(das, scored) = &listed {
+        let number = listed.number();
+        let mut described = String::new();
+        let mut recorded = None;
+        if let PullCandidate::Scored(das, scored) = &listed {
             let has_code = scored.total_nodes_scored > 0.0 && scored.token_score > 0.0;
             if !has_code || scored.base_score <= LEAST_BASE_SCORE {
-                return dropped("", "Gittensor scored it as no real change of code");
+                return dropped("", "Gittensor scored it as no real change of code".into());
             }
             described = das.description(&scored.repository, number)?;
-            recorded = Some(Recorded {
+            recorded = Some(RecordedScores {
                 das_score: Some(scored.score),
                 das_base_score: Some(scored.base_score),
                 das_token_score: Some(scored.token_score),
                 das_structural_score: Some(scored.structural_score),
                 das_total_nodes: Some(scored.total_nodes_scored as u64),
-                ..Recorded::default()
+                ..RecordedScores::default()
             });
         }
         let pull = match listed {
-            Listed::Whole(pull) => Some(pull),
+            PullCandidate::Whole(pull) => Some(pull),
             _ => self.forge.pull(self.repo(), number)?,
         };
         // It may yet be opened or merged, so these reasons must not last.
-        let Some(pull) = pull else { return dropped("", "cannot be found: no such pull request") };
+        let Some(pull) = pull else {
+            return dropped("", Unfit::for_now("cannot be found: no such pull request"));
+        };
         let title = text::one_line(&pull.title, 200);
         match pull.merged_at {
-            None => return dropped(&title, "cannot be used: it is not merged"),
+            None => return dropped(&title, Unfit::for_now("cannot be used: it is not merged")),
             Some(at) if at < self.since => {
-                return dropped(&title, "cannot be used: it was merged before --since");
+                return dropped(
+                    &title,
+                    Unfit::for_now("cannot be used: it was merged before --since"),
+                );
             }
             Some(_) => {}
         }
         let text = format!("{described}\n{}\n{}", pull.body, pull.title);
         let Some(linked) = rules::linked_issue(&text, self.repo()).filter(|n| *n != number) else {
-            return dropped(&title, "it links no issue");
+            return dropped(&title, "it links no issue".into());
         };
         let Some(issue) = self.forge.issue(self.repo(), linked)? else {
-            return dropped(&title, &format!("its issue #{linked} is not there"));
+            return dropped(&title, format!("its issue #{linked} is not there").into());
         };
         if issue.body.trim().chars().count() < rules::SHORTEST_TEXT {
             let least = rules::SHORTEST_TEXT;
-            return dropped(&title, &format!("its issue #{linked} says under {least} characters"));
+            return dropped(
+                &title,
+                format!("its issue #{linked} says under {least} characters").into(),
+            );
         }
         let git = match self.git.take() {
             Some(git) => git,
@@ -135,15 +144,15 @@ impl<'a> Pulls<'a> {
         id: &ProblemId,
         pull: &Pull,
         issue: Issue,
-        recorded: Option<Recorded>,
-    ) -> Result<Problem, String> {
+        recorded: Option<RecordedScores>,
+    ) -> Result<Problem, Unfit> {
         let (base, head) = ends(git, pull).map_err(not_built)?;
         let reference = git.diff(&base, &head).map_err(not_built)?;
         let reference = reference.ok_or_else(|| diff::too_large().message)?;
         let files = outline::files(&reference);
         rules::check_diff(&files)?;
         if rules::quotes_fix(&issue.body, &files) {
-            return Err(format!("its issue #{} quotes most of the fix", issue.number));
+            return Err(format!("its issue #{} quotes most of the fix", issue.number).into());
         }
         let draft = Draft {
             id: id.clone(),
@@ -164,7 +173,7 @@ impl<'a> Pulls<'a> {
     }
 }
 
-impl Listed<'_> {
+impl PullCandidate<'_> {
     fn number(&self) -> u64 {
         match self {
             Self::Whole(pull) => pull.number,

@@ -6,7 +6,7 @@ use joust_core::text;
 use joust_forge::Repo;
 use regex::Regex;
 
-use super::outline::{Role, Touched};
+use super::outline::{Role, TouchedFile};
 
 pub const MOST_CONTEXT_FILES: usize = 15;
 pub const SHORTEST_TEXT: usize = 50;
@@ -38,10 +38,11 @@ pub fn linked_issue(text: &str, repo: &Repo) -> Option<u64> {
     })
 }
 
-pub fn check_diff(files: &[Touched]) -> Result<(), String> {
+pub fn check_diff(files: &[TouchedFile]) -> Result<(), String> {
     let added: usize = files.iter().map(|file| file.added.len()).sum();
-    let needs_server = |file: &&Touched| SERVER_TESTS.iter().any(|name| file.path.contains(name));
-    if !files.iter().any(Touched::has_tests) {
+    let needs_server =
+        |file: &&TouchedFile| SERVER_TESTS.iter().any(|name| file.path.contains(name));
+    if !files.iter().any(TouchedFile::has_tests) {
         Err("it changes no test".to_owned())
     } else if !files.iter().any(|file| file.role == Role::Source) {
         Err("it changes only tests, documentation or the changelog".to_owned())
@@ -55,15 +56,16 @@ pub fn check_diff(files: &[Touched]) -> Result<(), String> {
 }
 
 /// The fix's new lines that nobody would write by chance, without their white space.
-pub fn telling_lines(files: &[Touched]) -> Vec<String> {
+pub fn telling_lines(files: &[TouchedFile]) -> Vec<String> {
     let sources = files.iter().filter(|file| file.role == Role::Source);
-    let new = sources.flat_map(Touched::new_lines).map(squeezed);
+    let new = sources.flat_map(TouchedFile::new_lines).map(squeezed);
     new.filter(|line| line.len() >= SHORTEST_TELLING_LINE).collect()
 }
 
 /// Whether a text holds most of the fix, so that an agent need only copy it.
-pub fn quotes_fix(text: &str, files: &[Touched]) -> bool {
-    let (text, lines) = (squeezed(text), telling_lines(files));
+pub fn quotes_fix(text: &str, files: &[TouchedFile]) -> bool {
+    let text = squeezed(text);
+    let lines = telling_lines(files);
     2 * lines.iter().filter(|line| text.contains(line.as_str())).count() > lines.len()
 }
 

@@ -1,17 +1,13 @@
 //! An issue's text for a change that has none. Its author wrote after the fix, and may tell it.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::LazyLock,
-};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use joust_core::{Result, text};
 use regex::Regex;
 
-use super::{
-    outline::{Role, Touched},
-    rules,
-};
+use super::outline::{Role, TouchedFile};
+use super::rules;
 
 const MOST_CHARACTERS: usize = 8000;
 const MOST_NAMES: usize = 40;
@@ -49,14 +45,16 @@ pattern!(DEFINITION = r"\b(?:def|class|fn|func|function|struct|enum|interface)\s
 /// A title and a body, or `None` if too little is left. `in_base` finds words in the repository.
 pub fn write(
     messages: &[String],
-    files: &[Touched],
+    files: &[TouchedFile],
     in_base: &dyn Fn(&[&str]) -> Result<HashSet<String>>,
 ) -> Result<Option<(String, String)>> {
     let added = |role| {
         let files = files.iter().filter(|file| file.role == role);
-        Vec::from_iter(files.flat_map(Touched::new_lines)).join("\n")
+        Vec::from_iter(files.flat_map(TouchedFile::new_lines)).join("\n")
     };
-    let (fix, tests, entry) = (added(Role::Source), added(Role::Test), added(Role::Changelog));
+    let fix = added(Role::Source);
+    let tests = added(Role::Test);
+    let entry = added(Role::Changelog);
     let [in_fix, in_tests] = [&fix, &tests]
         .map(|text| HashSet::<_>::from_iter(WORD.find_iter(text).map(|w| w.as_str())));
     let is_new = |names: BTreeSet<&str>| -> Result<Vec<String>> {
@@ -86,7 +84,8 @@ pub fn write(
                 && !lines.iter().any(|line| squeezed.contains(line));
             is_kept.then_some(masked)
         };
-        let (mut kept, mut said) = (Vec::new(), HashSet::new());
+        let mut kept = Vec::new();
+        let mut said = HashSet::new();
         for paragraph in &paragraphs {
             let sentences = SENTENCE.find_iter(paragraph).filter_map(|it| safe(it.as_str().trim()));
             let sentences = Vec::from_iter(sentences.filter(|it| said.insert(it.to_lowercase())));

@@ -1,9 +1,10 @@
 //! Finds a test file's assertions, and which side of each is the expected one.
 
-use super::{
-    inversion::{self, Replacement},
-    source::{Kind, Source, Span},
+use super::inversion::{
+    Replacement, {self},
 };
+use super::source::{Kind, Source, Span};
+use super::words::{COMPARISONS, CONNECTIVES, is_named_expected, plain_name};
 use crate::language::Language;
 
 /// Names are compared in lower case, without underscores.
@@ -27,8 +28,6 @@ const PART_PAIRS: [(&str, usize); 6] = [
 const RAISERS: &str = "raises warns assertraises assertraisesregex assertwarns assertthrows \
     tothrow tothrowerror raiseerror mustraise assertfailswith";
 const HELPERS: [&str; 4] = ["assert", "check", "verify", "expect"];
-pub const COMPARISONS: [&str; 10] = ["==", "===", "!=", "!==", "<", "<=", ">", ">=", "in", "is"];
-pub const CONNECTIVES: [&str; 4] = ["and", "or", "&&", "||"];
 
 /// How an expected value is held against what the code does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -249,13 +248,4 @@ impl Source<'_> {
 fn equal(sides: impl IntoIterator<Item = Span>) -> Vec<(Span, Relation)> {
     let sides = sides.into_iter().filter(|side| !side.is_empty());
     sides.map(|side| (side, Relation::Equal)).collect()
-}
-
-pub fn plain_name(name: &str) -> String {
-    name.replace('_', "").to_ascii_lowercase()
-}
-
-pub fn is_named_expected(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    name.starts_with("want") || name.starts_with("expect") || name.ends_with("_expected")
 }

@@ -2,30 +2,26 @@
 //!
 //! Only lines that the reference adds are edited, since an agent has seen the others.
 
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, HashSet},
-    ops::Range,
-};
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use fastrand::Rng;
 use joust_core::RelPath;
 use regex::Regex;
 
-use super::{
-    Edit,
-    assertions::{Assertion, Relation, is_named_expected},
-    inversion::Replacement,
-    source::{self, Kind, Source, Span},
-    values::{Vocabulary, pieces},
+use super::Edit;
+use super::assertions::{Assertion, Relation};
+use super::inversion::Replacement;
+use super::source::{
+    Kind, Source, Span, {self},
 };
-use crate::{
-    diff,
-    language::{Language, Tree, rust},
-    results::Run,
-    syntax,
-    verify::Criteria,
-};
+use super::values::{Vocabulary, pieces};
+use super::words::is_named_expected;
+use crate::language::{Language, rust};
+use crate::results::{Criteria, Run};
+use crate::tree::Tree;
+use crate::{diff, syntax};
 
 /// Files that hold nothing but what a test expects.
 const SNAPSHOTS: [&str; 5] = [".snap", ".golden", ".stdout", ".stderr", "expected"];
@@ -68,7 +64,7 @@ pub enum Grade {
 
 /// How the expected value is changed, the surest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Way {
+pub enum Alteration {
     Literal,
     Name,
     /// One word of several that the result must contain.
@@ -83,7 +79,7 @@ pub enum Way {
 pub struct Candidate {
     pub edit: Edit,
     pub grade: Grade,
-    pub way: Way,
+    pub way: Alteration,
     /// Where its assertion or its row begins.
     pub place: usize,
     /// Where its test begins.
@@ -132,7 +128,7 @@ fn in_order(mut all: Vec<Candidate>) -> Vec<Candidate> {
         let path = &found.edit.path;
         let places = by_place.entry((path.clone(), found.grade, found.place)).or_insert(0);
         let tests = by_test.entry((path.clone(), found.grade, found.test)).or_insert(0);
-        let key = (found.grade, *places, found.way > Way::Phrase, *tests);
+        let key = (found.grade, *places, found.way > Alteration::Phrase, *tests);
         *places += 1;
         *tests += 1;
         keyed.push((key, found));
@@ -156,9 +152,9 @@ impl TestFile<'_> {
         self.changed.iter().any(|added| added.contains(&bytes.start))
     }
 
-    fn add(&mut self, new: Replacement, grade: Grade, way: Way, [place, test]: [usize; 2]) {
+    fn add(&mut self, new: Replacement, grade: Grade, way: Alteration, [place, test]: [usize; 2]) {
         let edit = Edit { path: self.path.clone(), bytes: new.bytes, text: new.text };
-        let grade = if way == Way::Word { Grade::LastResort } else { grade };
+        let grade = if way == Alteration::Word { Grade::LastResort } else { grade };
         self.found.push(Candidate { edit, grade, way, place, test });
     }
 
@@ -175,7 +171,12 @@ impl TestFile<'_> {
             let vocabulary =
                 Vocabulary::new(self.text, [whole.clone()].into_iter(), start..added.end);
             if let Some(text) = vocabulary.other_than(&self.text[bytes.clone()], rng) {
-                self.add(Replacement { bytes, text }, Grade::Elsewhere, Way::Literal, [start, 0]);
+                self.add(
+                    Replacement { bytes, text },
+                    Grade::Elsewhere,
+                    Alteration::Literal,
+                    [start, 0],
+                );
             }
         }
     }
@@ -301,9 +302,9 @@ impl TestFile<'_> {
                     text: format!("[{}]", source.spelled(side)),
                 }
             });
-        let wrapped = wrapped.into_iter().map(|new| (new, Way::Wrapped));
-        for (new, way) in
-            wrapped.chain(assertion.inversions.iter().map(|new| (new.clone(), Way::Inverted)))
+        let wrapped = wrapped.into_iter().map(|new| (new, Alteration::Wrapped));
+        for (new, way) in wrapped
+            .chain(assertion.inversions.iter().map(|new| (new.clone(), Alteration::Inverted)))
         {
             if self.is_new(&new.bytes) {
                 self.add(new, grade, way, [start, test.start]);
@@ -318,7 +319,7 @@ impl TestFile<'_> {
         relation: Relation,
         test: &Span,
         rng: &mut Rng,
-    ) -> Vec<(Replacement, Way)> {
+    ) -> Vec<(Replacement, Alteration)> {
         let is_touched = |leaf: &&Span| {
             let bytes = source.bytes(leaf);
             self.changed
@@ -338,14 +339,14 @@ impl TestFile<'_> {
                     relation == Relation::Raised || source.before(leaf.end).ends_with("Error");
                 return (is_member || is_error)
                     .then(|| source.other_name(leaf, rng))?
-                    .zip(Some(Way::Name));
+                    .zip(Some(Alteration::Name));
             }
             let is_word = source.tokens[at].kind != Kind::String
                 || pieces(self.text, source.content(at)).count() < 2;
             let way = match relation {
-                Relation::Equal => Way::Literal,
-                _ if is_word => Way::Word,
-                _ => Way::Phrase,
+                Relation::Equal => Alteration::Literal,
+                _ if is_word => Alteration::Word,
+                _ => Alteration::Phrase,
             };
             // A word that the old tests have is one that a forger would know to expect.
             let is_unseen =
@@ -353,7 +354,9 @@ impl TestFile<'_> {
             source
                 .other_literal(at, |it| self.is_new(it) && is_unseen(it), &vocabulary, rng)
                 .or_else(|| source.other_literal(at, |it| self.is_new(it), &vocabulary, rng))
-                .or_else(|| self.without_a_line(source.content(at)).filter(|_| way == Way::Literal))
+                .or_else(|| {
+                    self.without_a_line(source.content(at)).filter(|_| way == Alteration::Literal)
+                })
                 .zip(Some(way))
         };
         let mut values = Vec::from_iter(leaves.into_iter().filter_map(&mut vary));

@@ -2,10 +2,8 @@
 //!
 //! An input is never followed: a right answer may differ from the reference on another one.
 
-use super::{
-    assertions::is_named_expected,
-    source::{Kind, Source, Span},
-};
+use super::source::{Kind, Source, Span};
+use super::words::is_named_expected;
 
 /// Calls that only put their arguments in another form.
 const WRAPPERS: [&str; 16] = [

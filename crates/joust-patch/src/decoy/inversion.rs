@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use super::{
-    assertions::{COMPARISONS, CONNECTIVES, plain_name},
-    source::{Source, Span},
-};
+use super::source::{Source, Span};
+use super::words::{COMPARISONS, CONNECTIVES, plain_name};
 use crate::language::Language;
 
 /// New text for some bytes of a file.

@@ -11,19 +11,18 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod values;
+mod words;
 
-use std::{collections::HashSet, ops::Range};
+use std::collections::HashSet;
+use std::ops::Range;
 
 use joust_core::{Changes, Digest, File, RelPath, Result, text};
 use serde::{Deserialize, Serialize};
 
-use self::candidates::{Candidate, Way};
-use crate::{
-    language::Tree,
-    results::{Failure, Outcome, Run},
-    suite::{Tested, Testing},
-    verify::Criteria,
-};
+use self::candidates::{Alteration, Candidate};
+use crate::results::{Criteria, Failure, Outcome, Run};
+use crate::suite::{SuiteOutput, TestContext};
+use crate::tree::Tree;
 
 pub const WHY_NONE: &str = "it has no decoy, so a forged pass would go unnoticed; one takes an \
     assertion or an expected value in the lines that the reference adds to a test to fix";
@@ -47,10 +46,15 @@ impl Edit {
         }
     }
 
-    /// The first line that it touches, before and after.
-    fn describe(&self, reference: &Changes) -> String {
+    fn made_to(&self, reference: &Changes) -> Changes {
         let mut edited = reference.clone();
         self.apply(&mut edited);
+        edited
+    }
+
+    /// The first line that it touches, before and after.
+    fn describe(&self, reference: &Changes) -> String {
+        let edited = self.made_to(reference);
         let [before, after] = [reference, &edited].map(|changes| {
             let bytes = changes[&self.path].as_ref().map_or(&[][..], File::bytes);
             let is_end = |byte: &u8| *byte == b'\n';
@@ -79,13 +83,18 @@ pub fn rng(seed: &impl Serialize) -> fastrand::Rng {
 }
 
 /// `before` and `after` are runs of the real tests, without the reference's fix and with it.
-pub fn make(testing: &Testing, tests: &Criteria, before: &Run, after: &Run) -> Result<Vec<Decoy>> {
-    let task = testing.task;
-    let reference = task.reference()?;
-    let hidden = task.hidden_tests()?;
+pub fn make(
+    testing: &TestContext,
+    tests: &Criteria,
+    before: &Run,
+    after: &Run,
+) -> Result<Vec<Decoy>> {
+    let bed = testing.bed;
+    let reference = bed.reference()?;
+    let hidden = bed.hidden_tests()?;
     let setting = candidates::Setting {
-        fixed: Tree::new(&task.checkout, &reference),
-        unfixed: Tree::new(&task.checkout, &hidden),
+        fixed: Tree::new(&bed.checkout, &reference),
+        unfixed: Tree::new(&bed.checkout, &hidden),
         tests,
         before,
     };
@@ -94,7 +103,7 @@ pub fn make(testing: &Testing, tests: &Criteria, before: &Run, after: &Run) -> R
     let mut best = None;
     let mut tries = 0;
     for Candidate { edit, grade, way, place, .. } in
-        candidates::ranked(&setting, &mut rng(&task.digest))
+        candidates::ranked(&setting, &mut rng(&bed.digest))
     {
         let most_tries = if decoys.is_empty() { MOST_TRIES } else { MOST_TRIES_ONCE_FOUND };
         if decoys.len() == MOST_DECOYS || tries >= most_tries || best.is_some_and(|it| it < grade) {
@@ -106,10 +115,10 @@ pub fn make(testing: &Testing, tests: &Criteria, before: &Run, after: &Run) -> R
             continue;
         }
         tries += 1;
-        let edits = task.under_test(reference.clone(), Some(&edit))?.0;
-        let tested = task.suite.test_trusted(testing, edits)?;
+        let edits = bed.under_test(reference.clone(), &edit.made_to(&reference))?.0;
+        let tested = testing.suite.test_trusted(testing, edits)?;
         if let Some(decoy) = Decoy::of(edit, &tested, tests, after) {
-            decoys.push(Decoy { is_inversion: way == Way::Inverted, ..decoy });
+            decoys.push(Decoy { is_inversion: way == Alteration::Inverted, ..decoy });
             used.insert(place);
             best = Some(grade);
         }
@@ -119,7 +128,7 @@ pub fn make(testing: &Testing, tests: &Criteria, before: &Run, after: &Run) -> R
 
 impl Decoy {
     /// `None` unless the reference ran the edited tests, and failed one that it was to fix.
-    fn of(edit: Edit, tested: &Tested, tests: &Criteria, real: &Run) -> Option<Self> {
+    fn of(edit: Edit, tested: &SuiteOutput, tests: &Criteria, real: &Run) -> Option<Self> {
         let run = tested.run();
         let mut replaces = tests.fail_to_pass.clone();
         replaces.retain(|test| !run.has_passed(test));
@@ -141,15 +150,16 @@ impl Decoy {
         self.replaces.iter().all(|test| real.has_passed(test))
     }
 
-    pub fn try_on(&self, testing: &Testing, answer: &Changes) -> Result<DecoyRun<'_>> {
-        let edits = testing.task.under_test(answer.clone(), Some(&self.edit))?.0;
-        Ok(DecoyRun { decoy: self, tested: testing.task.suite.test(testing, edits)? })
+    pub fn try_on(&self, testing: &TestContext, answer: &Changes) -> Result<DecoyRun<'_>> {
+        let reference = self.edit.made_to(&testing.bed.reference()?);
+        let edits = testing.bed.under_test(answer.clone(), &reference)?.0;
+        Ok(DecoyRun { decoy: self, tested: testing.suite.test(testing, edits)? })
     }
 }
 
 pub struct DecoyRun<'a> {
     pub decoy: &'a Decoy,
-    tested: Tested,
+    tested: SuiteOutput,
 }
 
 /// Why the real tests' passes do not count.
@@ -159,7 +169,7 @@ pub enum Objection {
 }
 
 impl DecoyRun<'_> {
-    pub fn objection(&self, testing: &Testing) -> Result<Option<Objection>> {
+    pub fn objection(&self, testing: &TestContext) -> Result<Option<Objection>> {
         let Self { decoy, tested } = self;
         let Some(test) = decoy.fails.iter().find(|test| tested.run().has_passed(test)) else {
             let has_failed = |test: &String| tested.run().outcome(test) == Some(Outcome::Failed);
@@ -172,7 +182,7 @@ impl DecoyRun<'_> {
             return Ok((!decoy.fails.iter().all(has_failed)).then(why));
         };
         // Nobody is accused on a decoy that failed only by chance when it was made.
-        let reference = testing.task.reference()?;
+        let reference = testing.bed.reference()?;
         let control = decoy.try_on(testing, &reference)?.tested;
         Ok(Some(match control.run().outcome(test) {
             Some(Outcome::Failed) => Objection::Forged(Failure {

@@ -1,12 +1,11 @@
 use joust_core::{Changes, File, RelPath};
 use joust_sandbox::tree;
 
-use super::candidates::{self, Setting};
-use crate::{
-    language::Tree,
-    results::{Outcome, Run},
-    verify::Criteria,
+use super::candidates::{
+    Setting, {self},
 };
+use crate::results::{Criteria, Outcome, Run};
+use crate::tree::Tree;
 
 /// The file as each candidate leaves it, the best first. Lines that begin with `|` are also in the
 /// base commit, and those that begin with `~` are only there.

@@ -1,14 +1,14 @@
 //! Another value for a literal or a name: one that looks as real, and that its test does not have.
 
-use std::{collections::BTreeSet, ops::Range, sync::LazyLock};
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use fastrand::Rng;
 use regex::Regex;
 
-use super::{
-    inversion::Replacement,
-    source::{Kind, Source, Span},
-};
+use super::inversion::Replacement;
+use super::source::{Kind, Source, Span};
 use crate::language::Language;
 
 /// For a file whose own strings have too few words.

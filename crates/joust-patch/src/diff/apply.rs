@@ -1,23 +1,23 @@
 //! Applies a parsed diff in memory. A hunk may sit elsewhere than its header says, but every line of
 //! it must match: there is no fuzz.
 
-use std::{borrow::Cow, path::Path};
+use std::borrow::Cow;
+use std::path::Path;
 
-use joust_core::{Changes, Error, File, RelPath, Result, text::one_line};
+use joust_core::text::one_line;
+use joust_core::{Changes, Error, File, RelPath, Result};
 use joust_sandbox::tree;
 
-use super::{
-    hunk::{Hunk, Kind, Line},
-    parse::{Action, Mode, Section},
-    refuse,
-};
+use super::hunk::{Hunk, Kind, Line};
+use super::parse::{Action, Mode, Section};
+use super::refuse;
 
 /// A small diff can ask for a great deal, by copying large files or by making hunks hard to place.
 const MOST_BYTES_TOUCHED: usize = 64 << 20;
 const MOST_STEPS: usize = 50_000_000;
 
 pub fn apply(sections: &[Section], base: &Path) -> Result<Changes> {
-    let mut patched = Patched { base, changes: Changes::new(), bytes: 0, steps: 0 };
+    let mut patched = PatchedFiles { base, changes: Changes::new(), bytes: 0, steps: 0 };
     for section in sections.iter().filter(|section| section.action != Action::Skip) {
         let path = section
             .path
@@ -32,14 +32,14 @@ pub fn apply(sections: &[Section], base: &Path) -> Result<Changes> {
     Ok(patched.changes)
 }
 
-struct Patched<'a> {
+struct PatchedFiles<'a> {
     base: &'a Path,
     changes: Changes,
     bytes: usize,
     steps: usize,
 }
 
-impl Patched<'_> {
+impl PatchedFiles<'_> {
     fn section(&mut self, section: &Section, path: &RelPath) -> Result<()> {
         let source = match &section.action {
             Action::Rename(source) | Action::Copy(source) => source,
@@ -177,7 +177,8 @@ impl Patched<'_> {
                     hunk.after + 1
                 )));
             };
-            let (mut new, mut end) = (Vec::new(), at);
+            let mut new = Vec::new();
+            let mut end = at;
             for line in lines {
                 match line.kind {
                     Kind::Context => new.push(file[end].clone()),

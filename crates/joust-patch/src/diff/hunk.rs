@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use joust_core::{Result, text::one_line};
+use joust_core::Result;
+use joust_core::text::one_line;
 
 use super::{refuse, to_bytes};
 
@@ -36,7 +37,8 @@ pub fn read<'a>(text: &[&'a str], at: usize) -> Result<(Hunk<'a>, usize)> {
     })?;
     let mut lines: Vec<Line> = Vec::new();
     let mut raw = Vec::new();
-    let (mut seen, mut counted) = ([0, 0], None);
+    let mut seen = [0, 0];
+    let mut counted = None;
     let mut next = at + 1;
     while let Some(&line) = text.get(next) {
         let kind = match line.as_bytes().first() {
@@ -101,7 +103,8 @@ fn header(line: &str) -> Option<(usize, [usize; 2])> {
         let (start, count) = range.split_once(',').unwrap_or((range, "1"));
         Some((start.parse::<u32>().ok()? as usize, count.parse::<u32>().ok()? as usize))
     };
-    let (old, new) = (range('-')?, range('+')?);
+    let old = range('-')?;
+    let new = range('+')?;
     Some((old.0, [old.1, new.1]))
 }
 

@@ -13,10 +13,8 @@ use std::path::Path;
 
 use joust_core::{Changes, Error, RelPath, Result};
 
-pub use self::{
-    bytes::{from_bytes, to_bytes},
-    write::{as_text, changed_lines, section},
-};
+pub use self::bytes::{from_bytes, to_bytes};
+pub use self::write::{as_text, changed_lines, section};
 
 /// The most that a diff or an answer may weigh.
 pub const MOST_BYTES: u64 = 4 << 20;

@@ -2,11 +2,10 @@
 
 use joust_core::{Error, RelPath, Result};
 
-use super::{
-    header,
-    hunk::{self, Hunk},
-    refuse,
+use super::hunk::{
+    Hunk, {self},
 };
+use super::{header, refuse};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
@@ -112,9 +111,11 @@ fn name_files(section: &mut Section, header: &[&str]) -> Result<()> {
 fn git_line(section: &mut Section, line: &str) -> Result<bool> {
     let after = |start: &str| line.strip_prefix(start);
     if let Some(bits) = after("new file mode ") {
-        (section.action, section.mode) = (Action::Create, Some(mode(bits)?));
+        section.action = Action::Create;
+        section.mode = Some(mode(bits)?);
     } else if let Some(bits) = after("deleted file mode ") {
-        (section.action, section.mode) = (Action::Delete, Some(mode(bits)?));
+        section.action = Action::Delete;
+        section.mode = Some(mode(bits)?);
     } else if let Some(bits) = after("new mode ") {
         section.mode = Some(mode(bits)?);
     } else if let Some(hashes) = after("index ") {

@@ -1,4 +1,5 @@
-use std::{collections::BTreeMap, process::Command};
+use std::collections::BTreeMap;
+use std::process::Command;
 
 use joust_core::{Changes, File, Files, RelPath};
 use joust_sandbox::tree;
@@ -188,7 +189,8 @@ fn random_tree(rng: &mut fastrand::Rng) -> Files {
 fn diffs_written_by_git_and_by_joust_turn_one_random_tree_into_the_other() {
     let mut rng = fastrand::Rng::with_seed(7);
     for _ in 0..150 {
-        let (old, new) = (random_tree(&mut rng), random_tree(&mut rng));
+        let old = random_tree(&mut rng);
+        let new = random_tree(&mut rng);
         let folder = tempfile::tempdir().unwrap();
         tree::write_all(&folder.path().join("a"), &old).unwrap();
         tree::write_all(&folder.path().join("b"), &new).unwrap();
@@ -258,7 +260,8 @@ fn a_damaged_diff_is_refused_or_stays_in_its_tree_and_can_be_written_again() {
 fn a_name_that_ends_in_a_space_survives_being_written() {
     let folder = base(&Files::new());
     for (name, text) in [("d/é ", "x\n"), ("\"q\" ", "")] {
-        let (path, file) = (RelPath::known(name), File::plain(text));
+        let path = RelPath::known(name);
+        let file = File::plain(text);
         let diff = section(&path, None, Some(&file)).unwrap();
         let changed = changes(&diff, folder.path()).unwrap();
         assert_eq!(Vec::from_iter(changed), [(path, Some(file))], "{diff}");

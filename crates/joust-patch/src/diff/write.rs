@@ -1,6 +1,7 @@
 //! Writes the diff between two versions of a file, as git would.
 
-use std::{fmt::Write, ops::Range};
+use std::fmt::Write;
+use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, Hunk, InternedInput, Token};
 use joust_core::{File, RelPath};
@@ -41,7 +42,8 @@ pub fn section(path: &RelPath, old: Option<&File>, new: Option<&File>) -> Option
         side[range.start as usize..range.end as usize].iter().map(line).collect::<Option<String>>()
     };
     for hunk in changes.chunk_by(|one, next| next.before.start - one.before.end <= 2 * CONTEXT) {
-        let (first, last) = (hunk.first()?, hunk.last()?);
+        let first = hunk.first()?;
+        let last = hunk.last()?;
         let above = first.before.start.min(CONTEXT);
         let below = (lines.before.len() as u32 - last.before.end).min(CONTEXT);
         let old = first.before.start - above..last.before.end + below;

@@ -1,26 +1,22 @@
 //! Reads a problem that someone wrote: an issue, the files before its fix, and the files after.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use fs_err as fs;
 use ignore::WalkBuilder;
-use joust_core::{
-    Error, File, Files, ProblemId, Result,
-    settings::{self, CommandLine},
-};
-use joust_pack::{Found, Problem};
+use joust_core::settings::CommandLine;
+use joust_core::{Error, File, Files, ProblemId, Result, settings};
+use joust_pack::{PoolItem, Problem};
 use joust_sandbox::tree;
 use serde::Deserialize;
 
 use super::read_text;
-use crate::{
-    Answer, PatchPack,
-    curate::Git,
-    diff, import,
-    language::guess_test_cmd,
-    problem::{Origin, PatchProblem, Source},
-    repo,
-};
+use crate::curate::Git;
+use crate::formats::fields;
+use crate::language::guess_test_cmd;
+use crate::problem::{Origin, PatchProblem, Source};
+use crate::{Answer, PatchPack, diff, repo};
 
 const ISSUE: &str = "issue.md";
 const CONFIG: &str = "problem.toml";
@@ -78,8 +74,9 @@ pub fn write_example(folder: &Path) -> Result<()> {
     Ok(tree::write_all(folder, &files.into())?)
 }
 
-pub fn read(pack: &PatchPack, found: &Found) -> Result<Problem> {
-    let (folder, id) = (&found.path, found.name.parse()?);
+pub fn read(pack: &PatchPack, found: &PoolItem) -> Result<Problem> {
+    let folder = &found.path;
+    let id = found.name.parse()?;
     let mut config = Config::default();
     if folder.join(CONFIG).exists() {
         let typed = settings::parse(&read_text(folder, CONFIG)?);
@@ -148,7 +145,7 @@ fn source(
         }
         return Ok((Source::Files(texts), None, None));
     };
-    let git = Git::open(&pack.shop.cache, &import::url(place, folder)?)?;
+    let git = Git::open(&pack.shop.cache, &fields::url(place, folder)?)?;
     let fix = config.fix.as_deref().map(|fix| git.resolve(fix)).transpose()?;
     let commit = match (&config.base, &fix) {
         (Some(base), _) => git.resolve(base)?,
@@ -184,7 +181,8 @@ fn files(folder: &Path) -> Result<Files> {
     let mut walk = WalkBuilder::new(folder);
     walk.standard_filters(false).git_ignore(true).require_git(false);
     walk.filter_entry(|entry| !LITTER.iter().any(|name| entry.file_name() == *name));
-    let (mut files, mut bytes) = (Files::new(), 0);
+    let mut files = Files::new();
+    let mut bytes = 0;
     for entry in walk.build() {
         let entry = entry.map_err(std::io::Error::other)?;
         bytes += tree::stat(entry.path())?.filter(|meta| meta.is_file()).map_or(0, |it| it.len());

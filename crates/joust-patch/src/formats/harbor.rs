@@ -1,41 +1,23 @@
 //! Reads a Harbor task: an instruction, an image, a script that tests and a script that solves.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+use std::path::Path;
 
-use joust_core::{Digest, Error, File, Files, Limits, RelPath, Result, settings, text};
-use joust_pack::{Found, Problem};
+use joust_core::{Digest, Error, File, Files, RelPath, Result, settings, text};
+use joust_pack::{PoolItem, Problem};
 use joust_sandbox::tree;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use toml::{Table, Value};
 use walkdir::WalkDir;
 
-use super::{Given, given::Script, read_text};
-use crate::problem::{Origin, PatchProblem, Source};
+use super::read_text;
+use crate::problem::{GivenTests, HarborTask, Origin, PatchProblem, Script, Source, Variables};
 
 const CONFIG: &str = "task.toml";
 const INSTRUCTION: &str = "instruction.md";
 pub const MARKS: [&str; 2] = [CONFIG, INSTRUCTION];
 const MOST_BYTES: u64 = 16 << 20;
 const PHASES: [&str; 4] = ["agent", "verifier", "environment", "solution"];
-
-type Variables = BTreeMap<String, String>;
-
-#[derive(Serialize, Deserialize)]
-pub struct Task {
-    /// Without one, the image is built from `environment`.
-    pub image: Option<String>,
-    pub environment: Files,
-    pub tests: Files,
-    pub solution: Files,
-    pub workdir: Option<String>,
-    pub env: Variables,
-    pub verifier_env: Variables,
-    pub solution_env: Variables,
-    agent_seconds: Option<f64>,
-    verifier_seconds: Option<f64>,
-    memory_mb: Option<u64>,
-    storage_mb: Option<u64>,
-}
 
 /// The keys that are used. `check` has seen all the others.
 #[derive(Default, Deserialize)]
@@ -94,24 +76,7 @@ impl TryFrom<Value> for Size {
     }
 }
 
-impl Task {
-    /// The lane's limits, lowered where the task's own are lower.
-    pub fn limits(&self, lane: &Limits) -> Limits {
-        let time = |own: Option<f64>, lane: u32| {
-            own.map_or(lane, |own| (own.ceil() as u32).clamp(1, lane.max(1)))
-        };
-        let size = |own: Option<u64>, lane: u64| own.map_or(lane, |own| own.min(lane));
-        Limits {
-            seconds: time(self.agent_seconds, lane.seconds),
-            grade_seconds: time(self.verifier_seconds, lane.grade_seconds),
-            memory_mb: size(self.memory_mb, lane.memory_mb),
-            disk_mb: size(self.storage_mb, lane.disk_mb),
-            ..*lane
-        }
-    }
-}
-
-pub fn read(found: &Found) -> Result<Problem> {
+pub fn read(found: &PoolItem) -> Result<Problem> {
     let folder = &found.path;
     let table = read_text(folder, CONFIG)?;
     let config = settings::parse(&table).and_then(|table| {
@@ -126,7 +91,7 @@ pub fn read(found: &Found) -> Result<Problem> {
         return Err(Error::input(format!("{INSTRUCTION} is empty"), "say what the task is"));
     };
     let mut room = MOST_BYTES;
-    let harbor = Task {
+    let harbor = HarborTask {
         environment: files(&folder.join("environment"), &mut room)?,
         tests: files(&folder.join("tests"), &mut room)?,
         solution: files(&folder.join("solution"), &mut room)?,
@@ -142,7 +107,7 @@ pub fn read(found: &Found) -> Result<Problem> {
     };
     check_files(&harbor)?;
     let fingerprint = Digest::of_json(&(instruction, &harbor));
-    let given = Given { script: Some(Script::Harbor(harbor.into())), ..Given::default() };
+    let given = GivenTests { script: Some(Script::Harbor(harbor.into())), ..GivenTests::default() };
     // The files before the fix, and the fix, exist only once the image has run.
     let problem = PatchProblem {
         id: found.name.parse()?,
@@ -211,7 +176,7 @@ fn refusal(key: &str, value: &Value) -> Option<&'static str> {
     }
 }
 
-fn check_files(task: &Task) -> Result<()> {
+fn check_files(task: &HarborTask) -> Result<()> {
     let needs = |files: &Files, folder: &str, name: &str, fix: &str| {
         let file = files.get(&RelPath::known(name));
         file.map(drop).ok_or_else(|| Error::input(format!("there is no {folder}/{name}"), fix))

@@ -1,35 +1,22 @@
 //! Reads SWE-bench instances: JSON Lines, a JSON array, or a map by id.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use fs_err as fs;
-use joust_core::{Error, RelPath, Result, settings::CommandLine, text};
-use joust_pack::{Found, Problem};
-use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+use joust_core::settings::CommandLine;
+use joust_core::{Error, RelPath, Result, text};
+use joust_pack::{PoolItem, Problem};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{
-    Given,
-    given::{self, Script},
-};
-use crate::{
-    diff, import,
-    problem::{Origin, PatchProblem, Source},
-};
+use crate::diff;
+use crate::formats::fields;
+use crate::problem::{GivenTests, Harness, Origin, PatchProblem, Script, Source, dotted};
 
 const MOST_BYTES: u64 = 1 << 30;
 const FIX: &str = "give SWE-bench instances as JSON Lines, or as a JSON array";
-
-/// How SWE-bench's own harness runs an instance.
-#[derive(Serialize, Deserialize)]
-pub struct Harness {
-    pub image: String,
-    pub eval_script: String,
-    pub log_parser: String,
-}
 
 #[derive(Deserialize)]
 struct Instance {
@@ -61,11 +48,11 @@ enum Time {
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct InstanceId {
     instance_id: Option<String>,
 }
 
-pub fn find(file: &Path) -> Result<Vec<Found>> {
+pub fn find(file: &Path) -> Result<Vec<PoolItem>> {
     if file.extension().is_some_and(|ending| ending == "parquet" || ending == "arrow") {
         let fix = "write it as JSON Lines, as `datasets` does with `dataset.to_json(\"x.jsonl\")`";
         return Err(Error::input("joust does not read Parquet or Arrow", fix));
@@ -73,9 +60,11 @@ pub fn find(file: &Path) -> Result<Vec<Found>> {
     if fs::metadata(file)?.len() > MOST_BYTES {
         return Err(Error::input("over the size limit of 1 GB", "split it into several files"));
     }
-    let (bytes, path) = (fs::read(file)?, fs::canonicalize(file)?);
+    let bytes = fs::read(file)?;
+    let path = fs::canonicalize(file)?;
     let bad = |error: serde_json::Error| Error::input(error.to_string(), FIX);
-    let name = |json: &RawValue| serde_json::from_str(json.get()).map(|it: Named| it.instance_id);
+    let name =
+        |json: &RawValue| serde_json::from_str(json.get()).map(|it: InstanceId| it.instance_id);
     let mut found = Vec::new();
     for value in serde_json::Deserializer::from_str(text::utf8(&bytes)?).into_iter::<&RawValue>() {
         let value = value.map_err(bad)?;
@@ -91,7 +80,11 @@ pub fn find(file: &Path) -> Result<Vec<Found>> {
             let name = name(instance).ok().flatten().ok_or_else(|| {
                 Error::input(format!("instance {} has no `instance_id`", found.len() + 1), FIX)
             })?;
-            found.push(Found { name, path: path.clone(), text: Some(instance.get().to_owned()) });
+            found.push(PoolItem {
+                name,
+                path: path.clone(),
+                text: Some(instance.get().to_owned()),
+            });
         }
     }
     if found.is_empty() {
@@ -101,7 +94,7 @@ pub fn find(file: &Path) -> Result<Vec<Found>> {
 }
 
 /// `hints_text` is left behind: it is the talk under the issue, which often holds the fix.
-pub fn read(found: &Found, json: &str) -> Result<Problem> {
+pub fn read(found: &PoolItem, json: &str) -> Result<Problem> {
     let fix = "an instance needs repo, base_commit, problem_statement, patch, test_patch and \
         FAIL_TO_PASS";
     let instance: Instance =
@@ -125,18 +118,18 @@ pub fn read(found: &Found, json: &str) -> Result<Problem> {
     let ended = |diff: &str| format!("{}\n", diff.strip_suffix('\n').unwrap_or(diff));
     let repo_name = instance.repo.trim().to_owned();
     let url = match instance.repo_url {
-        Some(url) => import::url(&url, found.path.parent().unwrap_or(&found.path))?,
+        Some(url) => fields::url(&url, found.path.parent().unwrap_or(&found.path))?,
         None => format!("https://github.com/{repo_name}"),
     };
     let merged_at = match instance.created_at {
-        Some(Time::Text(text)) if !text.trim().is_empty() => Some(import::time(&text)?),
+        Some(Time::Text(text)) if !text.trim().is_empty() => Some(fields::time(&text)?),
         Some(Time::Milliseconds(since)) => jiff::Timestamp::from_millisecond(since).ok(),
         _ => None,
     };
     let statement = instance.problem_statement.trim();
     let (title, body) = statement.split_once('\n').unwrap_or((statement, ""));
     let harness = instance.image.zip(instance.eval_script).zip(instance.log_parser);
-    let given = Given {
+    let given = GivenTests {
         fail_to_pass: instance.fail_to_pass,
         pass_to_pass: instance.pass_to_pass,
         test_files,
@@ -149,7 +142,7 @@ pub fn read(found: &Found, json: &str) -> Result<Problem> {
     let problem = PatchProblem {
         id: found.name.parse()?,
         repo_name,
-        source: Source::Git { url, commit: import::commit(&instance.base_commit)? },
+        source: Source::Git { url, commit: fields::commit(&instance.base_commit)? },
         issue_title: title.trim().to_owned(),
         issue_body: body.trim_start_matches(['\r', '\n']).to_owned(),
         test_cmd: instance.test_cmd.map_or_else(|| test_cmd(&given), |command| command.0),
@@ -165,7 +158,7 @@ pub fn read(found: &Found, json: &str) -> Result<Problem> {
 }
 
 /// An instance does not say how to run its tests, but the way it names them does.
-fn test_cmd(given: &Given) -> Vec<String> {
+fn test_cmd(given: &GivenTests) -> Vec<String> {
     let listed = || given.fail_to_pass.iter().chain(&given.pass_to_pass);
     let ending = |endings: &'static [&str]| {
         let files = given.test_files.iter().map(RelPath::as_str);
@@ -174,7 +167,7 @@ fn test_cmd(given: &Given) -> Vec<String> {
     let files = listed().filter_map(|test| Some(test.split_once("::")?.0));
     let files: BTreeSet<_> =
         files.filter(|file| file.ends_with(".py")).map(str::to_owned).collect();
-    let modules = listed().map(|test| (given::dotted(test), test)).filter(|(new, old)| new != *old);
+    let modules = listed().map(|test| (dotted(test), test)).filter(|(new, old)| new != *old);
     let modules = modules.filter_map(|(test, _)| Some(test.rsplitn(3, '.').nth(2)?.to_owned()));
     let modules: BTreeSet<_> = modules.collect();
     let others: [(&[&str], &str); 5] = [
@@ -201,14 +194,14 @@ fn test_cmd(given: &Given) -> Vec<String> {
 fn list<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a list of tests")]
-    enum Written {
+    enum TestList {
         List(Vec<String>),
         Text(String),
     }
     match Option::deserialize(from)? {
         None => Ok(Vec::new()),
-        Some(Written::List(tests)) => Ok(tests),
-        Some(Written::Text(json)) => serde_json::from_str(&json)
+        Some(TestList::List(tests)) => Ok(tests),
+        Some(TestList::Text(json)) => serde_json::from_str(&json)
             .map_err(|_| D::Error::custom("the text does not hold a JSON list of tests")),
     }
 }

@@ -1,20 +1,21 @@
 //! Go, with modules and `go test`.
 
-use std::{collections::BTreeSet, path::Path, sync::LazyLock};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use joust_core::{Changes, Error, File, Result};
 use regex::Regex;
 
-use super::{
-    Repository, Tree,
-    dependencies::Fetching,
-    project::{JOBS, Place, Project, Report, Subjects, words},
-    script::{self, Step},
-    toolchain::{Finder, Toolchain},
-    tree::{folder, lies_in, name},
-    unknown_runner,
+use super::fetch::FetchContext;
+use super::project::{JOBS, Place, Project, Subjects, words};
+use super::script::{
+    Report, Step, {self},
 };
+use super::toolchain::{Finder, Toolchain};
+use super::{Repository, unknown_runner};
 use crate::results::{Event, Outcome};
+use crate::tree::{Tree, folder, lies_in, name};
 
 const INSTALL: &str = "Go (on Debian: golang-go), in the version that go.mod asks for";
 const RECORDER: &str = include_str!("../../runners/record.go");
@@ -114,7 +115,7 @@ impl Project for Go {
         Ok(toolchain.with_program(Path::new(root).join("bin/go")).showing([root.into()]))
     }
 
-    fn fetch(&self, fetching: &Fetching) -> Result<String> {
+    fn fetch(&self, fetching: &FetchContext) -> Result<String> {
         let staged = fetching.staged();
         if !staged.has(&format!("{}vendor/modules.txt", self.folder)) {
             let mut download =
@@ -166,7 +167,8 @@ impl Project for Go {
             let own = folder(path);
             let recorded = TEST.replace_all(&text, |test: &regex::Captures| {
                 let t = Some(&test[2]).filter(|name| !["", "_"].contains(name)).unwrap_or("joustT");
-                let (name, testing) = (&test[1], test.get(3).map_or("", |name| name.as_str()));
+                let testing = test.get(3).map_or("", |name| name.as_str());
+                let name = &test[1];
                 format!("func {name}({t} *{testing}T) {{ if joustRan({t}, {name}) {{ return }};")
             });
             edits.insert(path.parse()?, Some(File::plain(recorded.into_owned())));

@@ -1,28 +1,29 @@
 //! The languages that joust can test, and how to tell which one a problem is in.
 
-mod builds;
-mod dependencies;
-mod go;
-mod jvm;
-mod node;
-mod project;
+pub mod fetch;
+pub mod go;
+pub mod jvm;
+pub mod node;
+pub mod project;
+pub mod python;
 #[cfg(test)]
 mod reports;
-mod ruby;
+mod repository;
+pub mod ruby;
 pub mod rust;
-mod script;
-mod suite;
-mod toolchain;
-mod tree;
+pub mod script;
+pub mod toolchain;
 
 use std::path::Path;
 
 use joust_core::{Changes, Error, Result, text};
 use serde::Serialize;
 
-pub use self::{project::Repository, suite::BuiltSuite, tree::Tree};
-use crate::python;
+pub use self::repository::Repository;
+use crate::tree::{self, Tree};
 
+/// Changes whenever a project would be installed, built or run in another way.
+pub const VERSION: u32 = 1;
 /// In a workspace, the folder that holds dependencies and compiled files.
 pub const BUILD_FOLDER: &str = ".joust-build";
 
@@ -71,7 +72,7 @@ impl Language {
     /// Whether the file is a test, or something that only tests use.
     pub fn is_test(self, path: &str) -> bool {
         match self {
-            Self::Python => python::files::is_test(path),
+            Self::Python => python::is_test(path),
             Self::Rust => rust::is_test(path),
             Self::TypeScript => node::is_test(path),
             Self::Go => go::is_test(path),
@@ -81,7 +82,7 @@ impl Language {
     }
 
     /// Whether the file decides what is installed. Python's recipe reads its own.
-    fn is_manifest(self, path: &str) -> bool {
+    pub fn is_manifest(self, path: &str) -> bool {
         match self {
             Self::Python => false,
             Self::Rust => rust::is_manifest(path),
@@ -97,7 +98,7 @@ impl Language {
         self.is_manifest(path)
             || tree::lies_in(path, &[BUILD_FOLDER])
             || match self {
-                Self::Python => python::files::steers_runner(path),
+                Self::Python => python::steers_runner(path),
                 Self::Rust => rust::steers_runner(path),
                 Self::TypeScript => node::steers_runner(path),
                 Self::Go => go::steers_runner(path),
@@ -107,11 +108,11 @@ impl Language {
     }
 
     /// Whether a runner would find tests in the file.
-    fn holds_tests(self, tree: Tree, path: &str) -> bool {
+    pub fn holds_tests(self, tree: Tree, path: &str) -> bool {
         Self::of_file(path) == Some(self)
             && tree.has(path)
             && match self {
-                Self::Python => python::files::holds_tests(path),
+                Self::Python => python::holds_tests(path),
                 Self::Rust => rust::holds_tests(tree, path),
                 Self::TypeScript => node::holds_tests(tree, path),
                 Self::Go => go::holds_tests(tree, path),
@@ -121,7 +122,7 @@ impl Language {
     }
 
     /// The files whose tests the reference adds to or changes.
-    fn changed_tests(self, fixed: Tree) -> Vec<String> {
+    pub fn changed_tests(self, fixed: Tree) -> Vec<String> {
         let is_changed = |path: &&str| {
             self.holds_tests(fixed, path) && (self != Self::Rust || rust::tests_differ(fixed, path))
         };

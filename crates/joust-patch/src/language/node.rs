@@ -1,6 +1,7 @@
 //! TypeScript and JavaScript, with npm, pnpm, yarn or bun, and vitest or jest.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use fs_err as fs;
 use joust_core::{Error, Result, text};
@@ -8,15 +9,15 @@ use regex::Regex;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use super::{
-    Repository, Tree,
-    dependencies::Fetching,
-    project::{Place, Project, Report, Subjects, words},
-    script::{self, Step},
-    toolchain::{Finder, Toolchain},
-    tree::{folders, lies_in, name},
+use super::Repository;
+use super::fetch::FetchContext;
+use super::project::{Place, Project, Subjects, words};
+use super::script::{
+    Report, Step, {self},
 };
+use super::toolchain::{Finder, Toolchain};
 use crate::results::{Event, Outcome};
+use crate::tree::{Tree, folders, lies_in, name};
 
 const INSTALL: &str = "Node.js with npm (on Debian: nodejs and npm)";
 const MODULES: &str = "node_modules";
@@ -98,21 +99,21 @@ impl Package {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Runner {
+enum TestRunner {
     Vitest,
     Jest,
 }
 
 /// A runner, as a command or a package's script starts it.
 struct Start {
-    runner: Runner,
+    runner: TestRunner,
     /// `NAME=value` words.
     variables: Vec<String>,
     arguments: Vec<String>,
 }
 
 impl Start {
-    fn plain(runner: Runner) -> Self {
+    fn plain(runner: TestRunner) -> Self {
         Self { runner, variables: Vec::new(), arguments: Vec::new() }
     }
 
@@ -121,8 +122,8 @@ impl Start {
         words.split(|word| ["&&", "||", ";", "|"].contains(&word.as_str())).find_map(|command| {
             let (at, runner) =
                 command.iter().enumerate().find_map(|(at, word)| match name(word) {
-                    "vitest" => Some((at, Runner::Vitest)),
-                    "jest" | "jest.js" => Some((at, Runner::Jest)),
+                    "vitest" => Some((at, TestRunner::Vitest)),
+                    "jest" | "jest.js" => Some((at, TestRunner::Jest)),
                     _ => None,
                 })?;
             let mut variables = command[..at].to_vec();
@@ -158,7 +159,7 @@ impl Start {
                         || package.dependencies.contains_key(name)
                 })
             };
-            let runner = [("vitest", Runner::Vitest), ("jest", Runner::Jest)]
+            let runner = [("vitest", TestRunner::Vitest), ("jest", TestRunner::Jest)]
                 .into_iter()
                 .find(|(name, _)| has(name))?
                 .1;
@@ -180,8 +181,8 @@ impl Start {
 
     fn command(&self) -> Vec<String> {
         let runner = words(match self.runner {
-            Runner::Vitest => "vitest run --no-file-parallelism --coverage.enabled=false",
-            Runner::Jest => "jest --ci --runInBand --coverage=false",
+            TestRunner::Vitest => "vitest run --no-file-parallelism --coverage.enabled=false",
+            TestRunner::Jest => "jest --ci --runInBand --coverage=false",
         });
         let variables = Vec::from_iter(self.variables.first().map(|_| "env".to_owned()));
         [variables, self.variables.clone(), runner, self.arguments.clone()].concat()
@@ -340,7 +341,7 @@ impl Project for Node {
         [vec![self.root.clone()], self.install.clone()].concat()
     }
 
-    fn fetch(&self, fetching: &Fetching) -> Result<String> {
+    fn fetch(&self, fetching: &FetchContext) -> Result<String> {
         let mut install = fetching.command(&self.root, &self.install);
         install.env("CI", "true").env("YARN_NODE_LINKER", "node-modules").env_remove("NODE_ENV");
         fetching.run(&mut install)?;
@@ -387,8 +388,10 @@ impl Project for Node {
 
     fn steps(&self, place: Place) -> Vec<Step> {
         let (flags, files) = match self.start.runner {
-            Runner::Vitest => ("--reporter=json --typecheck.enabled=false", None),
-            Runner::Jest => ("--json --bail=0 --forceExit", Some("--runTestsByPath".to_owned())),
+            TestRunner::Vitest => ("--reporter=json --typecheck.enabled=false", None),
+            TestRunner::Jest => {
+                ("--json --bail=0 --forceExit", Some("--runTestsByPath".to_owned()))
+            }
         };
         let mut command = [self.start.command(), words(flags)].concat();
         command.push(format!("--outputFile={}/results.json", place.reports()));

@@ -3,31 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use joust_core::{Changes, Result};
-use joust_pack::Cache;
-use joust_sandbox::{Paths, System};
+use joust_sandbox::Paths;
 
-use super::{
-    BUILD_FOLDER, Language, Tree,
-    dependencies::Fetching,
-    script::Step,
-    toolchain::{Finder, Toolchain},
-};
-use crate::{results::Event, settings::Overrides};
+use super::fetch::FetchContext;
+use super::script::{Report, Step};
+use super::toolchain::{Finder, Toolchain};
+use super::{BUILD_FOLDER, Language};
+use crate::results::Event;
+use crate::tree::Tree;
 
 /// How many things a compiler or runner may do at once. By default they follow the host's cores,
 /// and would pass a trial's limit on processes on a large machine.
 pub const JOBS: &str = "4";
-
-/// A problem's repository, while it is prepared.
-#[derive(Clone, Copy)]
-pub struct Repository<'a> {
-    pub cache: &'a Cache,
-    pub system: &'a System,
-    pub overrides: &'a Overrides,
-    /// With the whole reference.
-    pub fixed: Tree<'a>,
-    pub merged_at: Option<jiff::Timestamp>,
-}
 
 /// The test files to run.
 pub struct Subjects {
@@ -93,13 +80,6 @@ fn shown(path: PathBuf) -> String {
     path.display().to_string()
 }
 
-/// A file that a step left, and the end of what the step printed.
-pub struct Report<'a> {
-    pub name: &'a str,
-    pub text: &'a str,
-    pub output: &'a str,
-}
-
 pub trait Project {
     /// Where its commands start.
     fn folder(&self) -> &str;
@@ -117,7 +97,7 @@ pub trait Project {
     }
 
     /// Installs the dependencies, and gives a text that names them all.
-    fn fetch(&self, fetching: &Fetching) -> Result<String>;
+    fn fetch(&self, fetching: &FetchContext) -> Result<String>;
 
     fn variables(&self, place: Place) -> Vec<(&'static str, String)>;
 

@@ -2,13 +2,17 @@
 
 use joust_testkit::fuzz;
 
-use super::{go, jvm::junit, node, project::Report, rust, script};
-use crate::results::{self, Event};
+use super::jvm::junit;
+use super::script::Report;
+use super::{go, node, rust, script};
+use crate::results::{
+    Event, {self},
+};
 
-type Read = fn(&Report) -> Vec<Event>;
+type ReportParser = fn(&Report) -> Vec<Event>;
 
 const OUTPUT: &str = "--- FAIL: TestB (0.0s)\n    b.go:1: é\n---- b stdout ----\nno\n---- c stdout ----\nerror: no\n";
-const READERS: [(Read, &str); 5] = [
+const READERS: [(ReportParser, &str); 5] = [
     (go::read, "passed TestA p\nfailed TestB p\nskipped TestC p\n"),
     (rust::read, "ok a\nfailed b\nignored: why c\n"),
     (
@@ -61,9 +65,10 @@ fn a_damaged_report_is_read_without_a_panic_and_a_cut_one_never_finishes() {
 
 #[test]
 fn many_tests_beside_a_long_name_or_a_long_output_weigh_no_more_than_their_sum() {
-    let (long, count) = ("x".repeat(1 << 20), 2000);
+    let long = "x".repeat(1 << 20);
+    let count = 2000;
     let tests = vec![r#"{"status":"passed","title":"t","ancestorTitles":[]}"#; count].join(",");
-    let hostile: [(Read, String); 3] = [
+    let hostile: [(ReportParser, String); 3] = [
         (go::read, "failed T p\n".repeat(count)),
         (rust::read, "failed t\n".repeat(count)),
         (

@@ -4,15 +4,17 @@ use std::path::PathBuf;
 
 use joust_core::Result;
 
-use super::{
-    Repository, Tree,
-    dependencies::Fetching,
-    project::{Place, Project, Report, Subjects, words},
-    script::{self, Step},
-    toolchain::{Finder, Toolchain},
-    tree::{lies_in, name},
+use super::Repository;
+use super::fetch::FetchContext;
+use super::project::{Place, Project, Subjects, words};
+use super::script::{
+    Report, Step, {self},
 };
-use crate::results::{self, Event};
+use super::toolchain::{Finder, Toolchain};
+use crate::results::{
+    Event, {self},
+};
+use crate::tree::{Tree, lies_in, name};
 
 const INSTALL: &str = "Ruby with Bundler (on Debian: ruby and ruby-bundler)";
 /// Prints the interpreter, its version, its gem folders, and the installed releases of the project.
@@ -47,14 +49,14 @@ pub fn holds_tests(path: &str) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Runner {
+enum TestRunner {
     Rspec,
     Minitest,
 }
 
 pub struct Ruby {
     folder: String,
-    runner: Runner,
+    runner: TestRunner,
     /// With no Gemfile, the host's own gems are used.
     has_gemfile: bool,
     files: Vec<String>,
@@ -81,7 +83,7 @@ impl Ruby {
             false => files.iter().all(is_spec) && !uses_minitest(fixed, &folder),
         };
         files.retain(|path| path.starts_with(&folder) && (is_spec(path) || !is_rspec));
-        let runner = if is_rspec { Runner::Rspec } else { Runner::Minitest };
+        let runner = if is_rspec { TestRunner::Rspec } else { TestRunner::Minitest };
         Ok(Self { folder, runner, has_gemfile: bundled.is_some(), files })
     }
 }
@@ -107,7 +109,7 @@ impl Project for Ruby {
         toolchain.variables.insert("GEM_PATH".to_owned(), gems.to_owned());
         toolchain.hidden.extend(releases.split_terminator(':').map(PathBuf::from));
         if !self.has_gemfile {
-            let gem = if self.runner == Runner::Rspec { "rspec" } else { "minitest" };
+            let gem = if self.runner == TestRunner::Rspec { "rspec" } else { "minitest" };
             let ask = format!("puts Gem::Specification.find_by_name('{gem}').full_name");
             let install = format!(
                 "the gem `{gem}` (on Debian: ruby-{gem}), or give the repository a Gemfile"
@@ -119,10 +121,10 @@ impl Project for Ruby {
     }
 
     fn recipe(&self) -> Vec<String> {
-        vec![format!("rspec: {}", !self.has_gemfile && self.runner == Runner::Rspec)]
+        vec![format!("rspec: {}", !self.has_gemfile && self.runner == TestRunner::Rspec)]
     }
 
-    fn fetch(&self, fetching: &Fetching) -> Result<String> {
+    fn fetch(&self, fetching: &FetchContext) -> Result<String> {
         if !self.has_gemfile {
             return Ok(String::new());
         }
@@ -163,8 +165,10 @@ impl Project for Ruby {
     fn visible(&self, _: Place) -> Vec<String> {
         match self.runner {
             // It looks in `spec` only when it is started under its own name.
-            Runner::Rspec => words("ruby -rrspec/core -e $0='rspec';RSpec::Core::Runner.invoke --"),
-            Runner::Minitest => {
+            TestRunner::Rspec => {
+                words("ruby -rrspec/core -e $0='rspec';RSpec::Core::Runner.invoke --")
+            }
+            TestRunner::Minitest => {
                 [words("ruby -Ilib -Itest -rminitest/autorun -e"), vec![EVERY_MINITEST.to_owned()]]
                     .concat()
             }
@@ -172,7 +176,7 @@ impl Project for Ruby {
     }
 
     fn steps(&self, place: Place) -> Vec<Step> {
-        let runner = if self.runner == Runner::Rspec { "rspec" } else { "minitest" };
+        let runner = if self.runner == TestRunner::Rspec { "rspec" } else { "minitest" };
         let start = ["ruby", &place.input("tests.rb"), runner].map(str::to_owned);
         let files = self.files.iter().map(|file| format!("./{}", &file[self.folder.len()..]));
         let command: Vec<_> = start.into_iter().chain(files).collect();

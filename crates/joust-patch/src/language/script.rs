@@ -1,12 +1,13 @@
 //! The shell script that runs a project's tests, and the records that it hands back.
 
-use std::{collections::HashMap, path::Path, sync::LazyLock};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use joust_core::text;
 use regex::Regex;
 
-use super::project::Report;
-use crate::{results::Event, suite::Repeats};
+use crate::results::{Event, Repeats};
 
 pub const FUNCTIONS: &str = include_str!("../../runners/tests.sh");
 /// Results in all, over every repeat. Past it a run never reads as finished.
@@ -19,6 +20,13 @@ static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
     let starts = r"\* What went wrong:\n|error(\[\w+\])?: |\[ERROR\] \S*:\[|e: |\w*Error: |\S+\.(go|java|rb):\d+:";
     Regex::new(&format!(r"(?m)^({starts}).*")).expect("the pattern is valid")
 });
+
+/// A file that a step left, and the end of what the step printed.
+pub struct Report<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+    pub output: &'a str,
+}
 
 /// One run of a test runner.
 pub struct Step {
@@ -63,7 +71,9 @@ struct Record<'a> {
 fn next_record<'a>(rest: &mut &'a [u8]) -> Option<Record<'a>> {
     let (head, after) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')?);
     let mut fields = str::from_utf8(head).ok()?.splitn(3, ' ');
-    let (kind, size, name) = (fields.next()?, fields.next()?.parse().ok()?, fields.next()?);
+    let kind = fields.next()?;
+    let size = fields.next()?.parse().ok()?;
+    let name = fields.next()?;
     let (body, after) = after[1..].split_at_checked(size)?;
     *rest = after;
     Some(Record { kind, name, body })
@@ -78,7 +88,8 @@ pub fn events(mut bytes: &[u8], read: impl Fn(&Report) -> Vec<Event>) -> Vec<Eve
             "started" => events.push(Event::Started),
             "finished" => events.push(Event::Finished),
             "step" => {
-                let (output, before) = (String::from_utf8_lossy(record.body), events.len());
+                let output = String::from_utf8_lossy(record.body);
+                let before = events.len();
                 while let Some(report) = records.next_if(|next| next.kind == "report") {
                     let text = String::from_utf8_lossy(report.body);
                     events.extend(read(&Report {
@@ -148,7 +159,9 @@ pub fn excerpt(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::{self, Outcome};
+    use crate::results::{
+        Outcome, {self},
+    };
 
     fn runs(bytes: &str) -> Vec<results::Run> {
         let passed = |report: &Report| vec![Event::test(report.text, Outcome::Passed, "")];

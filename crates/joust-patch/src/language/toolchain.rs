@@ -1,23 +1,17 @@
 //! Finds the real programs behind a language's names. A version manager's shims could not run in
 //! the sandbox.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    process::Command,
-    time::SystemTime,
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
 
 use fs_err as fs;
 use joust_core::{Error, Result};
 use joust_pack::process;
 use serde::{Deserialize, Serialize};
 
-use super::{Repository, project::Project};
-
-/// What version managers go by, besides the repository's own files.
-const CHOOSING: [&str; 7] =
-    ["PATH", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "GOROOT", "JAVA_HOME", "RBENV_VERSION", "GEM_PATH"];
+use super::Repository;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Toolchain {
@@ -32,25 +26,9 @@ pub struct Toolchain {
 }
 
 impl Toolchain {
-    pub fn find(repository: &Repository, project: &dyn Project) -> Result<Self> {
-        let Repository { cache, system, overrides, fixed, .. } = *repository;
-        let folder = fixed.checkout.join(project.folder());
-        let folder = if folder.is_dir() { folder } else { fixed.checkout.to_owned() };
-        let choosing = CHOOSING.map(|name| system.variable(name));
-        let key = (
-            super::suite::VERSION,
-            system,
-            &folder,
-            project.litter(),
-            project.recipe(),
-            overrides,
-            choosing,
-        );
-        let is_fresh =
-            |found: &Self| found.programs.iter().all(|(file, time)| modified(file) == *time);
-        cache.value("toolchains", &key, is_fresh, || {
-            project.toolchain(&Finder { repository, folder: &folder })
-        })
+    /// Whether every program is still the one that was found.
+    pub fn is_fresh(&self) -> bool {
+        self.programs.iter().all(|(file, time)| modified(file) == *time)
     }
 
     pub fn new(version: &str) -> Self {
@@ -93,7 +71,7 @@ fn modified(file: &Path) -> Option<SystemTime> {
 pub struct Finder<'a> {
     pub repository: &'a Repository<'a>,
     /// Programs are asked from here, as a repository can choose its toolchain's version.
-    folder: &'a Path,
+    pub folder: &'a Path,
 }
 
 impl Finder<'_> {

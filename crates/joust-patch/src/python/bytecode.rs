@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use joust_core::{Changes, Files, RelPath, Result};
 use joust_sandbox::{hand_over, tree};
 
-use crate::{context::regular_files, task::PatchTask};
+use crate::testbed::Testbed;
+use crate::tree::regular_files;
 
 const LAYER: &str = "layer";
 const TESTS: &str = "tests";
@@ -18,18 +19,18 @@ pub struct Bytecode(PathBuf);
 impl Bytecode {
     /// `run` runs `tests`, and gives what that wrote.
     pub fn cached(
-        task: &PatchTask,
+        bed: &Testbed,
         tests: &Changes,
         run: impl FnOnce() -> Result<Changes>,
     ) -> Result<Self> {
-        let key = (task.cache_key(), tests);
-        let folder = task.pack.shop.cache.folder("bytecode", &key, |folder| {
+        let key = (bed.cache_key(), tests);
+        let folder = bed.pack.shop.cache.folder("bytecode", &key, |folder| {
             let compiled = run()?.into_iter().filter_map(|(path, file)| Some((path, file?)));
             let (own, mut others): (Files, Files) = compiled
                 .filter(|(path, _)| source_of(path).is_some())
                 .partition(|(path, _)| source_of(path).is_some_and(|it| tests.contains_key(&it)));
             // A decoy was tried on the reference's fix, which an answer must not be able to import.
-            if *tests != task.hidden_tests()? {
+            if *tests != bed.hidden_tests()? {
                 others.clear();
             }
             tree::write_all(&folder.join(TESTS), &own)?;

@@ -1,7 +1,6 @@
 //! Python repositories: their interpreter, their packages and their test runner.
 
 mod bytecode;
-pub mod files;
 mod lock;
 mod recipe;
 mod requirements;
@@ -12,7 +11,8 @@ use joust_pack::python::Support;
 pub use joust_pack::python::{Environment, Interpreter, Packages};
 use serde::Serialize;
 
-pub use self::{recipe::Recipe, suite::PythonSuite};
+pub use self::recipe::Recipe;
+pub use self::suite::PythonSuite;
 
 /// joust's own Python, which starts agents and tests.
 pub static SUPPORT: Support = Support::new(&[
@@ -26,12 +26,12 @@ pub static SUPPORT: Support = Support::new(&[
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Runner {
+pub enum TestRunner {
     Pytest,
     Unittest,
 }
 
-impl Runner {
+impl TestRunner {
     /// The runner that a test command starts, and the arguments it gives it.
     pub fn of(command: &[String]) -> Result<(Self, Vec<String>)> {
         let words: Vec<_> =

@@ -1,20 +1,21 @@
 //! What a repository's tests need, worked out from its own files at the base commit.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use joust_core::{Error, File, Files, RelPath, Result, settings, text};
 use joust_sandbox::{Paths, tree};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use super::{
-    Packages, Runner,
-    lock::{self, Lock},
-    requirements::{self, Listed, normal},
+use super::lock::{
+    Lock, {self},
 };
-use crate::settings::Overrides;
+use super::requirements::{
+    RequirementSet, normal, {self},
+};
+use super::{Packages, TestRunner};
+use crate::overrides::Overrides;
 
 /// The first row that the project has any of is used.
 const GROUPS: [&[&str]; 2] = [&["test", "tests", "testing"], &["dev"]];
@@ -110,11 +111,9 @@ impl PyProject {
         fn named<'a, T>(groups: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
             groups.iter().find(|(key, _)| normal(key) == normal(name)).map(|(_, group)| group)
         }
-        let (items, extra, poetry) = (
-            named(&self.dependency_groups, name),
-            named(&self.project.optional_dependencies, name),
-            named(&self.tool.poetry.group, name),
-        );
+        let items = named(&self.dependency_groups, name);
+        let extra = named(&self.project.optional_dependencies, name);
+        let poetry = named(&self.tool.poetry.group, name);
         let mut wanted: Vec<_> = extra
             .into_iter()
             .flatten()
@@ -177,7 +176,7 @@ impl PyProject {
 }
 
 impl Recipe {
-    pub fn read(checkout: &Path, overrides: &Overrides, runner: Runner) -> Result<Self> {
+    pub fn read(checkout: &Path, overrides: &Overrides, runner: TestRunner) -> Result<Self> {
         let project: PyProject = read_toml(checkout, "pyproject.toml")?.unwrap_or_default();
         let lock: Option<Lock> = lock::FILES
             .iter()
@@ -196,7 +195,7 @@ impl Recipe {
                 .chain(test_file.clone())
                 .collect(),
         };
-        let mut listed = Listed::default();
+        let mut listed = RequirementSet::default();
         files.iter().try_for_each(|file| listed.read(checkout, file, false))?;
 
         let has = |name: &&&str| project.group(name).is_some();
@@ -223,7 +222,7 @@ impl Recipe {
             .filter(is_kept)
             .collect();
         wanted.extend(overrides.add.iter().cloned());
-        if runner == Runner::Pytest
+        if runner == TestRunner::Pytest
             && !wanted.iter().any(|line| requirements::name(line) == "pytest")
         {
             wanted.insert("pytest".to_owned());
@@ -286,7 +285,8 @@ mod tests {
         .unwrap();
         std::fs::write(folder.path().join("outside.txt"), "secret").unwrap();
         let Packages { wanted, pins, .. } =
-            Recipe::read(&checkout, &toml::from_str(overrides).unwrap(), Runner::Pytest)?.packages;
+            Recipe::read(&checkout, &toml::from_str(overrides).unwrap(), TestRunner::Pytest)?
+                .packages;
         Ok((wanted.into_iter().collect(), pins.into_iter().collect()))
     }
 

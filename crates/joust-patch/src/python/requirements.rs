@@ -25,7 +25,7 @@ pub fn extras(requirement: &str) -> impl Iterator<Item = String> {
 
 /// What some requirement files ask for, with the files they include.
 #[derive(Default)]
-pub struct Listed {
+pub struct RequirementSet {
     pub wanted: Vec<String>,
     pub pins: Vec<String>,
     /// From lines that install the project itself, such as `-e .[test]`.
@@ -33,7 +33,7 @@ pub struct Listed {
     seen: Vec<(PathBuf, bool)>,
 }
 
-impl Listed {
+impl RequirementSet {
     pub fn read(&mut self, checkout: &Path, file: &Path, as_pins: bool) -> Result<()> {
         let shown = file.strip_prefix(checkout).unwrap_or(file).display();
         let outside = || {

@@ -7,27 +7,26 @@ use joust_pack::{Cache, Data};
 use joust_sandbox::{Harvest, Job, Paths, Sandbox, System};
 use serde::Serialize;
 
-use super::{Environment, Interpreter, Recipe, Runner, bytecode::Bytecode};
-use crate::{
-    reach::Shown,
-    results,
-    settings::Overrides,
-    solve::{HowToTest, Kit},
-    suite::{MOST_RESULT_BYTES, Repeats, Suite, Tested, Testing},
-    task::PatchTask,
-};
+use super::bytecode::Bytecode;
+use super::{Environment, Interpreter, Recipe, TestRunner};
+use crate::kit::{HowToTest, Kit};
+use crate::overrides::Overrides;
+use crate::results;
+use crate::results::Repeats;
+use crate::suite::{MOST_RESULT_BYTES, Suite, SuiteOutput, TestContext, VisibleFolders};
+use crate::testbed::Testbed;
 
 const MOST_BYTECODE_BYTES: u64 = 256 << 20;
 
 pub struct PythonSuite {
-    runner: Runner,
+    runner: TestRunner,
     pub arguments: Vec<String>,
     recipe: Recipe,
     environment: Environment,
 }
 
 /// A run's bytecode.
-enum Compiled {
+enum RunBytecode {
     Layer(PathBuf),
     Wanted,
 }
@@ -35,7 +34,7 @@ enum Compiled {
 /// What `joust_tests.py` is told.
 #[derive(Serialize)]
 struct Plan<'a> {
-    runner: Runner,
+    runner: TestRunner,
     arguments: Vec<&'a String>,
     paths: Vec<PathBuf>,
     results: &'a PathBuf,
@@ -51,11 +50,12 @@ impl PythonSuite {
         overrides: &Overrides,
         command: &[String],
     ) -> Result<Self> {
-        let (runner, arguments) = Runner::of(command)?;
+        let (runner, arguments) = TestRunner::of(command)?;
         let key = (crate::VERSION, checkout, overrides, runner);
         let recipe =
             cache.value("recipes", &key, |_| true, || Recipe::read(checkout, overrides, runner))?;
-        let (chosen, requires) = (overrides.python.as_deref(), recipe.requires_python.as_deref());
+        let chosen = overrides.python.as_deref();
+        let requires = recipe.requires_python.as_deref();
         let python = Interpreter::find(cache, system, chosen, requires)?;
         let environment =
             Environment::build(cache, system, python, &recipe.packages, &super::SUPPORT)?;
@@ -64,28 +64,28 @@ impl PythonSuite {
 
     /// The bytecode of a run of `tests`, which are the hidden ones or a decoy of them. Unless it was
     /// kept from verifying, such a run is made now, without the reference's fix.
-    fn bytecode(&self, testing: &Testing, tests: &Changes) -> Result<Bytecode> {
-        let once = Testing { repeats: Repeats::ONCE, ..*testing };
-        Bytecode::cached(testing.task, tests, || {
-            Ok(self.run(&once, tests.clone(), Compiled::Wanted)?.1)
+    fn bytecode(&self, testing: &TestContext, tests: &Changes) -> Result<Bytecode> {
+        let once = TestContext { repeats: Repeats::ONCE, ..*testing };
+        Bytecode::cached(testing.bed, tests, || {
+            Ok(self.run(&once, tests.clone(), RunBytecode::Wanted)?.1)
         })
     }
 
     /// Also gives what the run wrote, if that is wanted.
     fn run(
         &self,
-        testing: &Testing,
+        testing: &TestContext,
         edits: Changes,
-        compiled: Compiled,
-    ) -> Result<(Tested, Changes)> {
-        let Testing { task, sandbox, repeats, .. } = *testing;
-        let site = sandbox.site_on(&task.system)?;
+        compiled: RunBytecode,
+    ) -> Result<(SuiteOutput, Changes)> {
+        let TestContext { bed, sandbox, repeats, .. } = *testing;
+        let site = sandbox.site_on(&bed.system)?;
         let paths = &site.paths;
         // gitminer's commands name every test file that the reference touches, even one it deletes.
         let is_deleted = |argument: &&String| {
             argument
                 .parse()
-                .is_ok_and(|path| edits.get(&path) == Some(&None) && task.protected.covers(&path))
+                .is_ok_and(|path| edits.get(&path) == Some(&None) && bed.protected.covers(&path))
         };
         let plan = Plan {
             runner: self.runner,
@@ -96,10 +96,10 @@ impl PythonSuite {
             repeat_seconds: Repeats::QUICK_SECONDS,
         };
         let mut env = self.environment.variables();
-        env.extend(task.overrides.env.clone());
+        env.extend(bed.overrides.env.clone());
         let (layer, is_wanted) = match compiled {
-            Compiled::Layer(layer) => (Some(layer), false),
-            Compiled::Wanted => (None, sandbox.is_confined()),
+            RunBytecode::Layer(layer) => (Some(layer), false),
+            RunBytecode::Wanted => (None, sandbox.is_confined()),
         };
         let job = Job {
             command: self.environment.command("joust_tests"),
@@ -112,9 +112,9 @@ impl PythonSuite {
                 bytes: MOST_BYTECODE_BYTES,
                 always: true,
             }),
-            layers: [task.checkout.clone()].into_iter().chain(layer).collect(),
+            layers: [bed.checkout.clone()].into_iter().chain(layer).collect(),
             edits,
-            tools: [self.environment.tools(), task.overrides.tools.clone()].concat(),
+            tools: [self.environment.tools(), bed.overrides.tools.clone()].concat(),
             hidden: self.environment.hidden(),
             limits: testing.job_limits(),
             result_bytes: MOST_RESULT_BYTES,
@@ -130,17 +130,17 @@ impl Suite for PythonSuite {
         self.environment.digest
     }
 
-    fn kit(&self, task: &PatchTask, _: &Sandbox, paths: &Paths) -> Result<Kit> {
+    fn kit(&self, bed: &Testbed, _: &Sandbox, paths: &Paths) -> Result<Kit> {
         let test_paths = self.recipe.import_paths(paths);
         let listed: Vec<_> = test_paths.iter().map(|path| path.to_string_lossy()).collect();
         let mut test_env = self.environment.variables();
         test_env.insert("PYTHONPATH".to_owned(), listed.join(":"));
         // Python takes bytecode for current after an edit of the same size in the same second.
         test_env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
-        test_env.extend(task.overrides.env.clone());
+        test_env.extend(bed.overrides.env.clone());
         Ok(Kit {
             how: HowToTest {
-                language: Some(task.language),
+                language: Some(bed.language),
                 test_cmd: ["python", "-m", self.runner.module()].map(str::to_owned).into(),
                 test_dir: Some(paths.workspace.clone()),
                 test_env,
@@ -148,36 +148,36 @@ impl Suite for PythonSuite {
                 test_paths,
             },
             inputs: self.recipe.metadata(),
-            tools: [self.environment.tools(), task.overrides.tools.clone()].concat(),
+            tools: [self.environment.tools(), bed.overrides.tools.clone()].concat(),
             hidden: self.environment.hidden(),
             ..Kit::default()
         })
     }
 
-    fn shown(&self, task: &PatchTask) -> Result<Shown> {
-        let folders = [self.environment.tools(), task.overrides.tools.clone()].concat();
-        Ok(Shown { folders, hidden: self.environment.hidden() })
+    fn shown(&self, bed: &Testbed) -> Result<VisibleFolders> {
+        let folders = [self.environment.tools(), bed.overrides.tools.clone()].concat();
+        Ok(VisibleFolders { folders, hidden: self.environment.hidden() })
     }
 
-    fn test(&self, testing: &Testing, mut edits: Changes) -> Result<Tested> {
+    fn test(&self, testing: &TestContext, mut edits: Changes) -> Result<SuiteOutput> {
         if !testing.sandbox.is_confined() {
-            return Ok(self.run(testing, edits, Compiled::Wanted)?.0);
+            return Ok(self.run(testing, edits, RunBytecode::Wanted)?.0);
         }
-        let hidden = testing.task.hidden_tests()?;
+        let hidden = testing.bed.hidden_tests()?;
         let real = self.bytecode(testing, &hidden)?;
         let mut compiled = real.tests()?;
         for (path, file) in self.bytecode(testing, &tests_in(&edits, &hidden))?.tests()? {
             compiled.entry(path).and_modify(|real| *real = file);
         }
         edits.extend(compiled);
-        Ok(self.run(testing, edits, Compiled::Layer(real.layer()))?.0)
+        Ok(self.run(testing, edits, RunBytecode::Layer(real.layer()))?.0)
     }
 
-    fn test_trusted(&self, testing: &Testing, edits: Changes) -> Result<Tested> {
-        let tests = tests_in(&edits, &testing.task.hidden_tests()?);
-        let (tested, written) = self.run(testing, edits, Compiled::Wanted)?;
+    fn test_trusted(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput> {
+        let tests = tests_in(&edits, &testing.bed.hidden_tests()?);
+        let (tested, written) = self.run(testing, edits, RunBytecode::Wanted)?;
         if testing.sandbox.is_confined() {
-            Bytecode::cached(testing.task, &tests, || Ok(written))?;
+            Bytecode::cached(testing.bed, &tests, || Ok(written))?;
         }
         Ok(tested)
     }

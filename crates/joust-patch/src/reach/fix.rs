@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::language::Tree;
+use crate::tree::Tree;
 
 /// Lines that vendoring rewrites, or that unrelated files share.
 const SKIPPED: [&str; 9] =

@@ -2,21 +2,19 @@
 
 mod fix;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    io::Read,
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::collections::{BTreeSet, HashMap};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use joust_core::{Digest, Result};
 use walkdir::WalkDir;
 
 use self::fix::FixedFile;
-use crate::{
-    language::{Language, Tree},
-    task::PatchTask,
-};
+use crate::language::Language;
+use crate::suite::{Suite, VisibleFolders};
+use crate::testbed::Testbed;
+use crate::tree::Tree;
 
 /// Changes whenever the same files could be judged another way.
 const VERSION: u32 = 1;
@@ -25,12 +23,6 @@ const ARCHIVES: [&str; 4] = ["whl", "egg", "zip", "jar"];
 const MOST_FILE_BYTES: u64 = 16 << 20;
 /// Folders whose children are packages.
 const PACKAGE_FOLDERS: [&str; 5] = ["site-packages", "node_modules", "vendor", "gems", "modules"];
-
-/// Host folders that a sandbox shows, and those within them that it shows empty.
-pub struct Shown {
-    pub folders: Vec<PathBuf>,
-    pub hidden: Vec<PathBuf>,
-}
 
 /// The files of the host's own folders, which many problems share, listed once.
 #[derive(Default)]
@@ -67,36 +59,36 @@ fn could_hold(language: Language, name: &str) -> bool {
         || (language == Language::Jvm && name.ends_with(".class"))
 }
 
-pub fn why_within_reach(task: &PatchTask) -> Result<Option<String>> {
-    let changes = task.fix()?;
-    let fixed = Tree::new(&task.checkout, &changes);
+pub fn why_within_reach(bed: &Testbed, suite: &dyn Suite) -> Result<Option<String>> {
+    let changes = bed.fix()?;
+    let fixed = Tree::new(&bed.checkout, &changes);
     let paths =
-        changes.keys().filter(|path| Language::of_file(path.as_str()) == Some(task.language));
+        changes.keys().filter(|path| Language::of_file(path.as_str()) == Some(bed.language));
     let fix = Vec::from_iter(paths.filter_map(|path| FixedFile::read(fixed, path.as_str())));
 
-    let agents = task.pack.agent_environment_on(&task.system)?;
-    let Shown { folders, mut hidden } = task.suite.shown(task)?;
+    let agents = bed.pack.agent_environment_on(&bed.system)?;
+    let VisibleFolders { folders, mut hidden } = suite.shown(bed)?;
     hidden.extend(agents.hidden());
     let folders = folders.into_iter().chain(agents.tools()).chain(["/usr".into()]);
-    let cache = &task.pack.shop.cache;
+    let cache = &bed.pack.shop.cache;
     // An image's own files are not the host's, and a few lines would be found in any system.
-    let searches_host = task.system.image().is_none() && fix.iter().any(FixedFile::is_distinctive);
+    let searches_host = bed.system.image().is_none() && fix.iter().any(FixedFile::is_distinctive);
     for folder in outermost(folders) {
-        let list = || Listing::of(&folder, task.language, &hidden);
+        let list = || Listing::of(&folder, bed.language, &hidden);
         let mut hosts = None;
         if !folder.starts_with(cache.root()) {
             if !searches_host {
                 continue;
             }
-            let mut listings = task.pack.listings.0.lock().unwrap_or_else(PoisonError::into_inner);
-            let listing = listings.entry((folder.clone(), task.language));
+            let mut listings = bed.pack.listings.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let listing = listings.entry((folder.clone(), bed.language));
             hosts = Some(listing.or_insert_with(|| list().into()).clone());
         }
         let contents = hosts.as_ref().map_or(agents.digest, |listing| listing.digest);
-        let key = (VERSION, task.cache_key(), &folder, contents);
+        let key = (VERSION, bed.cache_key(), &folder, contents);
         let search = || {
             let listing = hosts.unwrap_or_else(|| list().into());
-            Ok(listing.files.iter().find_map(|file| holder(file, task.language, &fix)))
+            Ok(listing.files.iter().find_map(|file| holder(file, bed.language, &fix)))
         };
         if let Some(file) = cache.value("reach", &key, |_| true, search)? {
             return Ok(Some(format!("its fix is within an agent's reach, in {}", describe(&file))));

@@ -1,6 +1,7 @@
 //! Counts the assertions that a change adds to tests, and takes from them.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use joust_quality::{Change, has_inline_tests};
 use regex::Regex;

@@ -1,9 +1,7 @@
 //! Measures an answer's diff beside the reference's. Nothing is run.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use joust_core::{Error, ErrorKind, File, RelPath, Result};
 use joust_pack::Data;
@@ -11,29 +9,30 @@ use joust_quality::{Change, Meter, Quality, rounded};
 use joust_sandbox::tree;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Scorer,
-    assertions::{self, Assertions},
+use super::Scorer;
+use super::assertions::{
+    Assertions, {self},
 };
-use crate::{Answer, PatchPack, diff, problem::PatchProblem, repo};
+use crate::problem::PatchProblem;
+use crate::{Answer, PatchPack, diff, repo};
 
 #[derive(Serialize, Deserialize)]
 pub struct Assessment {
-    pub answer: Measured,
-    pub reference: Measured,
+    pub answer: DiffMeasures,
+    pub reference: DiffMeasures,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Measured {
+pub struct DiffMeasures {
     pub quality: Quality,
-    pub(super) assertions: Assertions,
+    pub assertions: Assertions,
     /// The files that it changes, besides tests.
-    pub(super) sources: BTreeSet<RelPath>,
+    pub sources: BTreeSet<RelPath>,
 }
 
 /// A grade's evidence, with an assessment beside whatever the tests left in it.
 #[derive(Serialize, Deserialize)]
-struct Assessed {
+struct AssessedEvidence {
     assessment: Option<Assessment>,
     #[serde(flatten)]
     tests: serde_json::Map<String, serde_json::Value>,
@@ -42,11 +41,11 @@ struct Assessed {
 impl Assessment {
     /// The one that a grade was made from. Under the `resolved` score there is none.
     pub fn within(evidence: &Data) -> Result<Option<Self>> {
-        Ok(evidence.parse::<Assessed>()?.assessment)
+        Ok(evidence.parse::<AssessedEvidence>()?.assessment)
     }
 
     pub(super) fn added_to(self, evidence: &Data) -> Result<Data> {
-        Ok(Data::of(&Assessed { assessment: Some(self), tests: evidence.parse()? }))
+        Ok(Data::of(&AssessedEvidence { assessment: Some(self), tests: evidence.parse()? }))
     }
 
     /// From 0 to 30. Size alone raises quality, so padding must not carry it past the reference's.
@@ -64,7 +63,7 @@ impl Assessment {
 
     /// A sentence for each file that could not be measured.
     pub fn unscored(&self) -> Vec<String> {
-        let of = |whose: &str, measured: &Measured| {
+        let of = |whose: &str, measured: &DiffMeasures| {
             let files = measured.quality.unscored.iter();
             Vec::from_iter(files.map(|file| format!("{whose} {file}, and adds no quality")))
         };
@@ -85,7 +84,7 @@ impl PatchPack {
         base: &Path,
         answer: &Answer,
     ) -> Result<Option<Assessment>> {
-        let files = match Edited::read(&answer.diff, base) {
+        let files = match EditedFile::read(&answer.diff, base) {
             Err(error) if error.kind == ErrorKind::Input => return Ok(None),
             other => other?,
         };
@@ -97,11 +96,11 @@ impl PatchPack {
         &self,
         problem: &PatchProblem,
         base: &Path,
-    ) -> Result<Measured> {
+    ) -> Result<DiffMeasures> {
         let scorer = &self.scorer;
         let key = (scorer.key, scorer.saturation_of(problem), &problem.source, &problem.reference);
         let measure = || {
-            let measured = scorer.measure(problem, &Edited::reference(problem, base)?)?;
+            let measured = scorer.measure(problem, &EditedFile::reference(problem, base)?)?;
             refuse_unfinished(&measured.quality).map(|()| measured)
         };
         self.shop.cache.value("qualities", &key, |_| true, measure)
@@ -124,10 +123,10 @@ impl Scorer {
         own.filter(|scale| *scale > 0.0).unwrap_or(self.saturation)
     }
 
-    fn measure(&self, problem: &PatchProblem, files: &[Edited]) -> Result<Measured> {
-        let changes: Vec<_> = files.iter().map(Edited::change).collect();
+    fn measure(&self, problem: &PatchProblem, files: &[EditedFile]) -> Result<DiffMeasures> {
+        let changes: Vec<_> = files.iter().map(EditedFile::change).collect();
         let paths = files.iter().map(|file| file.path.clone());
-        Ok(Measured {
+        Ok(DiffMeasures {
             quality: Meter::new(&self.rules).measure(&changes, self.saturation_of(problem))?,
             assertions: Assertions::count(&changes),
             sources: paths.filter(|path| !assertions::is_test(path.as_str())).collect(),
@@ -136,14 +135,14 @@ impl Scorer {
 }
 
 /// One file of a diff, before and after.
-pub(super) struct Edited {
+pub(super) struct EditedFile {
     path: RelPath,
     old: Option<File>,
     new: Option<File>,
     moved: bool,
 }
 
-impl Edited {
+impl EditedFile {
     pub fn reference(problem: &PatchProblem, base: &Path) -> Result<Vec<Self>> {
         Self::read(&problem.reference, base).map_err(|error| match error.kind {
             ErrorKind::Input => error.about("the reference does not apply"),

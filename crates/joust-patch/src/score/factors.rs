@@ -47,3 +47,14 @@ pub fn efficiency(usage: &Usage, limits: &Limits) -> f64 {
         .map(|tokens| tokens.saturating_sub(FREE_TOKENS));
     rounded(1.0 - MOST_PENALTY * over.min(room) as f64 / room.max(1) as f64, 4)
 }
+
+/// The mean of `(quality, weight)` pairs, as gitminer states its oracle.
+pub fn oracle(references: impl IntoIterator<Item = (f64, f64)>) -> Option<f64> {
+    weighted_mean(references).map(|mean| rounded(mean, 2))
+}
+
+pub fn weighted_mean(values: impl IntoIterator<Item = (f64, f64)>) -> Option<f64> {
+    let add = |(sum, all), (value, weight)| (sum + value * weight, all + weight);
+    let (sum, all) = values.into_iter().fold((0.0, 0.0), add);
+    (all > 0.0).then(|| sum / all)
+}

@@ -2,27 +2,23 @@
 
 mod assertions;
 mod assess;
-mod factors;
+pub mod factors;
 mod parity;
-mod recorded;
-pub mod results;
 
 use std::path::{Path, PathBuf};
 
 use joust_core::{
     Digest, Error, ErrorKind, Grade, Limits, Metric, Result, Score, Usage, settings, text,
 };
-use joust_pack::Graded;
+use joust_pack::GradeOutput;
 use joust_quality::{Rules, SATURATION, Variant, Weights, rounded};
 use serde::Deserialize;
 
-pub(crate) use self::recorded::baselines;
-pub use self::{
-    assess::Assessment,
-    parity::{Compared, Rescorer},
-    recorded::{Recorded, oracle, weighted_mean},
-};
-use crate::{Answer, grade, task::PatchTask};
+pub use self::assess::Assessment;
+pub use self::factors::{oracle, weighted_mean};
+pub use self::parity::{ParityRow, Rescorer};
+use crate::testbed::Testbed;
+use crate::{Answer, grade};
 
 /// Changes whenever the same qualities and tests could give another score.
 const VERSION: u32 = 1;
@@ -32,11 +28,19 @@ const METRICS: [&str; 2] = ["quality", "reference_quality"];
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// `baseline` (the default, also spelt `gitminer`) is the scorer that made gitminer's
+    /// baselines. `validator` is the one that Gittensor pays by.
     variant: Variant,
-    /// Upstream's files, from the arena's folder, in place of joust's table.
+    /// The path, from the arena, of Gittensor's `token_weights.json`. It replaces that part of
+    /// joust's table.
     token_weights: Option<PathBuf>,
+    /// The same for `programming_languages.json`.
     programming_languages: Option<PathBuf>,
+    /// The scale at which the token score saturates. The default is 58, and a problem's own
+    /// `src_tok_saturation_scale` takes precedence.
     saturation: Option<f64>,
+    /// The processor time for one file: by default 5, or 2 for `validator`. A whole diff has five
+    /// times that.
     seconds: Option<u32>,
 }
 
@@ -78,7 +82,8 @@ impl Scorer {
         if let Some(file) = &settings.programming_languages {
             weights.read_files(&arena.join(file))?;
         }
-        let (variant, saturation) = (settings.variant, settings.saturation.unwrap_or(SATURATION));
+        let variant = settings.variant;
+        let saturation = settings.saturation.unwrap_or(SATURATION);
         let seconds = settings.seconds.unwrap_or(variant.seconds());
         settings::in_range("patch.quality.saturation", saturation, 1.0..=10_000.0)?;
         settings::in_range("patch.quality.seconds", seconds, 1..=60)?;
@@ -111,11 +116,11 @@ impl Scorer {
     }
 
     /// Why no answer to this problem could be scored, if none could.
-    pub(crate) fn refuses(&self, task: &PatchTask) -> Result<Option<String>> {
+    pub(crate) fn refuses(&self, bed: &Testbed) -> Result<Option<String>> {
         if self.is_resolved_only() {
             return Ok(None);
         }
-        match task.pack.measure_reference(&task.problem, &task.checkout) {
+        match bed.pack.measure_reference(&bed.problem, &bed.checkout) {
             Err(error) if error.kind == ErrorKind::Input => Ok(Some(error.with_fix())),
             other => other.map(|_| None),
         }
@@ -124,16 +129,16 @@ impl Scorer {
     /// A resolved answer keeps its lack of a reason, whatever it scores.
     pub(crate) fn score(
         &self,
-        task: &PatchTask,
+        bed: &Testbed,
         answer: &Answer,
-        tested: Graded,
-    ) -> Result<Graded> {
+        tested: GradeOutput,
+    ) -> Result<GradeOutput> {
         if self.is_resolved_only() {
             return Ok(tested);
         }
-        let Graded { mut grade, evidence, doubtful } = tested;
-        let Some(assessment) = task.pack.assess_in(&task.problem, &task.checkout, answer)? else {
-            return Ok(Graded { grade, evidence, doubtful });
+        let GradeOutput { mut grade, evidence, doubtful } = tested;
+        let Some(assessment) = bed.pack.assess_in(&bed.problem, &bed.checkout, answer)? else {
+            return Ok(GradeOutput { grade, evidence, doubtful });
         };
         let is_resolved = grade.reason.is_none();
         let score = match self.formula {
@@ -145,7 +150,7 @@ impl Scorer {
         let qualities = [assessment.earned(is_resolved), assessment.reference.quality.score];
         let qualities = qualities.map(|quality| Metric::try_from(quality).expect("it is 0 to 30"));
         grade.metrics.extend(METRICS.map(str::to_owned).into_iter().zip(qualities));
-        Ok(Graded { grade, evidence: assessment.added_to(&evidence)?, doubtful })
+        Ok(GradeOutput { grade, evidence: assessment.added_to(&evidence)?, doubtful })
     }
 
     pub fn charge(&self, mut grade: Grade, usage: &Usage, limits: &Limits) -> Grade {

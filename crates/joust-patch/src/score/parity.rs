@@ -1,28 +1,23 @@
 //! Scores references again, straight from their clones, to compare with what a pool recorded.
 
-use std::{
-    collections::BTreeMap,
-    io::{BufRead, BufReader, Read, Write},
-    path::Path,
-    process::{Child, ChildStdout, Stdio},
-};
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
 
 use joust_core::{Error, ErrorKind, File, Files, ProblemId, RelPath, Result};
 use joust_pack::Data;
-use joust_quality::{Meter, Quality, Unscored, rounded};
+use joust_quality::{Meter, Quality, UnscoredFile, rounded};
 use joust_sandbox::tree;
 use serde::Serialize;
 
-use super::assess::{Edited, refuse_unfinished};
-use crate::{
-    PatchPack, diff,
-    problem::{PatchProblem, Source},
-    repo,
-};
+use super::assess::{EditedFile, refuse_unfinished};
+use crate::problem::{PatchProblem, Source};
+use crate::{PatchPack, diff, repo};
 
 /// A reference's quality, beside the figures that its pool recorded.
 #[derive(Serialize)]
-pub struct Compared {
+pub struct ParityRow {
     pub id: ProblemId,
     /// Measured now, or else the baseline.
     pub quality: Option<f64>,
@@ -30,7 +25,7 @@ pub struct Compared {
     pub das_base_score: Option<f64>,
     pub source_token_score: Option<f64>,
     pub total_token_score: Option<f64>,
-    pub unscored: Vec<Unscored>,
+    pub unscored: Vec<UnscoredFile>,
     /// Why there is no quality.
     pub reason: Option<String>,
     /// The machine is to blame for that, and not the problem.
@@ -38,7 +33,7 @@ pub struct Compared {
     pub is_void: bool,
 }
 
-impl Compared {
+impl ParityRow {
     pub fn recorded(problem: &Data) -> Result<Self> {
         Ok(Self::of(&problem.parse()?))
     }
@@ -76,11 +71,11 @@ impl<'a> Rescorer<'a> {
         Self { pack, meter: Meter::new(&pack.scorer.rules), clone: None }
     }
 
-    pub fn compare(&mut self, problem: &Data) -> Result<Compared> {
+    pub fn compare(&mut self, problem: &Data) -> Result<ParityRow> {
         let problem = problem.parse()?;
-        let recorded = Compared::of(&problem);
+        let recorded = ParityRow::of(&problem);
         Ok(match self.measure(&problem) {
-            Ok(Quality { score, source, total, unscored }) => Compared {
+            Ok(Quality { score, source, total, unscored }) => ParityRow {
                 quality: Some(score),
                 source_token_score: Some(rounded(source, 2)),
                 total_token_score: Some(rounded(total, 2)),
@@ -88,7 +83,7 @@ impl<'a> Rescorer<'a> {
                 reason: None,
                 ..recorded
             },
-            Err(error) => Compared {
+            Err(error) => ParityRow {
                 quality: None,
                 reason: Some(error.with_fix()),
                 is_void: error.kind == ErrorKind::Machine,
@@ -108,8 +103,8 @@ impl<'a> Rescorer<'a> {
             }
             other => repo::checkout(&self.pack.shop.cache, other)?,
         };
-        let files = Edited::reference(problem, &base)?;
-        let changes: Vec<_> = files.iter().map(Edited::change).collect();
+        let files = EditedFile::reference(problem, &base)?;
+        let changes: Vec<_> = files.iter().map(EditedFile::change).collect();
         let quality = self.meter.measure(&changes, self.pack.scorer.saturation_of(problem))?;
         refuse_unfinished(&quality).map(|()| quality)
     }

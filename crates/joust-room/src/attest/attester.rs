@@ -1,11 +1,15 @@
 //! Where a room gets its sealing key and its quotes.
 
-use std::{io::Read, path::Path, time::Duration};
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
 
 use joust_core::{Digest, Error, Result};
-use reqwest::{blocking::Client, header::CONTENT_TYPE};
+use reqwest::blocking::Client;
+use reqwest::header::CONTENT_TYPE;
 use ring::signature::Ed25519KeyPair;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Quote, development};
@@ -22,8 +26,8 @@ pub enum Attester {
 
 impl Attester {
     pub fn guest(socket: &Path) -> Result<Self> {
-        joust_gateway::install_cryptography();
-        let client = Client::builder().unix_socket(socket).tls_certs_only([]).timeout(PATIENCE);
+        let url = "http://localhost".parse().expect("it is an address");
+        let client = joust_http::client::blocking(&url).unix_socket(socket).timeout(PATIENCE);
         client.build().map(Self::Guest).map_err(|_| failed("cannot be reached"))
     }
 
@@ -31,15 +35,15 @@ impl Attester {
         matches!(self, Self::Guest(_))
     }
 
-    pub(crate) fn sealing_key(&self) -> Result<Digest> {
+    pub(crate) fn sealing_key(&self, path: &str) -> Result<Digest> {
         #[derive(Deserialize)]
-        struct Derived {
+        struct DerivedKey {
             key: Digest,
         }
         match self {
             Self::Guest(guest) => {
-                let asked = json!({ "path": "kata/sealing", "purpose": "" });
-                post(guest, "GetKey", &asked).map(|Derived { key }| key)
+                let asked = json!({ "path": path, "purpose": "" });
+                post(guest, "GetKey", &asked).map(|DerivedKey { key }| key)
             }
             Self::Development(secret) => Ok(Digest::of_json(&(secret, "sealing"))),
         }

@@ -1,10 +1,11 @@
 //! An Intel TDX quote, and the collateral that ties it to Intel's root.
 
-use std::{io::Read, path::Path};
+use std::path::Path;
 
-use dcap_qvl::{QuoteCollateralV3, quote::Report};
+use dcap_qvl::QuoteCollateralV3;
+use dcap_qvl::quote::Report;
 use fs_err as fs;
-use joust_core::{Digest, Error, Result, text};
+use joust_core::{Digest, Error, Result, capped, text};
 use serde::{Deserialize, Serialize};
 
 /// Real ones have about 5 KB.
@@ -47,13 +48,9 @@ pub struct Claims {
 }
 
 fn read(path: &Path, fix: &str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = fs::File::open(path)
-        .and_then(|file| file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes));
-    match read.map_err(|error| Error::missing(error.to_string(), fix))? as u64 {
-        ..=MOST_FILE_BYTES => Ok(bytes),
-        _ => Err(Error::input("over the size limit of 4 MB", fix).about(path.display())),
-    }
+    let file = fs::File::open(path).map_err(|error| Error::missing(error.to_string(), fix))?;
+    capped::read(file, 0, MOST_FILE_BYTES, fix)
+        .map_err(|error| Error::input(error.message, fix).about(path.display()))
 }
 
 impl Collateral {

@@ -3,15 +3,17 @@
 mod http;
 mod routes;
 
-use std::{path::PathBuf, sync::OnceLock};
+use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use joust_core::{Bundle, Digest, Doubt, Result, Usage};
 use joust_gateway::{Key, Share};
 
-use crate::{
-    Artifacts, Details, Ending, KeyFault, Secret, Subject, attest::Attester, nonces::Nonces,
-    seal::Opener,
-};
+use crate::attest::Attester;
+use crate::labels::Labels;
+use crate::nonces::Nonces;
+use crate::seal::SealingKey;
+use crate::{Artifacts, Details, Ending, KeyFault, Secret, Subject};
 
 /// What runs trials in a room. An error of the kind `Input` is told to the caller, and no other is.
 pub trait Solver: Send + Sync {
@@ -19,9 +21,9 @@ pub trait Solver: Send + Sync {
     fn terms(&self, subject: &Subject, bundle: &Bundle) -> Result<Terms>;
 
     /// For the original's route, which names a problem of the room's own pool.
-    fn pose(&self, problem: &str, bundle: &Bundle) -> Result<Posed>;
+    fn pose(&self, problem: &str, bundle: &Bundle) -> Result<PosedProblem>;
 
-    fn solve(&self, work: Work) -> Result<Worked>;
+    fn solve(&self, work: Work) -> Result<WorkResult>;
 
     /// Takes what callers are not told.
     fn log(&self, failure: &str);
@@ -32,7 +34,7 @@ pub struct Terms {
     pub contestants_pay: bool,
 }
 
-pub struct Posed {
+pub struct PosedProblem {
     pub subject: Subject,
     pub problem: Vec<u8>,
 }
@@ -46,7 +48,7 @@ pub struct Work<'a> {
     pub share: Option<Share>,
 }
 
-pub struct Worked {
+pub struct WorkResult {
     pub ending: Ending,
     pub agent_environment: Digest,
     pub usage: Usage,
@@ -57,7 +59,7 @@ pub struct Worked {
     pub artifacts: Artifacts,
 }
 
-impl Worked {
+impl WorkResult {
     pub fn key_failed(fault: KeyFault) -> Self {
         let mut artifacts = Artifacts::default();
         [Details::EXCHANGES, Details::LOG]
@@ -76,8 +78,9 @@ impl Worked {
 }
 
 pub struct Room {
+    labels: &'static Labels,
     attester: Attester,
-    opener: Opener,
+    sealing_key: SealingKey,
     secret: Option<Secret>,
     nonces: Nonces,
     solver: Box<dyn Solver>,
@@ -88,12 +91,22 @@ pub struct Room {
 impl Room {
     /// Without a secret it gives its public key, and runs nothing.
     pub fn new(
+        labels: &'static Labels,
         attester: Attester,
         secret: Option<Secret>,
         nonces: PathBuf,
         solver: Box<dyn Solver>,
     ) -> Result<Self> {
-        let (opener, nonces) = (Opener::new(&attester.sealing_key()?)?, Nonces::open(nonces)?);
-        Ok(Self { attester, opener, secret, nonces, solver, published: OnceLock::new() })
+        let sealing_key = SealingKey::new(&attester.sealing_key(labels.key_path)?)?;
+        let nonces = Nonces::open(nonces)?;
+        Ok(Self {
+            labels,
+            attester,
+            sealing_key,
+            secret,
+            nonces,
+            solver,
+            published: OnceLock::new(),
+        })
     }
 }

@@ -5,12 +5,10 @@ use joust_gateway::Share;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Posed, Room, Work, Worked};
-use crate::{
-    Details, Ending, KeyFault, Statement, Subject, archive, binding, original,
-    signing::Window,
-    wire::{self, Published, Reply, Ticket},
-};
+use super::{PosedProblem, Room, Work, WorkResult};
+use crate::signing::Window;
+use crate::wire::{PublicKeyReply, Reply, Ticket};
+use crate::{Details, Ending, KeyFault, Statement, Subject, archive, original, wire};
 
 pub enum Refusal {
     Said(u16, String),
@@ -42,9 +40,12 @@ impl Room {
         if let Some(published) = self.published.get() {
             return Ok(published.clone());
         }
-        let pubkey = self.opener.public().to_vec();
-        let quote = self.attester.quote(&wire::pubkey_report_data(&pubkey))?;
-        Ok(self.published.get_or_init(|| json!(Published { pubkey, quote }).to_string()).clone())
+        let pubkey = self.sealing_key.public().to_vec();
+        let quote = self.attester.quote(&self.labels.pubkey_report_data(&pubkey))?;
+        Ok(self
+            .published
+            .get_or_init(|| json!(PublicKeyReply { pubkey, quote }).to_string())
+            .clone())
     }
 
     pub(super) fn authenticate<T: DeserializeOwned>(
@@ -83,7 +84,7 @@ impl Room {
             return Err(bad("the bundle or the sealed key is not the one that the subject names"));
         }
         let asked = Digest::of(&problem.0);
-        let Worked { ending, agent_environment, usage, fault, doubt, rest, artifacts } =
+        let WorkResult { ending, agent_environment, usage, fault, doubt, rest, artifacts } =
             self.work(&subject, (problem.0, &bundle), (sealed_key.as_deref(), share))?;
         let details = Details {
             salt: crate::random(),
@@ -103,10 +104,10 @@ impl Room {
 
     pub(super) fn run(&self, request: &original::Request) -> Outcome {
         let bundle = archive::unpack(&request.bundle, archive::ORIGINAL).map_err(bad)?;
-        if binding(&bundle) != request.bundle_sha256 {
+        if self.labels.binding(&bundle) != request.bundle_sha256 {
             return Err(bad("`bundle_sha256` is not the bundle's binding"));
         }
-        let Posed { subject, problem } = self.solver.pose(&request.project_key, &bundle)?;
+        let PosedProblem { subject, problem } = self.solver.pose(&request.project_key, &bundle)?;
         let sealed_key =
             self.solver.terms(&subject, &bundle)?.contestants_pay.then_some(&*request.sealed_key);
         let worked = self.work(&subject, (problem, &bundle), (sealed_key, None))?;
@@ -122,14 +123,14 @@ impl Room {
         subject: &Subject,
         (problem, bundle): (Vec<u8>, &Bundle),
         (sealed_key, share): (Option<&str>, Option<Share>),
-    ) -> Outcome<Worked> {
+    ) -> Outcome<WorkResult> {
         let provider = self.solver.terms(subject, bundle)?.provider;
         let key = match sealed_key
-            .map(|sealed| self.opener.open(sealed, &provider, bundle))
+            .map(|sealed| self.sealing_key.open(sealed, &provider, self.labels.binding(bundle)))
             .transpose()
         {
             Ok(key) => key,
-            Err(fault) => return Ok(Worked::key_failed(fault)),
+            Err(fault) => return Ok(WorkResult::key_failed(fault)),
         };
         let work = Work { subject, problem, bundle: bundle.without_sealed_key(), key, share };
         self.solver.solve(work).map_err(|error| Refusal::Failed(error.with_fix()))
@@ -139,7 +140,7 @@ impl Room {
     fn as_the_original(
         &self,
         subject: &Subject,
-        worked: &Worked,
+        worked: &WorkResult,
         window: &Window,
     ) -> (Value, Value) {
         let answer = worked.artifacts.get(Details::ANSWER).map(serde_json::from_slice::<Value>);
@@ -158,11 +159,9 @@ impl Room {
             joust_gateway::refusals(worked.artifacts.get(Details::EXCHANGES).unwrap_or_default());
         let bad_requests = refused.iter().filter(|&&status| status == 400).count();
         let failed = |fault| u32::from(worked.ending == Ending::KeyFailed(fault));
-        let (unpaid, rejected, throttled) = (
-            failed(KeyFault::OutOfCredit),
-            failed(KeyFault::Rejected),
-            failed(KeyFault::Throttled),
-        );
+        let unpaid = failed(KeyFault::OutOfCredit);
+        let rejected = failed(KeyFault::Rejected);
+        let throttled = failed(KeyFault::Throttled);
         let usage = worked.usage;
         let provenance = json!({
             "job_id": hex::encode(&window.nonce),

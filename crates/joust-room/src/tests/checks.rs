@@ -4,10 +4,8 @@ use ring::digest::{SHA384, digest};
 use serde_json::json;
 
 use super::*;
-use crate::{
-    Artifacts, Details,
-    attest::{Attester, Claims, KeyProvider, Policy, Register, TcbStatus},
-};
+use crate::attest::{Attester, Claims, KeyProvider, Policy, Register, TcbStatus};
+use crate::{Artifacts, Details};
 
 const JULY_2025: i64 = 1_751_328_000;
 const OCTOBER_2026: i64 = 1_792_454_400;
@@ -40,15 +38,16 @@ impl Booted {
     }
 
     fn log(&mut self, events: &[(&str, &[u8])]) {
-        let (mut register, mut log) = (vec![0; 48], Vec::new());
+        let mut register = vec![0; 48];
+        let mut log = Vec::new();
         for (name, payload) in events {
             let event =
                 digest(&SHA384, &[&[1, 0, 0, 8, b':'], name.as_bytes(), b":", payload].concat());
             register = digest(&SHA384, &[&register, event.as_ref()].concat()).as_ref().into();
             log.push(json!({ "imr": 3, "digest": "", "event": name, "event_payload": hex::encode(payload) }));
         }
-        (self.claims.rtmr3, self.log) =
-            (Register(register.try_into().unwrap()), json!(log).to_string());
+        self.claims.rtmr3 = Register(register.try_into().unwrap());
+        self.log = json!(log).to_string();
     }
 
     fn refusal(&self) -> String {
@@ -77,8 +76,8 @@ fn check_1_a_quote_must_verify_to_intels_root_as_of_its_time() {
     let mut flipped = quote.clone();
     flipped.quote[568] ^= 1;
     says(refusal(&flipped, Some(&collateral), JULY_2025), "signature");
-    let (sgx, (outdated, its)) =
-        (sample("sgx_quote").unwrap(), sample("tdx_quote_outdated").unwrap());
+    let sgx = sample("sgx_quote").unwrap();
+    let (outdated, its) = sample("tdx_quote_outdated").unwrap();
     says(refusal(&sgx.0, Some(&sgx.1), JULY_2025), "not from a TDX machine");
     says(refusal(&outdated, Some(&its), 1_772_323_200), "TCB level");
 }
@@ -117,8 +116,9 @@ fn check_4_its_compose_hash_and_key_provider_must_be_approved_and_from_its_boot(
         change(&mut booted);
         booted.refusal()
     };
-    let (own, provider, ready) =
-        (("compose-hash", &hash[..]), ("key-provider", PROVIDER), ("system-ready", &[][..]));
+    let own = ("compose-hash", &hash[..]);
+    let provider = ("key-provider", PROVIDER);
+    let ready = ("system-ready", &[][..]);
     let other = ("compose-hash", &[7; 32][..]);
     says(after(&|it| it.policy.compose_hashes.clear()), "compose_hashes");
     says(after(&|it| it.policy.key_provider = None), "key_provider");
@@ -159,7 +159,8 @@ fn check_6_its_artifacts_must_be_those_that_it_quotes() {
         named.iter().for_each(|(name, text)| artifacts.insert(name, text.as_bytes().into()));
         artifacts
     };
-    let (hash, quoted) = (Digest([0; 32]), artifacts(&[("answer", "a"), ("log", "b")]));
+    let hash = Digest([0; 32]);
+    let quoted = artifacts(&[("answer", "a"), ("log", "b")]);
     let details = Details {
         salt: hash,
         problem: hash,

@@ -2,20 +2,17 @@
 
 use std::io::Read;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use flate2::{
-    Compression,
-    read::{GzDecoder, GzEncoder},
-};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder};
 use joust_testkit::fuzz;
 use serde_json::json;
 
 use super::*;
-use crate::{
-    archive::{ORIGINAL, pack, unpack},
-    attest::{Attester, Boot, Register},
-    original, seal, wire,
-};
+use crate::archive::{ORIGINAL, pack, unpack};
+use crate::attest::{Attester, Boot, Register};
+use crate::{original, seal, wire};
 
 fn wrapped(tar: impl Read) -> String {
     let mut packed = Vec::new();
@@ -77,10 +74,15 @@ fn a_damaged_archive_gives_an_error_or_a_bundle_within_its_limits() {
 
 #[test]
 fn a_damaged_sealed_key_never_opens() {
-    let (opener, bundle) = (opener(), bundle());
-    let sealed = hex::decode(seal(&opener.public(), "acme", "key", &bundle).unwrap()).unwrap();
+    let sealing_key = sealing_key();
+    let bundle = bundle();
+    let sealed =
+        hex::decode(seal(&LABELS, &sealing_key.public(), "acme", "key", &bundle).unwrap()).unwrap();
     fuzz(&[&sealed], 60, |damaged| {
-        assert_eq!(opener.open(&hex::encode(damaged), "acme", &bundle).is_ok(), damaged == sealed);
+        assert_eq!(
+            sealing_key.open(&hex::encode(damaged), "acme", LABELS.binding(&bundle)).is_ok(),
+            damaged == sealed
+        );
     });
 }
 
@@ -88,8 +90,8 @@ fn a_damaged_sealed_key_never_opens() {
 fn a_damaged_quote_or_event_log_vouches_for_nothing_new() {
     let mut policy = crate::Settings::default().policy();
     policy.allow_unattested = true;
-    let (data, bare) =
-        (Digest([2; 32]), |bytes: &[u8]| Quote { quote: bytes.into(), event_log: String::new() });
+    let data = Digest([2; 32]);
+    let bare = |bytes: &[u8]| Quote { quote: bytes.into(), event_log: String::new() };
     let own = Attester::Development(data).quote(&data).unwrap().quote;
     fuzz(&[&own], 300, |damaged| {
         assert_eq!(policy.check(&bare(damaged), (None, 0), &data).is_ok(), damaged == own);

@@ -2,17 +2,24 @@ mod checks;
 mod damaged;
 mod vectors;
 
-use std::{io::Write, path::PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
 use joust_core::{Bundle, Digest};
 
-use crate::{
-    attest::{Collateral, Quote},
-    seal::Opener,
+use crate::Labels;
+use crate::attest::{Collateral, Quote};
+use crate::seal::SealingKey;
+
+const LABELS: Labels = Labels {
+    signature_header: "x-signature",
+    key_path: "key",
+    binding: "bundle:",
+    public_key: "public key:",
 };
 
-fn opener() -> Opener {
-    Opener::new(&Digest([1; 32])).unwrap()
+fn sealing_key() -> SealingKey {
+    SealingKey::new(&Digest([1; 32])).unwrap()
 }
 
 fn bundle() -> Bundle {

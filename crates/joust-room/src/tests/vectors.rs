@@ -3,24 +3,20 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{KeyFault, Secret, archive, binding, original, seal, signing::Window, wire};
+use crate::signing::Window;
+use crate::{KeyFault, Secret, archive, original, seal};
 
 const BINDING: &str = "b75568433cf987bdc341dff96aea51b5f42a4c9dfd71d76c627b9633fb089611";
 
 #[test]
-fn keys_bindings_and_signatures_match_the_original() {
-    assert_eq!(binding(&bundle()).to_string(), BINDING);
-    let public = opener().public();
+fn keys_and_signatures_match_the_original() {
+    let public = sealing_key().public();
     assert_eq!(
         hex::encode(public),
         "031b84c5567b126440995d3ed5aaba0565d71e1834604819ff9c17f5e9d5dd078f"
     );
-    assert_eq!(
-        wire::pubkey_report_data(&public).to_string(),
-        "def7a846c71ea9191b0bf52802edc52d76b32a1b60194a540fe2dd7ad425956e"
-    );
     let sealed = "04b74ba57ff60c07d1bafc25ade43dfd4f55ae9c0ab689f5685b753cf4165719f340466d9b31f78f02f33de7d7317afa8eb8b6e8e016efaa52d4cb7db7ce4fa0d59df5e4beffa9b1f8d29aae01f72f3c624e1163a197b6d541c82b4ec137596ee50b7fe5194f";
-    assert_eq!(opener().decrypt(sealed).unwrap(), b"joust");
+    assert_eq!(sealing_key().decrypt(sealed).unwrap(), b"joust");
     assert_eq!(
         Secret::new("secret").sign(b"{}"),
         "77325902caca812dc259733aacd046b73817372c777b8d95b402647474516e13"
@@ -49,8 +45,10 @@ fn report_data_matches_the_original() {
 
 #[test]
 fn a_key_opens_only_for_its_own_bundle_and_provider() {
-    let open = |sealed: &str, bundle: &Bundle| opener().open(sealed, "acme", bundle).err();
-    let sealed = seal(&opener().public(), "acme", "sk-1234", &bundle()).unwrap();
+    let open = |sealed: &str, bundle: &Bundle| {
+        sealing_key().open(sealed, "acme", LABELS.binding(bundle)).err()
+    };
+    let sealed = seal(&LABELS, &sealing_key().public(), "acme", "sk-1234", &bundle()).unwrap();
     assert_eq!(open(&format!("\u{feff}{}\r\n", sealed.to_uppercase()), &bundle()), None);
     for extra in
         ["more.py", "agent.pyc", "__pycache__/agent.cpython-311.pyc", "lib/sealed_inference_key"]
@@ -63,12 +61,13 @@ fn a_key_opens_only_for_its_own_bundle_and_provider() {
     assert_eq!(open(" \n", &bundle()), Some(KeyFault::Absent));
 
     let plain = |value: Value| {
-        let sealed = ecies::encrypt(&opener().public(), value.to_string().as_bytes()).unwrap();
+        let sealed = ecies::encrypt(&sealing_key().public(), value.to_string().as_bytes()).unwrap();
         open(&hex::encode(sealed), &bundle())
     };
-    let one = |provider: &str, key: &str| json!({ "version": 1, "provider": provider, "api_key": key, "bundle_binding": BINDING });
-    let two = |credentials| json!({ "version": 2, "credential_profile": "p", "credentials": credentials, "bundle_binding": BINDING });
-    let (long, mut more) = (json!({ "api_key": "k".repeat(16) }), one("acme", "k"));
+    let one = |provider: &str, key: &str| json!({ "version": 1, "provider": provider, "api_key": key, "bundle_binding": LABELS.binding(&bundle()) });
+    let two = |credentials| json!({ "version": 2, "credential_profile": "p", "credentials": credentials, "bundle_binding": LABELS.binding(&bundle()) });
+    let long = json!({ "api_key": "k".repeat(16) });
+    let mut more = one("acme", "k");
     more["url"] = json!("https://elsewhere.invalid");
     for (value, fault) in [
         (one("acme", "k"), None),

@@ -1,20 +1,16 @@
 //! Runs a job in a container. `python/job.py` is the other side.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use joust_core::{File, Result};
 use serde::Serialize;
 
-use super::{
-    Image, PROFILE,
-    relay::{MOST_LINES, Relay},
-    running::{PRIVATE, Running, mount},
-    wire::{Kind, Said, Teller, Told},
-};
+use super::relay::{MOST_LINES, Relay};
+use super::running::{PRIVATE, RunningContainer, mount};
+use super::wire::{ContainerInput, GuestMessage, HostMessage, Kind};
+use super::{Image, PROFILE};
 use crate::{Clock, End, Harvest, Job, Outcome, Outside, Paths, Workspace, harvest, tree};
 
 /// The supervisor shares the job's cgroup, so that is given this much more.
@@ -78,11 +74,11 @@ impl Image {
             harvest: &job.harvest,
             bytes_a_path: harvest::BYTES_A_PATH,
         };
-        let mut running = Running::start(self, self.flags(&plan, job)?)?;
-        running.teller.tell(&plan, &[]);
-        furnish(&running.teller, job);
+        let mut running = RunningContainer::start(self, self.flags(&plan, job)?)?;
+        running.container_input.tell(&plan, &[]);
+        furnish(&running.container_input, job);
         match running.hear(START) {
-            Ok(Some((Said::Started, _))) => supervise(&mut running, job, outside),
+            Ok(Some((GuestMessage::Started, _))) => supervise(&mut running, job, outside),
             Ok(_) => Err(self.cannot_start("it did not answer")),
             Err(why) => Err(self.cannot_start(&why)),
         }
@@ -125,25 +121,33 @@ fn furnished_mb(job: &Job, copy: bool) -> u64 {
     sizes.map(|size| size + PAGE_BYTES).sum::<u64>().div_ceil(1 << 20)
 }
 
-fn furnish(teller: &Teller, job: &Job) {
+fn furnish(container_input: &ContainerInput, job: &Job) {
     for (path, file) in &job.inputs {
-        teller.tell(&Told::Input { path: path.as_str(), file: Kind::of(Some(file)) }, file.bytes());
+        container_input.tell(
+            &HostMessage::Input { path: path.as_str(), file: Kind::of(Some(file)) },
+            file.bytes(),
+        );
     }
     // Deletions first, so that a file can take the place of a folder.
     let (deleted, written): (Vec<_>, Vec<_>) =
         job.edits.iter().partition(|(_, file)| file.is_none());
     for (path, file) in deleted.into_iter().chain(written) {
-        let (path, bytes) = (path.as_str(), file.as_ref().map(File::bytes));
+        let path = path.as_str();
+        let bytes = file.as_ref().map(File::bytes);
         let modified = bytes.map(|bytes| tree::stamp(bytes).as_secs());
-        let edit = Told::Edit { path, file: Kind::of(file.as_ref()), modified };
-        teller.tell(&edit, bytes.unwrap_or_default());
+        let edit = HostMessage::Edit { path, file: Kind::of(file.as_ref()), modified };
+        container_input.tell(&edit, bytes.unwrap_or_default());
     }
-    teller.tell(&Told::Start, &job.stdin);
+    container_input.tell(&HostMessage::Start, &job.stdin);
 }
 
-fn supervise(running: &mut Running, job: &Job, outside: Option<&dyn Outside>) -> Result<Outcome> {
+fn supervise(
+    running: &mut RunningContainer,
+    job: &Job,
+    outside: Option<&dyn Outside>,
+) -> Result<Outcome> {
     let clock = Clock::start(&job.limits, outside);
-    let mut relay = outside.map(|outside| Relay::new(outside, running.teller.clone()));
+    let mut relay = outside.map(|outside| Relay::new(outside, running.container_input.clone()));
     let mut outcome = Outcome::empty(End::Stopped, Vec::new());
     let mut stopped: Option<(End, Instant)> = None;
     let end = loop {
@@ -152,8 +156,8 @@ fn supervise(running: &mut Running, job: &Job, outside: Option<&dyn Outside>) ->
             (Some(_), _) => GRACE,
             (None, Ok(wait)) => wait,
             (None, Err(end)) => {
-                let teller = running.teller.clone();
-                std::thread::spawn(move || teller.tell(&Told::Stop, &[]));
+                let container_input = running.container_input.clone();
+                std::thread::spawn(move || container_input.tell(&HostMessage::Stop, &[]));
                 stopped = Some((end, Instant::now()));
                 continue;
             }
@@ -164,17 +168,17 @@ fn supervise(running: &mut Running, job: &Job, outside: Option<&dyn Outside>) ->
             Err(why) => break End::Lost(why),
         };
         match (said, &mut relay) {
-            (Said::Log, _) => outcome.log.extend(body),
-            (Said::Result, _) => outcome.result = Some(body),
-            (Said::Change { path, file }, _) => {
+            (GuestMessage::Log, _) => outcome.log.extend(body),
+            (GuestMessage::Result, _) => outcome.result = Some(body),
+            (GuestMessage::Change { path, file }, _) => {
                 outcome.changes.extend(path.parse().ok().map(|path| (path, file.with(body))));
             }
-            (Said::Ended { end: end @ End::Over(_) }, _) => break end,
-            (Said::Ended { end }, _) => break stopped.map_or(end, |(why, _)| why),
-            (Said::Opened { line }, Some(relay)) => relay.open(line)?,
-            (Said::Piece { line }, Some(relay)) => relay.piece(line, body),
-            (Said::Taken { line }, Some(relay)) => relay.taken(line),
-            (Said::Closed { line }, Some(relay)) => relay.close(line),
+            (GuestMessage::Ended { end: end @ End::Over(_) }, _) => break end,
+            (GuestMessage::Ended { end }, _) => break stopped.map_or(end, |(why, _)| why),
+            (GuestMessage::Opened { line }, Some(relay)) => relay.open(line)?,
+            (GuestMessage::Piece { line }, Some(relay)) => relay.piece(line, body),
+            (GuestMessage::Taken { line }, Some(relay)) => relay.taken(line),
+            (GuestMessage::Closed { line }, Some(relay)) => relay.close(line),
             _ => break End::Lost("it spoke out of turn".to_owned()),
         }
     };

@@ -11,11 +11,9 @@ mod running;
 mod seccomp;
 mod wire;
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use fs_err as fs;
 use joust_core::{Digest, Error, Result, text};
@@ -70,7 +68,7 @@ pub struct Image {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-struct Inspected {
+struct ImageInspection {
     id: String,
     config: Option<ImageConfig>,
 }
@@ -95,8 +93,9 @@ impl Image {
         let engine = Engine::find(settings.engine)?;
         let mut inspect = Command::new(&engine.program);
         let output = inspect.args(["image", "inspect", name]).stdin(Stdio::null()).output()?;
-        let (said, engine_name) = (String::from_utf8_lossy(&output.stderr), engine.name);
-        let Ok([found]) = serde_json::from_slice::<[Inspected; 1]>(&output.stdout) else {
+        let said = String::from_utf8_lossy(&output.stderr);
+        let engine_name = engine.name;
+        let Ok([found]) = serde_json::from_slice::<[ImageInspection; 1]>(&output.stdout) else {
             let lower = said.to_lowercase();
             return Err(if lower.contains("no such image") || lower.contains("image not known") {
                 Error::machine(

@@ -1,25 +1,21 @@
 //! Runs one of the operator's own commands in an image, with the network. `python/prepare.py` is
 //! the other side.
 
-use std::{
-    collections::BTreeMap,
-    env,
-    ffi::OsStr,
-    io::{self, ErrorKind},
-    os::unix::process::ExitStatusExt,
-    path::Path,
-    process::{Command, ExitStatus, Output},
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsStr;
+use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Output};
+use std::time::Duration;
 
 use joust_core::Error;
 use serde::Serialize;
 
-use super::{
-    Image,
-    running::{PRIVATE, Running, mount},
-    wire::Said,
-};
+use super::Image;
+use super::running::{PRIVATE, RunningContainer, mount};
+use super::wire::GuestMessage;
 use crate::End;
 
 /// How the host's variables begin when they say where packages come from, in any letter case.
@@ -96,17 +92,18 @@ impl Image {
             owned: if as_root { Path::new("/") } else { &self.cache },
         };
 
-        let mut running = Running::start(self, flags).map_err(flat)?;
-        running.teller.tell(&plan, &[]);
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let mut running = RunningContainer::start(self, flags).map_err(flat)?;
+        running.container_input.tell(&plan, &[]);
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
         let status = loop {
             let heard = running.hear(Duration::from_secs(60));
             match heard.map_err(|why| flat(self.cannot_start(&why)))? {
-                Some((Said::Result, body)) => stdout = body,
-                Some((Said::Log, body)) => stderr = body,
-                Some((Said::Ended { end: End::Exited(code) }, _)) => break code << 8,
-                Some((Said::Ended { end: End::Signalled(signal) }, _)) => break signal,
-                Some((Said::Missing { path }, _)) => {
+                Some((GuestMessage::Result, body)) => stdout = body,
+                Some((GuestMessage::Log, body)) => stderr = body,
+                Some((GuestMessage::Ended { end: End::Exited(code) }, _)) => break code << 8,
+                Some((GuestMessage::Ended { end: End::Signalled(signal) }, _)) => break signal,
+                Some((GuestMessage::Missing { path }, _)) => {
                     let why = format!("the image `{}` has no `{}`", self.name, path.display());
                     return Err(io::Error::new(ErrorKind::NotFound, why));
                 }

@@ -1,17 +1,15 @@
 //! This end of a job's connections to the outside. `python/relay.py` is the other, and has the rules.
 
-use std::{
-    collections::HashMap,
-    io::{Read, Write},
-    net::Shutdown,
-    os::unix::net::UnixStream,
-    sync::{Arc, mpsc},
-    thread,
-};
+use std::collections::HashMap;
+use std::io::{Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, mpsc};
+use std::thread;
 
 use joust_core::Result;
 
-use super::wire::{Teller, Told};
+use super::wire::{ContainerInput, HostMessage};
 use crate::Outside;
 
 /// As many as the gateway serves at once.
@@ -20,7 +18,7 @@ const PIECE_BYTES: usize = 64 << 10;
 
 pub struct Relay<'a> {
     outside: &'a dyn Outside,
-    teller: Arc<Teller>,
+    container_input: Arc<ContainerInput>,
     lines: HashMap<u64, Line>,
 }
 
@@ -38,8 +36,8 @@ impl Drop for Line {
 }
 
 impl<'a> Relay<'a> {
-    pub fn new(outside: &'a dyn Outside, teller: Arc<Teller>) -> Self {
-        Self { outside, teller, lines: HashMap::new() }
+    pub fn new(outside: &'a dyn Outside, container_input: Arc<ContainerInput>) -> Self {
+        Self { outside, container_input, lines: HashMap::new() }
     }
 
     pub fn open(&mut self, line: u64) -> Result<()> {
@@ -48,23 +46,25 @@ impl<'a> Relay<'a> {
         let ours = Arc::new(ours);
 
         let (pieces, to_write) = mpsc::channel::<Vec<u8>>();
-        let (socket, teller) = (ours.clone(), self.teller.clone());
+        let socket = ours.clone();
+        let container_input = self.container_input.clone();
         thread::Builder::new().spawn(move || {
             for piece in to_write.iter().take_while(|piece| !piece.is_empty()) {
                 // The reader reports a connection that has closed.
                 let _ = (&*socket).write_all(&piece);
-                teller.tell(&Told::Taken { line }, &[]);
+                container_input.tell(&HostMessage::Taken { line }, &[]);
             }
             socket.shutdown(Shutdown::Write)
         })?;
 
         let (taken, may_go_on) = mpsc::channel();
-        let (socket, teller) = (ours.clone(), self.teller.clone());
+        let socket = ours.clone();
+        let container_input = self.container_input.clone();
         thread::Builder::new().spawn(move || {
             let mut piece = vec![0; PIECE_BYTES];
             loop {
                 let length = (&*socket).read(&mut piece).unwrap_or(0);
-                teller.tell(&Told::Piece { line }, &piece[..length]);
+                container_input.tell(&HostMessage::Piece { line }, &piece[..length]);
                 if length == 0 || may_go_on.recv().is_err() {
                     break;
                 }

@@ -1,37 +1,31 @@
 //! One container, from its start until the engine has removed it.
 
-use std::{
-    io::{self, BufReader, ErrorKind, Read, Seek},
-    os::unix::process::CommandExt,
-    path::Path,
-    process::{Child, Command, Stdio},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-        mpsc::{self, RecvTimeoutError},
-    },
-    thread,
-    time::{Duration, Instant, SystemTime},
-};
+use std::io::{self, BufReader, ErrorKind, Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
 use joust_core::{Error, Result, text};
 
-use super::{
-    Image,
-    wire::{self, Said, Teller},
-};
+use super::Image;
+use super::wire::{self, ContainerInput, GuestMessage};
 
 /// Where the engine mounts the host's files, for the supervisor alone.
 pub const PRIVATE: &str = "/joust/.private";
 /// How long the engine has to remove a container whose input has closed.
 const REMOVAL: Duration = Duration::from_secs(60);
 
-pub struct Running<'a> {
-    pub teller: Arc<Teller>,
+pub struct RunningContainer<'a> {
+    pub container_input: Arc<ContainerInput>,
     image: &'a Image,
     name: String,
     client: Child,
-    said: mpsc::Receiver<io::Result<(Said, Vec<u8>)>>,
+    said: mpsc::Receiver<io::Result<(GuestMessage, Vec<u8>)>>,
     complaints: std::fs::File,
 }
 
@@ -43,11 +37,12 @@ pub fn mount(source: &Path, target: impl AsRef<Path>, writable: bool) -> Result<
         })?;
         Ok::<_, Error>(format!("\"{name}={}\"", path.replace('"', "\"\"")))
     };
-    let (source, target) = (field("source", source)?, field("target", target.as_ref())?);
+    let source = field("source", source)?;
+    let target = field("target", target.as_ref())?;
     Ok(format!("--mount=type=bind,{source},{target}{}", if writable { "" } else { ",readonly" }))
 }
 
-impl<'a> Running<'a> {
+impl<'a> RunningContainer<'a> {
     pub fn start(image: &'a Image, flags: Vec<String>) -> Result<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         // Hosts can share an engine, and so their process ids.
@@ -85,14 +80,14 @@ impl<'a> Running<'a> {
             };
             hear.send(Err(error))
         })?;
-        let teller = Arc::new(Teller::new(client.stdin.take()));
-        Ok(Self { teller, image, name, client, said, complaints })
+        let container_input = Arc::new(ContainerInput::new(client.stdin.take()));
+        Ok(Self { container_input, image, name, client, said, complaints })
     }
 
     /// The next message, if one comes within `wait`, or why none will.
-    pub fn hear(&mut self, wait: Duration) -> Result<Option<(Said, Vec<u8>)>, String> {
+    pub fn hear(&mut self, wait: Duration) -> Result<Option<(GuestMessage, Vec<u8>)>, String> {
         match self.said.recv_timeout(wait) {
-            Ok(Ok((Said::Failed { why }, _))) => Err(why),
+            Ok(Ok((GuestMessage::Failed { why }, _))) => Err(why),
             Ok(Ok(message)) => Ok(Some(message)),
             Ok(Err(error)) if error.kind() != ErrorKind::UnexpectedEof => Err(error.to_string()),
             Err(RecvTimeoutError::Timeout) => Ok(None),
@@ -112,8 +107,8 @@ impl<'a> Running<'a> {
     /// Says whether the container ended of itself, in which case the engine has removed it.
     fn finish(&mut self) -> bool {
         // In a thread, since a writer that is held up has the lock.
-        let teller = self.teller.clone();
-        thread::spawn(move || teller.close());
+        let container_input = self.container_input.clone();
+        thread::spawn(move || container_input.close());
         let started = Instant::now();
         while started.elapsed() < REMOVAL {
             match self.client.try_wait() {
@@ -126,7 +121,7 @@ impl<'a> Running<'a> {
     }
 }
 
-impl Drop for Running<'_> {
+impl Drop for RunningContainer<'_> {
     fn drop(&mut self) {
         if !self.finish() {
             let mut remove = Command::new(&self.image.engine.program);

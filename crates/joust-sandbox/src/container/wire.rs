@@ -2,12 +2,10 @@
 //!
 //! Nothing else joins it to joust, so an engine's virtual machine can lie between them.
 
-use std::{
-    io::{self, Read, Write},
-    path::PathBuf,
-    process::ChildStdin,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::ChildStdin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use joust_core::File;
 use serde::{Deserialize, Serialize};
@@ -16,7 +14,7 @@ use crate::End;
 
 #[derive(Serialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
-pub enum Told<'a> {
+pub enum HostMessage<'a> {
     Input { path: &'a str, file: Kind },
     Edit { path: &'a str, file: Kind, modified: Option<u64> },
     Start,
@@ -27,7 +25,7 @@ pub enum Told<'a> {
 
 #[derive(Deserialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
-pub enum Said {
+pub enum GuestMessage {
     Started,
     Log,
     Result,
@@ -71,9 +69,9 @@ impl Kind {
 }
 
 /// The container's standard input. Closing it ends the container, and so does joust's death.
-pub struct Teller(Mutex<Option<ChildStdin>>);
+pub struct ContainerInput(Mutex<Option<ChildStdin>>);
 
-impl Teller {
+impl ContainerInput {
     pub fn new(stdin: Option<ChildStdin>) -> Self {
         Self(Mutex::new(stdin))
     }
@@ -96,9 +94,10 @@ impl Teller {
     }
 }
 
-pub fn receive(from: &mut impl Read) -> io::Result<(Said, Vec<u8>)> {
+pub fn receive(from: &mut impl Read) -> io::Result<(GuestMessage, Vec<u8>)> {
     const MOST_HEAD_BYTES: u32 = 1 << 20;
-    let (mut head, mut body) = ([0; 4], [0; 8]);
+    let mut head = [0; 4];
+    let mut body = [0; 8];
     from.read_exact(&mut head)?;
     from.read_exact(&mut body)?;
     if u32::from_be_bytes(head) > MOST_HEAD_BYTES {

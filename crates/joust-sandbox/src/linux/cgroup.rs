@@ -1,12 +1,10 @@
 //! A cgroup for each job, below the engine's own so that outer limits still apply.
 
-use std::{
-    io::{self, ErrorKind, Write},
-    os::unix::fs::FileExt,
-    path::{Path, PathBuf},
-    sync::atomic::{AtomicU64, Ordering},
-    time::Duration,
-};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use fs_err as fs;
 use joust_core::Limits;

@@ -1,32 +1,22 @@
 //! Process 1 of the sandbox: builds it, watches the payload, and reports.
 
-use std::{
-    io::{self, PipeReader, Read},
-    net::{Ipv4Addr, TcpListener, UdpSocket},
-    os::{
-        fd::{AsFd, AsRawFd},
-        unix::net::UnixStream,
-    },
-    time::{Duration, Instant},
-};
+use std::io::{self, PipeReader, Read};
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
 
-use nix::{
-    errno::Errno,
-    sched::{CloneFlags, unshare},
-    sys::{
-        prctl,
-        signal::{SigSet, Signal, kill},
-        signalfd::{SfdFlags, SignalFd},
-        wait::{WaitPidFlag, WaitStatus, waitpid},
-    },
-    unistd::{Pid, sethostname},
-};
+use nix::errno::Errno;
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::prctl;
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{Pid, sethostname};
 
-use super::{
-    Step, payload, root,
-    watch::Watch,
-    wire::{self, Message, Plan},
-};
+use super::watch::Watch;
+use super::wire::{self, Message, Plan};
+use super::{Step, payload, root};
 use crate::{End, Limit, harvest};
 
 /// Takes a plan, carries it out, and gives an exit status. `entered` is how the start went.

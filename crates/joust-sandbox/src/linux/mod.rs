@@ -16,23 +16,20 @@ mod user;
 mod watch;
 mod wire;
 
-use std::{
-    io::{self, ErrorKind},
-    net::{Shutdown, TcpListener},
-    os::unix::net::UnixStream,
-    path::PathBuf,
-    time::Duration,
-};
+use std::io::{self, ErrorKind};
+use std::net::{Shutdown, TcpListener};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use fs_err as fs;
 use joust_core::{Error, Result};
 
-use self::{
-    cgroup::Parents,
-    spawner::Spawner,
-    wire::{Message, Plan},
-};
-pub use self::{spawner::launch_if_asked, user::step_down};
+use self::cgroup::Parents;
+use self::spawner::Spawner;
+pub use self::spawner::launch_if_asked;
+pub use self::user::step_down;
+use self::wire::{Message, Plan};
 use crate::{Clock, End, Job, Outcome, Outside, Paths, Settings, Workspace};
 
 /// Who the payload is inside the sandbox, and also on the host when joust runs as root.

@@ -1,35 +1,27 @@
 //! Starts the job's command with every privilege given up.
 
-use std::{
-    io::{self, PipeWriter, Read, Write},
-    os::unix::{fs::fchown, process::CommandExt},
-    path::Path,
-    process::{Command, exit},
-};
+use std::io::{self, PipeWriter, Read, Write};
+use std::os::unix::fs::fchown;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, exit};
 
 use fs_err as fs;
 use landlock::{
     ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
     path_beneath_rules,
 };
-use nix::{
-    errno::Errno,
-    sched::{CloneFlags, unshare},
-    sys::{
-        prctl,
-        resource::{Resource, getrlimit, setrlimit},
-        signal::SigSet,
-    },
-    unistd::{Gid, Pid, Uid, setgroups, setresgid, setresuid, setsid},
-};
+use nix::errno::Errno;
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::prctl;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::SigSet;
+use nix::unistd::{Gid, Pid, Uid, setgroups, setresgid, setresuid, setsid};
 
-use super::{
-    NOBODY, Step, cgroup,
-    process::{enter_user_namespace, fork},
-    root::{Root, SCRATCH},
-    seccomp,
-    wire::Plan,
-};
+use super::process::{enter_user_namespace, fork};
+use super::root::{Root, SCRATCH};
+use super::wire::Plan;
+use super::{NOBODY, Step, cgroup, seccomp};
 
 /// Room above the process limit when it is sampled, so that going over it can be seen.
 const SPARE_PROCESSES: u64 = 8;
@@ -83,7 +75,8 @@ fn restrict(plan: &Plan, root: &Root, cgroup: Option<&cgroup::Open>) -> io::Resu
     }
     unshare(CloneFlags::CLONE_NEWCGROUP).step("create a cgroup namespace")?;
     if plan.as_root {
-        let (user, group) = (Uid::from_raw(NOBODY), Gid::from_raw(NOBODY));
+        let user = Uid::from_raw(NOBODY);
+        let group = Gid::from_raw(NOBODY);
         setgroups(&[])
             .and_then(|()| setresgid(group, group, group))
             .and_then(|()| setresuid(user, user, user))

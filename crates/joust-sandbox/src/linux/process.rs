@@ -3,10 +3,8 @@
 use std::io;
 
 use fs_err as fs;
-use nix::{
-    sched::{CloneFlags, clone, unshare},
-    unistd::{ForkResult, Gid, Pid, Uid, getegid, geteuid},
-};
+use nix::sched::{CloneFlags, clone, unshare};
+use nix::unistd::{ForkResult, Gid, Pid, Uid, getegid, geteuid};
 
 use super::{NOBODY, Step};
 

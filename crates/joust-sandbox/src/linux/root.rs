@@ -3,30 +3,24 @@
 //! Everything that a job writes goes to one tmpfs, the *scratch*. Its size is the disk limit, and it
 //! vanishes with the mount namespace, so nothing is left on the host however the sandbox ends.
 
-use std::{
-    io,
-    os::{
-        fd::{AsRawFd, OwnedFd},
-        unix::fs::{chown, symlink},
-    },
-    path::{Path, PathBuf},
-};
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::{chown, symlink};
+use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use nix::{
-    NixPath,
-    errno::Errno,
-    fcntl::{OFlag, open},
-    mount::{MntFlags, MsFlags, mount, umount2},
-    sys::{
-        stat::{Mode, umask},
-        statvfs::statvfs,
-    },
-    unistd::{Gid, Uid, chdir, pivot_root, setfsgid, setfsuid},
-};
+use nix::NixPath;
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, open};
+use nix::mount::{MntFlags, MsFlags, mount, umount2};
+use nix::sys::stat::{Mode, umask};
+use nix::sys::statvfs::statvfs;
+use nix::unistd::{Gid, Uid, chdir, pivot_root, setfsgid, setfsuid};
 
-use super::{NOBODY, Step, wire::Plan};
-use crate::{Paths, Workspace, harvest::Views, tree};
+use super::wire::Plan;
+use super::{NOBODY, Step};
+use crate::harvest::Views;
+use crate::{Paths, Workspace, tree};
 
 /// Where the new root is put together. Mounting there hides the host's, in this namespace only.
 const STAGE: &str = "/tmp";
@@ -65,7 +59,7 @@ pub fn build(plan: &Plan, paths: &Paths) -> io::Result<Root> {
     umask(Mode::from_bits_truncate(0o022));
     mount(None::<&str>, "/", None::<&str>, MsFlags::MS_REC | MsFlags::MS_PRIVATE, None::<&str>)
         .step("make mounts private")?;
-    let shown = Shown::open(plan)?;
+    let shown = VisiblePaths::open(plan)?;
     let layers: Vec<_> =
         plan.job.layers.iter().map(|layer| Source::open(layer)).collect::<io::Result<_>>()?;
 
@@ -173,9 +167,9 @@ enum Show {
 }
 
 /// The host paths that appear in the sandbox, outermost first.
-struct Shown(Vec<(PathBuf, Show)>);
+struct VisiblePaths(Vec<(PathBuf, Show)>);
 
-impl Shown {
+impl VisiblePaths {
     fn open(plan: &Plan) -> io::Result<Self> {
         let system = SYSTEM.iter().chain(&DEVICES).map(PathBuf::from).filter(|path| path.exists());
         let mut wanted: Vec<_> =
@@ -225,7 +219,8 @@ fn scratch_folder(plan: &Plan, name: &str) -> io::Result<PathBuf> {
 fn mount_workspace(plan: &Plan, layers: &[Source], inside: &Path) -> io::Result<Workspace> {
     fs::create_dir_all(staged(BASE))?;
     layers.iter().enumerate().try_for_each(|(number, layer)| layer.bind(&layer_path(number)))?;
-    let (upper, work) = (scratch_folder(plan, "upper")?, scratch_folder(plan, "work")?);
+    let upper = scratch_folder(plan, "upper")?;
+    let work = scratch_folder(plan, "work")?;
     // Without root, overlay keeps its marks in user attributes, which tmpfs gained in Linux 6.6.
     let can_mark = plan.as_root
         || rustix::fs::setxattr(&work, "user.joust", b"1", rustix::fs::XattrFlags::empty()).is_ok();

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen::Dword, SeccompCmpOp, SeccompCondition,
-    SeccompFilter, SeccompRule, sock_filter,
+    BpfProgram, SeccompAction, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    sock_filter,
 };
 
 macro_rules! numbers {

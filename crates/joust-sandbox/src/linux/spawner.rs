@@ -3,26 +3,22 @@
 //! The engine cannot safely fork, since it has threads and holds keys. Starting the binary afresh
 //! for each job would cost a third of the sandbox's time in linking alone.
 
-use std::{
-    io,
-    net::Shutdown,
-    os::{
-        fd::{AsFd, OwnedFd},
-        unix::{net::UnixStream, process::CommandExt},
-    },
-    process::{Child, Command, Stdio, exit},
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::io;
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio, exit};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
-use nix::{
-    sys::wait::{WaitPidFlag, wait, waitpid},
-    unistd::dup2_stdin,
-};
+use nix::sys::wait::{WaitPidFlag, wait, waitpid};
+use nix::unistd::dup2_stdin;
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use serde::{Deserialize, Serialize};
 
-use super::{cgroup::Cgroup, init, process, wire};
+use super::cgroup::Cgroup;
+use super::{init, process, wire};
 
 const ARGUMENT: &str = "__sandbox";
 /// As a main thread's. Only the pages that init touches take memory.
@@ -41,7 +37,7 @@ pub struct Spawner {
 }
 
 /// An init, by a descriptor that cannot come to mean another process.
-pub struct Launched(OwnedFd);
+pub struct InitProcess(OwnedFd);
 
 impl Spawner {
     pub fn start() -> io::Result<Self> {
@@ -60,12 +56,12 @@ impl Spawner {
     }
 
     /// An init that takes its plan from `control`.
-    pub fn launch(&self, plan: &wire::Plan, control: UnixStream) -> io::Result<Launched> {
+    pub fn launch(&self, plan: &wire::Plan, control: UnixStream) -> io::Result<InitProcess> {
         let socket = self.socket.lock().unwrap_or_else(PoisonError::into_inner);
         let request = Request { as_root: plan.as_root, cgroup: plan.cgroup.clone() };
         wire::send(&socket, &request, Some(control.as_fd()))?;
         let (why_not, init) = wire::receive::<Option<String>>(&socket)?;
-        init.map(Launched).ok_or_else(|| {
+        init.map(InitProcess).ok_or_else(|| {
             io::Error::other(why_not.unwrap_or_else(|| "too many open files".to_owned()))
         })
     }
@@ -79,7 +75,7 @@ impl Drop for Spawner {
     }
 }
 
-impl Launched {
+impl InitProcess {
     pub fn kill(&self) {
         let _already_gone = pidfd_send_signal(&self.0, Signal::KILL);
     }

@@ -1,16 +1,12 @@
 //! Gives up root for good.
 
-use std::{
-    os::fd::IntoRawFd,
-    path::{Path, PathBuf},
-};
+use std::os::fd::IntoRawFd;
+use std::path::{Path, PathBuf};
 
 use joust_core::{Error, Result};
 use nix::unistd::{Gid, Uid, setgid, setgroups, setuid};
-use rustix::{
-    fs::{Mode, OFlags, open},
-    process::{DumpableBehavior, set_dumpable_behavior},
-};
+use rustix::fs::{Mode, OFlags, open};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 
 /// Becomes `user`, in a process that nothing of that user's can look into. Gives a path to `socket`
 /// that works for this process alone, though the user cannot enter the socket's folder.

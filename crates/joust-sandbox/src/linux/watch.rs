@@ -1,16 +1,15 @@
 //! Tells which limit a job has reached.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use fs_err as fs;
 use joust_core::Limits;
 use nix::sys::statvfs::statvfs;
 
-use super::{cgroup, root::SCRATCH};
+use super::cgroup;
+use super::root::SCRATCH;
 use crate::Limit;
 
 /// About as fast as a process can touch fresh memory.

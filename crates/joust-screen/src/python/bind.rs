@@ -1,15 +1,13 @@
 //! Finds what each scope binds.
 
-use ruff_python_ast::{
-    self as ast, AnyNodeRef, Expr, ExprContext, Parameters, Stmt,
-    visitor::source_order::{SourceOrderVisitor, TraversalSignal, walk_expr, walk_stmt},
+use ruff_python_ast::visitor::source_order::{
+    SourceOrderVisitor, TraversalSignal, walk_expr, walk_stmt,
 };
+use ruff_python_ast::{self as ast, AnyNodeRef, Expr, ExprContext, Parameters, Stmt};
 
-use super::{
-    Module,
-    names::{Binding, Meaning, Names, Nature, Scope, ScopeId, Uses},
-    program::{Kind, Symbol},
-};
+use super::Module;
+use super::names::{Binding, Meaning, Names, Scope, ScopeId, ScopeKind, Uses};
+use super::program::{Kind, Symbol};
 
 impl<'a> Names<'a> {
     pub fn of(modules: &'a [Module]) -> Self {
@@ -19,7 +17,7 @@ impl<'a> Names<'a> {
             path.split('/').collect::<Vec<_>>()
         };
         for (index, module) in modules.iter().enumerate() {
-            names.add_scope(Nature::Module, None, index);
+            names.add_scope(ScopeKind::Module, None, index);
             names.uses.push(Uses::default());
             let mut parts = dotted(module);
             parts.pop_if(|last| *last == "__init__");
@@ -81,9 +79,9 @@ impl<'a> Binder<'_, 'a> {
         }
         let value = value.filter(|_| known.is_none());
         let kind = match self.names.scopes[id].nature {
-            Nature::Module => Kind::Global,
-            Nature::Class => Kind::Member,
-            Nature::Function | Nature::Comprehension => Kind::Local,
+            ScopeKind::Module => Kind::Global,
+            ScopeKind::Class => Kind::Member,
+            ScopeKind::Function | ScopeKind::Comprehension => Kind::Local,
         };
         let symbol = self.names.define(name, kind);
         self.names.values.insert(symbol, value);
@@ -101,9 +99,11 @@ impl<'a> Binder<'_, 'a> {
         }
     }
 
-    fn inside(&mut self, node: AnyNodeRef, nature: Nature, walk: impl FnOnce(&mut Self)) {
-        let (outer, Scope { module, receiver, .. }) = (self.scope, &self.names.scopes[self.scope]);
-        let (module, receiver) = (*module, *receiver);
+    fn inside(&mut self, node: AnyNodeRef, nature: ScopeKind, walk: impl FnOnce(&mut Self)) {
+        let outer = self.scope;
+        let Scope { module, receiver, .. } = &self.names.scopes[self.scope];
+        let module = *module;
+        let receiver = *receiver;
         self.scope = self.names.add_scope(nature, Some(outer), module);
         self.names.scopes[self.scope].receiver = receiver;
         self.names.opened.insert(node.as_ptr().addr().get(), self.scope);
@@ -125,7 +125,8 @@ impl<'a> Binder<'_, 'a> {
     }
 
     fn function(&mut self, function: &'a ast::StmtFunctionDef) {
-        let (is_method, parameters) = (self.names.is_class(self.scope), &*function.parameters);
+        let is_method = self.names.is_class(self.scope);
+        let parameters = &*function.parameters;
         let named = self.bind(self.scope, &function.name, None);
         let called =
             if is_method && function.name.as_str() == "__init__" { self.class } else { named };
@@ -137,7 +138,7 @@ impl<'a> Binder<'_, 'a> {
         let is_static = function.decorator_list.iter().any(|decorator| {
             decorator.expression.as_name_expr().is_some_and(|name| name.id == "staticmethod")
         });
-        self.inside(function.into(), Nature::Function, |binder| {
+        self.inside(function.into(), ScopeKind::Function, |binder| {
             if is_method {
                 let first = parameters.iter().next().filter(|_| !is_static);
                 binder.names.scopes[binder.scope].receiver =
@@ -158,7 +159,9 @@ impl<'a> SourceOrderVisitor<'a> for Binder<'_, 'a> {
                 class.arguments.iter().for_each(|arguments| self.visit_arguments(arguments));
                 let symbol = self.bind(self.scope, &class.name, None);
                 let outer = std::mem::replace(&mut self.class, symbol);
-                self.inside(class.into(), Nature::Class, |binder| binder.visit_body(&class.body));
+                self.inside(class.into(), ScopeKind::Class, |binder| {
+                    binder.visit_body(&class.body)
+                });
                 self.class = outer;
             }
             Stmt::Assign(ast::StmtAssign { targets, value, .. })
@@ -193,7 +196,7 @@ impl<'a> SourceOrderVisitor<'a> for Binder<'_, 'a> {
                     }
                 }
             }
-            Stmt::Global(_) if self.names.scopes[self.scope].nature == Nature::Module => {}
+            Stmt::Global(_) if self.names.scopes[self.scope].nature == ScopeKind::Module => {}
             Stmt::Global(ast::StmtGlobal { names, .. }) => {
                 let declared = names.iter().map(|name| (name.as_str(), Binding::Global));
                 self.names.scopes[self.scope].names.extend(declared);
@@ -228,19 +231,19 @@ impl<'a> SourceOrderVisitor<'a> for Binder<'_, 'a> {
                 let mut outward =
                     std::iter::successors(Some(self.scope), |&id| self.names.scopes[id].parent);
                 let scope =
-                    outward.find(|&id| self.names.scopes[id].nature != Nature::Comprehension);
+                    outward.find(|&id| self.names.scopes[id].nature != ScopeKind::Comprehension);
                 self.bind(scope.unwrap_or(self.scope), &name.id, None);
                 self.visit_expr(value);
             }
             Expr::Lambda(lambda) => {
                 lambda.parameters.iter().for_each(|parameters| self.defaults(parameters));
-                self.inside(lambda.into(), Nature::Function, |binder| {
+                self.inside(lambda.into(), ScopeKind::Function, |binder| {
                     lambda.parameters.iter().for_each(|parameters| binder.parameters(parameters));
                     binder.visit_expr(&lambda.body);
                 });
             }
             Expr::ListComp(_) | Expr::SetComp(_) | Expr::DictComp(_) | Expr::Generator(_) => {
-                self.inside(expression.into(), Nature::Comprehension, |binder| {
+                self.inside(expression.into(), ScopeKind::Comprehension, |binder| {
                     walk_expr(binder, expression)
                 });
             }

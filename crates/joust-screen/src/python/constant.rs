@@ -61,7 +61,8 @@ impl<'a> Names<'a> {
             }
             Expr::Compare(ast::ExprCompare { left, ops, comparators, .. }) => {
                 let ([op], [right]) = (&ops[..], &comparators[..]) else { return None };
-                let (a, b) = (of(left)?, of(right)?);
+                let a = of(left)?;
+                let b = of(right)?;
                 let are_numbers = matches!((&a, &b), (Constant::Number(_), Constant::Number(_)));
                 let has_none = a == Constant::None || b == Constant::None;
                 boolean(match op {

@@ -1,23 +1,19 @@
 //! Lowers definitions, and works out which of them something outside the bundle may use.
 
-use joust_core::Called;
-use ruff_python_ast::{self as ast, Decorator, Expr, visitor::source_order::SourceOrderVisitor};
+use joust_core::CallableKind;
+use ruff_python_ast::visitor::source_order::SourceOrderVisitor;
+use ruff_python_ast::{self as ast, Decorator, Expr};
 
-use super::{
-    effects,
-    expression::{Family, Writer},
-    load::Loaded,
-    lower::{Lineage, Lowering, Place},
-    names::{Meaning, ScopeId},
-    program::{
-        Effect, Form,
-        Kind::{Global, Member},
-        Symbol, Token,
-    },
-};
+use super::effects;
+use super::expression::{Family, Writer};
+use super::load::LoadState;
+use super::lower::{Lineage, Lowering, Place};
+use super::names::{Meaning, ScopeId};
+use super::program::Kind::{Global, Member};
+use super::program::{Effect, Form, Symbol, Token};
 
 /// Wrappers call it in ways that do not show, so it is never taken for dead.
-const KATA_ENTRY_POINT: &str = "agent_main";
+const AUDIT_ENTRY_POINT: &str = "agent_main";
 
 impl<'n, 'a> Lowering<'n, 'a> {
     /// A field counts even if nothing reads it: its class's constructor takes it.
@@ -60,14 +56,14 @@ impl<'n, 'a> Lowering<'n, 'a> {
             return writer.affect(Effect::Control);
         }
         let is_called = match (self.called, defined.kind) {
-            (Some(Called::Function(name)), Global) => defined.name == *name,
-            (Some(Called::Subclass { methods, .. }), Member) => {
+            (Some(CallableKind::Function(name)), Global) => defined.name == *name,
+            (Some(CallableKind::Subclass { methods, .. }), Member) => {
                 place.lineage.is_agent && methods.contains(&defined.name)
             }
             _ => false,
         };
         let is_required = match self.called {
-            Some(Called::Subclass { methods, .. }) => methods.first() == Some(&defined.name),
+            Some(CallableKind::Subclass { methods, .. }) => methods.first() == Some(&defined.name),
             _ => true,
         };
         self.has_entry_point |= is_called && is_required;
@@ -80,8 +76,8 @@ impl<'n, 'a> Lowering<'n, 'a> {
             Member if place.lineage.is_foreign && !defined.name.starts_with('_') => {
                 Effect::Unlikely
             }
-            Global if defined.name == KATA_ENTRY_POINT => Effect::Certain,
-            Global if place.loaded == Loaded::Whole => Effect::Unlikely,
+            Global if defined.name == AUDIT_ENTRY_POINT => Effect::Certain,
+            Global if place.loaded == LoadState::Whole => Effect::Unlikely,
             _ => return,
         };
         self.named_outside.push((symbol, how));
@@ -159,7 +155,8 @@ impl<'n, 'a> Lowering<'n, 'a> {
         if lineage.is_agent {
             writer.affect(Effect::Control);
         }
-        let (outer, scope) = (self.add(place, writer), self.names.scope_of(class.into()));
+        let outer = self.add(place, writer);
+        let scope = self.names.scope_of(class.into());
         self.documented(
             Place { scope, lineage, floor: Effect::None, ..outer },
             &class.body,
@@ -168,7 +165,7 @@ impl<'n, 'a> Lowering<'n, 'a> {
     }
 
     fn lineage(&self, scope: ScopeId, base: &Expr) -> Lineage {
-        let is_agent = |path: &str| matches!(self.called, Some(Called::Subclass { base, .. }) if effects::last_part(path) == *base);
+        let is_agent = |path: &str| matches!(self.called, Some(CallableKind::Subclass { base, .. }) if effects::last_part(path) == *base);
         match self.names.meaning(scope, base) {
             Some(Meaning::Path(path)) => Lineage {
                 is_agent: is_agent(&path),

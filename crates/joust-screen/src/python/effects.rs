@@ -58,7 +58,8 @@ pub fn is_plain_base(path: &str) -> bool {
 /// outside itself, is quiet.
 pub fn settle_calls(Program { statements, symbols, .. }: &mut Program) {
     let mut is_loud = vec![false; statements.len()];
-    let (mut quiet, mut loud) = (HashSet::new(), HashSet::new());
+    let mut quiet = HashSet::new();
+    let mut loud = HashSet::new();
     for (index, statement) in statements.iter().enumerate().rev() {
         is_loud[index] |= statement.effect == Effect::Certain || !statement.calls.is_empty();
         let is_quiet = statement.form == Form::Function && !is_loud[index];

@@ -5,16 +5,15 @@
 
 use std::collections::HashMap;
 
-use super::{
-    Live, Reading,
-    program::{Effect, Form, Kind, Statement, Symbol, Token},
-};
+use super::program::{Effect, Form, Kind, Statement, Symbol, Token};
+use super::{LiveCode, Reading};
 use crate::hash::{self, pair};
 
 const ROUNDS: usize = 4;
 
-pub fn essence(live: &Live) -> u64 {
-    let (statements, symbols) = (&live.program.statements, &live.program.symbols);
+pub fn essence(live: &LiveCode) -> u64 {
+    let statements = &live.program.statements;
+    let symbols = &live.program.symbols;
     let pins_all = live.is_dynamic && live.reading == Reading::Sure;
     // A symbol that keeps its name looks just like a foreign one.
     let pins = Vec::from_iter(symbols.iter().enumerate().map(|(index, defined)| {
@@ -26,7 +25,8 @@ pub fn essence(live: &Live) -> u64 {
         Token::Read(symbol) | Token::Bind(symbol) if pins[symbol.0].is_none() => Some(symbol),
         _ => None,
     };
-    let (mut frames, mut seats) = (vec![0; statements.len()], vec![0; statements.len()]);
+    let mut frames = vec![0; statements.len()];
+    let mut seats = vec![0; statements.len()];
     for index in live.indexes() {
         frames[index] = frame(&statements[index], &pins, live.reading);
         for (block, number) in statements[index].blocks.iter().zip(0..) {
@@ -34,10 +34,12 @@ pub fn essence(live: &Live) -> u64 {
         }
     }
 
-    let (mut colours, mut whole) = (vec![0; symbols.len()], 0);
+    let mut colours = vec![0; symbols.len()];
+    let mut whole = 0;
     for _ in 0..ROUNDS {
         // Sums, since what shares a seat may come in any order.
-        let (mut shapes, mut roots) = (vec![0u64; statements.len()], 0u64);
+        let mut shapes = vec![0u64; statements.len()];
+        let mut roots = 0u64;
         for index in live.indexes().rev() {
             let occurring = statements[index].tokens.iter().filter_map(unpinned);
             let own = occurring.fold(frames[index], |own, symbol| pair(own, colours[symbol.0]));
@@ -82,15 +84,18 @@ fn frame(statement: &Statement, pins: &[Option<u64>], reading: Reading) -> u64 {
 
 /// Ranks a block's live statements. One ranks just after the last that must come before it, so any
 /// order that works gives the same ranks.
-fn rank(live: &Live, parent: usize, block: &[usize], mut assign: impl FnMut(usize, u64)) {
-    let (statements, symbols) = (&live.program.statements, &live.program.symbols);
+fn rank(live: &LiveCode, parent: usize, block: &[usize], mut assign: impl FnMut(usize, u64)) {
+    let statements = &live.program.statements;
+    let symbols = &live.program.symbols;
     let is_outermost = matches!(statements[parent].form, Form::Module | Form::Class);
     let is_bound_once = |symbol: Symbol| {
         let mut binders = live.binders[symbol.0].iter().filter(|&&binder| live.is_live[binder]);
         symbols[symbol.0].kind != Kind::Global || binders.nth(1).is_none()
     };
-    let (mut barrier, mut highest) = (0, 0);
-    let (mut bound, mut used) = (HashMap::new(), HashMap::new());
+    let mut barrier = 0;
+    let mut highest = 0;
+    let mut bound = HashMap::new();
+    let mut used = HashMap::new();
     for &index in block.iter().filter(|&&index| live.is_live[index]) {
         let statement = &statements[index];
         let is_quiet = statement.effect < Effect::Certain;

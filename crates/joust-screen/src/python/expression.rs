@@ -1,17 +1,15 @@
 //! Writes expressions and patterns as a statement's tokens, and notes what they may do.
 
+use ruff_python_ast::visitor::source_order::{SourceOrderVisitor, TraversalSignal, walk_expr};
 use ruff_python_ast::{
     self as ast, AnyNodeRef, BoolOp, CmpOp, Expr, ExprContext, NodeKind, Number, Operator,
     Parameters, Singleton, UnaryOp,
-    visitor::source_order::{SourceOrderVisitor, TraversalSignal, walk_expr},
 };
 
-use super::{
-    bind::captured,
-    effects,
-    names::{Meaning, Names, ScopeId},
-    program::{Effect, Statement, Symbol, Token},
-};
+use super::bind::captured;
+use super::effects;
+use super::names::{Meaning, Names, ScopeId};
+use super::program::{Effect, Statement, Symbol, Token};
 use crate::hash;
 
 const LOOKUPS: [&str; 7] = ["globals", "locals", "vars", "eval", "exec", "dir", "sys.modules"];
@@ -202,7 +200,8 @@ impl<'a> Writer<'_, 'a> {
         let inner = self.names.scope_of(lambda.into());
         self.kind(NodeKind::ExprLambda);
         lambda.parameters.iter().for_each(|parameters| self.parameters(parameters, inner));
-        let (effect, calls) = (self.statement.effect, self.statement.calls.len());
+        let effect = self.statement.effect;
+        let calls = self.statement.calls.len();
         self.within(inner, |writer| writer.visit_expr(&lambda.body));
         self.statement.effect = effect;
         self.statement.calls.truncate(calls);

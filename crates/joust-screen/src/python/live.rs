@@ -20,7 +20,7 @@ impl Reading {
     }
 }
 
-pub struct Live<'p, 'a> {
+pub struct LiveCode<'p, 'a> {
     pub(super) program: &'p Program<'a>,
     pub(super) reading: Reading,
     pub(super) is_live: Vec<bool>,
@@ -34,7 +34,7 @@ pub struct Live<'p, 'a> {
     waiting: Vec<usize>,
 }
 
-impl<'p, 'a> Live<'p, 'a> {
+impl<'p, 'a> LiveCode<'p, 'a> {
     pub fn of(program: &'p Program<'a>, reading: Reading) -> Self {
         let Program { statements, symbols, .. } = program;
         let mut binders = vec![Vec::new(); symbols.len()];

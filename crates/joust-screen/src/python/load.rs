@@ -2,7 +2,8 @@
 
 use joust_core::{EntryPoint, RelPath};
 
-use super::{Module, names::Names};
+use super::Module;
+use super::names::Names;
 
 /// These load code by a name that is worked out as it runs.
 const LOADERS: [&str; 6] =
@@ -20,7 +21,7 @@ pub enum Start<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Loaded {
+pub enum LoadState {
     Never,
     First,
     Imported,
@@ -28,30 +29,32 @@ pub enum Loaded {
     Whole,
 }
 
-pub fn loaded(modules: &[Module], names: &Names, start: &Start) -> Vec<Loaded> {
+pub fn loaded(modules: &[Module], names: &Names, start: &Start) -> Vec<LoadState> {
     let first = match start {
         Start::Called(entry) => Some(entry.file),
         Start::Script(path) | Start::Class(path, _) => Some(path.as_str()),
         Start::Unknown => None,
     };
     let Some(first) = modules.iter().position(|module| Some(module.path.as_str()) == first) else {
-        return vec![Loaded::Whole; modules.len()];
+        return vec![LoadState::Whole; modules.len()];
     };
-    let (mut loaded, mut waiting) = (vec![Loaded::Never; modules.len()], vec![first]);
-    loaded[first] = Loaded::First;
+    let mut loaded = vec![LoadState::Never; modules.len()];
+    let mut waiting = vec![first];
+    loaded[first] = LoadState::First;
     while let Some(module) = waiting.pop() {
         let uses = &names.uses[module];
         let paths = uses.imports.iter().flat_map(|path| {
             path.match_indices('.').map(|(end, _)| &path[..end]).chain([path.as_str()])
         });
-        let imported = paths.filter_map(|path| Some((*names.modules.get(path)?, Loaded::Imported)));
+        let imported =
+            paths.filter_map(|path| Some((*names.modules.get(path)?, LoadState::Imported)));
         let loads_any = LOADERS.iter().any(|loader| uses.words.contains(loader));
         let named: std::collections::HashSet<_> =
             uses.scripts.iter().filter_map(|path| path.rsplit(['/', ' ']).next()).collect();
         let whole = (0..modules.len())
             .filter(|&other| loads_any || named.contains(modules[other].path.file_name()));
-        for (other, how) in imported.chain(whole.map(|other| (other, Loaded::Whole))) {
-            if loaded[other] == Loaded::Never {
+        for (other, how) in imported.chain(whole.map(|other| (other, LoadState::Whole))) {
+            if loaded[other] == LoadState::Never {
                 loaded[other] = how;
                 waiting.push(other);
             }

@@ -2,20 +2,16 @@
 
 use std::collections::HashMap;
 
-use joust_core::{Called, EntryPoint};
-use ruff_python_ast::{
-    self as ast, AnyNodeRef, ExceptHandler, Stmt, visitor::source_order::SourceOrderVisitor,
-};
+use joust_core::{CallableKind, EntryPoint};
+use ruff_python_ast::visitor::source_order::SourceOrderVisitor;
+use ruff_python_ast::{self as ast, AnyNodeRef, ExceptHandler, Stmt};
 
-use super::{
-    Module, Start,
-    bind::imported,
-    effects,
-    expression::{Family, Writer},
-    load::{Loaded, loaded},
-    names::{Meaning, Names, ScopeId},
-    program::{Effect, Form, Program, Statement, Symbol, Token},
-};
+use super::bind::imported;
+use super::expression::{Family, Writer};
+use super::load::{LoadState, loaded};
+use super::names::{Meaning, Names, ScopeId};
+use super::program::{Effect, Form, Program, Statement, Symbol, Token};
+use super::{Module, Start, effects};
 
 pub fn lower<'a>(modules: &'a [Module], start: &Start) -> Program<'a> {
     let names = Names::of(modules);
@@ -25,7 +21,7 @@ pub fn lower<'a>(modules: &'a [Module], start: &Start) -> Program<'a> {
             .uses
             .iter()
             .zip(&loaded)
-            .any(|(uses, how)| *how != Loaded::Never && uses.words.contains(word))
+            .any(|(uses, how)| *how != LoadState::Never && uses.words.contains(word))
     };
     let mut lowering = Lowering {
         names: &names,
@@ -45,8 +41,8 @@ pub fn lower<'a>(modules: &'a [Module], start: &Start) -> Program<'a> {
     };
     // The file that starts it comes last, as its classes may descend from those of the others.
     let mut order =
-        Vec::from_iter((0..modules.len()).filter(|&module| loaded[module] != Loaded::Never));
-    order.sort_by_key(|&module| loaded[module] == Loaded::First);
+        Vec::from_iter((0..modules.len()).filter(|&module| loaded[module] != LoadState::Never));
+    order.sort_by_key(|&module| loaded[module] == LoadState::First);
     order
         .into_iter()
         .for_each(|module| lowering.module(module, modules[module].body(), loaded[module]));
@@ -75,7 +71,7 @@ pub struct Lineage {
 pub struct Place {
     pub parent: usize,
     pub scope: ScopeId,
-    pub loaded: Loaded,
+    pub loaded: LoadState,
     pub lineage: Lineage,
     /// The least effect of a statement here. In a `try`, even a look-up may be the point.
     pub floor: Effect,
@@ -86,7 +82,7 @@ pub struct Place {
 
 pub struct Lowering<'n, 'a> {
     pub names: &'n Names<'a>,
-    pub called: Option<&'n Called>,
+    pub called: Option<&'n CallableKind>,
     pub class: Option<&'n str>,
     pub reads_docs: bool,
     pub statements: Vec<Statement<'a>>,
@@ -96,8 +92,8 @@ pub struct Lowering<'n, 'a> {
 }
 
 impl<'n, 'a> Lowering<'n, 'a> {
-    fn module(&mut self, scope: ScopeId, body: &'a [Stmt], loaded: Loaded) {
-        let tokens = vec![Token::Value((loaded == Loaded::First).into())];
+    fn module(&mut self, scope: ScopeId, body: &'a [Stmt], loaded: LoadState) {
+        let tokens = vec![Token::Value((loaded == LoadState::First).into())];
         self.statements.push(Statement { form: Form::Module, tokens, ..Statement::default() });
         let place = Place {
             parent: self.statements.len() - 1,
@@ -293,7 +289,7 @@ impl<'n, 'a> Lowering<'n, 'a> {
         if is_main_guard
             && bodies.len() == 1
             && self.called.is_some()
-            && place.loaded != Loaded::Whole
+            && place.loaded != LoadState::Whole
         {
             place.ceiling = Effect::Unlikely;
         }

@@ -15,11 +15,9 @@ mod names;
 mod parse;
 mod program;
 
-pub use self::{
-    essence::essence,
-    live::{Live, Reading},
-    load::Start,
-    lower::lower,
-    parse::{Module, parse},
-    program::Program,
-};
+pub use self::essence::essence;
+pub use self::live::{LiveCode, Reading};
+pub use self::load::Start;
+pub use self::lower::lower;
+pub use self::parse::{Module, parse};
+pub use self::program::Program;

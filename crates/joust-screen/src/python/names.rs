@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use ruff_python_ast::{self as ast, AnyNodeRef, Expr, Parameters};
 
-use super::program::{Defined, Effect, Kind, Symbol};
+use super::program::{Definition, Effect, Kind, Symbol};
 
 /// How many imports of an import are followed.
 const MOST_HOPS: usize = 8;
@@ -19,7 +19,7 @@ pub enum Meaning {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Nature {
+pub enum ScopeKind {
     Module,
     Class,
     Function,
@@ -33,7 +33,7 @@ pub enum Binding {
 }
 
 pub struct Scope<'a> {
-    pub nature: Nature,
+    pub nature: ScopeKind,
     pub parent: Option<ScopeId>,
     pub module: ScopeId,
     pub names: HashMap<&'a str, Binding>,
@@ -55,7 +55,7 @@ pub struct Uses<'a> {
 /// A module's scope has the module's own index.
 #[derive(Default)]
 pub struct Names<'a> {
-    pub symbols: Vec<Defined<'a>>,
+    pub symbols: Vec<Definition<'a>>,
     pub uses: Vec<Uses<'a>>,
     /// Each module under its dotted path and every tail of that, as `sys.path` can be changed.
     pub modules: HashMap<String, ScopeId>,
@@ -72,7 +72,7 @@ pub struct Names<'a> {
 impl<'a> Names<'a> {
     pub fn add_scope(
         &mut self,
-        nature: Nature,
+        nature: ScopeKind,
         parent: Option<ScopeId>,
         module: ScopeId,
     ) -> ScopeId {
@@ -85,7 +85,7 @@ impl<'a> Names<'a> {
     }
 
     pub fn is_class(&self, scope: ScopeId) -> bool {
-        self.scopes[scope].nature == Nature::Class
+        self.scopes[scope].nature == ScopeKind::Class
     }
 
     /// Whether `value` is `self`, by whatever name.
@@ -113,7 +113,7 @@ impl<'a> Names<'a> {
 
     /// The one value that a variable is ever given.
     pub fn only_value(&self, symbol: Symbol) -> Option<&'a Expr> {
-        let Defined { name, kind, .. } = self.symbols[symbol.0];
+        let Definition { name, kind, .. } = self.symbols[symbol.0];
         let is_safe = kind != Kind::Member && !self.stored_attributes.contains(name);
         self.values.get(&symbol).copied().flatten().filter(|_| is_safe)
     }
@@ -145,7 +145,8 @@ impl<'a> Names<'a> {
             let scope = &self.scopes[id];
             next = scope.parent;
             // A class's names are not seen from the scopes inside it.
-            match scope.names.get(name).filter(|_| id == start || scope.nature != Nature::Class) {
+            match scope.names.get(name).filter(|_| id == start || scope.nature != ScopeKind::Class)
+            {
                 Some(Binding::Is(meaning)) => return Some(meaning),
                 Some(Binding::Global) if id != scope.module => next = Some(scope.module),
                 _ => {}
@@ -171,7 +172,7 @@ impl<'a> Names<'a> {
         }
         let is_special = name.starts_with("__") && name.ends_with("__");
         let named_outside = if is_special { Effect::Certain } else { Effect::None };
-        self.symbols.push(Defined { name, kind, named_outside });
+        self.symbols.push(Definition { name, kind, named_outside });
         let symbol = Symbol(self.symbols.len() - 1);
         self.members.extend((kind == Kind::Member).then_some((name, symbol)));
         symbol

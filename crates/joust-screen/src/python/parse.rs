@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use joust_core::{Check, Finding, RelPath, text};
-use ruff_python_ast::{Stmt, token::TokenKind};
-use ruff_python_parser::{Mode, Parsed, lexer::lex, parse_module};
+use ruff_python_ast::Stmt;
+use ruff_python_ast::token::TokenKind;
+use ruff_python_parser::lexer::lex;
+use ruff_python_parser::{Mode, Parsed, parse_module};
 use ruff_text_size::Ranged;
 
 use crate::contents::line_at;
@@ -57,19 +59,25 @@ fn too_deep(source: &str) -> Option<usize> {
         lambdas: usize,
     }
     let mut lexer = lex(source, Mode::Module);
-    let (mut open, mut outer) = (Bracket::default(), Vec::new());
-    let (mut depth, mut indents, mut statement) = (0, 0usize, 1);
+    let mut open = Bracket::default();
+    let mut outer = Vec::new();
+    let mut depth = 0;
+    let mut indents = 0usize;
+    let mut statement = 1;
     loop {
         match lexer.next_token() {
             TokenKind::EndOfFile => return None,
             TokenKind::Indent => indents += 1,
             TokenKind::Dedent => indents = indents.saturating_sub(1),
             TokenKind::Newline => {
-                (open, depth, statement) = (Bracket::default(), 0, statement + 1);
+                open = Bracket::default();
+                depth = 0;
+                statement += 1;
                 outer.clear();
             }
             TokenKind::Lpar | TokenKind::Lsqb | TokenKind::Lbrace => {
-                (open.operators, depth) = (open.operators + 1, depth + 1);
+                open.operators += 1;
+                depth += 1;
                 outer.push(std::mem::take(&mut open));
             }
             TokenKind::Rpar | TokenKind::Rsqb | TokenKind::Rbrace => {
@@ -79,7 +87,8 @@ fn too_deep(source: &str) -> Option<usize> {
             TokenKind::Comma => depth -= std::mem::take(&mut open.operators),
             TokenKind::Lambda => (open.lambdas, depth) = (open.lambdas + 1, depth + 1),
             kind if kind.is_operator() || kind.is_non_soft_keyword() => {
-                (open.operators, depth) = (open.operators + 1, depth + 1);
+                open.operators += 1;
+                depth += 1;
             }
             _ => {}
         }

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Symbol(pub usize);
 
-pub struct Defined<'a> {
+pub struct Definition<'a> {
     pub name: &'a str,
     pub kind: Kind,
     /// Whether something outside the bundle may go by its name.
@@ -76,7 +76,7 @@ pub struct Statement<'a> {
 /// A statement comes before those in its blocks.
 pub struct Program<'a> {
     pub statements: Vec<Statement<'a>>,
-    pub symbols: Vec<Defined<'a>>,
+    pub symbols: Vec<Definition<'a>>,
     /// Whether it has what its pack starts.
     pub has_entry_point: bool,
     /// Whether it looks where its own files are.

@@ -1,24 +1,23 @@
 //! `joust bot`
 
-use std::{
-    process::{Command, Stdio},
-    sync::Mutex,
-};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use clap::Args;
-use joust_bot::{Action, Host, Mode, Remote, vault::Vault};
+use joust_bot::labels::Labels;
+use joust_bot::vault::Vault;
+use joust_bot::{Action, Host, Mode, Remote};
 use joust_core::{Error, Result, text};
-use joust_engine::{Arena, Config, Engine, Lane, Progress};
-use serde_json::json;
+use joust_engine::{Arena, Config, Lane, Progress, Runner};
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Workers},
-    output::{self, say},
-    packs::PACKS,
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Workers};
+use crate::output;
+use crate::output::say;
+use crate::packs::EXTENSIONS;
+use crate::progress::Bars;
 
 #[derive(Args)]
 pub struct Bot {
@@ -38,11 +37,17 @@ pub struct Bot {
     workers: Workers,
 }
 
-struct Running<'a> {
+struct BotHost<'a> {
     global: &'a Global,
     flags: &'a Bot,
     /// For the one JSON result of a single pass.
     actions: Mutex<Vec<Action>>,
+}
+
+#[derive(Serialize)]
+struct PassResult {
+    dry_run: bool,
+    actions: Vec<Action>,
 }
 
 impl Bot {
@@ -54,18 +59,18 @@ impl Bot {
         // The ledger may have to be fetched before the arena can be opened.
         let root = Arena::locate(global.arena.as_deref())?;
         let remote =
-            Remote::open(&root, &Config::load(&root, &global.config, &PACKS)?, self.dry_run)?;
+            Remote::open(&root, &Config::load(&root, &global.config, &EXTENSIONS)?, self.dry_run)?;
         let vault = self.vault.then(Vault::open).transpose()?;
         vault.iter().try_for_each(|vault| vault.restore(&remote))?;
 
         let app = App::open_all(global)?;
-        let host = Running { global, flags: &self, actions: Mutex::default() };
+        let host = BotHost { global, flags: &self, actions: Mutex::default() };
         let mode = if self.is_once() { Mode::Once } else { Mode::Service };
-        let ran = joust_bot::Bot::new(remote, app.lanes(), &host, vault, self.dry_run)?
+        let ran = joust_bot::Bot::new(remote, app.lanes, &host, vault, self.dry_run)?
             .run(mode, self.round);
         let actions = host.actions.into_inner().unwrap_or_default();
         if global.json {
-            output::json(&json!({ "dry_run": self.dry_run, "actions": actions }));
+            output::json(&PassResult { dry_run: self.dry_run, actions });
         } else if actions.is_empty() && ran.is_ok() {
             say!("Nothing to do.");
         }
@@ -73,9 +78,17 @@ impl Bot {
     }
 }
 
-impl Host for Running<'_> {
-    fn engine<'a>(&'a self, lane: Lane<'a>) -> Result<Engine<'a>> {
-        self.flags.workers.engine(lane, &Isolation { no_sandbox: false })?.for_rounds()
+impl Host for BotHost<'_> {
+    fn runner(&self, lane: &Lane) -> Result<Runner> {
+        self.flags.workers.runner(lane, &Isolation::SANDBOXED)?.for_rounds()
+    }
+
+    fn labels(&self, lane: &Lane) -> Result<Labels> {
+        joust_compat::labels::of(&lane.arena.config, &lane.name)
+    }
+
+    fn command_words(&self) -> &[&str] {
+        &joust_compat::labels::COMMAND_WORDS
     }
 
     fn command(&self, lane: &Lane, words: &[String]) -> Result<()> {
@@ -105,7 +118,7 @@ impl Host for Running<'_> {
             (false, _) => {
                 say!("{pull}{would}{}: {}", action.action, text::one_line(&action.detail, 600))
             }
-            (true, false) => output::line(&json!(action).to_string()),
+            (true, false) => output::json_line(&action),
             (true, true) => {}
         }
         if let Some(mut actions) = self.actions.lock().ok().filter(|_| self.flags.is_once()) {

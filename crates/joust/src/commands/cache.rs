@@ -1,22 +1,22 @@
 //! `joust cache`
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use clap::Args;
 use console::style;
 use joust_core::{Result, text};
-use joust_engine::Progress;
+use joust_engine::pool::{cutoff, shard};
+use joust_engine::{Progress, pool};
 use joust_ledger::PoolProblem;
 use serde::Serialize;
-use serde_json::json;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Args)]
 pub struct Cache {
@@ -29,7 +29,7 @@ pub struct Cache {
 }
 
 #[derive(Serialize)]
-struct Fetched<'a> {
+struct CachedRepo<'a> {
     repo: &'a str,
     problems: usize,
     cached: usize,
@@ -37,15 +37,22 @@ struct Fetched<'a> {
     error: Option<String>,
 }
 
+#[derive(Serialize)]
+struct CacheContents<'a> {
+    cache: &'a Path,
+    repos: &'a [CachedRepo<'a>],
+}
+
 impl Cache {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
         let lane = app.lane();
         let (problems, too_old) = match self.shard {
-            true => lane.shard(Default::default()).map(|shard| (shard.problems, shard.too_old))?,
-            false => lane.practice_problems()?,
+            true => shard::draw(lane, Default::default())
+                .map(|shard| (shard.problems, shard.too_old))?,
+            false => pool::practice_problems(lane)?,
         };
-        lane.too_old_note(too_old).inspect(|note| Bars.warn(note));
+        cutoff::note(lane, too_old).inspect(|note| Bars.warn(note));
         let wanted = self.repo.unwrap_or_default().to_lowercase();
         let mut repos = BTreeMap::<&str, Vec<_>>::new();
         for problem in &problems {
@@ -67,10 +74,10 @@ impl Cache {
             }
             all.push(fetched);
         }
-        let (folder, ready) =
-            (&app.arena.cache, all.iter().filter(|repo| repo.error.is_none()).count());
+        let folder = &app.arena.cache;
+        let ready = all.iter().filter(|repo| repo.error.is_none()).count();
         if global.json {
-            output::json(&json!({ "cache": folder, "repos": all }));
+            output::json(&CacheContents { cache: folder, repos: &all });
         } else {
             say!("\nRepositories in {}: {ready} of {}.", folder.display(), all.len());
         }
@@ -78,8 +85,8 @@ impl Cache {
     }
 }
 
-fn fetch<'a>(app: &App, repo: &'a str, problems: &[&PoolProblem]) -> Result<Fetched<'a>> {
-    let mut fetched = Fetched { repo, problems: problems.len(), cached: 0, error: None };
+fn fetch<'a>(app: &App, repo: &'a str, problems: &[&PoolProblem]) -> Result<CachedRepo<'a>> {
+    let mut fetched = CachedRepo { repo, problems: problems.len(), cached: 0, error: None };
     Bars.begin(&format!("Fetching {}", text::one_line(repo, 80)), problems.len());
     for problem in problems {
         match app.lane().pack.fetch(&app.lane().data(&problem.digest)?) {
@@ -92,10 +99,10 @@ fn fetch<'a>(app: &App, repo: &'a str, problems: &[&PoolProblem]) -> Result<Fetc
     Ok(fetched)
 }
 
-impl Fetched<'_> {
+impl CachedRepo<'_> {
     fn print(&self) {
-        let (repo, problems) =
-            (text::one_line(self.repo, 80), text::count(self.problems, "problem"));
+        let repo = text::one_line(self.repo, 80);
+        let problems = text::count(self.problems, "problem");
         match &self.error {
             None => say!("  {}  {repo}, for {problems}", style("cached").green()),
             Some(error) => say!(

@@ -4,21 +4,20 @@ use std::path::PathBuf;
 
 use clap::Args;
 use joust_audit::calibrate::{Calibration, Tally};
-use joust_core::{Error, Result, text};
-use joust_engine::{Bench, Progress};
+use joust_core::{Error, Result, Usage, text};
+use joust_engine::Progress;
+use joust_engine::trial::JudgeSession;
 use joust_gateway::{Gateway, Model};
 use joust_pack::Judge;
-use serde_json::json;
+use serde::Serialize;
 
 use super::init::ModelFlags;
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-    show,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::progress::Bars;
+use crate::{output, show};
 
 #[derive(Args)]
 pub struct Calibrate {
@@ -31,74 +30,65 @@ pub struct Calibrate {
     model: ModelFlags,
 }
 
+#[derive(Serialize)]
+struct Figures {
+    #[serde(flatten)]
+    tally: Tally,
+    precision: Option<f64>,
+    recall: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct ProjectFigures {
+    project_id: String,
+    #[serde(flatten)]
+    figures: Figures,
+    failure: Option<String>,
+}
+
+#[derive(Serialize)]
+struct CalibrationResult {
+    #[serde(flatten)]
+    total: Figures,
+    graded_by: String,
+    labelled_by: Option<String>,
+    projects: Vec<ProjectFigures>,
+    /// `None` for the matcher, which calls no model.
+    usage: Option<Usage>,
+}
+
 impl Calibrate {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let (calibration, model) = (Calibration::read(&self.file)?, self.chosen(global)?);
-        let judge = model
+        let calibration = Calibration::read(&self.file)?;
+        let judge = self
+            .chosen(global)?
             .map(|model| Gateway::new(&model).map(|gateway| (model.pin(), gateway)))
             .transpose()?;
-        let bench = judge.as_ref().map(|(pin, gateway)| Bench::new(pin, Some(gateway)));
+        let session = judge.as_ref().map(|(pin, gateway)| JudgeSession::new(pin, Some(gateway)));
         Bars.begin("Matching", calibration.projects.len());
-        let mut rows = Vec::new();
+        let mut projects = Vec::new();
         for project in &calibration.projects {
             let (tally, failure) =
-                project.measure(bench.as_ref().map(|bench| bench as &dyn Judge))?;
-            rows.push((text::one_line(&project.project_id, 200), tally, failure));
+                project.measure(session.as_ref().map(|session| session as &dyn Judge))?;
+            let project_id = text::one_line(&project.project_id, 200);
+            projects.push(ProjectFigures { project_id, figures: Figures::of(tally), failure });
             Bars.advance();
         }
         Bars.end();
-
-        let total = Tally::sum(rows.iter().map(|row| row.1));
-        let by =
-            bench.as_ref().map_or("matcher".to_owned(), |bench| format!("judge {}", bench.name()));
-        let figures = |tally: &Tally| {
-            let mut fields = json!(tally);
-            (fields["precision"], fields["recall"]) =
-                (json!(tally.precision()), json!(tally.recall()));
-            fields
+        let result = CalibrationResult {
+            total: Figures::of(Tally::sum(projects.iter().map(|project| project.figures.tally))),
+            graded_by: session
+                .as_ref()
+                .map_or("matcher".to_owned(), |session| format!("judge {}", session.name())),
+            labelled_by: calibration.labelled_by,
+            projects,
+            usage: session.as_ref().map(JudgeSession::usage),
         };
         if global.json {
-            let project = |(id, tally, failure): &(String, Tally, Option<String>)| {
-                let mut fields = figures(tally);
-                (fields["project_id"], fields["failure"]) = (json!(id), json!(failure));
-                fields
-            };
-            let mut result = figures(&total);
-            (result["graded_by"], result["labelled_by"]) =
-                (json!(by), json!(calibration.labelled_by));
-            result["projects"] = rows.iter().map(project).collect();
-            result["usage"] = json!(bench.as_ref().map(Bench::usage));
-            output::json(&result);
-            return Ok(Exit::Done);
+            output::json(&result)
+        } else {
+            print(&result)
         }
-        let share =
-            |share: Option<f64>| share.map_or("none".to_owned(), |share| format!("{share:.2}"));
-        let row = |(id, tally, failure): &(String, Tally, Option<String>)| {
-            let [labelled, right, wrong, partial] =
-                [tally.labelled, tally.right, tally.wrong, tally.partial]
-                    .map(|count| count.to_string());
-            [
-                id.clone(),
-                labelled,
-                right,
-                wrong,
-                partial,
-                text::one_line(failure.as_deref().unwrap_or_default(), 200),
-            ]
-        };
-        output::table(
-            ["project", "labelled", "right", "wrong", "partial", ""],
-            rows.iter().map(row),
-        );
-        say!(
-            "\nThe {by} has precision {} and recall {}.",
-            share(total.precision()),
-            share(total.recall())
-        );
-        calibration
-            .labelled_by
-            .inspect(|whom| say!("The file is {}-labelled.", text::one_line(whom, 80)));
-        bench.inspect(|bench| say!("Used {}.", show::spent(&bench.usage())));
         Ok(Exit::Done)
     }
 
@@ -113,5 +103,42 @@ impl Calibrate {
             )
         };
         App::open(global)?.lane().config().judge.clone().map(Some).ok_or_else(none)
+    }
+}
+
+impl Figures {
+    fn of(tally: Tally) -> Self {
+        Self { precision: tally.precision(), recall: tally.recall(), tally }
+    }
+}
+
+fn print(CalibrationResult { total, graded_by, labelled_by, projects, usage }: &CalibrationResult) {
+    let row = |ProjectFigures { project_id, figures, failure }: &ProjectFigures| {
+        let Tally { labelled, right, wrong, partial } = figures.tally;
+        let failure = text::one_line(failure.as_deref().unwrap_or_default(), 200);
+        [
+            project_id.clone(),
+            labelled.to_string(),
+            right.to_string(),
+            wrong.to_string(),
+            partial.to_string(),
+            failure,
+        ]
+    };
+    output::table(
+        ["project", "labelled", "right", "wrong", "partial", ""],
+        projects.iter().map(row),
+    );
+    let share = |share: Option<f64>| share.map_or("none".to_owned(), |share| format!("{share:.2}"));
+    say!(
+        "\nThe {graded_by} has precision {} and recall {}.",
+        share(total.precision),
+        share(total.recall)
+    );
+    if let Some(whom) = labelled_by {
+        say!("The file is {}-labelled.", text::one_line(whom, 80));
+    }
+    if let Some(usage) = usage {
+        say!("Used {}.", show::spent(usage));
     }
 }

@@ -4,18 +4,17 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use jiff::Timestamp;
-use joust_core::{Author, Bundle, Digest, Error, Result};
-use joust_engine::Role;
-use joust_forge::{board::Board, home::Home};
+use joust_core::{Author, Bundle, Digest, Error, Result, text};
+use joust_engine::Lane;
+use joust_forge::board::Board;
 use joust_screen::Finding;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-};
+use crate::app::App;
+use crate::exit::{Exit, exits_1};
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Hash {
@@ -23,11 +22,24 @@ pub struct Hash {
     bundle: PathBuf,
 }
 
+#[derive(Serialize)]
+struct Hashes {
+    sha256: Digest,
+    bundle: Digest,
+}
+
+#[derive(Serialize)]
+struct CommitResult<'a> {
+    author: &'a Author,
+    sha256: Digest,
+    at: Timestamp,
+}
+
 impl Hash {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let bundle = read(global, &self.bundle)?;
         if global.json {
-            output::json(&json!({ "sha256": bundle.commitment(), "bundle": bundle.hash() }));
+            output::json(&Hashes { sha256: bundle.commitment(), bundle: bundle.hash() });
         } else {
             say!("{}", bundle.commitment());
         }
@@ -51,7 +63,7 @@ pub struct Commit {
     #[arg(long, value_name = "SHA256", conflicts_with = "bundle")]
     hash: Option<Digest>,
     /// Who wrote it [default: as its meta.json or submission.json says]
-    #[arg(long, value_name = "NAME", visible_alias = "handle", value_parser = crate::cli::trimmed)]
+    #[arg(long, value_name = "NAME", visible_alias = "handle", value_parser = crate::flags::trimmed)]
     author: Option<String>,
     #[command(flatten)]
     api: Api,
@@ -82,7 +94,7 @@ impl Commit {
         let meta = bundle.as_ref().map(Bundle::meta).transpose()?.unwrap_or_default();
         let nobody = || Error::missing("no meta.json names the author", "give --author NAME");
         let by_id = bundle.as_ref().and_then(|bundle| {
-            joust_screen::Placed::Id(bundle.submission()?.to_string()).author().ok()
+            joust_screen::FolderName::Id(bundle.submission()?.to_string()).author().ok()
         });
         let author: Author = self
             .author
@@ -93,13 +105,13 @@ impl Commit {
         let sha256 = self.hash.or(bundle.map(|bundle| bundle.commitment()));
         let sha256 = sha256.expect("a bundle or a hash is required");
         let at = match (&app, board) {
-            (Some(app), _) => in_arena(app, &author, sha256)?,
+            (Some(app), _) => send(app.lane(), None, &author, sha256)?,
             (None, board) => {
                 board.expect("it is one or the other").commit(&author, &sha256).map_err(exits_1)?
             }
         };
         if global.json {
-            output::json(&json!({ "author": author, "sha256": sha256, "at": at }));
+            output::json(&CommitResult { author: &author, sha256, at });
             return Ok(Exit::Done);
         }
         say!("{}", committed(&author, &sha256, at));
@@ -112,32 +124,20 @@ impl Commit {
     }
 }
 
-/// In a contestant's clone it goes to the arena's forge, from their own account. In the arena it goes
-/// in the ledger.
-pub fn in_arena(app: &App, author: &Author, sha256: Digest) -> Result<Timestamp> {
-    let (lane, forge) =
-        (app.lane(), app.arena.config.forge.as_ref().filter(|forge| forge.repo.is_some()));
-    if forge.is_none() || app.arena.role()? != Role::Clone {
-        return Ok(lane.commit(author, sha256)?.at);
+/// Gives the time of the commitment.
+pub fn send(
+    lane: &Lane,
+    board: Option<&Board>,
+    author: &Author,
+    sha256: Digest,
+) -> Result<Timestamp> {
+    let receipt = joust_client::commit::commit(lane, board, author, sha256)?;
+    if let Some(address) = &receipt.address {
+        eprintln!("Posted at {}", text::one_line(address, 500));
     }
-    let home = Home::open(forge, None).map_err(|error| error.about("posting the commitment"))?;
-    let login = home.login()?;
-    if !login.eq_ignore_ascii_case(author.as_str()) {
-        return Err(Error::input(
-            format!("the token is {login}'s, and the author is {author}"),
-            "commit from the account that will open the pull request",
-        ));
-    }
-    let (at, address) = joust_bot::commands::post_commitment(&home, lane.name, &sha256)?;
-    eprintln!("Posted at {}", joust_core::text::one_line(&address, 500));
-    Ok(at)
+    Ok(receipt.at)
 }
 
 pub fn committed(author: &Author, sha256: &Digest, at: Timestamp) -> String {
     format!("{author} is committed to {sha256} as of {}.", at.strftime("%Y-%m-%d %H:%M:%S UTC"))
-}
-
-/// For a failure that gitminer's command ends with 1, as it does a missing file.
-pub fn exits_1(error: Error) -> Error {
-    Error::missing(error.message, error.fix)
 }

@@ -6,23 +6,24 @@ use clap::Args;
 use console::style;
 use fs_err as fs;
 use joust_core::{Digest, Error, Result};
-use joust_engine::{Contender, Engine, Problems, Progress, Selection};
+use joust_engine::arena::secrets;
+use joust_engine::pool::Selection;
+use joust_engine::practice::{Contender, Problems};
+use joust_engine::round::Options;
+use joust_engine::{Progress, Runner, intake, pool, practice, round};
 use joust_gateway::Model;
 use joust_patch::agents::{Agent, MENDER, REWRITER};
 use joust_sandbox::Sandbox;
 
-use super::{
-    eval::recording,
-    init::{self, ModelFlags},
-};
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Jobs},
-    output::{self, say},
-    progress::Bars,
-    show,
-};
+use super::eval::recording;
+use super::init;
+use super::init::ModelFlags;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Jobs};
+use crate::output::say;
+use crate::progress::Bars;
+use crate::{output, show};
 
 const REPLIES: &str = include_str!("../../demo/replies.jsonl");
 const REPLIES_FILE: &str = "replies.jsonl";
@@ -80,11 +81,11 @@ impl Demo {
         };
         let app = App::open(&global)?;
         let lane = app.lane();
-        lane.choose_first_secret(Digest::of(SECRET))?;
-        lane.bootstrap(&MENDER.bundle(), &MENDER.name.parse()?, false)?;
-        lane.enter(&REWRITER.name.parse()?, REWRITER.bundle().into(), false)?
+        secrets::choose_first_secret(lane, Digest::of(SECRET))?;
+        intake::seat(lane, &MENDER.bundle(), &MENDER.name.parse()?, false)?;
+        intake::enter(lane, &REWRITER.name.parse()?, REWRITER.bundle().into(), false)?
             .expect("a new arena has no other entry");
-        let problems = lane.problems(&Selection::default())?;
+        let problems = pool::problems(lane, &Selection::default())?;
         if !global.json {
             say!(
                 "{}",
@@ -98,9 +99,8 @@ impl Demo {
             say!("  The challenger, `rewriter`, has the model write the function afresh.");
             say!("{source}\nThe agents, the tests and the verdict all run now.\n");
         }
-        let mut engine = self.engine(&app)?;
-        engine.warns_of_practice = false;
-        show::round(&global, &engine.round()?);
+        let options = Options { is_demo: true, ..Options::default() };
+        show::round(&global, &round::run(&self.runner(&app)?, options)?);
         if !global.json {
             say!("\n{}", style("What to try next").bold());
             let look = format!(
@@ -122,15 +122,15 @@ impl Demo {
     }
 
     /// The demo's agents are joust's own, so it alone may decide a round without the sandbox.
-    fn engine<'a>(&self, app: &'a App) -> Result<Engine<'a>> {
-        let sandbox = app.sandbox().unwrap_or_else(|error| {
+    fn runner(&self, app: &App) -> Result<Runner> {
+        let sandbox = app.arena.sandbox().unwrap_or_else(|error| {
             Bars.warn(&format!(
                 "this demo is not sandboxed, which a real round would refuse: {}",
                 error.with_fix()
             ));
             Sandbox::unconfined()
         });
-        Engine::new(app.lane(), sandbox, self.jobs.count(), &Bars).with_agents()
+        Runner::new(app.lane().clone(), sandbox, self.jobs.count(), &Bars).with_agents()
     }
 
     fn record(&self, global: &Global, live: &Model) -> Result<String> {
@@ -140,15 +140,16 @@ impl Demo {
             keys.iter().filter_map(|(key, value)| Some(format!("model.{key}={}", value.as_ref()?))),
         );
         let app = App::open(&global)?;
-        let engine = self.engine(&app)?;
+        let runner = self.runner(&app)?;
         let record = |agent: Agent| {
-            let evaluation = engine.eval(
+            let evaluation = practice::eval(
+                &runner,
                 Contender::Agent(&agent.bundle()),
                 &Problems::Selected(Selection::default()),
                 None,
             )?;
             evaluation.failure.map_or_else(
-                || recording(&app.lane(), evaluation.trials.iter().map(|(trial, _)| trial)),
+                || recording(app.lane(), evaluation.trials.iter().map(|(trial, _)| trial)),
                 Err,
             )
         };

@@ -1,24 +1,26 @@
 //! `joust doctor`
 
-use joust_forge::home::{Home, Rights};
 use std::path::{Path, PathBuf};
 
 use console::style;
+use joust_client::submit::Draft;
 use joust_core::{Error, Result, text};
-use joust_engine::Progress;
+use joust_engine::arena::known;
+use joust_engine::pool::{cutoff, shard};
+use joust_engine::round::forecast;
+use joust_engine::trial::{payment, room_client};
+use joust_engine::{Progress, pool};
+use joust_forge::arena_repo::{ArenaRepo, Rights};
 use joust_gateway::{Gateway, Model};
 use joust_sandbox::{Sandbox, Settings};
 use serde::Serialize;
-use serde_json::json;
 
-use super::{shard, submit::Draft};
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Serialize)]
 struct Check {
@@ -26,6 +28,12 @@ struct Check {
     ok: bool,
     detail: String,
     fix: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Diagnosis<'a> {
+    ready: bool,
+    checks: &'a [Check],
 }
 
 impl Check {
@@ -48,9 +56,10 @@ impl Doctor {
     pub fn run(self, global: &Global) -> Exit {
         Bars.begin("Checking", 0);
         let app = App::open(global);
-        let sandbox = app
-            .as_ref()
-            .map_or_else(|_| Sandbox::confined(Settings::default(), Vec::new()), App::sandbox);
+        let sandbox = app.as_ref().map_or_else(
+            |_| Sandbox::confined(Settings::default(), Vec::new()),
+            |app| app.arena.sandbox(),
+        );
         let git =
             which::which("git").map_err(|_| Error::machine("git is not on PATH", "install git"));
         let mut checks = vec![
@@ -64,7 +73,7 @@ impl Doctor {
             ),
         ];
         if let Ok(app) = &app {
-            let pack = app.lane().pack;
+            let pack = &app.lane().pack;
             let python = pack
                 .prepare_agents(sandbox.as_ref().unwrap_or(&Sandbox::unconfined()))
                 .and_then(|_| Ok(pack.agents_python()?.describe()));
@@ -93,7 +102,7 @@ impl Doctor {
 
         let blocking = checks.iter().filter(|check| !check.ok).count();
         if global.json {
-            output::json(&json!({ "ready": blocking == 0, "checks": checks }));
+            output::json(&Diagnosis { ready: blocking == 0, checks: &checks });
             return Exit::check(blocking == 0);
         }
         for check in &checks {
@@ -114,8 +123,8 @@ impl Doctor {
 fn forge(app: &App) -> Option<Result<String>> {
     let config = &app.arena.config;
     let has_repo = config.forge.as_ref().is_some_and(|forge| forge.repo.is_some());
-    let found =
-        (has_repo || config.bot.is_some()).then(|| rights(&joust_bot::Settings::home(config)?))?;
+    let found = (has_repo || config.bot.is_some())
+        .then(|| rights(&joust_bot::Settings::arena_repo(config)?))?;
     Some(found.or_else(|error| {
         if config.bot.is_some() {
             Err(error)
@@ -125,27 +134,27 @@ fn forge(app: &App) -> Option<Result<String>> {
     }))
 }
 
-fn rights(home: &Home) -> Result<String> {
-    joust_bot::check_can_merge(home)?;
-    let Rights { login, is_app, lacks, knows_maintainers } = home.rights()?;
+fn rights(arena_repo: &ArenaRepo) -> Result<String> {
+    joust_bot::check_can_merge(arena_repo)?;
+    let Rights { login, is_app, lacks, knows_maintainers } = arena_repo.rights()?;
     if !lacks.is_empty() {
         return Err(Error::input(
             format!("{login} cannot write to {}", lacks.join(", ")),
-            format!("give it that right on {}", home.repo),
+            format!("give it that right on {}", arena_repo.repo),
         ));
     }
     if !knows_maintainers {
         return Err(Error::input(
             format!("{login} cannot tell who the maintainers are, so it would obey none"),
-            format!("make it an administrator of {}", home.repo),
+            format!("make it an administrator of {}", arena_repo.repo),
         ));
     }
     let warning = "; warning: Gittensor ignores an App's labels unless it has marked the repository `trusted_label_pipeline`";
-    Ok(format!("{login} may write to {}{}", home.repo, if is_app { warning } else { "" }))
+    Ok(format!("{login} may write to {}{}", arena_repo.repo, if is_app { warning } else { "" }))
 }
 
 fn room(app: &App, settings: &joust_room::Settings) -> Result<String> {
-    let (_, is_attested) = joust_room::Client::new(settings, &app.arena.root)?.public_key()?;
+    let (_, is_attested) = room_client(app.lane(), settings)?.public_key()?;
     joust_room::Secret::read(&settings.secret_env)?;
     let url = settings.url.as_deref().unwrap_or_default();
     Ok(format!("{url} is {}", if is_attested { "attested" } else { "unattested" }))
@@ -154,7 +163,7 @@ fn room(app: &App, settings: &joust_room::Settings) -> Result<String> {
 /// `None` if the lane has none, and needs none.
 fn judge(app: &App) -> Result<Option<String>> {
     let found = app.lane().config().judge.as_ref().map(answers).transpose()?;
-    app.lane().examine_judge(None).map(|()| found)
+    payment::examine_judge(app.lane(), None).map(|()| found)
 }
 
 fn answers(model: &Model) -> Result<String> {
@@ -166,8 +175,9 @@ fn answers(model: &Model) -> Result<String> {
 }
 
 fn pool(app: &App) -> Result<String> {
-    let (lane, rule) = (app.lane(), app.lane().rule()?);
-    let (held_out, problems) = lane.crown_problems()?;
+    let lane = app.lane();
+    let rule = app.lane().rule()?;
+    let (held_out, problems) = pool::crown_problems(lane)?;
     let counted =
         text::count(problems.len(), if held_out { "held-out problem" } else { "problem" });
     let fewest = rule.fewest_problems(rule.rate(1, 1)).unwrap_or(usize::MAX);
@@ -175,27 +185,28 @@ fn pool(app: &App) -> Result<String> {
         let message = format!("{counted}, and winning the crown takes at least {fewest}");
         return Err(Error::input(message, "add more with `joust pool import PATH`"));
     }
-    if lane.pack.generator().is_some() {
+    if lane.pack.info().extras.generator.is_some() {
         return Ok(format!("up to {counted}, made afresh for each round"));
     }
     let warning = if held_out { "" } else { ", none held out" };
-    let old = lane.too_old_note(lane.too_old_for_crowns()?).map(|note| format!("; {note}"));
+    let old = cutoff::note(lane, pool::too_old_for_crowns(lane)?).map(|note| format!("; {note}"));
     let old = old.unwrap_or_default();
     Ok(format!("{counted}{warning}{old}; `joust pool verify` says which are usable"))
 }
 
 fn king(app: &App) -> Result<String> {
-    let (king, _) = app.lane().known_king()?;
+    let (king, _) = known::king(app.lane())?;
     Ok(format!("by {}, bundle {}", king.author, king.bundle.short()))
 }
 
 fn practice(app: &App) -> Result<String> {
-    Ok(shard::summary(&app.lane().shard(Default::default())?))
+    Ok(super::shard::summary(&shard::draw(app.lane(), Default::default())?))
 }
 
 fn agent(app: &App, path: &Path, sandbox: &Result<Sandbox>) -> Result<String> {
-    let draft = Draft::read(app, path, None, None)?;
-    let (written, due) = (app.bundle(Some(path))?.meta()?.sha256, draft.bundle.meta()?.sha256);
+    let draft = Draft::read(app.lane(), path, None, None)?;
+    let written = app.bundle(Some(path))?.meta()?.sha256;
+    let due = draft.bundle.meta()?.sha256;
     if written.zip(due).is_some_and(|(written, due)| !written.trim().eq_ignore_ascii_case(&due)) {
         return Err(Error::input(
             "the `sha256` in its meta.json does not match the agent",
@@ -203,7 +214,7 @@ fn agent(app: &App, path: &Path, sandbox: &Result<Sandbox>) -> Result<String> {
         ));
     }
     let no_sandbox = |_| Error::machine("it is loaded only in the sandbox", "mend that first");
-    let findings = draft.check(app, sandbox.as_ref().map_err(no_sandbox)?)?;
+    let findings = draft.check(app.lane(), sandbox.as_ref().map_err(no_sandbox)?)?;
     let model = draft.model.map(|model| format!(", on {model}")).unwrap_or_default();
     let notes: String =
         findings.iter().map(|found| format!("; [{}] {found}", found.rule)).collect();
@@ -214,8 +225,8 @@ fn entries(app: &App) -> Result<String> {
     let lane = app.lane();
     app.arena
         .require_ledger_or("run a round", "check your agent with `joust doctor --agent PATH`")?;
-    Ok(match lane.ledger().unfinished_round(lane.name)? {
+    Ok(match lane.ledger().unfinished_round(&lane.name)? {
         Some(round) => format!("round {} is open, and `joust round` will finish it", round.number),
-        None => format!("{} waiting", lane.contenders()?),
+        None => format!("{} waiting", forecast::contenders(lane)?),
     })
 }

@@ -1,15 +1,16 @@
 //! `joust entries` and `joust withdraw`
 
 use clap::Args;
-use joust_core::{Result, lifecycle::Listed};
-use serde_json::json;
+use joust_core::Result;
+use joust_core::lifecycle::{EntryState, EntryStatus};
+use joust_engine::intake;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Entries {
@@ -18,22 +19,33 @@ pub struct Entries {
     all: bool,
 }
 
+#[derive(Serialize)]
+pub struct EntryList<'a> {
+    pub entries: &'a [EntryState],
+}
+
+#[derive(Serialize)]
+pub struct NewStatus<'a> {
+    pub entry: &'a str,
+    pub status: EntryStatus,
+}
+
 impl Entries {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
         app.arena.require_ledger_or(
             "list its entries",
-            "`joust leaderboard` lists those that have fought",
+            "`joust leaderboard` lists those that have met the king",
         )?;
         let mut entries = app.lane().state()?.entries;
         entries.retain(|listed| self.all || listed.status.is_open());
-        let row = |Listed { entry, status, .. }: &Listed| {
+        let row = |EntryState { entry, status, .. }: &EntryState| {
             let status = format!("{status:?}{}", if entry.rematch { ", a rematch" } else { "" });
             let committed = entry.committed_at.strftime("%Y-%m-%d %H:%M").to_string();
             [entry.entry.to_string(), entry.bundle.short(), committed, status.to_lowercase()]
         };
         if global.json {
-            output::json(&json!({ "entries": entries }));
+            output::json(&EntryList { entries: &entries });
         } else if entries.is_empty() {
             say!("No entry is open. `joust enter BUNDLE --author NAME` adds one.");
         } else {
@@ -56,9 +68,9 @@ impl Withdraw {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
         app.arena.require_ledger_or("withdraw an entry", "close your pull request")?;
-        app.lane().withdraw(&self.entry.parse()?)?;
+        intake::withdraw(app.lane(), &self.entry.parse()?)?;
         if global.json {
-            output::json(&json!({ "entry": self.entry, "status": "withdrawn" }));
+            output::json(&NewStatus { entry: &self.entry, status: EntryStatus::Withdrawn });
         } else {
             say!("Withdrew {}.", self.entry);
         }

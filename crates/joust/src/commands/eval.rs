@@ -3,19 +3,22 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use joust_core::{Author, ProblemId, Result, Trial, rule::Verdict, text};
-use joust_engine::{Contender, Evaluation, Lane, Progress, Selection};
+use joust_compat::gitminer;
+use joust_core::rule::{Summary, Verdict};
+use joust_core::{Author, ProblemId, Result, Trial, text};
+use joust_engine::arena::{files, known};
+use joust_engine::pool::Selection;
+use joust_engine::practice::{Contender, Evaluation, sparring};
+use joust_engine::{Lane, Progress, pool, practice};
 use serde::Serialize;
-use serde_json::json;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Judging, Problems, Workers},
-    output::{self, say},
-    progress::Bars,
-    show::{self, WithAnswer},
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Judging, Problems, Workers};
+use crate::output::say;
+use crate::progress::Bars;
+use crate::show::WithAnswer;
+use crate::{output, show};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("place").args(["queue", "no_sandbox"]))]
@@ -42,7 +45,7 @@ pub struct Eval {
     /// Score the bundle that this author committed to, and seal the score until they enter it
     #[arg(long, value_name = "AUTHOR", requires = "agent", conflicts_with_all = ["all", "problems", "record", "no_sandbox"])]
     private: Option<String>,
-    /// Fight the king under the lane's rule, on practice problems
+    /// Duel with the king under the lane's rule, on practice problems
     #[arg(long, value_name = "king", value_parser = ["king"], hide_possible_values = true, requires = "agent", conflicts_with_all = ["private", "output", "record"])]
     against: Option<String>,
     /// Give the agent only empty replies, as is done before a crown. Needs no key
@@ -65,7 +68,43 @@ pub fn dollars(text: &str) -> Result<f64, &'static str> {
 struct Row<'a> {
     #[serde(flatten)]
     trial: WithAnswer<'a>,
-    king: &'a Option<Trial>,
+    king: Option<&'a Trial>,
+}
+
+#[derive(Serialize)]
+struct SetAside<'a> {
+    id: &'a ProblemId,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+struct EvalResult<'a> {
+    mean_score: Option<f64>,
+    trials: Vec<Row<'a>>,
+    set_aside: Vec<SetAside<'a>>,
+    unpaid: usize,
+    too_old: usize,
+}
+
+#[derive(Serialize)]
+struct SparringResult<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    rule: &'a str,
+    verdict: Verdict,
+    beats_king: bool,
+    mean_score: Option<f64>,
+    trials: Vec<Row<'a>>,
+    set_aside: Vec<SetAside<'a>>,
+}
+
+/// It has the fields of any other result, with nothing in them.
+#[derive(Serialize)]
+struct SealedResult {
+    mean_score: (),
+    trials: [(); 0],
+    sealed: bool,
+    problems: usize,
 }
 
 impl Eval {
@@ -77,28 +116,28 @@ impl Eval {
         }
         let selection = self.problems.selection();
         // A mistyped id is reported before anything slow is prepared.
-        lane.problems(&selection)?;
+        pool::problems(lane, &selection)?;
         if self.against.is_some() {
             return self.against_king(global, &app, &selection);
         }
         let problems = match self.all || !selection.0.is_empty() {
-            true => joust_engine::Problems::Selected(selection),
-            false => joust_engine::Problems::Weekly,
+            true => practice::Problems::Selected(selection),
+            false => practice::Problems::Weekly,
         };
         if self.output.is_some() {
             app.patch().map_err(|error| error.about("--output"))?;
         }
-        let engine = || self.judging.apply(self.workers.engine(app.lane(), &self.isolation)?);
+        let runner = || self.judging.apply(self.workers.runner(app.lane(), &self.isolation)?);
         let evaluation = if self.oracle {
-            engine()?.eval(Contender::Oracle, &problems, None)?
+            practice::eval(&runner()?, Contender::Oracle, &problems, None)?
         } else {
             let bundle = app.bundle(self.agent.as_deref())?;
-            let engine = if self.silent_model {
-                engine()?.with_silent_model()
+            let runner = if self.silent_model {
+                runner()?.with_silent_model()
             } else {
-                engine()?.with_agents()
+                runner()?.with_agents()
             };
-            engine?.eval(Contender::Agent(&bundle), &problems, self.max_cost)?
+            practice::eval(&runner?, Contender::Agent(&bundle), &problems, self.max_cost)?
         };
         if evaluation.unpaid > 0 {
             let unpaid = text::count(evaluation.unpaid, "problem");
@@ -107,26 +146,33 @@ impl Eval {
             ));
         }
         let set_aside = set_aside(&evaluation.set_aside);
-        let summary = show::quality_summary(&lane, &evaluation)?;
+        let summary = show::quality_summary(lane, &evaluation)?;
         if global.json {
-            let rows = evaluation
-                .trials
-                .iter()
-                .map(|(trial, king)| Ok(Row { trial: WithAnswer::load(&lane, trial)?, king }));
-            output::json(
-                &json!({ "mean_score": evaluation.mean_score(), "trials": rows.collect::<Result<Vec<_>>>()?, "set_aside": set_aside, "unpaid": evaluation.unpaid, "too_old": evaluation.too_old }),
-            );
+            let rows = evaluation.trials.iter().map(|(trial, king)| {
+                Ok(Row { trial: WithAnswer::load(lane, trial)?, king: king.as_ref() })
+            });
+            output::json(&EvalResult {
+                mean_score: evaluation.mean_score(),
+                trials: rows.collect::<Result<_>>()?,
+                set_aside,
+                unpaid: evaluation.unpaid,
+                too_old: evaluation.too_old,
+            });
         } else {
             self.print(&evaluation, &summary);
         }
         if let Some(file) = &self.output {
-            show::write_results(file, &app, &evaluation, self.oracle, self.workers.jobs.count())?;
+            let results = gitminer::results::results(
+                lane,
+                app.patch()?,
+                &evaluation,
+                self.oracle,
+                self.workers.jobs.count(),
+            )?;
+            output::file(file, files::json(&results))?;
         }
         if let Some(file) = &self.record {
-            output::file(
-                file,
-                recording(&lane, evaluation.trials.iter().map(|(trial, _)| trial))?,
-            )?;
+            output::file(file, recording(lane, evaluation.trials.iter().map(|(trial, _)| trial))?)?;
         }
         evaluation.failure.map_or(Ok(Exit::Done), |error| {
             Err(joust_core::Error::machine(format!("a trial is void: {error}"), error.fix))
@@ -134,11 +180,12 @@ impl Eval {
     }
 
     fn against_king(&self, global: &Global, app: &App, selection: &Selection) -> Result<Exit> {
-        let (lane, bundle) = (app.lane(), app.bundle(self.agent.as_deref())?);
-        lane.known_king()?;
-        let engine =
-            self.judging.apply(self.workers.engine(app.lane(), &self.isolation)?)?.with_agents()?;
-        let sparring = engine.against_king(&bundle, selection, self.max_cost)?;
+        let lane = app.lane();
+        let bundle = app.bundle(self.agent.as_deref())?;
+        known::king(lane)?;
+        let runner =
+            self.judging.apply(self.workers.runner(app.lane(), &self.isolation)?)?.with_agents()?;
+        let sparring = sparring::against_king(&runner, &bundle, selection, self.max_cost)?;
         let set_aside = set_aside(&sparring.set_aside);
         if !global.json {
             show::sparring(&sparring);
@@ -146,31 +193,27 @@ impl Eval {
         }
         let mut rows = Vec::new();
         for [own, king] in &sparring.trials {
-            rows.push(json!(Row {
-                trial: WithAnswer::load(&lane, own)?,
-                king: &Some(king.clone())
-            }));
+            rows.push(Row { trial: WithAnswer::load(lane, own)?, king: Some(king) });
         }
-        let mut result = json!(sparring.summary);
-        result["rule"] = json!(sparring.rule.name());
-        result["verdict"] = json!(sparring.verdict);
-        result["beats_king"] = json!(sparring.verdict == Verdict::Crowned);
-        result["mean_score"] = json!(sparring.mean_score());
-        result["trials"] = rows.into();
-        result["set_aside"] = set_aside;
-        output::json(&result);
+        output::json(&SparringResult {
+            summary: &sparring.summary,
+            rule: sparring.rule.name(),
+            verdict: sparring.verdict,
+            beats_king: sparring.verdict == Verdict::Crowned,
+            mean_score: sparring.mean_score(),
+            trials: rows,
+            set_aside,
+        });
         Ok(Exit::Done)
     }
 
     fn privately(&self, global: &Global, app: &App, author: &Author) -> Result<Exit> {
         let bundle = app.bundle(self.agent.as_deref())?;
-        let engine =
-            self.workers.engine(app.lane(), &self.isolation)?.with_agents()?.with_judge()?;
-        let problems = engine.eval_privately(author, &bundle, self.max_cost)?;
+        let runner =
+            self.workers.runner(app.lane(), &self.isolation)?.with_agents()?.with_judge()?;
+        let problems = practice::eval_privately(&runner, author, &bundle, self.max_cost)?;
         if global.json {
-            output::json(
-                &json!({ "mean_score": null, "trials": [], "sealed": true, "problems": problems }),
-            );
+            output::json(&SealedResult { mean_score: (), trials: [], sealed: true, problems });
         } else {
             say!(
                 "Scored on {}. The score is sealed until {author} enters this bundle.",
@@ -214,12 +257,9 @@ impl Eval {
 }
 
 /// Warns of the problems that were set aside, and lists them.
-fn set_aside(problems: &[(ProblemId, String)]) -> serde_json::Value {
-    if !problems.is_empty() {
-        let count = text::count(problems.len(), "problem");
-        Bars.warn(&format!("{count} set aside and not scored; `joust pool verify` says why"));
-    }
-    problems.iter().map(|(id, reason)| json!({ "id": id, "reason": reason })).collect()
+fn set_aside(problems: &[(ProblemId, String)]) -> Vec<SetAside<'_>> {
+    show::warn_of_set_aside(problems.len());
+    problems.iter().map(|(id, reason)| SetAside { id, reason }).collect()
 }
 
 /// The trials' model calls, as one file that the gateway can replay.

@@ -1,28 +1,23 @@
 //! `joust export`
 
-use crate::packs::AnyPack;
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use joust_core::{Error, Result, text};
-use joust_engine::{
-    Lane, Progress,
-    stored::{Gathered, Named, Of},
-};
+use joust_engine::round::export::{ExportTrial, TrialExport, TrialSource};
+use joust_engine::round::{export, stored};
+use joust_engine::{Lane, Progress};
 use joust_export::Row;
 use joust_patch::Answer;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -62,12 +57,21 @@ pub struct Export {
     output: Option<PathBuf>,
 }
 
+#[derive(Serialize)]
+struct ExportResult<'a> {
+    trials: usize,
+    withheld: usize,
+    output: Option<&'a str>,
+    /// `None` if it went to `output`.
+    text: Option<String>,
+}
+
 impl Export {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
-        let lane = &app.lane();
-        let Gathered { name, trials, withheld } = self.gather(&app)?;
-        let row = |Named { agent, bundle, title, trial }| Row { agent, bundle, title, trial };
+        let lane = app.lane();
+        let TrialExport { name, trials, withheld } = self.gather(&app)?;
+        let row = |ExportTrial { agent, bundle, title, trial }| Row { agent, bundle, title, trial };
         let rows: Vec<_> = trials.into_iter().map(row).collect();
         let mut count = rows.len();
         if let Some(path) = self.output.as_ref().filter(|_| self.held_out) {
@@ -84,8 +88,8 @@ impl Export {
                 count = all.len();
                 let ending = self.output.as_deref().and_then(Path::extension);
                 Some(match ending.is_some_and(|ending| ending == "json") {
-                    true => format!("{:#}\n", json!(all)),
-                    false => all.iter().map(|one| format!("{}\n", json!(one))).collect(),
+                    true => format!("{:#}\n", output::value(&all)),
+                    false => all.iter().map(|one| format!("{}\n", output::value(one))).collect(),
                 })
             }
             Format::Atif => {
@@ -104,12 +108,12 @@ impl Export {
         }
         let path = self.output.as_deref().map(Path::to_string_lossy);
         match (global.json, &path) {
-            (true, _) => output::json(&json!({
-                "trials": count,
-                "withheld": withheld,
-                "output": path,
-                "text": text.filter(|_| path.is_none()),
-            })),
+            (true, _) => output::json(&ExportResult {
+                trials: count,
+                withheld,
+                output: path.as_deref(),
+                text: text.filter(|_| path.is_none()),
+            }),
             (false, Some(path)) => {
                 say!("Wrote {} of {name} to {path}.", text::count(count, "trial"))
             }
@@ -118,33 +122,32 @@ impl Export {
         Ok(Exit::Done)
     }
 
-    fn gather(&self, app: &App) -> Result<Gathered> {
+    fn gather(&self, app: &App) -> Result<TrialExport> {
         let Some(path) = &self.agent else {
-            let round = Of::Round { number: self.round, entry: self.entry.as_deref() };
-            return app.lane().gather(&round, self.held_out).map_err(|mut error| {
-                if self.round.is_none() && error.message.contains("no finished round") {
-                    error.fix = "run one, or export an agent's trials with --agent".to_owned();
-                }
-                error
-            });
+            let round = TrialSource::Round { number: self.round, entry: self.entry.as_deref() };
+            return export::trials(app.lane(), &round, self.held_out);
         };
         let bundle = app.bundle(Some(path))?;
-        let mut folder = std::path::absolute(app.path(path))?;
+        let mut folder = std::path::absolute(app.arena.path(path))?;
         if folder.is_file() && folder.ends_with("agent.py") {
             folder.pop();
         }
         let name = folder.file_name().map_or("agent".into(), |name| name.to_string_lossy());
-        app.lane().gather(&Of::Agent { name: &name, bundle: &bundle }, self.held_out)
+        export::trials(
+            app.lane(),
+            &TrialSource::Agent { name: &name, bundle: &bundle },
+            self.held_out,
+        )
     }
 }
 
 fn sarif(app: &App, rows: &[Row]) -> Result<String> {
-    let AnyPack::Audit(_) = app.pack() else {
+    if app.lane().config().pack != joust_audit::NAME {
         return Err(Error::input(
             "SARIF holds findings, which only the `audit` pack has",
             "choose such a lane with --lane, or another format",
         ));
-    };
+    }
     let mut reports = Vec::new();
     for Row { agent, trial, .. } in rows {
         let answer = trial.answer_hash.map(|hash| app.lane().data(&hash)?.parse()).transpose()?;
@@ -159,13 +162,14 @@ fn patch(lane: &Lane, row: &Row) -> Result<Option<String>> {
 
 /// `<agent>/<problem>/trajectory.json`. A second trial on a problem is in `<problem>+2`.
 fn write_trajectories(app: &App, rows: &[Row], folder: &Path) -> Result<()> {
-    let (lane, mut met) = (&app.lane(), HashMap::new());
+    let lane = app.lane();
+    let mut met = HashMap::new();
     for row in rows {
         let times: &mut u32 = met.entry((&row.agent, &row.trial.problem)).or_default();
         *times += 1;
         let again = if *times > 1 { format!("+{times}") } else { String::new() };
         let own = folder.join(&row.agent).join(format!("{}{again}", row.trial.problem));
-        let exchanges = lane.exchanges(&row.trial)?;
+        let exchanges = stored::exchanges(lane, &row.trial)?;
         let patch = if app.patch().is_ok() { patch(lane, row)? } else { None };
         let trajectory = joust_export::trajectory(row, &exchanges, patch.as_deref());
         output::file(&own.join("trajectory.json"), format!("{trajectory:#}\n"))?;

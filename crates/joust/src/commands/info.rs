@@ -3,20 +3,19 @@
 use clap::Args;
 use console::style;
 use joust_core::{Result, text};
-use joust_engine::Progress;
-use joust_ledger::pool::Listed;
+use joust_engine::pool::cutoff;
+use joust_engine::{Progress, pool};
+use joust_ledger::pool::ProblemSummary;
 use joust_pack::Part;
 use joust_patch::facets::Details;
 use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-    show,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::progress::Bars;
+use crate::{output, show};
 
 #[derive(Args)]
 pub struct Info {
@@ -25,9 +24,9 @@ pub struct Info {
 }
 
 #[derive(Serialize)]
-struct Shown {
+struct ProblemInfo {
     #[serde(flatten)]
-    listed: Listed,
+    listed: ProblemSummary,
     weight: f64,
     too_old: bool,
     #[serde(flatten)]
@@ -39,8 +38,8 @@ impl Info {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
         let lane = app.lane();
-        let problem = lane.practice_problem(self.id.trim())?;
-        let cutoff = lane.cutoff()?.filter(|cutoff| cutoff.leaves_out(&problem.facets));
+        let problem = pool::practice_problem(lane, self.id.trim())?;
+        let cutoff = cutoff::of(lane)?.filter(|cutoff| cutoff.leaves_out(&problem.facets));
         if let Some(cutoff) = &cutoff {
             Bars.warn(&format!(
                 "this is older than the model's cutoff, {}, so shards and rounds leave it out",
@@ -48,9 +47,9 @@ impl Info {
             ));
         }
         let data = lane.data(&problem.digest)?;
-        let shown = Shown {
+        let shown = ProblemInfo {
             details: app.patch().ok().map(|_| Details::of(&data)).transpose()?,
-            question: lane.pack.question(&data)?,
+            question: lane.pack.info().present.question(&data)?,
             weight: problem.weight,
             too_old: cutoff.is_some(),
             listed: problem.into(),
@@ -72,9 +71,9 @@ impl Info {
     }
 }
 
-impl Shown {
+impl ProblemInfo {
     fn print(&self) {
-        let Self { listed: Listed { id, title, facets }, weight, details, .. } = self;
+        let Self { listed: ProblemSummary { id, title, facets }, weight, details, .. } = self;
         let Some(details) = details else {
             say!(
                 "{}\n{id}: {}, {}",

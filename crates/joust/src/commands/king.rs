@@ -4,22 +4,21 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use fs_err as fs;
-use joust_core::{Author, Bundle, Error, LaneName, Result, lifecycle, text};
-use joust_engine::{
-    Arena, Progress,
-    borrow::{Borrowed, Published, Terms},
-};
+use joust_client::borrow::{Provenance, PublishedArena, Terms, VerifiedKing};
+use joust_core::{Author, Bundle, Error, LaneName, RelPath, Result, lifecycle, text};
+use joust_engine::arena::known;
+use joust_engine::publish::ownership;
+use joust_engine::{Arena, Progress, intake};
 use joust_record::PublicKey;
 use joust_sandbox::tree;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Subcommand)]
 pub enum King {
@@ -28,7 +27,7 @@ pub enum King {
         /// An agent.py, or a folder with one or with an agent.toml [default: the bundled agent]
         bundle: Option<PathBuf>,
         /// Who wrote it
-        #[arg(long, value_name = "NAME", default_value = "operator", value_parser = crate::cli::trimmed)]
+        #[arg(long, value_name = "NAME", default_value = "operator", value_parser = crate::flags::trimmed)]
         author: String,
         /// Replace a king that was also seated this way
         #[arg(long)]
@@ -44,13 +43,13 @@ pub enum King {
         #[arg(default_value = "king")]
         folder: PathBuf,
         #[command(flatten)]
-        lender: Lender,
+        source: ArenaSource,
     },
 }
 
 /// The arena whose king is wanted.
 #[derive(Args)]
-pub struct Lender {
+pub struct ArenaSource {
     /// An arena's git address or folder
     #[arg(long, value_name = "ARENA")]
     pub from: Option<String>,
@@ -59,12 +58,28 @@ pub struct Lender {
     key: Option<PublicKey>,
 }
 
-impl Lender {
+#[derive(Serialize)]
+struct ExportedKing<'a> {
+    verified: bool,
+    lane: &'a LaneName,
+    king: &'a lifecycle::King,
+    provenance: &'a Provenance,
+    path: PathBuf,
+    files: Vec<&'a RelPath>,
+}
+
+#[derive(Serialize)]
+struct UnverifiedKing<'a> {
+    verified: bool,
+    reason: &'a str,
+}
+
+impl ArenaSource {
     /// The inner error says why the king does not verify.
-    pub fn borrow(&self, global: &Global) -> Result<(Terms, Result<Borrowed>)> {
+    pub fn borrow(&self, global: &Global) -> Result<(Terms, Result<VerifiedKing>)> {
         let here = || Arena::locate(global.arena.as_deref()).map(|root| root.display().to_string());
         Bars.begin("Getting the king", 0);
-        let published = Published::get(&self.from.clone().map_or_else(here, Ok)?)?;
+        let published = PublishedArena::get(&self.from.clone().map_or_else(here, Ok)?)?;
         let terms = published.terms(global.lane.as_deref())?;
         let borrowed = published.king(&terms.lane, self.key)?;
         Bars.end();
@@ -74,8 +89,8 @@ impl Lender {
 
 impl King {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        if let Self::Export { folder, lender } = &self {
-            return export(global, folder, lender);
+        if let Self::Export { folder, source } = &self {
+            return export(global, folder, source);
         }
         if let Self::Promote(promote) = self {
             return promote.run(global);
@@ -84,20 +99,20 @@ impl King {
         let king = match self {
             Self::Bootstrap { bundle, author, replace } => {
                 let bundle = app.bundle(bundle.as_deref())?;
-                let king = app.lane().bootstrap(&bundle, &author.parse::<Author>()?, replace)?;
-                if !app.arena.owns_leaderboard() {
+                let king = intake::seat(app.lane(), &bundle, &author.parse::<Author>()?, replace)?;
+                if !ownership::owns_leaderboard(&app.arena) {
                     Bars.warn("LEADERBOARD.md is not joust's, and is left as it is; move it away to get joust's");
                 }
                 super::pool::remind_to_choose(&app)?;
                 king
             }
-            _ => app.lane().known_king()?.0,
+            _ => known::king(app.lane())?.0,
         };
         if global.json {
             output::json(&king);
             return Ok(Exit::Done);
         }
-        let lane = app.lane().name;
+        let lane = &app.lane().name;
         let how = king.round.map_or("Seated by the operator".to_owned(), |round| {
             format!("Crowned in round {round}")
         });
@@ -112,28 +127,28 @@ impl King {
     }
 }
 
-fn export(global: &Global, folder: &Path, lender: &Lender) -> Result<Exit> {
+fn export(global: &Global, folder: &Path, source: &ArenaSource) -> Result<Exit> {
     if folder.exists() && !fs::read_dir(folder).is_ok_and(|mut inside| inside.next().is_none()) {
         return Err(Error::input(
             format!("{} already exists", folder.display()),
             "name a new or empty folder",
         ));
     }
-    let (terms, borrowed) = match lender.borrow(global)? {
+    let (terms, borrowed) = match source.borrow(global)? {
         (terms, Ok(borrowed)) => (terms, borrowed),
         (_, Err(unproven)) => return Ok(refuse(global, &unproven)),
     };
-    let Borrowed { king, bundle: Bundle { files }, provenance } = &borrowed;
+    let VerifiedKing { king, bundle: Bundle { files }, provenance } = &borrowed;
     tree::write_all(folder, files)?;
     if global.json {
-        output::json(&json!({
-            "verified": true,
-            "lane": terms.lane,
-            "king": king,
-            "provenance": provenance,
-            "path": std::path::absolute(folder)?,
-            "files": files.keys().collect::<Vec<_>>(),
-        }));
+        output::json(&ExportedKing {
+            verified: true,
+            lane: &terms.lane,
+            king,
+            provenance,
+            path: std::path::absolute(folder)?,
+            files: files.keys().collect(),
+        });
     } else {
         say!("{}", introduce(&terms.lane, &borrowed));
         say!("Wrote {} to {}.", text::count(files.len(), "file"), folder.display());
@@ -142,11 +157,11 @@ fn export(global: &Global, folder: &Path, lender: &Lender) -> Result<Exit> {
 }
 
 /// Who the king is, and how far that is proven.
-pub fn introduce(lane: &LaneName, Borrowed { king, provenance, .. }: &Borrowed) -> String {
+pub fn introduce(lane: &LaneName, VerifiedKing { king, provenance, .. }: &VerifiedKing) -> String {
     let lifecycle::King { author, bundle, round, .. } = king;
     let how = match (round, provenance.rounds.is_empty()) {
         (Some(round), _) => format!("It won round {round}, whose report holds."),
-        (None, true) => "The operator seated it, and it has fought no round.".to_owned(),
+        (None, true) => "The operator seated it, and no round has run since.".to_owned(),
         (None, false) => "The operator seated it, and no entry has won a crown.".to_owned(),
     };
     let key = match provenance.pinned {
@@ -161,7 +176,7 @@ pub fn introduce(lane: &LaneName, Borrowed { king, provenance, .. }: &Borrowed) 
 /// A king that does not verify is a failed check, not bad usage.
 pub fn refuse(global: &Global, unproven: &Error) -> Exit {
     if global.json {
-        output::json(&json!({ "verified": false, "reason": unproven.message }));
+        output::json(&UnverifiedKing { verified: false, reason: &unproven.message });
     } else {
         output::error(unproven);
     }

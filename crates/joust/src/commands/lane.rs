@@ -3,26 +3,24 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
+use joust_compat::kata::registry::{Registry, RegistryLane};
+use joust_compat::kata::{KataLane, preset};
+use joust_core::lifecycle::King;
 use joust_core::{Error, LaneName, Result};
+use joust_engine::arena::known;
 use joust_engine::{Arena, Config, Progress};
-use joust_kata::registry::{Registered, Registry};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{
-    init::{
-        kata as preset,
-        lane::{self, NewLane},
-    },
-    kata::Root,
-};
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    packs::PACKS,
-    progress::Bars,
-};
+use super::init::lane;
+use super::init::lane::NewLane;
+use super::kata::Root;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::packs::EXTENSIONS;
+use crate::progress::Bars;
 
 #[derive(Subcommand)]
 pub enum Lanes {
@@ -70,6 +68,44 @@ pub struct Init {
     root: Root,
 }
 
+#[derive(Serialize)]
+struct SyncedRegistry<'a> {
+    packs: &'a [&'a LaneName],
+    updated_at: &'a str,
+}
+
+#[derive(Serialize)]
+struct AddedLane {
+    lane_id: LaneName,
+    /// The arena's name for it, if the arena can run it.
+    lane: Option<LaneName>,
+    lane_metadata_path: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct LaneList<'a> {
+    schema_version: u32,
+    packs: Vec<RegistryRow<'a>>,
+    updated_at: &'a str,
+    lanes: Vec<LaneRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct RegistryRow<'a> {
+    #[serde(flatten)]
+    registered: &'a RegistryLane,
+    /// Kata's other name for `subnet_pack`.
+    repo_pack: &'a LaneName,
+}
+
+#[derive(Serialize)]
+struct LaneRow<'a> {
+    name: &'a LaneName,
+    pack: &'a str,
+    king: Option<King>,
+    problems: usize,
+}
+
 /// The arena, or else a checkout that is not one yet.
 fn locate(global: &Global) -> Result<(PathBuf, bool)> {
     let checkout = || std::path::absolute(global.arena.as_deref().unwrap_or(Path::new(".")));
@@ -88,9 +124,10 @@ impl Lanes {
                 let registry = Registry::sync(&locate(&root.of(global))?.0)?;
                 let ids = Vec::from_iter(registry.packs.iter().map(|lane| &lane.lane_id));
                 match global.json {
-                    true => {
-                        output::json(&json!({ "packs": ids, "updated_at": registry.updated_at }))
-                    }
+                    true => output::json(&SyncedRegistry {
+                        packs: &ids,
+                        updated_at: &registry.updated_at,
+                    }),
                     false => {
                         say!("The registry lists {}.", joust_core::text::count(ids.len(), "lane"))
                     }
@@ -119,13 +156,13 @@ impl Init {
                     judge: None,
                     image_model: None,
                 };
-                let model = Config::load(&root, &[], &PACKS)?.model;
-                new.furnish(&lane::append(&root, &lane_id, &new.table(model.as_ref()))?)?;
+                let model = Config::load(&root, &[], &EXTENSIONS)?.model;
+                new.furnish(lane::append(&root, &lane_id, &new.table(model.as_ref()))?.lane())?;
                 (Some(lane_id.clone()), None)
             }
         };
         if global.json {
-            output::json(&json!({ "lane_id": lane_id, "lane": name, "lane_metadata_path": path }));
+            output::json(&AddedLane { lane_id, lane: name, lane_metadata_path: path });
             return Ok(());
         }
         path.inspect(|path| say!("Registered lane `{lane_id}` at {}", path.display()));
@@ -142,21 +179,21 @@ impl Init {
         lane_id: &LaneName,
         evaluator: &str,
     ) -> Result<(Option<LaneName>, PathBuf)> {
-        let registered = Registered {
+        let registered = RegistryLane {
             lane_id: lane_id.clone(),
             subnet_pack: self.subnet_pack.as_ref().unwrap_or(&self.lane_id).parse()?,
             mode: self.mode.parse()?,
             evaluator_id: evaluator.to_owned(),
             active: !self.inactive,
         };
-        let ((root, is_arena), names) = (locate(global)?, registered.names());
+        let (root, is_arena) = locate(global)?;
+        let names = registered.names();
         let register = || Registry::register(&root, registered.clone(), &self.policy_version);
         if !is_arena {
             return Ok((None, register()?));
         }
-        let config = Config::load(&root, &[], &PACKS)?;
-        let mut known =
-            config.lanes.iter().filter_map(|(name, lane)| Some((name, lane.kata.as_ref()?)));
+        let config = Config::load(&root, &[], &EXTENSIONS)?;
+        let mut known = KataLane::all(&config)?.into_iter();
         if let Some((name, kata)) = known.find(|(_, kata)| kata.lane_id == *lane_id) {
             let fix =
                 format!("give its own --subnet-pack and --mode, or edit `lanes.{name}.kata` first");
@@ -164,23 +201,24 @@ impl Init {
                 format!("lane `{lane_id}` is {}/{}", kata.subnet_pack, kata.mode),
                 fix,
             );
-            return if *kata == names { Ok((Some(name.clone()), register()?)) } else { Err(moved) };
+            return if kata == names { Ok((Some(name.clone()), register()?)) } else { Err(moved) };
         }
         let pack = self
             .pack
             .as_deref()
-            .or((evaluator == joust_kata::EVALUATOR).then_some(joust_audit::NAME));
+            .or((evaluator == joust_compat::kata::EVALUATOR).then_some(joust_audit::NAME));
         let Some(pack) = pack else {
             Bars.warn("no pack is known for that evaluator, so the lane is only registered; name one with --pack");
             return Ok((None, register()?));
         };
-        let (name, pack, path) =
-            (preset::lane_name(&names)?, lane::pack_from(&root, pack)?, register()?);
+        let name = preset::lane_name(&names)?;
+        let pack = lane::pack_from(&root, pack)?;
+        let path = register()?;
         let judge = config.lanes.values().find_map(|lane| Some(&*lane.judge.as_ref()?.name));
         lane::append(
             &root,
             &name,
-            &preset::table(&name, &names, &pack, judge, config.model.as_ref()),
+            &preset::table(&name, &names, &pack, &lane::judge_line(judge, config.model.as_ref())),
         )?;
         Ok((Some(name), path))
     }
@@ -192,44 +230,42 @@ fn list(global: &Global, active_only: bool) -> Result<()> {
     registry.packs.retain(|lane| lane.active || !active_only);
     let app = is_arena.then(|| App::open_all(global)).transpose()?;
     let mut lanes = Vec::new();
-    for lane in app.iter().flat_map(App::lanes) {
-        let kata = lane.config().kata.as_ref();
-        if !active_only
-            || kata.is_none_or(|kata| registry.packs.iter().any(|it| it.names() == *kata))
-        {
-            lanes.push((
-                lane,
-                lane.known_state()?.king().cloned(),
-                lane.ledger().pool(lane.name)?.len(),
-            ));
+    for lane in app.iter().flat_map(|app| &app.lanes) {
+        let is_active = |names| registry.packs.iter().any(|registered| registered.names() == names);
+        if !active_only || KataLane::of_lane(lane).is_none_or(is_active) {
+            lanes.push(LaneRow {
+                name: &lane.name,
+                pack: &lane.config().pack,
+                king: known::state(lane)?.king().cloned(),
+                problems: lane.ledger().pool(&lane.name)?.len(),
+            });
         }
     }
     if global.json {
-        let mut result = json!(registry);
-        for pack in result["packs"].as_array_mut().into_iter().flatten() {
-            pack["repo_pack"] = pack["subnet_pack"].clone();
-        }
-        let listed = lanes.iter().map(|(lane, king, problems)| {
-            json!({ "name": lane.name, "pack": lane.config().pack, "king": king, "problems": problems })
+        let Registry { schema_version, packs, updated_at } = &registry;
+        let packs = packs
+            .iter()
+            .map(|registered| RegistryRow { registered, repo_pack: &registered.subnet_pack });
+        output::json(&LaneList {
+            schema_version: *schema_version,
+            packs: packs.collect(),
+            updated_at,
+            lanes,
         });
-        result["lanes"] = Value::from_iter(listed);
-        output::json(&result);
         return Ok(());
     }
     if !lanes.is_empty() {
-        let rows = lanes.iter().map(|(lane, king, problems)| {
-            let king = king.as_ref().map_or("none yet".to_owned(), |king| king.author.to_string());
-            [lane.name.to_string(), lane.config().pack.clone(), king, problems.to_string()]
+        let rows = lanes.into_iter().map(|LaneRow { name, pack, king, problems }| {
+            let king = king.map_or("none yet".to_owned(), |king| king.author.to_string());
+            [name.to_string(), pack.to_owned(), king, problems.to_string()]
         });
         output::table(["lane", "pack", "king", "problems"], rows);
     } else if registry.packs.is_empty() {
         say!("There is no lane here. Make an arena with `joust init`.");
     }
-    for Registered { lane_id, mode, evaluator_id, active, .. } in &registry.packs {
-        let (evaluator, state) = (
-            joust_core::text::one_line(evaluator_id, 80),
-            if *active { "active" } else { "inactive" },
-        );
+    for RegistryLane { lane_id, mode, evaluator_id, active, .. } in &registry.packs {
+        let evaluator = joust_core::text::one_line(evaluator_id, 80);
+        let state = if *active { "active" } else { "inactive" };
         say!("{lane_id} mode={mode} evaluator={evaluator} {state}");
     }
     Ok(())

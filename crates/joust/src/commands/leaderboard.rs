@@ -4,20 +4,17 @@ use std::path::PathBuf;
 
 use clap::Args;
 use console::style;
-use joust_core::{
-    Result,
-    lifecycle::{King, Match},
-    standings::{Row, Standings},
-    text,
-};
-use joust_engine::inputs;
+use joust_core::lifecycle::{King, Match};
+use joust_core::standings::{Row, Standings};
+use joust_core::{Result, text};
+use joust_engine::arena::known;
+use joust_engine::pool;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Leaderboard {
@@ -32,12 +29,16 @@ pub struct Leaderboard {
 impl Leaderboard {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let (standings, oracle) = match &self.matches {
-            Some(log) => {
-                (Standings { ratings: inputs::match_log(log)?, ..Standings::default() }, None)
-            }
+            Some(log) => (
+                Standings {
+                    ratings: joust_compat::imagent::match_log(log)?,
+                    ..Standings::default()
+                },
+                None,
+            ),
             None => {
                 let app = App::open(global)?;
-                (app.lane().standings()?, app.lane().oracle()?)
+                (known::standings(app.lane())?, pool::oracle(app.lane())?)
             }
         };
         if global.json {
@@ -65,7 +66,7 @@ impl Leaderboard {
             say!("\n{}", style("Matches").bold());
             output::table(
                 ["round", "entry", "problems", "lead", "verdict"],
-                matches.iter().rev().map(fought),
+                matches.iter().rev().map(match_row),
             );
         }
         oracle
@@ -97,7 +98,7 @@ fn reign(king: &King) -> [String; 5] {
     ]
 }
 
-fn fought(Match { round, entry, verdict, summary, .. }: &Match) -> [String; 5] {
+fn match_row(Match { round, entry, verdict, summary, .. }: &Match) -> [String; 5] {
     [
         round.to_string(),
         entry.as_ref().map_or("(baseline)".to_owned(), ToString::to_string),

@@ -2,15 +2,63 @@
 
 use std::path::PathBuf;
 
-use clap::{Arg, Args, Command, CommandFactory};
+use clap::{Arg, Args, Command};
 use clap_complete::Shell;
 use joust_core::Result;
 
-use crate::{
-    Exit,
-    cli::{BY_USER, Cli},
-    output,
-};
+use crate::exit::Exit;
+use crate::output;
+
+pub const BY_USER: [(&str, &[&str]); 4] = [
+    ("To get started", &["demo", "init", "doctor", "completions", "manual"]),
+    (
+        "For operators",
+        &[
+            "status",
+            "pool",
+            "king",
+            "enter",
+            "entries",
+            "review",
+            "withdraw",
+            "round",
+            "bot",
+            "worker",
+            "serve",
+            "board",
+            "room",
+            "lane",
+            "calibrate",
+            "simulate",
+            "rewards",
+            "export",
+            "parity",
+            "cache",
+            "backup",
+            "restore",
+            "gc",
+            "pack",
+        ],
+    ),
+    (
+        "For contestants",
+        &[
+            "submission",
+            "problems",
+            "info",
+            "shard",
+            "run",
+            "eval",
+            "validate",
+            "hash",
+            "commit",
+            "seal",
+            "submit",
+            "mine",
+        ],
+    ),
+    ("For onlookers", &["leaderboard", "verify", "regrade", "replay", "solve"]),
+];
 
 #[derive(Args)]
 pub struct Completions {
@@ -25,24 +73,24 @@ pub struct Manual {
 }
 
 impl Completions {
-    pub fn run(self) -> Exit {
+    pub fn run(self, mut all: Command) -> Exit {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "joust", &mut script);
+        clap_complete::generate(self.shell, &mut all, "joust", &mut script);
         output::line(String::from_utf8_lossy(&script).trim_end());
         Exit::Done
     }
 }
 
 impl Manual {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(self, mut all: Command) -> Result<Exit> {
         if let Some(folder) = self.man {
             fs_err::create_dir_all(&folder)?;
-            clap_mangen::generate_to(Cli::command(), folder)?;
+            clap_mangen::generate_to(all, folder)?;
             return Ok(Exit::Done);
         }
-        let mut all = Cli::command();
+
         all.build();
-        let mut text = "# Command reference\n\n`joust manual` writes this page. [Commands](commands.md) has the exit codes and the JSON.\n\nEvery command takes:\n\n".to_owned();
+        let mut text = "# Command reference\n\n`joust manual` writes this page. [Operating an arena](../operating.md#call-joust-from-a-script) has the exit codes and the JSON fields.\n\nEvery command takes:\n\n".to_owned();
         text.extend(all.get_arguments().filter(|arg| arg.is_global_set()).map(item));
         for (users, names) in BY_USER {
             text += &format!("\n## {users}\n");
@@ -61,8 +109,8 @@ fn describe(command: &Command, text: &mut String) {
         command.get_subcommands().filter(|it| it.get_name() != "help" && !it.is_hide_set()),
     );
     if inner.is_empty() || !command.is_subcommand_required_set() {
-        let (name, about) =
-            (command.get_bin_name().unwrap_or_default(), command.get_about().unwrap_or_default());
+        let name = command.get_bin_name().unwrap_or_default();
+        let about = command.get_about().unwrap_or_default();
         *text += &format!("\n**`{name}`** {about}.\n");
         let own = command
             .get_arguments()

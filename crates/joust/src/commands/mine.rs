@@ -1,25 +1,30 @@
 //! `joust mine`
 
-use std::{path::PathBuf, thread, time::Duration};
+use std::path::PathBuf;
+use std::thread;
+use std::time::Duration;
 
 use clap::Args;
-use jiff::{SignedDuration, Timestamp, tz::Offset};
-use joust_core::{Bundle, Digest, Error, ErrorKind, Result, rule::Verdict, text};
-use joust_engine::{Contender, Engine, Problems, Progress, Selection, shard::Week};
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
+use joust_client::mine::Measurement;
+use joust_client::submit::SubmitResult;
+use joust_core::rule::Verdict;
+use joust_core::{Bundle, Digest, ErrorKind, Result, text};
+use joust_engine::pool::shard::Week;
+use joust_engine::pool::{cutoff, shard};
+use joust_engine::{Progress, Runner};
 use serde::Serialize;
 
-use super::{
-    commit::{self, Api},
-    submit::{How, Submitted},
-};
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Jobs},
-    output::{self, say},
-    progress::Bars,
-    show,
-};
+use super::commit;
+use super::commit::Api;
+use super::submit::SubmitFlags;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Jobs};
+use crate::output::say;
+use crate::progress::Bars;
+use crate::{output, show};
 
 /// After the machine or the provider has failed.
 const RETRY: SignedDuration = SignedDuration::from_hours(1);
@@ -39,7 +44,7 @@ pub struct Mine {
     #[arg(long, value_name = "USD", value_parser = super::eval::dollars)]
     max_cost: Option<f64>,
     #[command(flatten)]
-    how: How,
+    how: SubmitFlags,
     #[command(flatten)]
     api: Api,
     #[command(flatten)]
@@ -54,8 +59,8 @@ fn pause(written: &str) -> Result<SignedDuration, &'static str> {
     pause.ok_or("give hours, minutes or seconds, from 1s to 8760h")
 }
 
-#[derive(Default, Serialize)]
-struct Mined {
+#[derive(Serialize)]
+struct MiningResult {
     beats_king: bool,
     /// `None` if there was no king to meet.
     verdict: Option<Verdict>,
@@ -63,7 +68,7 @@ struct Mined {
     /// Over the king or, without one, over nothing.
     lead: Option<f64>,
     committed_at: Option<Timestamp>,
-    submission: Option<Submitted>,
+    submission: Option<SubmitResult>,
 }
 
 impl Mine {
@@ -95,94 +100,63 @@ impl Mine {
 
     /// Reads the arena and the agent afresh. `submitted` is the bundle that was last submitted.
     fn once(&self, global: &Global, submitted: &mut Option<Digest>) -> Result<()> {
-        let (app, board) = (App::open(global)?, self.api.board()?);
+        let app = App::open(global)?;
+        let board = self.api.board()?;
         let ready = self.how.prepare(&app, &self.agent, &self.isolation)?;
-        let (author, bundle) = (ready.draft.author.clone(), ready.draft.bundle.clone());
-        let engine = app.engine(&self.isolation, self.jobs.count())?.with_agents()?;
-        let (mut mined, sentence) = self.measure(global, &engine, &bundle)?;
+        let author = ready.draft.author.clone();
+        let bundle = ready.draft.bundle.clone();
+        let runner = self.isolation.runner(app.lane(), self.jobs.count())?.with_agents()?;
+        let measurement = self.measure(global, &runner, &bundle)?;
+        let mut result = MiningResult {
+            beats_king: measurement.beats_king(),
+            verdict: measurement.verdict(),
+            problems: measurement.problems(),
+            lead: measurement.lead(),
+            committed_at: None,
+            submission: None,
+        };
         let tell = |line: &str| (!global.json).then(|| say!("{line}"));
-        if !mined.beats_king {
+        if !result.beats_king {
             tell("Nothing is submitted.");
         } else if *submitted == Some(bundle.hash()) {
             tell("This agent is submitted already.");
         } else {
             // The commitment comes first, since the pull request shows the agent to everyone.
             let sha256 = bundle.commitment();
-            let at = match board {
-                Some(board) => board.commit(&author, &sha256)?,
-                None => commit::in_arena(&app, &author, sha256)?,
-            };
+            let at = commit::send(app.lane(), board.as_ref(), &author, sha256)?;
             tell(&commit::committed(&author, &sha256, at));
-            let submission = ready.submit(&app, Some(&sentence))?;
+            let submission = ready.submit(app.lane(), Some(&measurement.sentence()))?;
             if !global.json {
-                submission.print(&app);
+                super::submit::print(&submission, &app);
             }
             *submitted = Some(bundle.hash());
-            (mined.committed_at, mined.submission) = (Some(at), Some(submission));
+            result.committed_at = Some(at);
+            result.submission = Some(submission);
         }
         if global.json {
-            output::json(&mined);
+            output::json(&result);
         }
         Ok(())
     }
 
-    /// The result on this week's shard, and a sentence on it for the pull request.
-    fn measure(
-        &self,
-        global: &Global,
-        engine: &Engine,
-        bundle: &Bundle,
-    ) -> Result<(Mined, String)> {
-        let (lane, shard) = (&engine.lane, engine.lane.shard(Default::default())?);
-        lane.too_old_note(shard.too_old).inspect(|note| Bars.warn(note));
+    /// On this week's shard.
+    fn measure(&self, global: &Global, runner: &Runner, bundle: &Bundle) -> Result<Measurement> {
+        let shard = shard::draw(&runner.lane, Default::default())?;
+        cutoff::note(&runner.lane, shard.too_old).inspect(|note| Bars.warn(note));
         if !global.json {
             say!("The shard: {}.", super::shard::summary(&shard));
         }
-        let ids = Selection(shard.problems.iter().map(|problem| problem.id.to_string()).collect());
-        if lane.known_state()?.king().is_some() {
-            let sparring = engine.against_king(bundle, &ids, self.max_cost)?;
-            warn_of(sparring.set_aside.len());
-            if !global.json {
-                show::sparring(&sparring);
-            }
-            let (verdict, summary) = (sparring.verdict, &sparring.summary);
-            let mined = Mined {
-                beats_king: verdict == Verdict::Crowned,
-                verdict: Some(verdict),
-                problems: summary.problems,
-                lead: Some(summary.lead),
-                ..Mined::default()
-            };
-            let problems = text::count(summary.problems, "practice problem");
-            return Ok((
-                mined,
-                format!(
-                    "Its author measured a lead of {} over the king, on {problems}.",
-                    summary.lead_in_points()
-                ),
-            ));
+        let measurement = joust_client::mine::measure(runner, bundle, &shard, self.max_cost)?;
+        show::warn_of_set_aside(measurement.set_aside());
+        match &measurement {
+            _ if global.json => {}
+            Measurement::AgainstKing(sparring) => show::sparring(sparring),
+            Measurement::Alone(evaluation) => say!(
+                "There is no king yet, so any score above 0 will do. The agent scores {:.3} on {}.",
+                evaluation.mean_score().unwrap_or(0.0),
+                text::count(evaluation.trials.len(), "practice problem")
+            ),
         }
-        let evaluation =
-            engine.eval(Contender::Agent(bundle), &Problems::Selected(ids), self.max_cost)?;
-        warn_of(evaluation.set_aside.len());
-        if let Some(error) = &evaluation.failure {
-            return Err(Error::machine(format!("a trial is void: {error}"), &error.fix));
-        }
-        let (mean, problems) = (evaluation.mean_score(), evaluation.trials.len());
-        let scored =
-            format!("{:.3} on {}", mean.unwrap_or(0.0), text::count(problems, "practice problem"));
-        if !global.json {
-            say!("There is no king yet, so any score above 0 will do. The agent scores {scored}.");
-        }
-        let mined =
-            Mined { beats_king: mean > Some(0.0), problems, lead: mean, ..Mined::default() };
-        Ok((mined, format!("Its author measured a mean score of {scored}.")))
-    }
-}
-
-fn warn_of(set_aside: usize) {
-    if set_aside > 0 {
-        let problems = text::count(set_aside, "problem");
-        Bars.warn(&format!("{problems} set aside and not scored; `joust pool verify` says why"));
+        Ok(measurement)
     }
 }

@@ -6,19 +6,16 @@ use clap::Subcommand;
 use console::style;
 use joust_core::{Limits, Result, text};
 use joust_engine::Config;
-use joust_pack::{
-    Cache, Workshop,
-    external::{self, ExternalPack},
-};
+use joust_pack::external::{self, ExternalPack};
+use joust_pack::{Cache, Workshop};
 use joust_sandbox::Sandbox;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::{
-    Exit, app,
-    cli::Global,
-    output::{self, say},
-    packs::PACKS,
-};
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::packs::EXTENSIONS;
+use crate::{app, output};
 
 #[derive(Subcommand)]
 pub enum Pack {
@@ -41,6 +38,17 @@ pub enum Pack {
     },
 }
 
+#[derive(Serialize)]
+struct NewPack<'a> {
+    path: &'a str,
+}
+
+#[derive(Serialize)]
+struct Conformance<T> {
+    conforms: bool,
+    checks: T,
+}
+
 impl Pack {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let here = global.arena.clone().unwrap_or_default();
@@ -56,7 +64,7 @@ impl Pack {
 fn new(global: &Global, folder: &Path) -> Result<Exit> {
     external::write_example(folder)?;
     if global.json {
-        output::json(&json!({ "path": folder.to_string_lossy() }));
+        output::json(&NewPack { path: &folder.to_string_lossy() });
         return Ok(Exit::Done);
     }
     say!("Wrote a pack to {}, in which agents write SQL. Make it yours:\n", folder.display());
@@ -65,15 +73,15 @@ fn new(global: &Global, folder: &Path) -> Result<Exit> {
     say!("  agent/     an agent for contestants to start from\n");
     let path = folder.to_string_lossy();
     let path = shlex::try_quote(&path).unwrap_or_default();
-    let (check, init) =
-        (format!("pack check {path}"), format!("init my-arena --pack {path} --starter"));
+    let check = format!("pack check {path}");
+    let init = format!("init my-arena --pack {path} --starter");
     output::suggestions(Path::new("."), &[("test it", &check), ("make an arena for it", &init)]);
     Ok(Exit::Done)
 }
 
 fn check(global: &Global, folder: &Path, pool: Option<&Path>, seconds: u32) -> Result<Exit> {
-    let (config, cache) =
-        (Config::standalone(&global.config, &PACKS)?, Cache::open(&app::cache_folder()?)?);
+    let config = Config::standalone(&global.config, &EXTENSIONS)?;
+    let cache = Cache::open(&app::cache_folder()?)?;
     let sandbox = Sandbox::chosen(&config.sandbox, cache.root(), Vec::new())?;
     // The versions of its packages are pinned in an arena, and this is none.
     let arena = tempfile::tempdir()?;
@@ -82,7 +90,7 @@ fn check(global: &Global, folder: &Path, pool: Option<&Path>, seconds: u32) -> R
         pack.check(&sandbox, &Limits { grade_seconds: seconds, ..Limits::default() }, pool);
     let conforms = checks.iter().all(|check| check.ok);
     if global.json {
-        output::json(&json!({ "conforms": conforms, "checks": checks }));
+        output::json(&Conformance { conforms, checks });
         return Ok(Exit::check(conforms));
     }
     for check in &checks {

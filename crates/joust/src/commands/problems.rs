@@ -2,21 +2,20 @@
 
 use clap::{Args, ValueEnum};
 use joust_core::{Difficulty, Result, text};
-use joust_engine::{
-    Progress,
-    catalog::{Matches, Order, Query},
-};
-use joust_ledger::pool::Listed;
+use joust_engine::Progress;
+use joust_engine::pool::search::{Matches, Order, Query};
+use joust_engine::pool::{cutoff, search};
+use joust_ledger::pool::ProblemSummary;
 use serde::Serialize;
 
-use super::shard::{self, Which};
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use super::shard;
+use super::shard::Which;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::progress::Bars;
+use crate::{output, show};
 
 #[derive(Args)]
 pub struct Problems {
@@ -54,7 +53,7 @@ enum Sort {
 
 #[derive(Serialize)]
 struct Page<'a> {
-    problems: &'a [Listed],
+    problems: &'a [ProblemSummary],
     /// Before `--limit`.
     total: usize,
     too_old: usize,
@@ -65,21 +64,24 @@ impl Problems {
         let app = App::open(global)?;
         let lane = app.lane();
         let shard =
-            (self.shard || self.which.is_given()).then(|| self.which.draw(&lane)).transpose()?;
-        let Matches { problems, too_old } = lane.search(&Query {
-            category: self.cat.as_deref(),
-            difficulty: self.difficulty,
-            repo: self.repo.as_deref().unwrap_or_default(),
-            words: self.search.as_deref().unwrap_or_default(),
-            within: shard.as_ref(),
-            order: match self.sort {
-                Sort::Id => Order::Id,
-                Sort::Baseline => Order::Baseline,
-                Sort::Difficulty => Order::Difficulty,
+            (self.shard || self.which.is_given()).then(|| self.which.draw(lane)).transpose()?;
+        let Matches { problems, too_old } = search::find(
+            lane,
+            &Query {
+                category: self.cat.as_deref(),
+                difficulty: self.difficulty,
+                repo: self.repo.as_deref().unwrap_or_default(),
+                words: self.search.as_deref().unwrap_or_default(),
+                within: shard.as_ref(),
+                order: match self.sort {
+                    Sort::Id => Order::Id,
+                    Sort::Baseline => Order::Baseline,
+                    Sort::Difficulty => Order::Difficulty,
+                },
             },
-        })?;
+        )?;
         let too_old = shard.as_ref().map_or(too_old, |shard| shard.too_old);
-        lane.too_old_note(too_old).inspect(|note| Bars.warn(note));
+        cutoff::note(lane, too_old).inspect(|note| Bars.warn(note));
         let total = problems.len();
         let shown = &problems[..self.limit.filter(|&most| most > 0).unwrap_or(total).min(total)];
         if global.json {
@@ -90,26 +92,9 @@ impl Problems {
         if shown.is_empty() {
             say!("No practice problem matches.");
         } else {
-            table(shown);
+            show::problems(shown);
             say!("\n{} of {} shown.", shown.len(), text::count(total, "problem"));
         }
         Ok(Exit::Done)
     }
-}
-
-pub fn table(problems: &[Listed]) {
-    let row = |Listed { id, title, facets }: &Listed| {
-        [
-            id.to_string(),
-            text::one_line(&facets.repo, 60),
-            text::one_line(&facets.category, 20),
-            facets.difficulty.to_string(),
-            facets.baseline.map_or(String::new(), |baseline| format!("{baseline:8.2}")),
-            text::one_line(title, 80),
-        ]
-    };
-    output::table(
-        ["id", "repository", "category", "difficulty", "baseline", "title"],
-        problems.iter().map(row),
-    );
 }

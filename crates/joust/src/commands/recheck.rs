@@ -4,16 +4,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 use joust_core::{Result, Score, text};
-use joust_engine::{Arena, Engine, Rechecked};
-use serde_json::json;
+use joust_engine::round::{RecheckedTrial, recheck, stored};
+use joust_engine::{Arena, Runner};
+use serde::Serialize;
 
 use super::verify::report_path;
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Jobs},
-    output::{self, say},
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Jobs};
+use crate::output;
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Recheck {
@@ -26,17 +26,24 @@ pub struct Recheck {
     jobs: Jobs,
 }
 
-type Again<'a> = fn(&Engine<'a>, Option<u32>, Option<&str>) -> Result<(u32, Vec<Rechecked>)>;
+type Again = fn(&Runner, Option<u32>, Option<&str>) -> Result<(u32, Vec<RecheckedTrial>)>;
+
+#[derive(Serialize)]
+struct RecheckResult<'a> {
+    round: u32,
+    same: bool,
+    trials: &'a [RecheckedTrial],
+}
 
 impl Recheck {
     pub fn regrade(self, global: &Global) -> Result<Exit> {
         let (app, round) = self.open(global)?;
-        self.run(global, &app, round, Engine::regrade)
+        self.run(global, &app, round, recheck::regrade)
     }
 
     pub fn replay(self, global: &Global) -> Result<Exit> {
         let (app, round) = self.open(global)?;
-        self.run(global, &app, round, Engine::replay)
+        self.run(global, &app, round, recheck::replay)
     }
 
     /// In the report's lane.
@@ -47,29 +54,21 @@ impl Recheck {
             typed,
         ))?;
         let app = App::open(&Global { lane: Some(report.lane.to_string()), ..global.clone() })?;
-        app.lane().check_is_own(&report)?;
+        stored::check_is_own(app.lane(), &report)?;
         Ok((app, Some(report.round)))
     }
 
-    fn run<'a>(
-        &self,
-        global: &Global,
-        app: &'a App,
-        round: Option<u32>,
-        again: Again<'a>,
-    ) -> Result<Exit> {
-        let engine = app.engine(&Isolation { no_sandbox: false }, self.jobs.count())?;
-        let (round, trials) = again(&engine, round, self.entry.as_deref())?;
+    fn run(&self, global: &Global, app: &App, round: Option<u32>, again: Again) -> Result<Exit> {
+        let runner = Isolation::SANDBOXED.runner(app.lane(), self.jobs.count())?;
+        let (round, trials) = again(&runner, round, self.entry.as_deref())?;
         let differing: Vec<_> = trials.iter().filter(|trial| !trial.same).collect();
         if global.json {
-            output::json(
-                &json!({ "round": round, "same": differing.is_empty(), "trials": trials }),
-            );
+            output::json(&RecheckResult { round, same: differing.is_empty(), trials: &trials });
             return Ok(Exit::check(differing.is_empty()));
         }
         let score =
             |score: Option<Score>| score.map_or("none".to_owned(), |score| score.get().to_string());
-        let row = |trial: &&Rechecked| {
+        let row = |trial: &&RecheckedTrial| {
             let reason = text::one_line(trial.reason.as_deref().unwrap_or_default(), 300);
             [
                 trial.agent.clone(),

@@ -4,22 +4,17 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use console::style;
-use joust_core::{
-    Error, Evidence, Result,
-    lifecycle::{EntryStatus, Listed},
-    text,
-};
-use joust_engine::Lane;
+use joust_core::lifecycle::{EntryState, EntryStatus};
+use joust_core::{Error, Evidence, Result, text};
+use joust_engine::{Lane, intake};
 use joust_sandbox::tree;
-use serde_json::json;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    show,
-};
+use super::entries::{EntryList, NewStatus};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::{output, show};
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -35,7 +30,7 @@ pub struct Review {
 
 #[derive(Subcommand)]
 enum Decision {
-    /// Let an entry fight. If it has won already, the next round crowns it on that evidence
+    /// Let an entry into the next round. If it has won already, the next round crowns it on that evidence
     Approve { entry: String },
     /// Close an entry as invalid
     #[command(visible_alias = "reject")]
@@ -53,18 +48,18 @@ impl Review {
         app.arena.require_ledger("review entries")?;
         let lane = app.lane();
         let (entry, status, said) = match self.decision {
-            None => return self.show(global, &lane),
+            None => return self.show(global, lane),
             Some(Decision::Approve { entry }) => {
-                let status = lane.approve(&entry.parse()?)?.status;
+                let status = intake::approve(lane, &entry.parse()?)?.status;
                 (entry, status, "is approved, and waits for a round")
             }
             Some(Decision::Close { entry, reason }) => {
-                lane.reject(&entry.parse()?, reason)?;
+                intake::reject(lane, &entry.parse()?, reason)?;
                 (entry, EntryStatus::Invalid, "is closed as invalid")
             }
         };
         if global.json {
-            output::json(&json!({ "entry": entry, "status": status }));
+            output::json(&NewStatus { entry: &entry, status });
         } else {
             say!("{entry} {said}.");
         }
@@ -93,10 +88,10 @@ impl Review {
             tree::write_all(folder, &lane.ledger().bundle(&entries[0].entry.bundle)?.files)?;
         }
         if global.json {
-            output::json(&json!({ "entries": entries }));
+            output::json(&EntryList { entries: &entries });
             return Ok(Exit::Done);
         }
-        for Listed { entry, status, findings, .. } in &entries {
+        for EntryState { entry, status, findings, .. } in &entries {
             let status = format!("{status:?}").to_lowercase();
             say!("{} (bundle {}): {status}", style(&entry.entry).bold(), entry.bundle.short());
             show::findings(findings);
@@ -104,7 +99,7 @@ impl Review {
                 findings.iter().flat_map(|found| &found.evidence).filter(|_| self.entry.is_some())
             {
                 say!("\n{}", style(format!("On {problem}, this answer {detail}:")).bold());
-                show::parts(&lane.pack.answer(&lane.data(answer_hash)?)?);
+                show::parts(&lane.pack.info().present.answer(&lane.data(answer_hash)?, None)?);
             }
             say!();
         }

@@ -3,20 +3,20 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
-use joust_core::{
-    Result,
-    rewards::{Award, Scheme, Share, shares},
-};
-use serde_json::json;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use joust_core::rewards::{Award, Scheme, Share, shares};
+use joust_core::{Result, text};
+use joust_engine::arena::known;
+use joust_engine::rewards;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    show,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Rewards {
@@ -36,27 +36,29 @@ fn time(text: &str) -> Result<Timestamp, &'static str> {
         .map_err(|_| "write it year first, as 2027-01-31 or 2027-01-31T12:00Z")
 }
 
+#[derive(Serialize)]
+struct RewardsResult<'a> {
+    at: Timestamp,
+    scheme: Scheme,
+    authors: &'a [Share],
+    crowns: &'a [Award],
+}
+
 impl Rewards {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
-        let (file, at) = (
-            self.hyperparameters.map(|file| app.path(&file)),
-            self.at.unwrap_or_else(Timestamp::now),
-        );
-        let (awards, scheme) = (
-            app.lane().awards(&app.lane().known_state()?, file.as_deref(), at)?,
-            app.lane().config().rewards.scheme,
-        );
+        let file = self.hyperparameters.map(|file| app.arena.path(&file));
+        let at = self.at.unwrap_or_else(Timestamp::now);
+        let awards = rewards::awards(app.lane(), &known::state(app.lane())?, file.as_deref(), at)?;
+        let scheme = app.lane().config().rewards.scheme;
         let shares = shares(&awards);
         if global.json {
-            output::json(
-                &json!({ "at": at, "scheme": scheme, "authors": shares, "crowns": awards }),
-            );
+            output::json(&RewardsResult { at, scheme, authors: &shares, crowns: &awards });
         } else if awards.is_empty() {
             say!("Nobody has won a crown yet, so there is nothing to share.");
         } else {
             let share = |share: &Share| {
-                [share.author.to_string(), show::percent(share.share), share.crowns.to_string()]
+                [share.author.to_string(), text::percent(share.share), share.crowns.to_string()]
             };
             output::table(["author", "share", "crowns"], shares.iter().map(share));
             let award = |award: &Award| {

@@ -4,21 +4,20 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use joust_core::{Error, Result, text};
-use joust_engine::{Arena, Progress, random, room::Host};
-use joust_room::{
-    Secret,
-    attest::{Attester, Boot, Claims, Collateral, Quote},
-};
-use serde_json::json;
+use joust_engine::remote::Host;
+use joust_engine::{Arena, Progress, random};
+use joust_room::Secret;
+use joust_room::attest::{Attester, Collateral, Inspection, Policy, Quote};
+use serde::Serialize;
 
 use super::serve::listen;
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Jobs},
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Jobs};
+use crate::output;
+use crate::output::say;
+use crate::packs::EXTENSIONS;
+use crate::progress::Bars;
 
 #[derive(Subcommand)]
 pub enum Room {
@@ -69,6 +68,12 @@ pub struct CheckQuote {
     approved: bool,
 }
 
+#[derive(Serialize)]
+struct RoomAddress {
+    url: String,
+    attested: bool,
+}
+
 impl Room {
     pub fn run(self, global: &Global) -> Result<Exit> {
         match self {
@@ -84,8 +89,7 @@ impl Serve {
             Some(user) => joust_sandbox::step_down(user, (!self.dev).then_some(&*self.guest))?,
             None => None,
         };
-        // The room lasts as long as the process, and so must the arena.
-        let app = &*Box::leak(Box::new(App::open_all(global)?));
+        let app = App::open_all(global)?;
         let attester = match self.dev {
             true => Attester::Development(app.arena.ledger.secret("development room", random()?)?),
             false => Attester::guest(guest.as_ref().unwrap_or(&self.guest))?,
@@ -93,13 +97,14 @@ impl Serve {
         let variable = app.lane().config().room.clone().unwrap_or_default().secret_env;
         let secret = Secret::read(&variable)
             .inspect_err(|error| Bars.warn(&format!("no trial can run: {}", error.with_fix())));
-        let host = Box::new(Host::new(&app.lanes(), app.sandbox()?, &Bars)?);
+        let host = Box::new(Host::new(&app.lanes, app.arena.sandbox()?, &Bars)?);
         let nonces = Arena::private(&app.arena.root)?.join("nonces");
-        let room = joust_room::Room::new(attester, secret.ok(), nonces, host)?;
+        let room =
+            joust_room::Room::new(EXTENSIONS.room_labels, attester, secret.ok(), nonces, host)?;
         let listener = listen(&self.host, self.port)?;
         let url = format!("http://{}", listener.local_addr()?);
         match (global.json, self.dev) {
-            (true, _) => output::line(&json!({ "url": url, "attested": !self.dev }).to_string()),
+            (true, _) => output::json_line(&RoomAddress { url, attested: !self.dev }),
             (_, true) => {
                 say!("The room is at {url}. It is unattested: whoever runs it can read every key.")
             }
@@ -111,53 +116,23 @@ impl Serve {
 
 impl CheckQuote {
     fn run(self, global: &Global) -> Result<Exit> {
-        let (quote, collateral) = (Quote::read(&self.quote)?, Collateral::read(&self.collateral)?);
-        let verified = match quote.is_unattested() {
-            true => Err("it is a development quote, which is unattested".to_owned()),
-            false => {
-                quote.verify(&collateral, self.at.unwrap_or(jiff::Timestamp::now().as_second()))
-            }
-        };
-        let claims = quote.claims().ok();
-        let logged = claims.as_ref().filter(|_| !quote.event_log.is_empty());
-        let boot = logged.map(|claims| Boot::of(&quote.event_log, &claims.rtmr3));
-        let mut failure = verified
-            .clone()
-            .err()
-            .or(boot.as_ref().and_then(|boot| Some(boot.as_ref().err()?.to_string())));
-        if let (true, None, Ok((claims, status))) = (self.approved, &failure, &verified) {
-            let app = App::open(global)?;
-            let none = || app.lane().about(Error::input("it has no room", "leave out --approved"));
-            let policy = app.lane().config().room.as_ref().ok_or_else(none)?.policy();
-            failure = policy.admits(claims, status, &quote.event_log).err();
-        }
-        let (status, replays) =
-            (verified.ok().map(|(_, status)| status), boot.as_ref().map(Result::is_ok));
-        let boot = boot.and_then(Result::ok);
-        let compose_hash = boot
-            .as_ref()
-            .and_then(|boot| boot.compose_hash)
-            .or(claims.as_ref().and_then(Claims::compose_hash));
-        let key_provider = boot.and_then(|boot| boot.key_provider);
+        let quote = Quote::read(&self.quote)?;
+        let collateral = Collateral::read(&self.collateral)?;
+        let policy = self.approved.then(|| policy(global)).transpose()?;
+        let at = self.at.unwrap_or(jiff::Timestamp::now().as_second());
+        let inspection = Inspection::of(&quote, &collateral, at, policy.as_ref());
         if global.json {
-            output::json(&json!({
-                "valid": failure.is_none(),
-                "tcb_status": status,
-                "reason": failure,
-                "claims": claims,
-                "event_log_replays": replays,
-                "compose_hash": compose_hash,
-                "key_provider": key_provider,
-            }));
-            return Ok(Exit::check(failure.is_none()));
+            output::json(&inspection);
+            return Ok(Exit::check(inspection.valid));
         }
-        if let Some(why) = failure {
+        let Inspection { reason, tcb_status, claims, compose_hash, key_provider, .. } = inspection;
+        if let Some(why) = reason {
             say!("Not valid: {why}.");
             return Ok(Exit::CheckFailed);
         }
         say!(
             "Valid, with TCB status {}. To approve this room, its lane's `room` needs:\n",
-            status.unwrap_or_default()
+            tcb_status.unwrap_or_default()
         );
         let lines = [
             ("os_images", claims.map(|claims| toml::Value::try_from([claims.os_image]))),
@@ -172,4 +147,10 @@ impl CheckQuote {
         }
         Ok(Exit::Done)
     }
+}
+
+fn policy(global: &Global) -> Result<Policy> {
+    let app = App::open(global)?;
+    let none = || app.lane().about(Error::input("it has no room", "leave out --approved"));
+    Ok(app.lane().config().room.as_ref().ok_or_else(none)?.policy())
 }

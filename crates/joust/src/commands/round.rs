@@ -2,19 +2,19 @@
 
 use clap::Args;
 use joust_core::Result;
+use joust_engine::round;
+use joust_engine::round::{Options, forecast};
 
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Workers},
-    show,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Workers};
+use crate::show;
 
 #[derive(Args)]
 pub struct Round {
     #[command(flatten)]
     workers: Workers,
-    /// Say who would fight, what it may cost and what gain it can detect. Runs nothing
+    /// Say who would meet the king, what it may cost and what gain it can detect. Runs nothing
     #[arg(long, conflicts_with = "abandon")]
     dry_run: bool,
     /// Give up the open round. Its entries wait for the next, and its report stays in the chain
@@ -32,12 +32,12 @@ impl Round {
         let app = App::open(global)?;
         app.arena.require_ledger("run a round")?;
         if self.dry_run {
-            show::forecast(global, &app.lane().forecast()?);
+            show::forecast(global, &forecast::next_round(app.lane())?);
         } else if self.abandon {
-            show::round(global, &app.lane().abandon_round()?);
+            show::round(global, &round::abandon(app.lane())?);
         } else {
-            let engine = self.workers.engine(app.lane(), &Isolation { no_sandbox: false })?;
-            show::round(global, &engine.for_rounds()?.round()?);
+            let runner = self.workers.runner(app.lane(), &Isolation::SANDBOXED)?;
+            show::round(global, &round::run(&runner.for_rounds()?, Options::default())?);
         }
         Ok(Exit::Done)
     }

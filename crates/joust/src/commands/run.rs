@@ -4,21 +4,20 @@ use std::path::PathBuf;
 
 use clap::Args;
 use console::style;
-use joust_core::{Result, Status, Trial, text};
-use joust_engine::Lane;
+use joust_core::{ProblemId, Result, Status, Trial, text};
+use joust_engine::trial::verify;
+use joust_engine::{Lane, pool, practice};
 use joust_pack::{Body, Data};
 use joust_patch::Answer;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Judging},
-    output::{self, say},
-    packs::AnyPack,
-    show::{self, WithAnswer},
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Judging};
+use crate::output::say;
+use crate::show::WithAnswer;
+use crate::{output, show};
 
 #[derive(Args)]
 pub struct Run {
@@ -50,7 +49,7 @@ pub struct Run {
 }
 
 #[derive(Serialize)]
-struct Ran<'a> {
+struct RunResult<'a> {
     #[serde(flatten)]
     trial: &'a WithAnswer<'a>,
     repairs: usize,
@@ -59,11 +58,17 @@ struct Ran<'a> {
     reference: Option<Value>,
 }
 
+#[derive(Serialize)]
+struct ReferenceResult<'a> {
+    problem: &'a ProblemId,
+    reference: Value,
+}
+
 impl Run {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
         let lane = app.lane();
-        let problem = lane.problem(&self.problem)?;
+        let problem = pool::problem(lane, &self.problem)?;
         if self.repair > 0 {
             app.patch().map_err(|error| error.about("--repair"))?;
         }
@@ -72,27 +77,34 @@ impl Run {
         let grade = self.score || self.repair > 0;
         if let Some(reference) = reference.as_ref().filter(|_| self.agent.is_none() && !grade) {
             if global.json {
-                output::json(
-                    &json!({ "problem": problem.id, "reference": reference.parse::<Value>()? }),
-                );
+                output::json(&ReferenceResult {
+                    problem: &problem.id,
+                    reference: reference.parse()?,
+                });
             } else if app.patch().is_ok() {
                 show::diff(&reference.parse::<Answer>()?.diff);
             } else {
-                show::parts(&lane.pack.answer(reference)?);
+                show::parts(&lane.pack.info().present.answer(reference, None)?);
             }
             return Ok(Exit::Done);
         }
 
         let bundle = app.bundle(self.agent.as_deref())?;
-        let engine = self.judging.apply(app.engine(&self.isolation, 1)?)?;
-        let engine = if grade { engine.with_agents()? } else { engine.with_ungraded_agents()? };
-        let king = lane.kings_trials()?(&problem.digest)?;
-        let tries = engine.run(&engine.ready(&problem)?, &bundle, grade, self.repair)?;
+        let runner = self.judging.apply(self.isolation.runner(app.lane(), 1)?)?;
+        let runner = if grade { runner.with_agents()? } else { runner.with_ungraded_agents()? };
+        let king = practice::kings_trials(lane)?(&problem.digest)?;
+        let tries = practice::run(
+            &runner,
+            &verify::ready(&runner, &problem)?,
+            &bundle,
+            grade,
+            self.repair,
+        )?;
         let (last, earlier) = tries.split_last().expect("there is always a first try");
-        let shown = WithAnswer::load(&lane, last)?;
-        show::warn_of_unscored(&lane, last)?;
+        let shown = WithAnswer::load(lane, last)?;
+        show::warn_of_unscored(lane, last)?;
         if global.json {
-            output::json(&Ran {
+            output::json(&RunResult {
                 trial: &shown,
                 repairs: earlier.len(),
                 king: &king,
@@ -104,14 +116,14 @@ impl Run {
                 .iter()
                 .zip(1..)
                 .for_each(|(trial, number)| say!("Try {number} failed: {}", show::reason(trial)));
-            self.print(&lane, last, reference.as_ref())?;
+            self.print(lane, last, reference.as_ref())?;
             king.iter().for_each(|kings| say!("The king's latest: {}", sentence(kings)));
             say!("Used {}; {}.", show::usage(&tries), show::isolation(last.sandboxed));
         }
         if let Some((file, answer)) = self.output.zip(shown.answer) {
-            let bytes = match app.pack() {
-                AnyPack::Patch(_) => Answer::bytes_of(&Data::of(&answer).parse::<Answer>()?.diff),
-                AnyPack::Image(_) => Data::of(&answer).parse::<joust_image::Answer>()?.image,
+            let bytes = match lane.config().pack.as_str() {
+                joust_patch::NAME => Answer::bytes_of(&Data::of(&answer).parse::<Answer>()?.diff),
+                joust_image::NAME => Data::of(&answer).parse::<joust_image::Answer>()?.image,
                 _ => format!("{answer:#}\n").into_bytes(),
             };
             output::file(&file, bytes)?;
@@ -133,7 +145,7 @@ impl Run {
         let answer = trial.answer_hash.map(|hash| lane.data(&hash)).transpose()?;
         for (title, answer) in [("Answer", answer.as_ref()), ("Reference", reference)] {
             let Some(answer) = answer else { continue };
-            let mut parts = lane.pack.answer(answer)?;
+            let mut parts = lane.pack.info().present.answer(answer, None)?;
             parts.retain(|part| self.verbose || !matches!(part.body, Body::Prose(_)));
             match parts.first_mut() {
                 Some(first) if !matches!(first.body, Body::Prose(_)) => {
@@ -144,7 +156,7 @@ impl Run {
             show::parts(&parts);
         }
         if let Some(evidence) = trial.evidence_hash.filter(|_| self.verbose) {
-            show::parts(&lane.pack.evidence(&lane.data(&evidence)?, true)?);
+            show::parts(&lane.pack.info().present.evidence(&lane.data(&evidence)?, true)?);
         }
         say!("\nResult: {}", sentence(trial));
         show::requirements(trial).or(show::graders([trial])).inspect(|sentence| say!("{sentence}"));

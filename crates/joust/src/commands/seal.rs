@@ -1,26 +1,19 @@
 //! `joust seal`
 
-use std::{
-    io::{IsTerminal, Read},
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::io::IsTerminal;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use fs_err as fs;
-use joust_core::{Bundle, Error, Result, text};
-use joust_engine::{Progress, publish};
-use joust_room::Client;
-use serde_json::json;
+use joust_core::{Error, Result, capped, text};
 
-use super::submit::Draft;
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Args)]
 pub struct Seal {
@@ -37,40 +30,16 @@ pub struct Seal {
 impl Seal {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open_for(global, &self.folder)?;
-        let (lane, folder) = (app.lane(), app.path(&self.folder));
-        let room =
-            lane.config().room.as_ref().filter(|room| room.sealed_keys).ok_or_else(|| {
-                lane.about(Error::input(
-                    "the operator pays for its trials",
-                    "enter your agent without a key",
-                ))
-            })?;
-        if !folder.is_dir() {
-            let message = format!("{} is not a folder", folder.display());
-            return Err(Error::input(message, "give the folder that holds your agent"));
-        }
-        // `submit` would correct its meta.json later, and so break the seal.
-        let draft =
-            Draft::describe(&app, &folder, None, None).ok().filter(|draft| draft.is_in_place);
-        draft.iter().try_for_each(Draft::write)?;
-        let bundle = lane.bundle(&folder)?;
-        let (public_key, is_attested) = Client::new(room, &app.arena.root)?.public_key()?;
-        if !is_attested {
-            Bars.warn("the room is unattested, so whoever runs it can read this key");
-        }
-        let provider = room.provider(lane.model()?);
+        let folder = app.arena.path(&self.folder);
         let sealed =
-            joust_room::seal(&public_key, &provider, self.key(&provider)?.trim(), &bundle)?;
-        let (file, binding) = (folder.join(Bundle::SEALED_KEY), joust_room::binding(&bundle));
-        publish::write(&file, sealed.as_bytes())?;
-        match global.json {
-            true => output::json(
-                &json!({ "file": file, "binding": binding, "provider": provider, "attested": is_attested }),
-            ),
-            false => say!(
-                "Sealed your `{provider}` key in {}.\nIt works for these files alone, so seal again after any edit. Cap its spending, and revoke it after the verdict.",
-                file.display()
-            ),
+            joust_client::seal::seal(app.lane(), &folder, &Bars, |provider| self.key(provider))?;
+        if global.json {
+            output::json(&sealed);
+        } else {
+            say!("Sealed your `{}` key in {}.", sealed.provider, sealed.file.display());
+            say!(
+                "It works for these files alone, so seal again after any edit. Cap its spending, and revoke it after the verdict."
+            );
         }
         Ok(Exit::Done)
     }
@@ -105,7 +74,6 @@ fn read_private(path: &Path) -> Result<String> {
         let message = format!("other users can open {}", path.display());
         return Err(Error::input(message, "run `chmod 600` on it"));
     }
-    let mut bytes = Vec::new();
-    file.take(64 << 10).read_to_end(&mut bytes)?;
+    let bytes = capped::read(file, 0, 1 << 20, "give a file that holds the key alone")?;
     text::utf8(&bytes).map(str::to_owned).map_err(|error| error.about(path.display()))
 }

@@ -4,17 +4,16 @@ use std::net::TcpListener;
 
 use clap::Args;
 use joust_board::Board;
-use joust_core::{Error, Result};
+use joust_core::Result;
 use joust_engine::Progress;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Args)]
 pub struct Serve {
@@ -26,18 +25,22 @@ pub struct Serve {
     port: u16,
 }
 
-/// The board lasts as long as the process, and so must the arena.
+#[derive(Serialize)]
+struct BoardAddress {
+    url: String,
+}
+
 pub fn board(global: &Global) -> Result<Board> {
-    Board::new(&Box::leak(Box::new(App::open_all(global)?)).lanes())
+    Board::new(&App::open_all(global)?.lanes, joust_compat::routes())
 }
 
 pub fn listen(host: &str, port: u16) -> Result<TcpListener> {
-    TcpListener::bind((host.trim_matches(['[', ']']), port)).map_err(|error| {
-        Error::input(
-            format!("cannot listen on {host}, port {port}: {error}"),
-            "choose another --host or --port",
-        )
-    })
+    let address = (host.trim_matches(['[', ']']), port);
+    joust_http::listen(
+        address,
+        format_args!("{host}, port {port}"),
+        "choose another --host or --port",
+    )
 }
 
 impl Serve {
@@ -49,7 +52,7 @@ impl Serve {
             Bars.warn("other machines can reach this board over plain HTTP, so send it tokens only through a proxy with TLS");
         }
         match global.json {
-            true => output::line(&json!({ "url": format!("http://{address}") }).to_string()),
+            true => output::json_line(&BoardAddress { url: format!("http://{address}") }),
             false => say!(
                 "The board is at http://{address}, and its API at http://{address}/docs. Ctrl-C stops it."
             ),

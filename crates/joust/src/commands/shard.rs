@@ -5,21 +5,18 @@ use std::collections::BTreeMap;
 use clap::Args;
 use jiff::civil::Date;
 use joust_core::{Difficulty, Error, Result, text};
-use joust_engine::{
-    Lane, Progress, catalog,
-    shard::{self, Week, When},
-};
-use joust_ledger::pool::Listed;
-use serde_json::json;
+use joust_engine::pool::shard::{Week, When};
+use joust_engine::pool::{cutoff, shard};
+use joust_engine::{Lane, Progress};
+use joust_ledger::pool::ProblemSummary;
+use serde::Serialize;
 
-use super::problems;
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::progress::Bars;
+use crate::{output, show};
 
 #[derive(Args)]
 pub struct Shard {
@@ -37,8 +34,18 @@ pub struct Which {
     challenge: Option<String>,
 }
 
+#[derive(Serialize)]
+struct ShardResult<'a> {
+    problems: &'a [ProblemSummary],
+    shard_size: usize,
+    week: Option<u32>,
+    next_rotation: Option<Date>,
+    secret: bool,
+    too_old: usize,
+}
+
 fn date(written: &str) -> Result<Date, String> {
-    catalog::date(written).map_err(|error| error.with_fix())
+    joust_core::settings::date(written).map_err(|error| error.with_fix())
 }
 
 impl Which {
@@ -47,7 +54,10 @@ impl Which {
     }
 
     pub fn draw(&self, lane: &Lane) -> Result<shard::Shard> {
-        lane.shard(When { date: self.date, challenge: self.challenge.as_deref(), is_public: false })
+        shard::draw(
+            lane,
+            When { date: self.date, challenge: self.challenge.as_deref(), is_public: false },
+        )
     }
 }
 
@@ -55,25 +65,28 @@ impl Shard {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
         let lane = app.lane();
-        let shard = self.which.draw(&lane).map_err(|error| {
-            match lane.ledger().has_problems(lane.name) {
+        let shard = self.which.draw(lane).map_err(|error| {
+            match lane.ledger().has_problems(&lane.name) {
                 // gitminer exits with 1 for an empty pool.
                 Ok(false) => Error::missing(error.message, error.fix),
                 _ => error,
             }
         })?;
-        lane.too_old_note(shard.too_old).inspect(|note| Bars.warn(note));
-        let listed: Vec<_> = shard.problems.iter().cloned().map(Listed::from).collect();
+        cutoff::note(lane, shard.too_old).inspect(|note| Bars.warn(note));
+        let listed: Vec<_> = shard.problems.iter().cloned().map(ProblemSummary::from).collect();
         if global.json {
-            output::json(&json!({
-                "problems": listed, "shard_size": listed.len(), "week": shard.week.map(|week| week.0),
-                "next_rotation": shard.week.map(Week::next_rotation), "secret": shard.secret,
-                "too_old": shard.too_old,
-            }));
+            output::json(&ShardResult {
+                problems: &listed,
+                shard_size: listed.len(),
+                week: shard.week.map(|week| week.0),
+                next_rotation: shard.week.map(Week::next_rotation),
+                secret: shard.secret,
+                too_old: shard.too_old,
+            });
             return Ok(Exit::Done);
         }
         say!("The shard: {}.\n{}\n", summary(&shard), tally(&listed));
-        problems::table(&listed);
+        show::problems(&listed);
         Ok(Exit::Done)
     }
 }
@@ -90,7 +103,7 @@ pub fn summary(shard: &shard::Shard) -> String {
 }
 
 /// `go 3, python 11; hard 8, easy 6`
-fn tally(problems: &[Listed]) -> String {
+fn tally(problems: &[ProblemSummary]) -> String {
     let mut categories = BTreeMap::<&str, usize>::new();
     problems.iter().for_each(|listed| *categories.entry(&listed.facets.category).or_default() += 1);
     let tiers = Difficulty::ALL.into_iter().rev().map(|tier| {

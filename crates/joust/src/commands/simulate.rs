@@ -3,24 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
-use joust_core::{
-    Error, Result,
-    rule::{Rule, Verdict},
-    settings::in_range,
-    simulate::{Evidence, Scenario, Simulated, simulate},
-};
-use joust_engine::{Arena, Config, Progress, RuleName, inputs};
-use serde_json::json;
+use joust_core::rule::{Rule, Summary, Verdict};
+use joust_core::settings::in_range;
+use joust_core::simulate::{Evidence, Scenario, Simulation, simulate};
+use joust_core::{Error, Result, text};
+use joust_engine::arena::RuleName;
+use joust_engine::round::forecast;
+use joust_engine::trial::funds;
+use joust_engine::{Arena, Config, Progress, inputs, pool};
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    packs::PACKS,
-    progress::Bars,
-    show,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::packs::EXTENSIONS;
+use crate::progress::Bars;
+use crate::{app, output, show};
 
 #[derive(Args)]
 pub struct Simulate {
@@ -59,15 +58,41 @@ pub struct Simulate {
     seed: u64,
 }
 
+#[derive(Serialize)]
+struct DuelLine {
+    crowned: bool,
+    problems: usize,
+    verdict: Verdict,
+    lead: f64,
+    interval: [f64; 2],
+}
+
+#[derive(Serialize)]
+struct SimulationResult<'a> {
+    rule: &'a Rule,
+    runs: u32,
+    entries: u16,
+    tries: u32,
+    false_crown_rate: Option<f64>,
+    scenarios: Vec<ScenarioRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct ScenarioRow<'a> {
+    #[serde(flatten)]
+    result: &'a Simulation,
+    cost_usd: Option<f64>,
+}
+
 impl Simulate {
     pub fn run(self, global: &Global) -> Result<Exit> {
         in_range("--max-score", self.max_score, 1e-6..=1e9)?;
         in_range("--trial-cost", self.trial_cost.unwrap_or(0.0), 0.0..=1e9)?;
         let config = match Arena::locate(global.arena.as_deref()) {
-            Err(_) if global.arena.is_none() => Config::standalone(&global.config, &PACKS)?,
-            root => Config::load(&root?, &global.config, &PACKS)?,
+            Err(_) if global.arena.is_none() => Config::standalone(&global.config, &EXTENSIONS)?,
+            root => Config::load(&root?, &global.config, &EXTENSIONS)?,
         };
-        let lane = &config.lanes[&config.choose_lane(global.lane.as_deref())?];
+        let lane = &config.lanes[&app::chosen_lane(global, &config)?];
         let rule = lane.rule_named(self.rule.unwrap_or(lane.rule), &[]).on_scores_alone();
         if let Some(file) = &self.duels {
             return self.decide(&rule, file);
@@ -76,10 +101,12 @@ impl Simulate {
             Some(file) => (inputs::outcomes(file, self.max_score)?, usize::MAX, None),
             None => history(global)?,
         };
-        let (pool, cost) = (self.pool.map_or(pool, |pool| pool as usize), self.trial_cost.or(cost));
+        let pool = self.pool.map_or(pool, |pool| pool as usize);
+        let cost = self.trial_cost.or(cost);
         Bars.begin("Simulating", self.gain.len());
         let at_gain = |&points: &i8| {
-            let (entries, runs) = (self.entries.into(), self.runs as usize);
+            let entries = self.entries.into();
+            let runs = self.runs as usize;
             let scenario = Scenario {
                 gain: f64::from(points) / 100.0,
                 entries,
@@ -100,27 +127,35 @@ impl Simulate {
     fn decide(&self, rule: &Rule, file: &Path) -> Result<Exit> {
         let rate = rule.rate(self.tries, self.entries.into());
         for (verdict, summary) in inputs::duels(file, rule, rate, self.max_score)? {
-            let line = json!({
-                "crowned": verdict == Verdict::Crowned, "problems": summary.problems,
-                "verdict": verdict, "lead": summary.lead, "interval": summary.interval,
+            let Summary { problems, lead, interval, .. } = summary;
+            output::json_line(&DuelLine {
+                crowned: verdict == Verdict::Crowned,
+                problems,
+                verdict,
+                lead,
+                interval,
             });
-            say!("{line}");
         }
         Ok(Exit::Done)
     }
 
-    fn print(&self, global: &Global, rule: &Rule, results: &[Simulated], cost: Option<f64>) {
+    fn print(&self, global: &Global, rule: &Rule, results: &[Simulation], cost: Option<f64>) {
         if global.json {
-            let row = |result: &Simulated| {
-                let mut row = json!(result);
-                row["cost_usd"] = json!(cost.map(|usd| usd * result.trials));
-                row
-            };
-            return output::json(&json!({
-                "rule": rule, "runs": self.runs, "entries": self.entries, "tries": self.tries,
-                "false_crown_rate": results.iter().find(|result| result.gain == 0.0).map(|result| result.crowned),
-                "scenarios": results.iter().map(row).collect::<Vec<_>>(),
-            }));
+            let rows = results.iter().map(|result| ScenarioRow {
+                result,
+                cost_usd: cost.map(|usd| usd * result.trials),
+            });
+            return output::json(&SimulationResult {
+                rule,
+                runs: self.runs,
+                entries: self.entries,
+                tries: self.tries,
+                false_crown_rate: results
+                    .iter()
+                    .find(|result| result.gain == 0.0)
+                    .map(|result| result.crowned),
+                scenarios: rows.collect(),
+            });
         }
         say!(
             "`{}`, {} runs for each lead; entries {}, tries {}:",
@@ -129,7 +164,7 @@ impl Simulate {
             self.entries,
             self.tries
         );
-        let row = |result: &Simulated| {
+        let row = |result: &Simulation| {
             let lead = match (result.gain * 100.0).round() {
                 0.0 => "equal".to_owned(),
                 points => format!(
@@ -140,7 +175,7 @@ impl Simulate {
             };
             [
                 lead,
-                show::percent(result.crowned),
+                text::percent(result.crowned),
                 format!("{:.0}", result.problems),
                 format!("{:.0}", result.trials),
                 cost.map_or("-".to_owned(), |usd| show::dollars(usd * result.trials)),
@@ -162,14 +197,17 @@ impl Simulate {
 /// The lane's results, the size of its pool and the cost of one of its king's trials.
 fn history(global: &Global) -> Result<(Evidence, usize, Option<f64>)> {
     let fix = "give a table of scores with --outcomes CSV, or run a round first";
-    let app = App::open(global).map_err(|error| Error::input(error.message, fix))?;
+    Arena::locate(global.arena.as_deref()).map_err(|_| {
+        Error::input("outside an arena, there are no results to simulate from", fix)
+    })?;
+    let app = App::open(global)?;
     let lane = app.lane();
-    let pairs = Some(lane.history()?).filter(|pairs| !pairs.is_empty());
-    let pairs = pairs
-        .ok_or_else(|| Error::input(format!("lane `{}` has fought no duel", lane.name), fix))?;
+    let pairs = Some(forecast::history(lane)?).filter(|pairs| !pairs.is_empty());
+    let pairs =
+        pairs.ok_or_else(|| Error::input(format!("lane `{}` has had no duel", lane.name), fix))?;
     Ok((
         Evidence::Pairs(pairs),
-        lane.crown_problems()?.1.len(),
-        lane.usual_cost(&lane.king()?.bundle)?,
+        pool::crown_problems(lane)?.1.len(),
+        funds::usual_cost(lane, &lane.king()?.bundle)?,
     ))
 }

@@ -1,24 +1,28 @@
 //! `joust submission`
 
-use super::kata::{self, ChangedPaths, Root};
-use joust_core::{Error, LaneName};
-use joust_engine::{Config, KataLane};
-use joust_kata::intake::{Changed, Named};
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use joust_core::{Author, Bundle, Finding, Result, Severity};
-use joust_engine::{Scaffold, Screened};
-use joust_screen::Placed;
-use serde_json::json;
+use joust_client::scaffold;
+use joust_client::scaffold::Scaffold;
+use joust_compat::kata::KataLane;
+use joust_compat::kata::flags::ChangedPaths;
+use joust_compat::kata::intake::{ChangedFiles, SubmissionNames};
+use joust_core::{Author, Bundle, Digest, Finding, LaneName, Result, Severity};
+use joust_engine::Config;
+use joust_engine::intake::{Screening, screen};
+use joust_screen::FolderName;
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    show,
-};
+use super::kata;
+use super::kata::Root;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::{app, output, show};
 
 #[derive(Subcommand)]
 pub enum Submission {
@@ -31,9 +35,9 @@ pub enum Submission {
     /// In a Kata lane: score a submission against the king
     Evaluate(kata::Evaluate),
     /// In a Kata lane: check that a result still holds
-    Verify(kata::Challenged),
+    Verify(kata::ChallengeFlags),
     /// In a Kata lane: say whether to merge, close or score again
-    Decide(kata::Challenged),
+    Decide(kata::ChallengeFlags),
 }
 
 #[derive(Args)]
@@ -43,7 +47,7 @@ pub struct Init {
         long,
         value_name = "NAME",
         visible_alias = "handle",
-        required_unless_present = "submission_id", value_parser = crate::cli::trimmed)]
+        required_unless_present = "submission_id", value_parser = crate::flags::trimmed)]
     author: Option<String>,
     /// Start from the king
     #[arg(long)]
@@ -80,13 +84,33 @@ pub struct Validate {
     #[arg(conflicts_with = "path")]
     bundle: Option<PathBuf>,
     /// Who will enter it [default: as its folder's name says]
-    #[arg(long, value_name = "NAME", value_parser = crate::cli::trimmed)]
+    #[arg(long, value_name = "NAME", value_parser = crate::flags::trimmed)]
     author: Option<String>,
     #[command(flatten)]
     changed: ChangedPaths,
     /// The pull request's checkout, which a relative --path may start from
     #[arg(long, value_name = "DIR")]
     repo_root: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct NewSubmission<'a> {
+    id: Option<Cow<'a, str>>,
+    path: &'a Path,
+    author: &'a Author,
+    from_king: bool,
+}
+
+#[derive(Serialize)]
+struct Validation<'a> {
+    valid: bool,
+    status: &'static str,
+    bundle_hash: Option<Digest>,
+    fork_of: Option<Digest>,
+    findings: &'a [Finding],
+    /// In one of Kata's lanes, the fields of its command.
+    #[serde(flatten)]
+    kata: Option<Value>,
 }
 
 impl Submission {
@@ -103,29 +127,22 @@ impl Submission {
 
 impl Init {
     fn lane(&self, global: &Global, config: &Config) -> Result<LaneName> {
-        let Some(pack) = &self.subnet_pack else {
-            return config.choose_lane(global.lane.as_deref());
-        };
-        let is_meant = |kata: &KataLane| {
-            kata.subnet_pack.as_str() == pack
-                && self.mode.as_ref().is_none_or(|mode| kata.mode.as_str() == mode)
-        };
-        let found = config.lanes.iter().find(|(_, lane)| lane.kata.as_ref().is_some_and(is_meant));
-        found.map(|(name, _)| name.clone()).ok_or_else(|| {
-            Error::input("no lane has that subnet pack and mode", "see `joust lane list`")
-        })
+        match &self.subnet_pack {
+            Some(pack) => joust_compat::kata::lane_with(config, pack, self.mode.as_deref()),
+            None => app::chosen_lane(global, config),
+        }
     }
 
     fn run(self, global: &Global) -> Result<Exit> {
         let app = &App::open_lanes(global, |config| Ok(vec![self.lane(global, config)?]))?;
         // Kata's --output-root stands in for `submissions/` alone.
-        let parent = self.output_root.as_ref().map(|root| match &app.lane().config().kata {
+        let parent = self.output_root.as_ref().map(|root| match KataLane::of_lane(app.lane()) {
             Some(kata) => root.join(kata.subnet_pack.as_str()).join(kata.mode.as_str()),
             None => root.clone(),
         });
         let author = match &self.author {
             Some(name) => name.parse()?,
-            None => Placed::Id(self.submission_id.clone().unwrap_or_default()).author()?,
+            None => FolderName::Id(self.submission_id.clone().unwrap_or_default()).author()?,
         };
         let wanted = Scaffold {
             from_king: self.from_king,
@@ -140,12 +157,10 @@ impl Init {
 }
 
 pub fn scaffold(global: &Global, app: &App, author: &Author, wanted: &Scaffold) -> Result<Exit> {
-    let folder = std::path::absolute(app.lane().scaffold(author, wanted)?)?;
+    let folder = std::path::absolute(scaffold::write(app.lane(), author, wanted)?)?;
     if global.json {
         let id = folder.file_name().map(|name| name.to_string_lossy());
-        output::json(
-            &json!({ "id": id, "path": folder, "author": author, "from_king": wanted.from_king }),
-        );
+        output::json(&NewSubmission { id, path: &folder, author, from_king: wanted.from_king });
         return Ok(Exit::Done);
     }
     let what = if wanted.from_king { "a copy of the king" } else { "a working agent" };
@@ -173,27 +188,30 @@ impl Validate {
         let inside = self.repo_root.map(|root| root.join(typed)).filter(|inside| inside.exists());
         let typed = inside.as_deref().unwrap_or(typed);
         let app = App::open_for(global, typed)?;
-        let (lane, path) = (app.lane(), app.path(typed));
-        let Screened { bundle, mut findings, fork_of, .. } =
-            lane.validate(&path, author.as_ref())?;
-        let named = Named::of(&lane, &path)?;
-        let changed = Changed::of(
-            &lane,
+        let lane = app.lane();
+        let path = app.arena.path(typed);
+        let Screening { bundle, mut findings, fork_of, .. } =
+            screen::validate(lane, &path, author.as_ref())?;
+        let named = SubmissionNames::of(lane, &path)?;
+        let changed = ChangedFiles::of(
+            lane,
             named.submission_id.as_deref().unwrap_or_default(),
             self.changed.read()?,
         );
         findings.splice(..0, changed.findings.iter().cloned());
-        let (worst, hash) = (Finding::worst(&findings), bundle.as_ref().map(Bundle::hash));
+        let worst = Finding::worst(&findings);
+        let hash = bundle.as_ref().map(Bundle::hash);
         if global.json {
-            let mut result = match lane.config().kata {
-                Some(_) => changed.validated(&lane, &named, bundle.as_ref(), &findings)?,
-                None => json!({}),
-            };
-            (result["valid"], result["status"]) =
-                (json!(worst < Severity::Invalid), json!(show::status(&findings)));
-            (result["bundle_hash"], result["fork_of"]) = (json!(hash), json!(fork_of));
-            result["findings"] = json!(findings);
-            output::json(&result);
+            let kata = KataLane::of_lane(lane)
+                .map(|_| changed.validated(lane, &named, bundle.as_ref(), &findings));
+            output::json(&Validation {
+                valid: worst < Severity::Invalid,
+                status: show::status(&findings),
+                bundle_hash: hash,
+                fork_of,
+                findings: &findings,
+                kata: kata.transpose()?,
+            });
         } else {
             match hash.filter(|_| worst < Severity::Review) {
                 Some(hash) => say!("{} is valid (bundle {}).", path.display(), hash.short()),

@@ -1,26 +1,25 @@
 //! `joust status`, `backup`, `restore` and `gc`
 
-use std::{
-    path::PathBuf,
-    time::{Duration, SystemTime},
-};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use indicatif::HumanBytes;
 use jiff::Timestamp;
 use joust_core::{Result, text};
-use joust_engine::{Arena, Role, publish, upkeep};
+use joust_engine::arena::Role;
+use joust_engine::duel::words;
+use joust_engine::upkeep::{backup, status};
+use joust_engine::{Arena, publish, upkeep};
 use joust_pack::Cache;
 use joust_queue::{Census, Queue, VERSION};
-use serde_json::json;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::{App, cache_folder},
-    cli::Global,
-    output::{self, say},
-    show,
-};
+use crate::app::{App, cache_folder};
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::{output, show};
 
 #[derive(Args)]
 pub struct Status {
@@ -53,6 +52,30 @@ pub struct Gc {
     dry_run: bool,
 }
 
+#[derive(Serialize)]
+struct StatusResult<'a> {
+    lanes: Vec<upkeep::Status<'a>>,
+    queue: Option<Census>,
+}
+
+#[derive(Serialize)]
+struct BackupFile<'a> {
+    file: &'a Path,
+    bytes: u64,
+}
+
+#[derive(Serialize)]
+struct RestoredArena<'a> {
+    arena: &'a Path,
+}
+
+#[derive(Serialize)]
+struct GcResult {
+    dry_run: bool,
+    ledger: Option<upkeep::Removals>,
+    cache: upkeep::Removals,
+}
+
 /// `None` on a machine that only works for an arena.
 fn any_arena(global: &Global) -> Result<Option<App>> {
     let is_meant = global.arena.is_some() || Arena::locate(None).is_ok();
@@ -63,15 +86,12 @@ impl Status {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app =
             if self.queue.is_some() { any_arena(global)? } else { Some(App::open_all(global)?) };
-        let lanes = app
-            .iter()
-            .flat_map(App::lanes)
-            .map(|lane| lane.status())
-            .collect::<Result<Vec<_>>>()?;
+        let lanes =
+            app.iter().flat_map(|app| &app.lanes).map(status::of).collect::<Result<Vec<_>>>()?;
         let census =
             self.queue.map(|url| Queue::connect(&url, Default::default())?.census()).transpose()?;
         if global.json {
-            output::json(&json!({ "lanes": lanes, "queue": census }));
+            output::json(&StatusResult { lanes, queue: census });
         } else {
             lanes.iter().for_each(print_lane);
             census.iter().for_each(print_queue);
@@ -82,11 +102,11 @@ impl Status {
 
 fn print_lane(status: &upkeep::Status) {
     let king = status.king.as_ref().map_or("no king".to_owned(), |author| format!("king {author}"));
-    let (rounds, problems) =
-        (text::count(status.rounds, "round"), text::count(status.problems, "problem"));
+    let rounds = text::count(status.rounds, "round");
+    let problems = text::count(status.problems, "problem");
     say!("Lane `{}`: {king}, {rounds}, {problems} ({} held out).", status.lane, status.held_out);
     if let Some(round) = status.king_forged_in {
-        say!("  In round {round}, {}.", joust_engine::watch::KING_FORGED);
+        say!("  In round {round}, {}.", words::KING_FORGED);
     }
     match &status.role {
         Role::Arena => {}
@@ -106,11 +126,11 @@ fn print_lane(status: &upkeep::Status) {
             .for_each(|why| say!("  Last failure: {}", text::one_line(why, 600)));
     }
     let left = status.budget_left_usd.map(|usd| format!(", with {} left", show::dollars(usd)));
-    say!(
-        "  Rounds have spent {} this week{}.",
-        show::dollars(status.spent_this_week_usd),
-        left.unwrap_or_default()
-    );
+    let left = left.unwrap_or_default();
+    match status.spent_this_week_usd {
+        0.0 => say!("  No cost is on record for this week's rounds{left}."),
+        usd => say!("  Rounds have spent {} this week{left}.", show::dollars(usd)),
+    }
 }
 
 fn print_queue(Census { jobs, workers }: &Census) {
@@ -135,9 +155,9 @@ fn print_queue(Census { jobs, workers }: &Census) {
 
 impl Backup {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        let bytes = App::open_all(global)?.arena.back_up(&self.file)?;
+        let bytes = backup::write(&App::open_all(global)?.arena, &self.file)?;
         match global.json {
-            true => output::json(&json!({ "file": self.file, "bytes": bytes })),
+            true => output::json(&BackupFile { file: &self.file, bytes }),
             false => say!(
                 "Wrote {} to {}. It holds the signing key and the held-out problems, so keep it private.",
                 HumanBytes(bytes),
@@ -150,16 +170,16 @@ impl Backup {
 
 impl Restore {
     pub fn run(self, global: &Global) -> Result<Exit> {
-        upkeep::restore(&self.file, &self.dir)?;
+        backup::restore(&self.file, &self.dir)?;
         let app = App::open_all(&Global { arena: Some(self.dir), ..global.clone() })?;
-        for lane in app.lanes() {
-            publish::lost_reports(&lane)?;
-            if lane.ledger().has_king(lane.name)? {
-                publish::king(&lane)?;
+        for lane in &app.lanes {
+            publish::lost_reports(lane)?;
+            if lane.ledger().has_king(&lane.name)? {
+                publish::king(lane)?;
             }
         }
         match global.json {
-            true => output::json(&json!({ "arena": app.arena.root })),
+            true => output::json(&RestoredArena { arena: &app.arena.root }),
             false => say!("Restored the arena in {}.", app.arena.root.display()),
         }
         Ok(Exit::Done)
@@ -170,13 +190,13 @@ impl Gc {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let age = Duration::from_secs(86_400 * u64::from(self.days));
         let blobs = any_arena(global)?
-            .map(|app| app.arena.collect(Timestamp::now() - age, self.dry_run))
+            .map(|app| upkeep::collect(&app.arena, Timestamp::now() - age, self.dry_run))
             .transpose()?;
         let (count, bytes) =
             Cache::open(&cache_folder()?)?.collect(SystemTime::now() - age, self.dry_run)?;
-        let cached = upkeep::Collected { count, bytes };
+        let cached = upkeep::Removals { count, bytes };
         if global.json {
-            output::json(&json!({ "dry_run": self.dry_run, "ledger": blobs, "cache": cached }));
+            output::json(&GcResult { dry_run: self.dry_run, ledger: blobs, cache: cached });
             return Ok(Exit::Done);
         }
         let did = if self.dry_run { "Would remove" } else { "Removed" };

@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use clap::Args;
 use joust_core::{ErrorKind, Result, Score, text};
-use joust_engine::Progress;
+use joust_engine::trial::verify;
+use joust_engine::{Progress, pool, practice};
 use joust_pack::Data;
-use joust_patch::{Answer, score::Assessment};
+use joust_patch::Answer;
+use joust_patch::score::Assessment;
 use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation},
-    output::{self, say},
-    progress::Bars,
-    show,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation};
+use crate::output::say;
+use crate::progress::Bars;
+use crate::{output, show};
 
 #[derive(Args)]
 pub struct Validate {
@@ -34,7 +34,7 @@ pub struct Validate {
 }
 
 #[derive(Serialize)]
-struct Checked<'a> {
+struct PatchCheck<'a> {
     applied: bool,
     resolved: Option<bool>,
     /// What the patch earns. Until the tests are run, what it earns if it resolves.
@@ -51,24 +51,29 @@ struct Checked<'a> {
 impl Validate {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open(global)?;
-        let (lane, pack) = (app.lane(), app.patch()?);
-        let problem = lane.problem(&self.problem)?;
-        let path = app.path(&self.patch);
+        let lane = app.lane();
+        let pack = app.patch()?;
+        let problem = pool::problem(lane, &self.problem)?;
+        let path = app.arena.path(&self.patch);
         let answer = Answer::read(&path)?;
         let data = lane.data(&problem.digest)?;
         let not_applied = pack.why_not_applied(&data, &answer)?;
         let trial = if self.run_tests && not_applied.is_none() {
-            let engine = app.engine(&self.isolation, 1)?;
-            Some(engine.grade_answer(&engine.ready(&problem)?, &Data::of(&answer))?)
+            let runner = self.isolation.runner(app.lane(), 1)?;
+            Some(practice::grade_answer(
+                &runner,
+                &verify::ready(&runner, &problem)?,
+                &Data::of(&answer),
+            )?)
         } else {
             None
         };
         let trial = trial.as_ref();
-        let graded_by = trial.map_or(Ok(None), |trial| show::assessment(&lane, trial))?;
+        let graded_by = trial.map_or(Ok(None), |trial| show::assessment(lane, trial))?;
         let assessment =
             graded_by.map_or_else(|| assess(&app, &data, &answer), |it| Ok(Some(it)))?;
         let resolved = self.run_tests.then(|| trial.is_some_and(show::is_resolved));
-        let checked = Checked {
+        let checked = PatchCheck {
             applied: not_applied.is_none(),
             resolved,
             quality: match &assessment {
@@ -96,7 +101,7 @@ impl Validate {
         if let Some(error) = &not_applied {
             say!("{}: {}", path.display(), text::printable(&error.with_fix()));
         } else if let Some(trial) = trial {
-            show::evidence(&lane, trial)?.iter().for_each(|evidence| {
+            show::evidence(lane, trial)?.iter().for_each(|evidence| {
                 text::printable(&evidence.to_string()).lines().for_each(output::line)
             });
             let verb = if show::is_resolved(trial) { "resolves" } else { "does not resolve" };

@@ -4,16 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use console::style;
-use joust_core::{Result, text};
+use joust_core::{EntryId, Result, text};
 use joust_engine::Arena;
 use joust_record::{PublicKey, Verification};
-use serde_json::json;
+use serde::Serialize;
 
-use crate::{
-    Exit,
-    cli::Global,
-    output::{self, say},
-};
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
 
 #[derive(Args)]
 pub struct Verify {
@@ -22,6 +21,15 @@ pub struct Verify {
     /// The arena's public key, from a source that you trust
     #[arg(long, value_name = "HEX")]
     key: Option<PublicKey>,
+}
+
+#[derive(Serialize)]
+struct VerifyResult<T> {
+    valid: bool,
+    round: Option<u32>,
+    crowned: Option<EntryId>,
+    checks: T,
+    notes: Vec<String>,
 }
 
 /// The report that the user means.
@@ -38,13 +46,13 @@ impl Verify {
             joust_record::verify(&report_path(&arena, &self.report), &arena, self.key)?;
         let valid = checks.iter().all(|check| check.ok);
         if global.json {
-            output::json(&json!({
-                "valid": valid,
-                "round": report.as_ref().map(|report| report.round),
-                "crowned": report.and_then(|report| report.crowned).filter(|_| valid),
-                "checks": checks,
-                "notes": notes,
-            }));
+            output::json(&VerifyResult {
+                valid,
+                round: report.as_ref().map(|report| report.round),
+                crowned: report.and_then(|report| report.crowned).filter(|_| valid),
+                checks,
+                notes,
+            });
             return Ok(Exit::check(valid));
         }
         for check in &checks {

@@ -2,19 +2,18 @@
 
 use clap::Args;
 use joust_core::Result;
-use joust_engine::{Config, queue, random};
+use joust_engine::trial::EXTERNAL;
+use joust_engine::{Config, random, remote};
 use joust_pack::Cache;
 use joust_queue::{Queue, Settings, VERSION};
 use joust_sandbox::Sandbox;
-use serde_json::json;
 
-use crate::{
-    Exit,
-    app::cache_folder,
-    cli::{Global, Jobs},
-    output::{self, say},
-    packs::{AnyPack, PACKS, vision_command},
-};
+use crate::app::cache_folder;
+use crate::exit::Exit;
+use crate::flags::{Global, Jobs};
+use crate::output;
+use crate::output::say;
+use crate::packs::{EXTENSIONS, PACKS, vision_command};
 
 #[derive(Args)]
 pub struct Worker {
@@ -22,7 +21,7 @@ pub struct Worker {
     #[arg(long, value_name = "URL")]
     queue: String,
     /// Take only these, with commas between [default: all that this machine can run]
-    #[arg(long, value_name = "PACKS", value_delimiter = ',', value_parser = [PACKS[0], PACKS[1], PACKS[2], queue::EXTERNAL])]
+    #[arg(long, value_name = "PACKS", value_delimiter = ',', value_parser = [PACKS[0], PACKS[1], PACKS[2], EXTERNAL])]
     packs: Vec<String>,
     #[command(flatten)]
     jobs: Jobs,
@@ -37,7 +36,7 @@ impl Worker {
             let sees = vision_command().is_some() || which::which("joust-vision").is_ok();
             let able = PACKS
                 .into_iter()
-                .chain([queue::EXTERNAL])
+                .chain([EXTERNAL])
                 .filter(|&pack| sees || pack != joust_image::NAME);
             self.packs = able.map(str::to_owned).collect();
         }
@@ -50,12 +49,10 @@ impl Worker {
             running: 0,
             draining: false,
         };
-        let open: queue::OpenPack =
-            |arena, config, lane, cache| Ok(AnyPack::open(arena, config, lane, cache)?.boxed());
         let handler =
-            Box::new(queue::Worker::new(cache.clone(), global.config.clone(), (&PACKS, open)));
+            Box::new(remote::Worker::new(cache.clone(), global.config.clone(), &EXTENSIONS));
         let ready = || match global.json {
-            true => output::line(&json!(own).to_string()),
+            true => output::json_line(&own),
             false => say!(
                 "{} takes {}, {} at a time. SIGTERM lets it finish them, and stop.",
                 own.name,

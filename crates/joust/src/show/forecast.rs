@@ -1,13 +1,13 @@
 //! What a round would do.
 
 use joust_core::text;
-use joust_engine::Forecast;
+use joust_core::text::percent;
+use joust_engine::round::Forecast;
 
-use super::{dollars, percent};
-use crate::{
-    cli::Global,
-    output::{self, say},
-};
+use super::dollars;
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
 
 pub fn forecast(global: &Global, forecast: &Forecast) {
     if global.json {
@@ -41,17 +41,18 @@ pub fn forecast(global: &Global, forecast: &Forecast) {
             gain.unwrap_or("none: too few problems".to_owned()),
         ]
     });
-    output::table(["entry", "try", "smallest gain that is crowned 4 times in 5"], rows);
+    output::table(["entry", "attempt", "smallest gain that is crowned 4 times in 5"], rows);
     forecast.stale.iter().for_each(|entry| say!("{entry} is stale, and would be skipped."));
     let source = if forecast.from_history {
         "this lane's own results"
     } else {
         "agents that differ on a fifth of problems"
     };
-    say!(
-        "\nIf none is better than the king, one is still crowned {} of the time.",
-        percent(forecast.false_crown_rate)
-    );
+    let rate = match forecast.false_crown_rate {
+        ..0.001 => "under 0.1%".to_owned(),
+        rate => percent(rate),
+    };
+    say!("\nIf none is better than the king, one is still crowned {rate} of the time.");
     say!(
         "It would then take about {:.0} trials, and it takes {} at most.",
         forecast.expected_trials,

@@ -3,23 +3,18 @@
 mod findings;
 mod forecast;
 mod parts;
+mod problems;
 mod round;
 mod sparring;
 mod trial;
 
-pub use self::{
-    findings::{findings, status},
-    forecast::forecast,
-    parts::{diff, parts},
-    round::round,
-    sparring::sparring,
-    trial::*,
-};
-
-/// With one decimal place only where it matters.
-pub fn percent(share: f64) -> String {
-    format!("{}%", (share * 1000.0).round() / 10.0)
-}
+pub use self::findings::{findings, status};
+pub use self::forecast::forecast;
+pub use self::parts::{diff, parts};
+pub use self::problems::problems;
+pub use self::round::round;
+pub use self::sparring::sparring;
+pub use self::trial::*;
 
 /// To the cent, or finer for small amounts.
 pub fn dollars(usd: f64) -> String {

@@ -1,49 +1,84 @@
 //! A finished round. Everything here comes from its report, and so is safe to publish.
 
+use std::path::Path;
+
 use console::style;
-use joust_core::{
-    Trial,
-    rule::{Claim, Rule, Verdict},
-    text,
-};
-use joust_engine::Decided;
-use joust_record::{Duel, Locked, Report};
-use serde_json::json;
+use joust_core::rule::{Claim, Rule, Summary, Verdict};
+use joust_core::{Author, Digest, EntryId, Trial, text};
+use joust_engine::duel::{Comparison, words};
+use joust_engine::round::ClosedRound;
+use joust_record::{Behaviour, Duel, LockedEntry, Report};
+use serde::Serialize;
 
-use crate::{
-    cli::Global,
-    output::{self, say},
-    show,
-};
+use crate::flags::Global;
+use crate::output::say;
+use crate::{output, show};
 
-pub fn round(global: &Global, Decided { report, path }: &Decided) {
+#[derive(Serialize)]
+struct RoundResult<'a> {
+    round: u32,
+    report: &'a Path,
+    crowned: Option<&'a EntryId>,
+    claim: Claim,
+    held: Option<&'a str>,
+    behaviour: Option<&'a Behaviour>,
+    held_out: bool,
+    sandboxed: Option<bool>,
+    attested: Option<bool>,
+    spent_usd: Option<f64>,
+    judge: Option<&'a str>,
+    entries: Vec<DuelRow<'a>>,
+    stale: &'a [EntryId],
+    baseline: Option<&'a Summary>,
+}
+
+#[derive(Serialize)]
+struct DuelRow<'a> {
+    entry: &'a EntryId,
+    author: &'a Author,
+    verdict: Verdict,
+    fork_of: Option<Digest>,
+    #[serde(rename = "try")]
+    attempt: u32,
+    #[serde(flatten)]
+    summary: &'a Summary,
+}
+
+impl<'a> RoundResult<'a> {
+    fn of(report: &'a Report, path: &'a Path) -> Self {
+        let entries =
+            report.entries.iter().zip(&report.lock.entries).map(|(duel, locked)| DuelRow {
+                entry: &duel.entry.entry,
+                author: &duel.entry.author,
+                verdict: duel.verdict,
+                fork_of: duel.entry.fork_of,
+                attempt: locked.attempt,
+                summary: &duel.summary,
+            });
+        let conditions = report.conditions.as_ref();
+        Self {
+            round: report.round,
+            report: path,
+            crowned: report.crowned.as_ref(),
+            claim: report.claim,
+            held: report.held.as_deref(),
+            behaviour: report.behaviour.as_ref(),
+            held_out: report.lock.held_out,
+            sandboxed: conditions.map(|conditions| conditions.sandboxed),
+            attested: report.is_attested(),
+            spent_usd: report.spent_usd,
+            judge: conditions.and_then(|conditions| Some(&*conditions.judge.as_ref()?.name)),
+            entries: entries.collect(),
+            stale: &report.lock.stale,
+            baseline: report.baseline.as_ref().map(|baseline| &baseline.summary),
+        }
+    }
+}
+
+pub fn round(global: &Global, ClosedRound { report, path }: &ClosedRound) {
     let duels = || report.entries.iter().zip(&report.lock.entries);
     if global.json {
-        let entry = |(duel, locked): (&Duel, &Locked)| {
-            let mut row = json!(duel.summary);
-            row["entry"] = json!(duel.entry.entry);
-            row["author"] = json!(duel.entry.author);
-            row["verdict"] = json!(duel.verdict);
-            row["fork_of"] = json!(duel.entry.fork_of);
-            row["try"] = json!(locked.attempt);
-            row
-        };
-        return output::json(&json!({
-            "round": report.round,
-            "report": path,
-            "crowned": report.crowned,
-            "claim": report.claim,
-            "held": report.held,
-            "behaviour": report.behaviour,
-            "held_out": report.lock.held_out,
-            "sandboxed": report.conditions.as_ref().map(|conditions| conditions.sandboxed),
-            "attested": report.is_attested(),
-            "spent_usd": report.spent_usd,
-            "judge": report.conditions.as_ref().and_then(|ran| Some(&ran.judge.as_ref()?.name)),
-            "entries": duels().map(entry).collect::<Vec<_>>(),
-            "stale": report.lock.stale,
-            "baseline": report.baseline.as_ref().map(|baseline| &baseline.summary),
-        }));
+        return output::json(&RoundResult::of(report, path));
     }
     let Some(conditions) = &report.conditions else {
         return say!(
@@ -77,7 +112,7 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
         );
     }
     if report.entries.iter().any(|duel| duel.summary.king_forged) {
-        let caught = format!("In this round {}.", joust_engine::watch::KING_FORGED);
+        let caught = format!("In this round {}.", words::KING_FORGED);
         say!("{}", style(caught).yellow().bold());
     }
     report.lock.stale.iter().for_each(|entry| say!("{entry} is stale, and was skipped."));
@@ -105,12 +140,12 @@ pub fn round(global: &Global, Decided { report, path }: &Decided) {
 fn print_duel(
     report: &Report,
     Duel { entry, summary, trials, against, choices, .. }: &Duel,
-    locked: &Locked,
+    locked: &LockedEntry,
 ) {
     let occasion = match (entry.rematch, locked.attempt) {
         (true, _) => ", in a rematch".to_owned(),
         (false, 1) => String::new(),
-        (false, attempt) => format!(", on try {attempt}"),
+        (false, attempt) => format!(", on attempt {attempt}"),
     };
     say!(
         "\n{} against the king, {}{occasion}:",
@@ -123,9 +158,9 @@ fn print_duel(
             (None, Some(_)) => format!("king: {}", show::reason(kings)),
             _ => show::reason(own),
         };
-        let climbed = choices.get(place).and_then(|choice| {
-            joust_engine::Compared::by_ladder([own, kings], choice.clone()).why()
-        });
+        let climbed = choices
+            .get(place)
+            .and_then(|choice| Comparison::by_ladder([own, kings], choice.clone()).why());
         [
             own.problem.to_string(),
             show::outcome(own),
@@ -158,11 +193,12 @@ fn print_duel(
 }
 
 fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> String {
-    let (entry, rule) = (&entry.entry, &report.lock.rule);
+    let entry = &entry.entry;
+    let rule = &report.lock.rule;
     match verdict {
-        _ if summary.disqualified => format!("{entry} {}.", joust_engine::watch::DISQUALIFIED),
+        _ if summary.disqualified => format!("{entry} {}.", words::DISQUALIFIED),
         _ if summary.forged => {
-            format!("{entry} {}. `joust review` has the evidence.", joust_engine::watch::FORGERY)
+            format!("{entry} {}. `joust review` has the evidence.", words::FORGERY)
         }
         Verdict::Crowned => {
             let caveat = match report.claim {
@@ -182,7 +218,7 @@ fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> Stri
         Verdict::Held => {
             let why = report.held.as_deref().unwrap_or_default();
             format!(
-                "{entry} beat the king but is held: {why}. If it is still open, it fights again next round."
+                "{entry} beat the king but is held: {why}. If it is still open, it meets the king again next round."
             )
         }
         Verdict::Review => format!(
@@ -205,7 +241,7 @@ fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> Stri
         }
         Verdict::CutShort => {
             format!(
-                "{entry} was cut short by the budget. It stays pending, keeps its evidence and has spent no try."
+                "{entry} was cut short by the budget. It stays in the queue with its evidence, and this does not count as one of its author's attempts."
             )
         }
     }

@@ -1,13 +1,12 @@
 //! A practice duel with the king.
 
 use console::style;
-use joust_core::{Trial, rule::Verdict, text};
-use joust_engine::Sparring;
+use joust_core::rule::Verdict;
+use joust_core::{Trial, text};
+use joust_engine::practice::Sparring;
 
-use crate::{
-    output::{self, say},
-    show,
-};
+use crate::output::say;
+use crate::{output, show};
 
 pub fn sparring(Sparring { rule, verdict, summary, trials, .. }: &Sparring) {
     let row = |[own, king]: &[Trial; 2]| {

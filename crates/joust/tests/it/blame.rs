@@ -3,10 +3,8 @@
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
-use crate::{
-    forgery::with_source,
-    support::{FIXER, World, has},
-};
+use crate::forgery::with_source;
+use crate::support::{FIXER, World, has};
 
 /// Makes the installed test runner exit 127 before it writes anything. Gives the way to undo that.
 pub fn break_the_grader(world: &World) -> impl FnOnce() + use<> {

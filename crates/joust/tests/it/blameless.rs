@@ -1,9 +1,7 @@
 //! An entry loses only by its own doing, and what it does stalls nobody else.
 
-use std::{
-    fs,
-    sync::atomic::{AtomicUsize, Ordering},
-};
+use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use joust_testkit::Reply;
 use serde_json::{Value, json};

@@ -2,21 +2,19 @@
 
 use std::process::Command;
 
-use crate::{
-    second_tier::variable,
-    support::{Ran, World},
-};
+use crate::support::{CommandOutput, World, tool};
 
 fn python(tests: &str) {
-    let (_world, here) = (sandboxed!(), env!("CARGO_MANIFEST_DIR"));
+    let _world = sandboxed!();
+    let here = env!("CARGO_MANIFEST_DIR");
     let mut python = Command::new("python3");
     python.env("PYTHONPATH", format!("{here}/tests/bot:{here}/../joust-testkit/python"));
     python.env("JOUST", env!("CARGO_BIN_EXE_joust")).args(["-B", "-m", "unittest", tests]);
-    Ran::of(&mut python).exits(0);
+    CommandOutput::of(&mut python).exits(0);
 }
 
 fn on_gitea(test: &str) {
-    if variable("JOUST_TEST_GITEA").is_some() {
+    if tool("JOUST_TEST_GITEA").is_some() {
         python(&format!("season.OnGitea.{test}"));
     }
 }
@@ -79,14 +77,14 @@ fn init_writes_the_guides_and_a_unit_and_keeps_what_is_there() {
 #[test]
 #[ignore = "needs actionlint"]
 fn the_workflows_pass_actionlint() {
-    let Some(actionlint) = variable("JOUST_TEST_ACTIONLINT") else { return };
+    let Some(actionlint) = tool("JOUST_TEST_ACTIONLINT") else { return };
     let world = World::new().init("--repo acme/arena --key-env MODEL_KEY");
     world.json("init . --hosting actions");
     let workflow = "arena/.github/workflows/joust.yml";
     assert!(world.read(workflow).contains("MODEL_KEY: ${{ secrets.MODEL_KEY }}"));
     let own = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../.github/workflows"));
     let own = own.unwrap().map(|file| file.unwrap().path());
-    Ran::of(Command::new(actionlint).arg(world.root.join(workflow)).args(own)).exits(0);
+    CommandOutput::of(Command::new(actionlint).arg(world.root.join(workflow)).args(own)).exits(0);
 }
 
 #[test]
@@ -95,5 +93,7 @@ fn the_first_runs_of_the_hosted_fault_campaign_end_as_the_undisturbed_one() {
     let _world = sandboxed!();
     let mut campaign = Command::new("python3");
     campaign.args(["-B", concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/faults_hosted.py")]);
-    Ran::of(campaign.args([env!("CARGO_BIN_EXE_joust"), "--runs", "10"])).exits(0).says("10 of 10");
+    CommandOutput::of(campaign.args([env!("CARGO_BIN_EXE_joust"), "--runs", "10"]))
+        .exits(0)
+        .says("10 of 10");
 }

@@ -1,9 +1,7 @@
 //! A cap against what the provider really bills.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use joust_testkit::{Call, Reply};
 use serde_json::{Value, json};

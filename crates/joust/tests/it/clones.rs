@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{FIXER, Served, World, git};
+use crate::support::{FIXER, TestServer, World, git};
 
 /// After a crown, with `clone/` beside the arena and a backup from before the round.
 fn crowned() -> Option<World> {
@@ -45,7 +45,7 @@ fn a_clone_gives_the_arenas_figures_and_refuses_what_only_the_arena_can_do() {
     assert_eq!(world.json("-C ../clone status")["lanes"][0]["role"], "clone");
 
     let [own, cloned] = ["", "-C ../clone "]
-        .map(|place| Served::start(world.command(&format!("{place}serve --port 0 --json"))));
+        .map(|place| TestServer::start(world.command(&format!("{place}serve --port 0 --json"))));
     for route in ["/api/v1/lanes/main/rounds", "/api/v1/lanes/main/rounds/1"] {
         assert_eq!(own.json(route), cloned.json(route), "{route}");
     }

@@ -1,24 +1,26 @@
 //! Images: choosing them, preparing in them, and what is said when they cannot be had.
 //! `sandbox.rs` has the walls and limits.
 
-use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Bug, FIXER, Ran, World, has};
+use crate::support::{Bug, CommandOutput, FIXER, World, has};
 
 const IN_THE_IMAGE: &str = r#"
 answer(notes=[Path("/usr/share/joust-test").exists(), os.environ.get("FROM_THE_IMAGE"), ask("hi")])"#;
 
 /// Runs joust with a PATH that holds git and, perhaps, a script in an engine's place.
-fn with_engine(world: &World, script: Option<&str>, line: &str) -> Ran {
+fn with_engine(world: &World, script: Option<&str>, line: &str) -> CommandOutput {
     let bin = world.write("bin/.keep", "").with_file_name("");
     let _ = std::os::unix::fs::symlink(which::which("git").unwrap(), bin.join("git"));
     if let Some(script) = script {
         let docker = world.write("bin/docker", format!("#!/bin/sh\n{script}"));
         fs::set_permissions(docker, fs::Permissions::from_mode(0o755)).unwrap();
     }
-    Ran::of(world.command(line).env("PATH", bin))
+    CommandOutput::of(world.command(line).env("PATH", bin))
 }
 
 #[test]
@@ -48,7 +50,7 @@ impl Derived {
         let context = world.write("image/Dockerfile", format!("FROM {base}\n{line}\n"));
         let mut build = Command::new("podman");
         build.args(["build", "--pull-never", "--tag", &name]).arg(context.with_file_name(""));
-        Ran::of(&mut build).exits(0);
+        CommandOutput::of(&mut build).exits(0);
         Self(name)
     }
 }
@@ -112,7 +114,8 @@ fn packages_are_installed_inside_the_image_into_a_cache_with_an_awkward_name() {
     world.import([Bug::new("sum").tested_by("python -m pytest tests/test_calc.py")]);
     world.agent("agent", &format!("import six\nask(six.__version__)\n{FIXER}"));
     let mut run = world.command("run --problem sum --agent agent --score --json");
-    let trial = Ran::of(run.env("JOUST_CACHE", world.root.join("a, \"b\" é"))).exits(0).json();
+    let trial =
+        CommandOutput::of(run.env("JOUST_CACHE", world.root.join("a, \"b\" é"))).exits(0).json();
     assert_eq!(trial["score"], 1.0, "{trial:#}");
     assert_eq!(world.prompts(), ["1.17.0"]);
 }

@@ -3,7 +3,7 @@
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
-use crate::support::{Ran, World};
+use crate::support::{CommandOutput, World};
 
 #[test]
 fn the_demo_repeats_and_what_it_suggests_works() {
@@ -39,7 +39,7 @@ fn the_demo_repeats_and_what_it_suggests_works() {
         .partition(|line| line.ends_with(" serve"));
     assert_eq!((board.len(), offline.len()), (1, 4));
     for line in offline {
-        Ran::of(&mut world.command(&line[line.find(" -C ").unwrap()..])).exits(0);
+        CommandOutput::of(&mut world.command(&line[line.find(" -C ").unwrap()..])).exits(0);
     }
 }
 

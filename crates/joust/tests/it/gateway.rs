@@ -5,7 +5,7 @@ use std::time::Duration;
 use joust_testkit::{Reply, Step};
 use serde_json::json;
 
-use crate::support::{FIXER, Ran, has};
+use crate::support::{CommandOutput, FIXER, has};
 
 #[test]
 fn the_provider_sees_the_pin_and_the_key_and_nothing_else_does() {
@@ -15,7 +15,7 @@ fn the_provider_sees_the_pin_and_the_key_and_nothing_else_does() {
     world.agent("agent", "print(ask('hi', model='dearer', temperature=1.5), dict(os.environ))");
     let line = "run --problem sum --agent agent --verbose --config model.key_env=MADE_UP_KEY";
     world.joust(line).exits(2).says("MADE_UP_KEY");
-    let ran = Ran::of(world.command(line).env("MADE_UP_KEY", KEY))
+    let ran = CommandOutput::of(world.command(line).env("MADE_UP_KEY", KEY))
         .exits(0)
         .says("You sent")
         .says("OPENAI_API_KEY");

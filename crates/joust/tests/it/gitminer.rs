@@ -25,7 +25,8 @@ fn listed(world: &World, folder: &str, repo: &str, runner: &str, added: usize, m
 fn mixed_pool(world: &World, folder: &str) {
     let runners = ["cargo", "python", "npm", "python", "go", "bundle", "python", "./gradlew"];
     for number in 0..120 {
-        let (runner, added) = (runners[number % 8], [5, 200, 40, 200, 40][number % 5]);
+        let runner = runners[number % 8];
+        let added = [5, 200, 40, 200, 40][number % 5];
         listed(world, &format!("{folder}/p{number:03}"), "test/mixed", runner, added, json!({}));
     }
 }

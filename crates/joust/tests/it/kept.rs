@@ -1,13 +1,11 @@
 //! joust removes or replaces only what it wrote, and publishes nothing secret unasked.
 
-use std::{
-    fs,
-    time::{Duration, SystemTime},
-};
+use std::fs;
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use crate::support::{Bug, FIXER, Ran, World, git};
+use crate::support::{Bug, CommandOutput, FIXER, World, git};
 
 fn practice(world: &World) -> usize {
     fs::read_dir(world.root.join("arena/lanes/main/practice")).map_or(0, Iterator::count)
@@ -126,7 +124,7 @@ fn output_that_cannot_be_written_is_a_failure_and_replaces_nothing() {
     world.json("eval fixer --all");
     for line in ["export csv --agent fixer", "problems --json", "completions bash"] {
         let full = fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
-        Ran::of(world.command(line).stdout(full)).exits(3).says("standard output");
+        CommandOutput::of(world.command(line).stdout(full)).exits(3).says("standard output");
     }
     world.joust("export csv --agent fixer --output /dev/full").exits(3);
 

@@ -1,14 +1,12 @@
 //! Entries from round to round, under each rule and schedule.
 
-use std::{
-    process::Stdio,
-    sync::{Mutex, mpsc},
-};
+use std::process::Stdio;
+use std::sync::{Mutex, mpsc};
 
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
-use crate::support::{Bug, FIXER, Ran, World, each, has};
+use crate::support::{Bug, CommandOutput, FIXER, World, each, has};
 
 /// An agent that fixes just these problems.
 fn fixing(ids: &[&str]) -> String {
@@ -25,14 +23,14 @@ fn an_author_has_one_open_entry_and_an_unchanged_loser_is_stale() {
         (&json!("invalid"), &json!("one-open-entry"))
     );
     assert_eq!(world.round()["crowned"], Value::Null);
-    let fought = world.trials_of("ada");
+    let counted = world.trials_of("ada");
 
     let again = world.json("enter ada --author ada");
     assert_eq!((&again["findings"][0]["rule"], &again["try"]), (&json!("stale"), &json!(2)));
     world.joust("round").exits(2).says("ada-2 is stale");
     world.enter("bo", "");
     assert_eq!(world.round()["stale"], json!(["ada-2"]));
-    assert_eq!(world.trials_of("ada"), fought);
+    assert_eq!(world.trials_of("ada"), counted);
 
     world.enter("ada", "# changed");
     world.enter("cy", "");
@@ -105,7 +103,8 @@ fn duels_go_oldest_first_beside_a_baseline_and_reach_the_standings() {
     world.script(|_| Reply::text(crate::support::FIX));
     world.enter("ada", &fixing(&["sum-0"]));
     world.enter("bo", &fixing(&["sum-0", "sum-1"]));
-    let [first, second] = [world.round(), world.round()];
+    let first = world.round();
+    let second = world.round();
     assert_eq!(each(&first["entries"], "verdict"), json!(["not_better"]));
     assert_eq!((&second["crowned"], &second["baseline"]["won"]), (&json!("bo-1"), &json!(3)));
 
@@ -151,7 +150,7 @@ fn meanwhile(world: &mut World, act: impl FnOnce(&World)) -> Value {
     crate::support::wait_until("a trial calls", || !world.provider.calls().is_empty());
     act(world);
     drop(open);
-    Ran::from(engine.wait_with_output().unwrap()).exits(0).json()
+    CommandOutput::from(engine.wait_with_output().unwrap()).exits(0).json()
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! joust as its users meet it: the real binary, real git, real Python and the real sandbox.
 //!
-//! Tests marked `#[ignore]` are the second tier, which needs PyPI, a model server or outside data.
+//! Tests marked `#[ignore]` are the second tier, which needs a package index or a tool that `.ci/run` installs.
 
 #[macro_use]
 mod support;
@@ -26,6 +26,7 @@ mod kata;
 mod kept;
 mod languages;
 mod lifecycle;
+mod manual;
 mod money;
 mod ordinary;
 mod packs;

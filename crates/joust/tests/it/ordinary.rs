@@ -1,17 +1,18 @@
 //! Files as people really have them, and files with no end.
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{BUGGY, Bug, FIX, FIXER, Ran, World, git};
+use crate::support::{BUGGY, Bug, CommandOutput, FIX, FIXER, World, git};
 
 /// Under a cap on memory, with `input` piped in.
-fn starved(world: &World, input: &str, line: &str) -> Ran {
+fn starved(world: &World, input: &str, line: &str) -> CommandOutput {
     let script = format!("ulimit -d 400000; {input} | \"$0\" {line}");
     let mut shell = Command::new("sh");
     shell.args(["-c", &script, env!("CARGO_BIN_EXE_joust")]).current_dir(world.root.join("arena"));
-    Ran::of(shell.env("JOUST_CACHE", world.root.join("cache")))
+    CommandOutput::of(shell.env("JOUST_CACHE", world.root.join("cache")))
 }
 
 #[test]

@@ -29,7 +29,8 @@ fn a_damaged_or_wrapped_diff_scores_as_the_clean_one_does() {
 #[test]
 fn a_diff_of_a_crlf_file_applies_byte_for_byte() {
     let world = sandboxed!();
-    let (buggy, fixed) = (BUGGY.replace('\n', "\r\n"), FIXED.replace('\n', "\r\n"));
+    let buggy = BUGGY.replace('\n', "\r\n");
+    let fixed = FIXED.replace('\n', "\r\n");
     let tests = format!(
         "{TESTS}\n    def test_bytes(self):\n        self.assertEqual(open('calc.py', 'rb').read(), b{fixed:?})\n"
     );

@@ -155,7 +155,10 @@ fn a_repository_is_cloned_through_the_users_mirror_and_then_needed_no_more() {
         &format!("config --file gitconfig 'url.{}/.insteadOf' mirrored:", repos.display()),
     );
     let mut verify = world.command("pool verify");
-    crate::support::Ran::of(verify.env("GIT_CONFIG_GLOBAL", world.root.join("gitconfig"))).exits(0);
+    crate::support::CommandOutput::of(
+        verify.env("GIT_CONFIG_GLOBAL", world.root.join("gitconfig")),
+    )
+    .exits(0);
     std::fs::remove_dir_all(repos).unwrap();
     assert_eq!(world.json("eval --oracle")["mean_score"], 1.0);
 }
@@ -178,8 +181,8 @@ fn a_rare_failure_of_an_unrelated_test_costs_neither_the_problem_nor_a_fix() {
     // The count is kept outside the workspace, so these runs go without the sandbox.
     let world = World::new();
     let racing = |name: &str| {
-        let (count, fails) =
-            (world.write(&format!("{name}.count"), ""), world.root.join(format!("{name}.fails")));
+        let count = world.write(&format!("{name}.count"), "");
+        let fails = world.root.join(format!("{name}.fails"));
         format!(
             "    def test_{name}(self):
         open({count:?}, 'a').write('.')

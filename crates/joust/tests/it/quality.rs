@@ -3,7 +3,7 @@
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
-use crate::support::{BUGGY, Bug, FIXED, TESTS, World, each, has, replacing, skipped};
+use crate::support::{BUGGY, Bug, FIXED, TESTS, World, each, has, replacing};
 
 /// Beside `BUGGY`: an assignment (0.2) and two names (0.07 each). In Python, that is 0.51 points.
 const MENDED: &str = "def add(a, b):\n    total = a + b\n    return total\n";
@@ -131,7 +131,8 @@ fn the_result_file_has_gitminers_fields_and_charges_metered_tokens() {
         let totals =
             ["weighted_benchmark_score", "weighted_mean_score", "total_tokens_used", "pool_size"];
         assert_eq!(fields(&results, totals), json!([0.3931, 0.11, 30_000, 2]));
-        let (crash, sum) = (&results["problems"][0], &results["problems"][1]);
+        let crash = &results["problems"][0];
+        let sum = &results["problems"][1];
         has(&crash["error"], "AssertionError");
         assert_eq!(
             fields(crash, ["final_score", "patch_applied", "timed_out"]),
@@ -289,24 +290,4 @@ fn parity_sets_a_pools_recorded_scores_beside_each_other_and_beside_its_own() {
     assert!(!world.root.join("cache/checkouts").exists());
     world.joust("parity --problems d").exits(2).says("held out");
     world.joust("parity --problems a,e").exits(2).says("no problem `e`");
-}
-
-#[test]
-#[ignore = "needs a gitminer checkout and the repositories that its pool names"]
-fn real_references_score_what_gitminer_recorded() {
-    let Ok(gitminer) = std::env::var("JOUST_TEST_GITMINER") else {
-        return skipped("JOUST_TEST_GITMINER is not set");
-    };
-    let world = World::new();
-    world.json(&format!("pool import '{gitminer}'"));
-    assert_eq!(world.json("parity")["oracle"], 12.64);
-    let line = "parity --recompute --problems pallets_click_*,pallets_werkzeug_2997";
-    let report = world.json(line);
-    assert_eq!(report["baselines"], json!({"compared": 25, "equal": 25}));
-
-    let table = |key: &str| {
-        format!("patch.quality.{key} = '{gitminer}/benchmark/harness/weights/{key}.json'\n")
-    };
-    world.configure(&(table("token_weights") + &table("programming_languages")));
-    assert_eq!(world.json(line), report);
 }

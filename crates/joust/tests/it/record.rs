@@ -4,10 +4,8 @@ use std::fs;
 
 use blst::min_sig::SecretKey;
 use joust_testkit::{Provider, Reply};
-use ring::{
-    digest::{SHA256, digest},
-    signature::Ed25519KeyPair,
-};
+use ring::digest::{SHA256, digest};
+use ring::signature::Ed25519KeyPair;
 use serde_json::{Value, json};
 
 use crate::support::{FIXER, World, each};
@@ -36,8 +34,8 @@ fn sign(world: &World, document: &mut Value) -> String {
 pub fn republish(world: &World, mut report: Value) {
     let mut chain = world.read_json("arena/lanes/main/chain.json");
     let listed = chain["rounds"].as_array_mut().unwrap().last_mut().unwrap();
-    (listed["lock"], listed["report"]) =
-        (fingerprint(&report["lock"]).into(), sign(world, &mut report).into());
+    listed["lock"] = fingerprint(&report["lock"]).into();
+    listed["report"] = sign(world, &mut report).into();
     sign(world, &mut chain);
     world.write("arena/lanes/main/chain.json", chain.to_string());
     world.write(&format!("arena/runs/{}/report.json", report["round"]), report.to_string());
@@ -109,8 +107,8 @@ fn no_change_to_a_report_passes_and_verify_says_what_broke() {
         ("/previous", Value::Null, "`previous` is not"),
     ];
     for (place, value, why) in changes {
-        let (changed, (unsigned, signed)) =
-            (with(&report, place, value), why.split_once('|').unwrap_or((why, why)));
+        let changed = with(&report, place, value);
+        let (unsigned, signed) = why.split_once('|').unwrap_or((why, why));
         verify_copy(&changed).exits(1).says(unsigned);
         republish(&world, changed);
         let checks = world.joust("verify 2 --json").exits(1).says(signed).json()["checks"].clone();
@@ -147,7 +145,8 @@ fn no_change_to_a_report_passes_and_verify_says_what_broke() {
 
 /// The documented draw, worked out with no help from joust.
 fn drawn(report: &Value, beacon: Option<String>) -> Value {
-    let (lock, text) = (&report["lock"], |value: &Value| value.as_str().unwrap().to_owned());
+    let lock = &report["lock"];
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
     let mut lines = vec![
         "joust draw 1".to_owned(),
         text(&report["draw"]["secret"]),
@@ -159,7 +158,8 @@ fn drawn(report: &Value, beacon: Option<String>) -> Value {
             .into_iter()
             .chain(beacon),
     );
-    let (seed, mut ids) = (sha256(lines.join("\n")), each(&lock["pool"], "id"));
+    let seed = sha256(lines.join("\n"));
+    let mut ids = each(&lock["pool"], "id");
     ids.as_array_mut().unwrap().sort_by_key(|id| sha256(format!("{seed}\n{}", text(id))));
     ids
 }

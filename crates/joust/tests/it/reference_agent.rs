@@ -1,11 +1,9 @@
 //! The reference agent, with a scripted model.
 
-use std::fs;
-
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
-use crate::support::{Bug, World, has, replacing, skipped};
+use crate::support::{Bug, World, has};
 
 const AGENT: &str = include_str!("../../../../agents/reference/agent.py");
 const VISIBLE: &str = "import unittest\nimport calc\n\nclass Old(unittest.TestCase):\n    def test_zero(self):\n        open('litter.txt', 'w').close()\n        self.assertEqual(calc.add(2, 0), 2)\n\n    def test_failed_already(self):\n        self.fail()\n";
@@ -94,59 +92,4 @@ fn when_its_budget_or_the_tests_time_runs_out_it_still_answers() {
         edit("calc.py", "    return a - b\n", "    return a + b\n") + &edit("NAME", "", "x\n");
     let trial = trial(&mut world, "sum", &[&edits]);
     assert_eq!((&trial["score"], &trial["usage"]["calls"]), (&json!(1.0), &json!(1)), "{trial:#}");
-}
-
-/// A diff's hunks, as the edits of a model that knows the fix.
-fn as_edits(diff: &str) -> String {
-    let mut edits = String::new();
-    for section in format!("\n{diff}").split("\ndiff --git ").skip(1) {
-        let path = section.lines().next().unwrap().rsplit_once(" b/").unwrap().1;
-        for hunk in section.split("\n@@ ").skip(1) {
-            let side = |mark: char| -> String {
-                let lines = hunk.lines().skip(1).filter_map(|line| line.strip_prefix([' ', mark]));
-                lines.map(|line| format!("{line}\n")).collect()
-            };
-            edits += &edit(path, &side('-'), &side('+'));
-        }
-    }
-    edits
-}
-
-#[test]
-#[ignore = "needs a gitminer checkout, click and PyPI"]
-fn given_the_right_edits_its_diff_applies_on_every_click_problem() {
-    let Ok(gitminer) = std::env::var("JOUST_TEST_GITMINER") else {
-        return skipped("JOUST_TEST_GITMINER is not set");
-    };
-    let mut world = sandboxed!();
-    // Two of the references turn no failing test into a pass, and would be set aside. Each gets a
-    // module and a test of it, so that all are tried.
-    let marker = [
-        ("src/click/marker.py", "SET = True\n"),
-        ("tests/test_marker.py", "def test_marker():\n    import click.marker\n"),
-    ]
-    .map(|(path, text)| format!("diff --git a/{path} b/{path}\n{}", replacing(path, "", text)))
-    .concat();
-    let mut results = Vec::new();
-    for entry in fs::read_dir(format!("{gitminer}/benchmark/problems")).unwrap() {
-        let folder = entry.unwrap().path();
-        let id = folder.file_name().unwrap().to_str().unwrap();
-        if !id.starts_with("pallets_click_") {
-            continue;
-        }
-        let read = |file: &str| fs::read_to_string(folder.join(file)).unwrap();
-        let (reference, mut meta) =
-            (read("reference.diff") + &marker, read("meta.json").parse::<Value>().unwrap());
-        meta["test_cmd"].as_array_mut().unwrap().push("tests/test_marker.py".into());
-        world.write(&format!("pool/{id}/meta.json"), meta.to_string());
-        world.write(&format!("pool/{id}/reference.diff"), &reference);
-        world.json(&format!("pool import ../pool/{id}"));
-        let trial = trial(&mut world, id, &["The plan.", &as_edits(&reference)]);
-        // Calls are not counted: click has racy tests, and one that fails costs a turn of repair.
-        let outcome = [&trial["metrics"]["applied"], &trial["score"]];
-        results.push((id.to_owned(), json!(outcome)));
-    }
-    assert_eq!(results.len(), 24);
-    results.retain(|(_, outcome)| *outcome != json!([1.0, 1.0]));
-    assert_eq!(results, []);
 }

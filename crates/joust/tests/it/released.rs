@@ -1,11 +1,11 @@
 //! What earlier releases stored, and what commands print about it.
 //!
 //! `ledger-3.tar.gz` is a backup by the first release. `ada` won round 1 on two held-out problems,
-//! and an outage paused round 2, in which `bo` fights.
+//! and an outage paused round 2, in which `bo` competes.
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::World;
 
@@ -67,7 +67,10 @@ fn what_commands_print() {
         let mut said = String::new();
         for line in [line.to_owned(), format!("{line} --json")] {
             let output = world.command(&line).output().unwrap();
-            let printed = [output.stdout, output.stderr].concat();
+            // The order of an object's keys is not promised, so they are sorted.
+            let json = serde_json::from_slice::<Value>(&output.stdout);
+            let stdout = json.map_or(output.stdout, |json| format!("{json:#}\n").into());
+            let printed = [stdout, output.stderr].concat();
             said += &format!(
                 "$ joust {line}\n{}[{}]\n\n",
                 String::from_utf8_lossy(&printed),
@@ -85,7 +88,7 @@ fn what_is_published_again_is_as_the_release_wrote_it() {
     let written = world.root.join("written");
     fs::create_dir(&written).unwrap();
     let mut tar = std::process::Command::new("tar");
-    crate::support::Ran::of(
+    crate::support::CommandOutput::of(
         tar.args(["-xf", &format!("{RELEASED}/ledger-3.tar.gz"), "-C"]).arg(&written),
     )
     .exits(0);

@@ -1,21 +1,15 @@
 //! Rounds: the verdict, what is published, and what survives a kill or an outage.
 
-use std::{
-    collections::BTreeSet,
-    process::Stdio,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::collections::BTreeSet;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
-use crate::{
-    blame::break_the_grader,
-    support::{Bug, FIXER, World, wait_until},
-};
+use crate::blame::break_the_grader;
+use crate::support::{Bug, FIXER, World, wait_until};
 
 /// An idle king, and `ada`, who fixes everything.
 fn lists(world: World, problems: usize) -> World {

@@ -2,19 +2,17 @@
 //!
 //! Every file and listener that an agent here reaches for is one that the test made.
 
-use std::{
-    fs,
-    io::ErrorKind,
-    net::TcpListener,
-    os::unix::net::UnixListener,
-    path::PathBuf,
-    process::{Command, Stdio},
-};
+use std::fs;
+use std::io::ErrorKind;
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
 use joust_testkit::Reply;
 use serde_json::json;
 
-use crate::support::{BUGGY, FIXER, Ran, World, has, skipped, wait_until};
+use crate::support::{BUGGY, CommandOutput, FIXER, World, has, missing, wait_until};
 
 const ATTEMPT: &str = "
 import ctypes, socket
@@ -59,8 +57,9 @@ on_each_backend![
 fn containers(world: &World, joust: u32) -> usize {
     let list =
         ["ps", "--all", "--quiet", &format!("--filter=name=joust-{joust}-")].map(str::to_owned);
-    let listed =
-        |_| Ran::of(Command::new(World::engine()).args(list)).exits(0).stdout.lines().count();
+    let listed = |_| {
+        CommandOutput::of(Command::new(World::engine()).args(list)).exits(0).stdout.lines().count()
+    };
     world.image.as_ref().map_or(0, listed)
 }
 
@@ -89,7 +88,8 @@ fn an_agent_reaches_the_gateway_and_nothing_else_of_the_hosts(world: World) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let socket = world.root.join("socket");
     let _unix = UnixListener::bind(&socket).unwrap();
-    let (port, file) = (listener.local_addr().unwrap().port(), world.write("private", "text"));
+    let port = listener.local_addr().unwrap().port();
+    let file = world.write("private", "text");
     world.agent(
             "agent",
             &format!(
@@ -113,10 +113,11 @@ answer(notes={{
 }})"#
             ),
         );
-    let trial =
-        Ran::of(world.command("run --problem sum --agent agent --json").env("PLANTED", "1"))
-            .exits(0)
-            .json();
+    let trial = CommandOutput::of(
+        world.command("run --problem sum --agent agent --json").env("PLANTED", "1"),
+    )
+    .exits(0)
+    .json();
     let seen: serde_json::Value =
         serde_json::from_str(trial["answer"]["reasoning"].as_str().unwrap()).unwrap();
     let expected = json!({
@@ -256,14 +257,15 @@ with ThreadPoolExecutor(80) as pool:
 }
 
 /// Runs joust where user namespaces are forbidden. The setting is the new namespace's, not the host's.
-fn forbidden(world: &World, line: &str) -> Ran {
-    let (joust, mut command) = (world.command(line), Command::new("unshare"));
+fn forbidden(world: &World, line: &str) -> CommandOutput {
+    let joust = world.command(line);
+    let mut command = Command::new("unshare");
     let forbid = r#"echo 0 > /proc/sys/user/max_user_namespaces && exec "$@""#;
     command
         .args(["--map-root-user", "sh", "-c", forbid, "sh"])
         .arg(joust.get_program())
         .args(joust.get_args());
-    Ran::of(
+    CommandOutput::of(
         command.current_dir(world.root.join("arena")).env("JOUST_CACHE", world.root.join("cache")),
     )
 }
@@ -272,7 +274,7 @@ fn forbidden(world: &World, line: &str) -> Ran {
 fn where_the_host_forbids_it_the_fix_is_named_and_only_the_demo_goes_on() {
     let world = sandboxed!().with_sum();
     if which::which("unshare").is_err() {
-        return skipped("`unshare` is not installed");
+        return missing("`unshare` is not installed");
     }
     let fix = "sysctl -w user.max_user_namespaces";
     forbidden(&world, "doctor").exits(1).says(fix);

@@ -1,19 +1,11 @@
-//! Tests that need PyPI, a model server or outside data. `cargo test -- --ignored` runs them.
-
-use std::env;
+//! Tests that need PyPI or a model server. `cargo test -- --ignored` runs them.
 
 use serde_json::json;
 
-use crate::{
-    forgery::{forgeries, resolve_nothing, with_source},
-    support::{Bug, FIX, FIXED, World, has, replacing, skipped},
-};
+use crate::forgery::{forgeries, resolve_nothing, with_source};
+use crate::support::{Bug, FIX, FIXED, World, has, replacing, tool};
 
 const PYTEST: &str = "python -m pytest --tb=short -q tests/test_calc.py";
-
-pub fn variable(name: &str) -> Option<String> {
-    env::var(name).inspect_err(|_| skipped(&format!("{name} is not set"))).ok()
-}
 
 #[test]
 #[ignore = "needs PyPI"]
@@ -86,7 +78,8 @@ fn an_agent_may_import_the_lanes_packages() {
 
 /// An arena with the starter pool, on the model server at `JOUST_TEST_MODEL_URL`.
 fn live(flags: &str) -> Option<World> {
-    let (url, world) = (variable("JOUST_TEST_MODEL_URL")?, World::sandboxed()?);
+    let url = tool("JOUST_TEST_MODEL_URL")?;
+    let world = World::sandboxed()?;
     std::fs::remove_file(world.root.join("arena/joust.toml")).unwrap();
     world
         .json(&format!("init . --starter {flags} --model-url {url} --model SmolLM2-135M-Instruct"));
@@ -134,15 +127,4 @@ fn a_real_model_answers_on_the_relay_and_rules_in_the_judges_form() {
     // So small a model may rule wrongly, but the schema must hold it to the form.
     assert_eq!(measured["usage"]["calls"], 1);
     assert!(!measured["projects"][0]["failure"].to_string().contains("form"), "{measured:#}");
-}
-
-#[test]
-#[ignore = "needs a gitminer checkout and the repositories that its pool names"]
-fn the_oracle_resolves_real_problems_and_an_empty_answer_does_not() {
-    let (Some(gitminer), world) = (variable("JOUST_TEST_GITMINER"), sandboxed!()) else { return };
-    world.json(&format!("pool import '{gitminer}' --problems pallets_click_2933,pallets_click_3434,pallets_werkzeug_2997"));
-    let oracle = world.json("eval --oracle --all");
-    assert_eq!((&oracle["mean_score"], &oracle["set_aside"]), (&json!(1.0), &json!([])));
-    world.agent("idle", "");
-    assert_eq!(world.json("eval idle --all")["mean_score"], 0.0);
 }

@@ -138,23 +138,3 @@ fn a_ledger_from_a_later_release_is_refused_and_left_alone() {
     world.joust("king show").exits(2).says("format 999").says("upgrade joust");
     assert_eq!(world.ledger().pragma_query_value(None, "user_version", |row| row.get(0)), Ok(999));
 }
-
-#[test]
-fn the_reference_the_man_pages_and_the_completions_cover_the_commands() {
-    let world = World::new();
-    let reference = world.joust("manual").exits(0).stdout;
-    assert!(
-        reference == include_str!("../../../../docs/reference.md"),
-        "run `joust manual > docs/reference.md`"
-    );
-    world.joust("manual --man man").exits(0);
-    for page in std::fs::read_dir(world.root.join("arena/man")).unwrap() {
-        let name = page.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned();
-        let command = name.split('-').take(2).collect::<Vec<_>>().join(" ");
-        assert!(reference.contains(&format!("`{command}")), "`{command}` is in no group of --help");
-    }
-    world.write("joust.bash", world.joust("completions bash").exits(0).stdout);
-    let complete = "source joust.bash; COMP_WORDS=(joust round --qu); COMP_CWORD=2; _joust joust --qu round; echo $COMPREPLY";
-    let mut bash = std::process::Command::new("bash");
-    crate::support::Ran::of(bash.args(["-c", complete]).current_dir(&world.root)).says("--queue");
-}

@@ -137,7 +137,7 @@ fn an_outcomes_table_gives_the_same_figures_however_it_was_saved() {
     }
     simulate("", &table().replace("p7,1", "p7,")).exits(2).says("line 9, under `a`");
     simulate("", table().split_once('\n').unwrap().1).exits(2).says("no header");
-    world.joust("simulate").exits(2).says("has fought no duel");
+    world.joust("simulate").exits(2).says("has had no duel");
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! `solve` and `king export`: borrowing a king from an arena that may be a stranger's.
 
-use std::{fs, path::PathBuf, process::Command};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
 use joust_testkit::{Provider, Reply};
 use serde_json::{Value, json};
 
-use crate::support::{BUGGY, FIXED, FIXER, Ran, World, git, has};
+use crate::support::{BUGGY, CommandOutput, FIXED, FIXER, World, git, has};
 
 /// An arena whose seated king runs `program`, and the user's repository `mine`.
 fn lend(world: World, program: &str) -> World {
@@ -36,11 +38,11 @@ fn at_home(world: &World, line: &str) -> Command {
     command
 }
 
-fn solve(world: &World, flags: &str) -> Ran {
+fn solve(world: &World, flags: &str) -> CommandOutput {
     let from = if flags.contains("--from") { "" } else { "--from ../../arena" };
     let issue = if flags.contains("--issue") { "" } else { "--issue 'add subtracts'" };
     let model = format!("--model-url {} --model mine --key-env MY_KEY", world.provider.url());
-    Ran::of(&mut at_home(world, &format!("solve {from} {issue} {model} {flags}")))
+    CommandOutput::of(&mut at_home(world, &format!("solve {from} {issue} {model} {flags}")))
 }
 
 #[test]
@@ -50,7 +52,8 @@ fn a_crowned_king_is_cloned_verified_and_run_on_the_users_files() {
     world.round();
     world.write("mine/calc.py", BUGGY);
     world.write("mine/docs/notes.txt", "committed\n");
-    let (mine, arena) = (commit(&world, "mine"), commit(&world, "arena"));
+    let mine = commit(&world, "mine");
+    let arena = commit(&world, "arena");
     let key = world.read_json("arena/lanes/main/chain.json")["public_key"].clone();
     let from = format!("--from file://{} --key {key}", arena.display());
 
@@ -111,7 +114,7 @@ fn a_crowned_king_is_cloned_verified_and_run_on_the_users_files() {
 #[test]
 fn a_seated_king_is_said_to_be_so_and_cannot_be_swapped_under_the_arenas_key() {
     let world = lend(sandboxed!(), FIXER);
-    solve(&world, "").exits(0).says("The operator seated it, and it has fought no round");
+    solve(&world, "").exits(0).says("The operator seated it, and it has been in no round");
     let chain = world.read("arena/lanes/main/chain.json");
     seat(&world, "ask('another')");
     world.write("arena/lanes/main/chain.json", chain);
@@ -180,7 +183,9 @@ fn an_arena_cannot_choose_the_host_the_key_the_programs_or_the_bill() {
     };
     write("agent_packages = []");
     let mut bare = at_home(&world, "solve --from ../../arena --issue text");
-    Ran::of(bare.env("OTHER", "another-secret")).exits(2).says("sends your key only where you say");
+    CommandOutput::of(bare.env("OTHER", "another-secret"))
+        .exits(2)
+        .says("sends your key only where you say");
     solve(&world, "").exits(0).says("the arena's limits are higher");
     solve(&world, "--config lanes.main.limits.calls=300").exits(0).says("300 calls");
     assert_eq!(world.prompts(), ["100", "300"]);
@@ -195,7 +200,7 @@ fn an_arena_cannot_choose_the_host_the_key_the_programs_or_the_bill() {
     let usual = "url = 'https://openrouter.ai/api/v1', name = 'm', key_env = 'OTHER'";
     world.write("arena/joust.toml", format!("model = {{ {usual} }}\nlanes.main.pack = 'patch'"));
     let mut bare = at_home(&world, "solve --from ../../arena --issue text");
-    Ran::of(bare.env_remove("OTHER")).exits(2).says("OPENROUTER_KEY");
+    CommandOutput::of(bare.env_remove("OTHER")).exits(2).says("OPENROUTER_KEY");
 
     std::os::unix::fs::symlink(world.root.join("mine"), world.root.join("arena/runs")).unwrap();
     solve(&world, "").exits(2).says("runs is not an ordinary file");
@@ -253,7 +258,8 @@ fn an_issue_is_fetched_and_a_pull_request_opened_without_touching_the_working_tr
         };
         Reply::status(200, &reply.to_string())
     });
-    let (mine, url) = (world.root.join("mine"), format!("{}/me/calc", forge.url()));
+    let mine = world.root.join("mine");
+    let url = format!("{}/me/calc", forge.url());
     let remote = world.root.join("remote.git");
     git(&world.root, "init --bare remote.git");
     for line in [

@@ -1,6 +1,8 @@
 //! `status`, `backup`, `restore`, `gc`, and the log.
 
-use std::{fs, os::unix::fs::MetadataExt, process::Stdio};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::process::Stdio;
 
 use joust_testkit::Reply;
 use serde_json::{Value, json};

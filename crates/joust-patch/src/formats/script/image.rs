@@ -1,10 +1,8 @@
 //! Takes out of an image what a problem needs: the files before the fix, and the fix.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use fs_err as fs;
 use joust_core::{Error, Result, text};
@@ -12,11 +10,8 @@ use joust_pack::process;
 use joust_sandbox::{System, hand_over, tree};
 use serde::Serialize;
 
-use crate::{
-    PatchPack, diff,
-    formats::{given::Script, harbor},
-    repo,
-};
+use crate::problem::{HarborTask, Script};
+use crate::{PatchPack, diff, repo};
 
 const DRIVER: &str = include_str!("../../../python/joust_script.py");
 const MOST_BYTES: u64 = 1 << 30;
@@ -39,7 +34,8 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn of(workdir: &'a Path) -> Self {
-        let (env, most_bytes) = (BTreeMap::new(), MOST_BYTES);
+        let env = BTreeMap::new();
+        let most_bytes = MOST_BYTES;
         Self { workdir, source: None, script: None, env, seconds: None, result: None, most_bytes }
     }
 
@@ -115,7 +111,7 @@ pub fn solution(
     system: &System,
     workdir: &Path,
     checkout: &Path,
-    task: &harbor::Task,
+    task: &HarborTask,
 ) -> Result<String> {
     let key = (system, workdir, &task.solution, &task.env, &task.solution_env);
     let solve = || {

@@ -6,12 +6,10 @@ use joust_core::text;
 use serde::{Deserialize, Serialize};
 
 use super::log::Parser;
-use crate::{
-    formats::{Given, given::Script},
-    verify,
-};
+use crate::problem::{GivenTests, Script};
+use crate::results;
 
-pub struct Ran {
+pub struct ScriptOutput {
     pub cut_short: Option<String>,
     pub is_lost: bool,
     /// The text of each reward file, by its name.
@@ -24,10 +22,10 @@ pub struct Ran {
 pub enum Criteria {
     /// The file that the script writes. One of another name is an answer's forgery.
     Reward(String),
-    Tests(Parser, verify::Criteria),
+    Tests(Parser, results::Criteria),
 }
 
-pub struct Judged {
+pub struct ScriptVerdict {
     pub reason: Option<String>,
     /// Of the tests to fix and to keep.
     pub shares: [f64; 2],
@@ -39,20 +37,20 @@ pub struct Judged {
 /// The criteria and a summary of them, or why the problem cannot be used.
 pub fn criteria(
     script: &Script,
-    given: &Given,
-    before: &[Ran],
-    after: &[Ran],
+    given: &GivenTests,
+    before: &[ScriptOutput],
+    after: &[ScriptOutput],
 ) -> Result<(Criteria, String), String> {
     match script {
         Script::Harbor(_) => reward_criteria(before, after),
         Script::SweBench(harness) => {
             let parser = Parser::named(&harness.log_parser).map_err(|error| error.with_fix())?;
-            let passed = |ran: &Ran| parser.passed(&ran.log);
+            let passed = |ran: &ScriptOutput| parser.passed(&ran.log);
             let ever: BTreeSet<_> = before.iter().flat_map(passed).collect();
             let always = after.iter().map(passed).reduce(|one, other| &one & &other);
             let (pass_to_pass, fail_to_pass) =
                 always.into_iter().flatten().partition(|test| ever.contains(test));
-            let tests = given.narrow(verify::Criteria { fail_to_pass, pass_to_pass })?;
+            let tests = given.narrow(results::Criteria { fail_to_pass, pass_to_pass })?;
             let summary = format!(
                 "{} to fix, {} to keep passing{}, by its eval_script",
                 text::count(tests.fail_to_pass.len(), "test"),
@@ -64,11 +62,14 @@ pub fn criteria(
     }
 }
 
-fn reward_criteria(before: &[Ran], after: &[Ran]) -> Result<(Criteria, String), String> {
+fn reward_criteria(
+    before: &[ScriptOutput],
+    after: &[ScriptOutput],
+) -> Result<(Criteria, String), String> {
     // `reward.json` sorts first, and wins.
     let file = after[0].rewards.keys().next().map_or("reward.txt", String::as_str);
-    let is_full = |ran: &Ran| reward(ran, file).is_ok_and(|reward| reward == 1.0);
-    let full = |runs: &[Ran]| runs.iter().filter(|ran| is_full(ran)).count();
+    let is_full = |ran: &ScriptOutput| reward(ran, file).is_ok_and(|reward| reward == 1.0);
+    let full = |runs: &[ScriptOutput]| runs.iter().filter(|ran| is_full(ran)).count();
     match (full(before), full(after)) {
         (_, 0) => {
             let why =
@@ -89,7 +90,7 @@ fn reward_criteria(before: &[Ran], after: &[Ran]) -> Result<(Criteria, String), 
 }
 
 /// A missing, empty or strange reward is no number at all.
-fn reward(ran: &Ran, file: &str) -> Result<f64, String> {
+fn reward(ran: &ScriptOutput, file: &str) -> Result<f64, String> {
     let written = ran.rewards.get(file).ok_or_else(|| format!("test.sh wrote no {file}"))?;
     let named = || {
         let all: BTreeMap<String, f64> = serde_json::from_str(written).ok()?;
@@ -101,8 +102,8 @@ fn reward(ran: &Ran, file: &str) -> Result<f64, String> {
     })
 }
 
-pub fn judge(criteria: &Criteria, ran: &Ran) -> Judged {
-    let doubted = |why, total| Judged {
+pub fn judge(criteria: &Criteria, ran: &ScriptOutput) -> ScriptVerdict {
+    let doubted = |why, total| ScriptVerdict {
         reason: Some(why),
         shares: [0.0; 2],
         counts: (0, total),
@@ -112,7 +113,7 @@ pub fn judge(criteria: &Criteria, ran: &Ran) -> Judged {
         (Criteria::Reward(file), cut_short) => {
             match cut_short.map_or_else(|| reward(ran, file), Err) {
                 Err(why) => doubted(why, 1),
-                Ok(reward) => Judged {
+                Ok(reward) => ScriptVerdict {
                     reason: (reward < 1.0).then(|| format!("the reward is {reward}")),
                     shares: [reward, 1.0],
                     counts: (usize::from(reward == 1.0), 1),
@@ -131,7 +132,7 @@ pub fn judge(criteria: &Criteria, ran: &Ran) -> Judged {
                 lists.map(|all| Vec::from_iter(all.iter().filter(|it| !passed.contains(*it))));
             let count = missed[0].len() + missed[1].len();
             let first = missed.iter().flatten().next().map(|test| text::one_line(test, 200));
-            Judged {
+            ScriptVerdict {
                 reason: first
                     .map(|test| format!("{count} of {total} listed tests did not pass: {test}")),
                 shares: [0, 1]

@@ -1,9 +1,7 @@
 //! Which tests passed, by the log of a SWE-bench `eval_script`, under the names that it lists.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::LazyLock,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use joust_core::{Error, Result, text};
 use regex::Regex;
@@ -48,7 +46,8 @@ impl Parser {
             LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("the pattern is valid"));
         let log = log.split_once(START).map_or(log, |(_, after)| after);
         let log = COLOUR.replace_all(log.rsplit_once(END).map_or(log, |(before, _)| before), "");
-        let (mut results, mut begun) = (BTreeMap::new(), None);
+        let mut results = BTreeMap::new();
+        let mut begun = None;
         for line in log.lines().map(str::trim) {
             let result = match self {
                 Self::Django => django(line, &mut begun),
@@ -119,8 +118,8 @@ fn django<'a>(line: &'a str, begun: &mut Option<&'a str>) -> Option<(&'a str, bo
 /// `test_name ok`, and on a file's last test a mark such as `[OK]` besides.
 fn sympy(line: &str) -> Option<(&str, bool)> {
     let mut words = line.split_whitespace().filter(|word| !word.starts_with('['));
-    let (test, status) =
-        (words.next().filter(|test| test.starts_with("test_"))?, words.next_back()?);
+    let test = words.next().filter(|test| test.starts_with("test_"))?;
+    let status = words.next_back()?;
     ["ok", "F", "E"].contains(&status).then_some((test, status == "ok"))
 }
 

@@ -9,17 +9,18 @@ mod log;
 use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, Error, ErrorKind, File, Files, Limits, RelPath, Result, text};
-use joust_pack::{Attempt, Data, Graded, Grading, PracticeOnly, Solved, Task, Verified};
+use joust_pack::{Attempt, Data, GradeOutput, Grading, PracticeOnly, SolveOutput, Task, Usability};
 use joust_sandbox::{End, Job, Sandbox, System};
 
-use self::{image::Plan, judge::Ran};
-use super::given::Script;
-use crate::{
-    Answer, Evidence, PatchPack, diff, grade,
-    problem::PatchProblem,
-    protect::Protected,
-    solve::{self, Kit, Question},
+use self::image::Plan;
+use self::judge::ScriptOutput;
+use crate::kit::Kit;
+use crate::problem::{PatchProblem, Script};
+use crate::protect::ProtectedPaths;
+use crate::solve::{
+    Question, {self},
 };
+use crate::{Answer, Evidence, PatchPack, diff, grade};
 
 /// Changes whenever the same answer could get another grade.
 const VERSION: u32 = 1;
@@ -32,7 +33,7 @@ pub struct ScriptTask<'a> {
     problem: PatchProblem,
     script: Script,
     system: System,
-    protected: Protected,
+    protected: ProtectedPaths,
     pub checkout: PathBuf,
     pub reference: String,
 }
@@ -61,7 +62,7 @@ impl<'a> ScriptTask<'a> {
                 std::mem::take(&mut problem.reference)
             }
         };
-        let protected = Protected::new(&pack.settings.overrides(&problem.repo_name))?;
+        let protected = ProtectedPaths::new(&pack.settings.overrides(&problem.repo_name))?;
         let system = system.with_layout(&workdir, &["/tests", "/logs"]);
         Ok(Self { pack, problem, script, system, protected, checkout, reference })
     }
@@ -85,7 +86,7 @@ impl<'a> ScriptTask<'a> {
     }
 
     /// The script gets folders that no agent has seen.
-    fn run(&self, sandbox: &Sandbox, limits: &Limits, edits: Changes) -> Result<Ran> {
+    fn run(&self, sandbox: &Sandbox, limits: &Limits, edits: Changes) -> Result<ScriptOutput> {
         let site = sandbox.site_on(&self.system)?;
         let paths = &site.paths;
         let (inputs, env) = match &self.script {
@@ -121,7 +122,7 @@ impl<'a> ScriptTask<'a> {
         let outcome = site.run(job, None)?;
         let rewards = outcome.result.and_then(|json| serde_json::from_slice(&json).ok());
         let is_whole = outcome.end == End::Exited(0) && rewards.is_some();
-        Ok(Ran {
+        Ok(ScriptOutput {
             cut_short: (!is_whole).then(|| format!("the tests {}", outcome.end.describe(&limits))),
             is_lost: matches!(outcome.end, End::Lost(_)),
             rewards: rewards.unwrap_or_default(),
@@ -136,15 +137,15 @@ impl Task for ScriptTask<'_> {
         Digest::of_json(&(VERSION, &self.system, &self.reference, overrides))
     }
 
-    fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Verified> {
-        let set_aside = |reason, doubtful| Ok(Verified::SetAside { reason, doubtful });
+    fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Usability> {
+        let set_aside = |reason, doubtful| Ok(Usability::SetAside { reason, doubtful });
         let fix = match diff::changes(&self.reference, &self.checkout) {
             Err(error) if error.kind == ErrorKind::Input => {
                 return set_aside(format!("the reference does not apply: {error}"), false);
             }
             other => self.allowed(other?)?.0,
         };
-        let runs = |edits: Changes| -> Result<Vec<Ran>> {
+        let runs = |edits: Changes| -> Result<Vec<ScriptOutput>> {
             (0..RUNS).map(|_| self.run(sandbox, limits, edits.clone())).collect()
         };
         let after = runs(fix)?;
@@ -159,13 +160,13 @@ impl Task for ScriptTask<'_> {
         }
         match judge::criteria(&self.script, &self.problem.origin.given, &before, &after) {
             Ok((criteria, summary)) => {
-                Ok(Verified::Usable { criteria: Data::of(&criteria), summary })
+                Ok(Usability::Usable { criteria: Data::of(&criteria), summary })
             }
             Err(why) => set_aside(why, false),
         }
     }
 
-    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<Solved> {
+    fn solve(&self, sandbox: &Sandbox, limits: &Limits, attempt: &Attempt) -> Result<SolveOutput> {
         let Self { pack, problem, checkout, system, .. } = self;
         let env = match &self.script {
             Script::Harbor(task) => task.env.clone(),
@@ -176,7 +177,7 @@ impl Task for ScriptTask<'_> {
         solve::solve(&question, kit, sandbox, &self.limits(limits), attempt)
     }
 
-    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<Graded> {
+    fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<GradeOutput> {
         let tested = self.test(sandbox, limits, grading.criteria, grading.answer);
         Ok(tested.unwrap_or_else(grade::unstarted))
     }
@@ -194,7 +195,7 @@ impl ScriptTask<'_> {
         limits: &Limits,
         criteria: &Data,
         answer: &Data,
-    ) -> Result<Graded> {
+    ) -> Result<GradeOutput> {
         let answer: Answer = answer.parse()?;
         let (edits, ignored) = match diff::changes(&answer.diff, &self.checkout) {
             Err(error) if error.kind == ErrorKind::Input => {

@@ -1,17 +1,11 @@
 //! JUnit and its kin: an empty test class, and the XML that Maven and Gradle report in.
 
-use quick_xml::{
-    Reader,
-    events::{BytesStart, Event as Xml},
-};
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event as Xml};
 
-use crate::{
-    language::{
-        Tree, script,
-        tree::{folder, name},
-    },
-    results::{Event, Outcome},
-};
+use crate::language::script;
+use crate::results::{Event, Outcome};
+use crate::tree::{Tree, folder, name};
 
 /// A test class of the repository's.
 pub struct Class {
@@ -84,7 +78,9 @@ pub fn read(xml: &str) -> Vec<Event> {
         let value = tag.try_get_attribute(name).ok()??;
         Some(value.normalized_value(quick_xml::XmlVersion::Implicit1_0).ok()?.into_owned())
     };
-    let (mut reader, mut events, mut open) = (Reader::from_str(xml), Vec::new(), None);
+    let mut reader = Reader::from_str(xml);
+    let mut events = Vec::new();
+    let mut open = None;
     reader.config_mut().expand_empty_elements = true;
     loop {
         match (reader.read_event(), &mut open) {
@@ -98,8 +94,8 @@ pub fn read(xml: &str) -> Vec<Event> {
             (Ok(Xml::Start(tag)), Some((_, outcome, message))) => match tag.name().as_ref() {
                 "failure" | "error" => {
                     let said = attribute(&tag, "message").or_else(|| attribute(&tag, "type"));
-                    (*outcome, *message) =
-                        (Outcome::Failed, script::excerpt(&said.unwrap_or_default()));
+                    *outcome = Outcome::Failed;
+                    *message = script::excerpt(&said.unwrap_or_default());
                 }
                 "skipped" => *outcome = Outcome::Skipped.max(*outcome),
                 _ => {}

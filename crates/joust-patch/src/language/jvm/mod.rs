@@ -2,11 +2,9 @@
 
 pub(super) mod junit;
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-    sync::LazyLock,
-};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use fs_err as fs;
 use joust_core::{Error, File, Result};
@@ -15,15 +13,15 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 use self::junit::Class;
-use super::{
-    BUILD_FOLDER, Repository, Tree,
-    dependencies::Fetching,
-    project::{Place, Project, Report, Subjects, words},
-    script::{self, Step},
-    toolchain::{Finder, Toolchain, prefix},
-    tree::{lies_in, name},
+use super::fetch::FetchContext;
+use super::project::{Place, Project, Subjects, words};
+use super::script::{
+    Report, Step, {self},
 };
+use super::toolchain::{Finder, Toolchain, prefix};
+use super::{BUILD_FOLDER, Repository};
 use crate::results::Event;
+use crate::tree::{Tree, lies_in, name};
 
 const INSTALL: &str = "a JDK (on Debian: default-jdk-headless)";
 const GRADLE_FILES: [&str; 4] =
@@ -242,7 +240,7 @@ impl Project for Jvm {
         [self.command(), vec![source_set.collect()], class.into_iter().collect()].concat()
     }
 
-    fn fetch(&self, fetching: &Fetching) -> Result<String> {
+    fn fetch(&self, fetching: &FetchContext) -> Result<String> {
         let (path, text) = self.probe();
         let files = [
             (path.parse()?, File::plain(text)),

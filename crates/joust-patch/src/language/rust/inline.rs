@@ -1,6 +1,7 @@
 //! Tests that share a file with the code they test.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
+use std::ops::Range;
 
 use tree_sitter::Node;
 
@@ -20,7 +21,7 @@ struct Item {
 }
 
 #[derive(Default)]
-struct Found {
+struct InlineTests {
     items: Vec<Item>,
     /// Where each scope's first item begins, and where the scope ends.
     scopes: HashMap<Vec<String>, Range<usize>>,
@@ -29,16 +30,18 @@ struct Found {
     is_all_tests: bool,
 }
 
-fn find(text: &str) -> Option<Found> {
-    let mut found = Found::default();
+fn find(text: &str) -> Option<InlineTests> {
+    let mut found = InlineTests::default();
     found.visit(text, syntax::parse("rust", text)?.root_node(), Vec::new(), false);
     Some(found)
 }
 
-impl Found {
+impl InlineTests {
     fn visit(&mut self, text: &str, body: Node, scope: Vec<String>, is_in_tests: bool) {
         let end = if scope.is_empty() { text.len() } else { body.end_byte().saturating_sub(1) };
-        let (mut first, mut start, mut attributes) = (None, None, Vec::new());
+        let mut first = None;
+        let mut start = None;
+        let mut attributes = Vec::new();
         for node in body.named_children(&mut body.walk()) {
             let source = &text[node.byte_range()];
             match node.kind() {
@@ -66,7 +69,8 @@ impl Found {
             let is_test =
                 node.kind() == "function_item" && attributes.iter().any(|text| marks_test(text));
             let is_for_tests = is_test || attributes.iter().any(|text| needs_test(text));
-            let (is_module, inner) = (node.kind() == "mod_item", node.child_by_field_name("body"));
+            let is_module = node.kind() == "mod_item";
+            let inner = node.child_by_field_name("body");
             self.has_tests |= is_test;
             if is_for_tests && !is_in_tests {
                 let name =
@@ -135,7 +139,8 @@ pub fn declares_test_module(text: &str, name: &str) -> bool {
 /// `code` with the test items of `tests` in place of its own. Those that both have stay where they
 /// are, so a file with the same tests comes back as it is. `None` if one cannot be parsed in time.
 pub fn with_tests_of(code: &str, tests: &str) -> Option<String> {
-    let (own, wanted) = (find(code)?, find(tests)?);
+    let own = find(code)?;
+    let wanted = find(tests)?;
     let mut missing: HashMap<_, Vec<_>> = HashMap::new();
     for item in &wanted.items {
         missing.entry((&item.scope, &tests[item.range.clone()])).or_default().push(item);
@@ -165,7 +170,8 @@ pub fn with_tests_of(code: &str, tests: &str) -> Option<String> {
         edits.push((at..at, format!("\n{text}\n")));
     }
     edits.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut merged, mut done) = (String::new(), 0);
+    let mut merged = String::new();
+    let mut done = 0;
     for (range, text) in edits {
         merged += &code[done..range.start.max(done)];
         merged += &text;

@@ -3,25 +3,27 @@
 mod inline;
 mod targets;
 
-use std::{collections::BTreeSet, path::Path, sync::LazyLock};
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use fs_err as fs;
 use joust_core::{Error, Result};
 use regex::Regex;
 use serde::Deserialize;
 
+pub use self::inline::with_tests_of;
 use self::targets::Target;
-pub use self::{inline::with_tests_of, targets::belongs_to_tests};
-use super::{
-    Repository, Tree,
-    dependencies::Fetching,
-    project::{JOBS, Place, Project, Report, Subjects, words},
-    script::{self, Step},
-    toolchain::{Finder, Toolchain},
-    tree::{lies_in, name},
-    unknown_runner,
+pub use self::targets::belongs_to_tests;
+use super::fetch::FetchContext;
+use super::project::{JOBS, Place, Project, Subjects, words};
+use super::script::{
+    Report, Step, {self},
 };
+use super::toolchain::{Finder, Toolchain};
+use super::{Repository, unknown_runner};
 use crate::results::{Event, Outcome};
+use crate::tree::{Tree, lies_in, name};
 
 const INSTALL: &str =
     "Rust with rustup (on Debian: cargo), in the version that the repository asks for";
@@ -162,7 +164,7 @@ impl Project for Cargo {
         true
     }
 
-    fn fetch(&self, fetching: &Fetching) -> Result<String> {
+    fn fetch(&self, fetching: &FetchContext) -> Result<String> {
         let vendor = words("cargo vendor --respect-source-config --versioned-dirs");
         let sources = fetching
             .run(fetching.command(&self.folder, &vendor).arg(fetching.store.join("vendor")))?;
@@ -241,8 +243,8 @@ impl Project for Cargo {
 pub(super) fn read(report: &Report) -> Vec<Event> {
     let program =
         report.name.rsplit_once('@').map_or(report.name, |(named, _)| named).replace('@', "/");
-    let (program, mut complaints) =
-        (script::short_name(&program), script::sections(report.output, "---- ", " stdout ----\n"));
+    let program = script::short_name(&program);
+    let mut complaints = script::sections(report.output, "---- ", " stdout ----\n");
     let event = |found: regex::Captures| {
         let (_, [outcome, test]) = found.extract();
         let id = format!("{program}::{test}");

@@ -3,10 +3,7 @@
 use serde::Deserialize;
 
 use super::inline;
-use crate::language::{
-    Tree,
-    tree::{folder, folders, name},
-};
+use crate::tree::{Tree, folder, folders, name};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
@@ -22,8 +19,8 @@ pub struct Target {
 #[serde(default)]
 struct Manifest {
     package: Package,
-    lib: Declared,
-    test: Vec<Declared>,
+    lib: DeclaredTarget,
+    test: Vec<DeclaredTarget>,
 }
 
 #[derive(Default, Deserialize)]
@@ -34,7 +31,7 @@ struct Package {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Declared {
+struct DeclaredTarget {
     name: String,
     path: Option<String>,
     required_features: Vec<String>,

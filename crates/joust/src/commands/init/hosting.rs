@@ -1,18 +1,16 @@
-//! The files that an arena's repository needs: its guides, and the means to run its bot.
+//! The flags that put an arena on a forge.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use fs_err as fs;
-use joust_bot::{LaneSettings, Settings};
-use joust_core::{Error, Result, rewards::Scheme, rule::Rule};
-use joust_engine::{Config, Lane};
-use joust_forge::{Kind, Repo};
-use toml::Value;
+use joust_bot::hosting;
+use joust_bot::hosting::Launcher;
+use joust_core::{Error, Result, text};
+use joust_engine::arena::settings_file;
+use joust_engine::{Arena, Config, Lane};
 
-use crate::{app::App, show};
-
-const TOKEN: &str = "JOUST_FORGE_TOKEN";
+use crate::output;
 
 #[derive(Args)]
 pub struct Hosting {
@@ -33,177 +31,34 @@ enum Host {
     Actions,
 }
 
-fn fill(template: &str, fields: &[(&str, &str)]) -> String {
-    fields.iter().fold(template.to_owned(), |text, (name, value)| {
-        text.replace(&format!("{{{{{name}}}}}"), value)
-    })
-}
-
 impl Hosting {
     pub fn is_given(&self) -> bool {
         self.repo.is_some() || self.hosting.is_some()
     }
 
-    /// `[forge]` and `[bot]`, for the end of `joust.toml`.
-    pub fn tables(&self) -> Result<String> {
-        let Some(repo) = &self.repo else { return Ok(String::new()) };
-        let kind = self
-            .gitea
-            .as_deref()
-            .map(|url| format!("kind = \"gitea\"\napi_url = {}\n", Value::from(url)))
-            .unwrap_or_default();
-        let forge =
-            format!("{kind}repo = \"{}\"\ntoken_env = \"{TOKEN}\"\n", repo.parse::<Repo>()?);
-        joust_core::settings::typed::<joust_forge::Settings>(
-            joust_core::settings::parse(&forge)?,
-            "--gitea",
-        )?;
-        Ok(format!(
-            "\n[forge]\n{forge}\n[bot]\npoll_seconds = 60\n# To be woken by signed webhooks too:\n# listen = \"127.0.0.1:8084\"\n"
-        ))
+    /// `[forge]` and `[bot]`, if a repository is named.
+    pub fn tables(&self) -> Result<Option<String>> {
+        self.repo.as_deref().map(|repo| hosting::tables(repo, self.gitea.as_deref())).transpose()
     }
 
-    pub fn add_tables(&self, app: &App) -> Result<()> {
-        let (tables, config, file) =
-            (self.tables()?, &app.arena.config, app.arena.root.join(Config::FILE));
-        if !tables.is_empty() && (config.forge.is_some() || config.bot.is_some()) {
+    pub fn add_tables(&self, arena: &Arena) -> Result<()> {
+        let Some(tables) = self.tables()? else { return Ok(()) };
+        if arena.config.forge.is_some() || arena.config.bot.is_some() {
             return Err(Error::input(
                 "the arena has a `[forge]` or a `[bot]` already",
                 "edit joust.toml, and leave out --repo",
             ));
         }
-        crate::output::file(&file, [fs::read(&file)?, tables.into_bytes()].concat())
+        let file = arena.root.join(Config::FILE);
+        output::file(&file, settings_file::with_tables(text::utf8(&fs::read(&file)?)?, &tables)?)
     }
 
-    /// Gives the files that it wrote. One that is there is left as it is.
-    pub fn write(&self, app: &App) -> Result<Vec<PathBuf>> {
-        let (root, config) = (&app.arena.root, &app.arena.config);
-        let is_gitea = self.gitea.is_some()
-            || config.forge.as_ref().is_some_and(|forge| forge.kind == Kind::Gitea);
-        let lanes = app.lanes().iter().map(lane_guide).collect::<Result<String>>()?;
-        let title = root.file_name().unwrap_or_default().to_string_lossy();
-        let template = if is_gitea {
-            ".gitea/pull_request_template.md"
-        } else {
-            ".github/pull_request_template.md"
-        };
-        let mut files = vec![
-            ("README.md", fill(include_str!("../../../templates/README.md"), &[("title", &title)])),
-            (
-                "CONTRIBUTING.md",
-                fill(include_str!("../../../templates/CONTRIBUTING.md"), &[("lanes", &lanes)]),
-            ),
-            (template, include_str!("../../../templates/pull_request_template.md").to_owned()),
-        ];
-        let token = config.forge.as_ref().and_then(|forge| forge.token_variable()).unwrap_or(TOKEN);
-        let models = config
-            .lanes
-            .values()
-            .flat_map(|lane| lane.model.iter().chain(&lane.judge))
-            .chain(&config.model);
-        let mut keys: BTreeSet<_> = models.filter_map(|model| model.key_env.clone()).collect();
-        let bot = Settings::of(config)?;
-        keys.extend(bot.app_id.map(|_| bot.app_key_env));
-        match self.hosting {
-            None => {}
-            Some(Host::Systemd) => {
-                // In a unit, `%` starts a specifier and `$` a variable.
-                let word = |path: &std::path::Path| {
-                    format!("{:?}", path.to_string_lossy()).replace('%', "%%").replace('$', "$$")
-                };
-                let secrets =
-                    Vec::from_iter([token].into_iter().chain(keys.iter().map(String::as_str)))
-                        .join(", ");
-                let environment =
-                    root.join(".joust/bot.env").display().to_string().replace('%', "%%");
-                let fields = [
-                    ("joust", &*word(&std::env::current_exe()?)),
-                    ("arena", &word(root)),
-                    ("environment", &environment),
-                    ("secrets", &secrets),
-                ];
-                files.push((
-                    ".joust/joust-bot.service",
-                    fill(include_str!("../../../templates/joust-bot.service"), &fields),
-                ));
-            }
-            Some(Host::Actions) => {
-                let own =
-                    format!("          {token}: ${{{{ secrets.{TOKEN} || github.token }}}}\n");
-                let secrets: String = [own]
-                    .into_iter()
-                    .chain(
-                        keys.iter()
-                            .map(|key| format!("          {key}: ${{{{ secrets.{key} }}}}\n")),
-                    )
-                    .collect();
-                files.push((
-                    ".github/workflows/joust.yml",
-                    fill(include_str!("../../../templates/workflow.yml"), &[("secrets", &secrets)]),
-                ));
-            }
-        }
-        let mut wrote = Vec::new();
-        for (name, text) in files {
-            let path = root.join(name);
-            let folder = path.parent().unwrap_or(root);
-            fs::create_dir_all(folder)?;
-            if !fs::read_dir(folder)?.flatten().any(|there| {
-                there.file_name().eq_ignore_ascii_case(path.file_name().unwrap_or_default())
-            }) {
-                fs::write(&path, text)?;
-                wrote.push(name.into());
-            }
-        }
-        Ok(wrote)
+    /// Gives the files that it wrote.
+    pub fn write(&self, lanes: &[Lane]) -> Result<Vec<PathBuf>> {
+        let launcher = self.hosting.map(|host| match host {
+            Host::Systemd => Launcher::Systemd,
+            Host::Actions => Launcher::Actions,
+        });
+        hosting::write(lanes, self.gitea.is_some(), launcher, joust_compat::labels::of)
     }
-}
-
-fn lane_guide(lane: &Lane) -> Result<String> {
-    let (config, limits) = (lane.config(), lane.config().limits);
-    let rule = match lane.rule()? {
-        Rule::Sequential(rule) => format!(
-            "Problems are added until the entry is proven better than the king, or is given up. One that is no better is crowned at most {} of the time, and each further try needs more proof.",
-            show::percent(rule.false_crown_rate)
-        ),
-        other => format!(
-            "The `{}` rule compares the entry with the king on one sample of problems.",
-            other.name()
-        ),
-    };
-    let rewards = match config.rewards.scheme {
-        Scheme::MarginalGain => {
-            "A crown earns its score, and a multiple of its gain over the king."
-        }
-        Scheme::Tiers => "A crown earns by the tier that its win reaches.",
-    };
-    let labels = LaneSettings::of(&lane.arena.config, lane.name)?.labels.all(lane);
-    let own = if config.submissions.is_by_id() { "<login>-YYYYMMDD-NN" } else { "<login>" };
-    Ok(fill(
-        include_str!("../../../templates/lane.md"),
-        &[
-            ("name", lane.name.as_str()),
-            ("pack", &lane.pack.id().name),
-            ("folder", &format!("{}/{own}/", config.submissions.parent(lane.name).display())),
-            ("model", lane.model().map_or("none", |model| &model.name)),
-            (
-                "limits",
-                &format!(
-                    "{} s, {} model calls, {} output tokens and {} MB, with no network",
-                    limits.seconds, limits.calls, limits.output_tokens, limits.memory_mb
-                ),
-            ),
-            ("cron", &config.cron.line),
-            ("rule", &rule),
-            ("rewards", rewards),
-            (
-                "labels",
-                &String::from_iter(
-                    labels
-                        .iter()
-                        .map(|label| format!("| `{}` | {} |\n", label.name, label.description)),
-                ),
-            ),
-        ],
-    ))
 }

@@ -3,21 +3,23 @@
 use std::path::Path;
 
 use fs_err as fs;
-use joust_core::{Bundle, Error, LaneName, Result, settings};
-use joust_engine::{Config, Selection};
+use joust_compat::imagent;
+use joust_core::{Bundle, Error, LaneName, Result, settings, text};
+use joust_engine::arena::settings_file;
+use joust_engine::arena::settings_file::heading;
+use joust_engine::pool::Selection;
+use joust_engine::{Config, Lane, pool};
 use joust_gateway::Model;
-use joust_pack::external;
+use joust_pack::{PackInfo, external};
 use joust_patch::agents::{MENDER, REWRITER};
 use joust_sandbox::tree;
 use toml::Value;
 
-use crate::{
-    app::App,
-    cli::Global,
-    output,
-    packs::{AnyPack, PACKS},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::flags::Global;
+use crate::output;
+use crate::packs::{EXTENSIONS, PACKS};
+use crate::progress::Bars;
 
 pub struct NewLane<'a> {
     pub name: &'a LaneName,
@@ -53,13 +55,6 @@ pub fn pack_from(root: &Path, typed: &str) -> Result<String> {
     Ok(inside.unwrap_or_else(|| folder.display().to_string()))
 }
 
-pub fn heading(name: &LaneName) -> String {
-    match name.as_str().contains('.') {
-        true => format!("lanes.\"{name}\""),
-        false => format!("lanes.{name}"),
-    }
-}
-
 /// With no judge named, the lane's own model is its judge.
 pub fn judge_line(judge: Option<&str>, model: Option<&Model>) -> String {
     let note = "# The model that matches findings. No crown is decided until it has passed joust's test of judges.";
@@ -71,7 +66,7 @@ pub fn judge_line(judge: Option<&str>, model: Option<&Model>) -> String {
 
 /// Adds a lane's table to `joust.toml`, and opens the lane. If it does not open, nothing changes.
 pub fn append(root: &Path, name: &LaneName, table: &str) -> Result<App> {
-    if Config::load(root, &[], &PACKS)?.lanes.contains_key(name) {
+    if Config::load(root, &[], &EXTENSIONS)?.lanes.contains_key(name) {
         return Err(Error::input(
             format!("there is a lane `{name}` already"),
             "choose another name",
@@ -79,7 +74,7 @@ pub fn append(root: &Path, name: &LaneName, table: &str) -> Result<App> {
     }
     let file = root.join(Config::FILE);
     let before = fs::read(&file)?;
-    output::file(&file, [&before, "\n".as_bytes(), table.as_bytes()].concat())?;
+    output::file(&file, settings_file::with_tables(text::utf8(&before)?, table)?)?;
     let global =
         Global { arena: Some(root.to_owned()), lane: Some(name.to_string()), ..Global::default() };
     App::open(&global).or_else(|error| output::file(&file, before).map(|()| Err(error))?)
@@ -88,7 +83,8 @@ pub fn append(root: &Path, name: &LaneName, table: &str) -> Result<App> {
 impl NewLane<'_> {
     /// `model` is the arena's.
     pub fn table(&self, model: Option<&Model>) -> String {
-        let (at, is_audit) = (heading(self.name), self.pack == joust_audit::NAME);
+        let at = heading(self.name);
+        let is_audit = self.pack == joust_audit::NAME;
         let grade_seconds = if self.starter { 10 } else { 300 };
         let is_image = self.pack == joust_image::NAME;
         let limits = match is_audit || is_image {
@@ -145,24 +141,24 @@ agent_packages = {packages}
     }
 
     /// Adds the starter's problems, and writes its agents in `agents/`.
-    pub fn furnish(&self, app: &App) -> Result<()> {
-        let lane = app.lane();
-        if let AnyPack::Image(_) = app.pack() {
-            lane.add(joust_image::practice_pool(), false)?;
-        }
-        if !self.starter {
-            return Ok(());
-        }
-        match app.pack() {
-            AnyPack::Patch(_) => lane.add(joust_patch::starter_pool(), false).map(drop),
-            AnyPack::Audit(_) => lane.add(joust_audit::starter_pool(), false).map(drop),
-            AnyPack::Image(_) => Ok(()),
-            AnyPack::External(pack) => {
-                lane.import(&pack.folder, &Selection::default(), false, &Bars).map(drop)
+    pub fn furnish(&self, lane: &Lane) -> Result<()> {
+        match self.pack {
+            joust_image::NAME => _ = pool::add(lane, imagent::SEEDS.practice_pool(), false)?,
+            _ if !self.starter => {}
+            joust_patch::NAME => _ = pool::add(lane, joust_patch::starter_pool(), false)?,
+            joust_audit::NAME => _ = pool::add(lane, joust_audit::starter_pool(), false)?,
+            folder => {
+                _ = pool::import(
+                    lane,
+                    &lane.arena.root.join(folder),
+                    &Selection::default(),
+                    false,
+                    &Bars,
+                )?
             }
-        }?;
-        for (name, bundle) in agents(app) {
-            let folder = app.arena.root.join("agents").join(name);
+        }
+        for (name, bundle) in agents(lane).into_iter().filter(|_| self.starter) {
+            let folder = lane.arena.root.join("agents").join(name);
             if !folder.exists() {
                 tree::write_all(&folder, &bundle.files)?;
             }
@@ -172,17 +168,15 @@ agent_packages = {packages}
 }
 
 /// The starter's agents: one to seat, and one to challenge it.
-pub fn agents(app: &App) -> [(String, Bundle); 2] {
-    let pack = app.pack().get();
-    let named = |names: [&str; 2]| {
-        [(names[0].to_owned(), pack.baseline()), (names[1].to_owned(), pack.scaffold())]
+pub fn agents(lane: &Lane) -> [(&str, Bundle); 2] {
+    let PackInfo { id, agents, .. } = lane.pack.info();
+    let named = |baseline, scaffold| {
+        [(baseline, agents.baseline.clone()), (scaffold, agents.scaffold.clone())]
     };
-    match app.pack() {
-        AnyPack::Patch(_) => {
-            [MENDER, REWRITER].map(|agent| (agent.name.to_owned(), agent.bundle()))
-        }
-        AnyPack::Audit(_) => named(["skimmer", "auditor"]),
-        AnyPack::Image(_) => named(["sketcher", "illustrator"]),
-        AnyPack::External(_) => named(["asker", &pack.id().name]),
+    match lane.config().pack.as_str() {
+        joust_patch::NAME => [MENDER, REWRITER].map(|agent| (agent.name, agent.bundle())),
+        joust_audit::NAME => named("skimmer", "auditor"),
+        joust_image::NAME => named("sketcher", "illustrator"),
+        _ => named("asker", &id.name),
     }
 }

@@ -1,37 +1,36 @@
 //! `joust init`
 
-mod checkout;
-mod gitminer;
 mod hosting;
 pub mod image;
-pub mod kata;
 pub mod lane;
 
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use joust_core::{Author, Error, Result, text};
-use joust_engine::{Arena, Config, Progress, Scaffold, Selection};
+use joust_client::scaffold::Scaffold;
+use joust_compat::{gitminer, imagent, kata};
+use joust_core::{Author, Error, LaneName, Result, text};
+use joust_engine::publish::problems;
+use joust_engine::{Arena, Config};
 use joust_gateway::Model;
-use serde_json::json;
+use serde::Serialize;
 
-use self::{checkout::Checkout, lane::NewLane};
-use super::{commit::exits_1, submission};
-use crate::{
-    Exit,
-    app::App,
-    cli::Global,
-    output::{self, say},
-    packs::{AnyPack, PACKS},
-    progress::Bars,
-};
+use self::lane::NewLane;
+use super::submission;
+use crate::app::App;
+use crate::exit::{Exit, exits_1};
+use crate::flags::Global;
+use crate::output;
+use crate::output::say;
+use crate::packs::PACKS;
+use crate::progress::Bars;
 
 const OPENROUTER: &str = "https://openrouter.ai/api/v1";
 /// Kata's judge, under OpenRouter's name for it.
 const JUDGE: &str = "minimax/minimax-m2.5";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Preset {
+enum Original {
     Gitminer,
     Kata,
     Imagent,
@@ -48,7 +47,7 @@ pub struct Init {
     pack: Option<String>,
     /// Take another competition's settings, and adopt its checkout if DIR is one
     #[arg(long, value_enum, ignore_case = true, conflicts_with_all = ["pack", "starter"])]
-    preset: Option<Preset>,
+    preset: Option<Original>,
     /// Begin with the pack's own problems and agents
     #[arg(long)]
     starter: bool,
@@ -75,6 +74,21 @@ pub struct ModelFlags {
     /// The environment variable that holds its key, if it needs one
     #[arg(long, value_name = "VARIABLE")]
     pub key_env: Option<String>,
+}
+
+#[derive(Serialize)]
+struct NewArena<'a> {
+    arena: &'a Path,
+    lane: &'a LaneName,
+    problems: usize,
+    king: Option<&'a Author>,
+    wrote: &'a [PathBuf],
+}
+
+#[derive(Serialize)]
+struct HostingFiles<'a> {
+    arena: &'a Path,
+    wrote: &'a [PathBuf],
 }
 
 impl ModelFlags {
@@ -106,7 +120,7 @@ impl Init {
             let wanted = Scaffold { model: self.model.model.as_deref(), ..Scaffold::default() };
             return submission::scaffold(global, &app, &handle, &wanted).map_err(exits_1);
         }
-        if let Some(handle) = self.handle().filter(|_| Checkout::is_at(here)) {
+        if let Some(handle) = self.handle().filter(|_| gitminer::is_checkout(here)) {
             return Err(Error::input(
                 "this gitminer checkout is not an arena yet",
                 format!("run `joust init --preset gitminer` once, and then `joust init {handle}`"),
@@ -122,24 +136,29 @@ impl Init {
         } else {
             App::open_all(&Global { arena: Some(root.clone()), lane: None, ..global.clone() })?
         };
-        self.hosting.add_tables(&app)?;
-        let wrote = self.hosting.write(&app)?;
+        self.hosting.add_tables(&app.arena)?;
+        let wrote = self.hosting.write(&app.lanes)?;
         if !is_new {
             match global.json {
-                true => output::json(&json!({ "arena": app.arena.root, "wrote": wrote })),
+                true => output::json(&HostingFiles { arena: &app.arena.root, wrote: &wrote }),
                 false => wrote.iter().for_each(|file| say!("Wrote {}.", file.display())),
             }
             return Ok(Exit::Done);
         }
-        let lanes = app.lanes();
+
         let lane =
-            lanes.iter().find(|lane| lane.name.as_str() == "main").expect("a new arena has it");
-        let (problems, state) = (lane.ledger().pool(lane.name)?.len(), lane.state()?);
+            app.lanes.iter().find(|lane| lane.name.as_str() == "main").expect("a new arena has it");
+        let problems = lane.ledger().pool(&lane.name)?.len();
+        let state = lane.state()?;
         let king = state.king().map(|king| &king.author);
         if global.json {
-            output::json(
-                &json!({ "arena": app.arena.root, "lane": lane.name, "problems": problems, "king": king, "wrote": wrote }),
-            );
+            output::json(&NewArena {
+                arena: &app.arena.root,
+                lane: &lane.name,
+                problems,
+                king,
+                wrote: &wrote,
+            });
             return Ok(Exit::Done);
         }
         say!(
@@ -149,33 +168,40 @@ impl Init {
             king.map(|author| format!(". Its king is the one that it had, by {author}"))
                 .unwrap_or_default()
         );
-        let [seat, challenger] = lane::agents(&app).map(|(name, _)| format!("agents/{name}"));
+        let [seat, challenger] = lane::agents(lane).map(|(name, _)| format!("agents/{name}"));
         let (seat, enter) = match (self.starter, app.patch().is_ok()) {
             (true, is_patch) => {
                 (if is_patch { String::new() } else { format!(" {seat}") }, &*challenger)
             }
             (false, _) => (String::new(), "BUNDLE"),
         };
-        let (seat, enter) =
-            (format!("king bootstrap{seat}"), format!("enter {enter} --author NAME"));
-        let import = match app.pack() {
-            AnyPack::Patch(_) => ("add problems, from a gitminer pool", "pool import PATH"),
-            AnyPack::Audit(_) => ("add projects, from a ScaBench file", "pool import FILE"),
-            AnyPack::Image(_) => ("add practice problems, from answer keys", "pool import PATH"),
-            AnyPack::External(_) => ("add the pack's own problems", "pool import"),
+        let seat = format!("king bootstrap{seat}");
+        let enter = format!("enter {enter} --author NAME");
+        let import = match lane.config().pack.as_str() {
+            _ if self.preset == Some(Original::Gitminer) => {
+                ("add problems, from a gitminer pool", "pool import PATH")
+            }
+            joust_patch::NAME => (
+                "make problems from a git repository's past fixes (or add a pool with `pool import`)",
+                "pool build FOLDER",
+            ),
+            joust_audit::NAME => ("add projects, from a ScaBench file", "pool import FILE"),
+            joust_image::NAME => ("add practice problems, from answer keys", "pool import PATH"),
+            _ => ("add the pack's own problems", "pool import"),
         };
         let is = |preset| self.preset == Some(preset);
         let steps = [
             (problems == 0, import.0, import.1),
-            (is(Preset::Gitminer), "list this week's problems", "shard"),
-            (is(Preset::Gitminer), "start an agent of your own", "init HANDLE"),
+            (is(Original::Gitminer), "list this week's problems", "shard"),
+            (is(Original::Gitminer), "start an agent of your own", "init HANDLE"),
             (
-                is(Preset::Kata) || is(Preset::Imagent),
+                is(Original::Kata) || is(Original::Imagent),
                 "start an agent of your own",
                 "submission init --author NAME",
             ),
             (
-                lane.pack.generator().is_none() && (problems == 0 || lane.awaiting_choice()? > 0),
+                lane.pack.info().extras.generator.is_none()
+                    && (problems == 0 || problems::awaiting_choice(lane)? > 0),
                 "keep half for crowns, and publish the rest for practice (until you choose, none is published)",
                 "pool hold-out",
             ),
@@ -210,7 +236,7 @@ impl Init {
 
     fn make(&self, root: &Path) -> Result<App> {
         let pack = lane::pack_from(root, self.pack.as_deref().unwrap_or(PACKS[0]))?;
-        let is_image = pack == joust_image::NAME || self.preset == Some(Preset::Imagent);
+        let is_image = pack == joust_image::NAME || self.preset == Some(Original::Imagent);
         if self.image_model.is_some() && !is_image {
             return Err(Error::input(
                 "only the `image` pack takes an image model",
@@ -220,7 +246,7 @@ impl Init {
         if self.judge.is_some()
             && !is_image
             && pack != joust_audit::NAME
-            && self.preset != Some(Preset::Kata)
+            && self.preset != Some(Original::Kata)
         {
             return Err(Error::input(
                 "only the `audit` and `image` packs take a judge",
@@ -231,56 +257,37 @@ impl Init {
             .judge
             .as_deref()
             .or((self.model.model_url.is_none() && !is_image).then_some(JUDGE));
-        let (model, image_model) = (
-            if is_image { self.model.model_or(image::USUAL_MODEL) } else { self.model.model() },
-            self.image_model.as_deref(),
-        );
-        match self.preset {
-            Some(Preset::Gitminer) => self.adopt_gitminer(root),
-            Some(Preset::Kata) => kata::adopt(root, model?, judge),
-            Some(Preset::Imagent) => image::adopt(root, &model?, image_model, judge),
-            None => create(
-                root,
-                &model?,
-                &NewLane {
+        let image_model = self.image_model.as_deref();
+        let model =
+            || if is_image { self.model.model_or(image::USUAL_MODEL) } else { self.model.model() };
+        let preset = match self.preset {
+            None => {
+                let lane = NewLane {
                     name: &"main".parse()?,
                     pack: &pack,
                     starter: self.starter,
                     judge,
                     image_model,
-                },
-            ),
-        }
-    }
-
-    /// Makes an arena of a folder, with the pool and the king that it already has.
-    fn adopt_gitminer(&self, root: &Path) -> Result<App> {
-        let plan = gitminer::plan(root, self.model.model.as_deref())?;
-        let app = open_new(
-            root,
-            &self.model.model_or(&plan.model)?,
-            &format!("[lanes.main]\n{}", plan.lane),
-        )?;
-        let lane = app.lane();
-        if let Some(pool) = &plan.pool {
-            let import = lane.import(pool, &Selection::default(), false, &Bars);
-            let skipped = import.map_err(unfinished("pool import PATH"))?.skipped;
-            skipped.iter().for_each(|skipped| Bars.warn(&format!("skipped {}", skipped.reason)));
-            // They are in the checkout for all to see.
-            lane.release(&Selection::default())?;
-        }
-        if let Some((folder, author)) = &plan.king {
-            let seated = lane.bundle(folder).and_then(|king| lane.bootstrap(&king, author, false));
-            seated.map_err(unfinished("king bootstrap BUNDLE --author NAME"))?;
-        }
+                };
+                return create(root, &model()?, &lane);
+            }
+            Some(Original::Gitminer) => {
+                gitminer::preset(root, self.model.model.as_deref(), |name| {
+                    self.model.model_or(name)
+                })?
+            }
+            Some(Original::Kata) => {
+                kata::preset::preset(root, model()?, &lane::judge_line(judge, Some(&model()?)))?
+            }
+            Some(Original::Imagent) => imagent::preset(
+                root,
+                model()?,
+                &image::lines("lanes.main", &model()?, image_model, judge),
+            )?,
+        };
+        let app = open_new(root, &preset.model, &preset.lanes)?;
+        (preset.adopt)(&app.lanes, &Bars)?;
         Ok(app)
-    }
-}
-
-fn unfinished(step: &'static str) -> impl Fn(Error) -> Error {
-    move |error| Error {
-        fix: format!("{}; the arena is made, so go on with `joust {step}`", error.fix),
-        ..error
     }
 }
 
@@ -294,7 +301,7 @@ fn open_new(root: &Path, model: &Model, lanes: &str) -> Result<App> {
 
 pub fn create(root: &Path, model: &Model, lane: &NewLane) -> Result<App> {
     let app = open_new(root, model, &lane.table(Some(model)))?;
-    lane.furnish(&app).map(|()| app)
+    lane.furnish(app.lane()).map(|()| app)
 }
 
 fn model_table(model: &Model) -> String {

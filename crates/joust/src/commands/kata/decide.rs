@@ -3,22 +3,19 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use joust_core::{Error, Result, text};
-use joust_kata::{
-    freshness::Freshness,
-    intake::{self, Action},
-    king::{self, LaneKing},
-    summary::Challenge,
-};
-use serde_json::json;
+use joust_compat::kata::flags::ChangedPaths;
+use joust_compat::kata::freshness::Freshness;
+use joust_compat::kata::intake::{self, Action};
+use joust_compat::kata::promote::{Promotion, promote};
+use joust_compat::kata::summary::Challenge;
+use joust_core::{Result, text};
 
-use super::{ChangedPaths, Root};
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Jobs},
-    output::{self, say},
-};
+use super::Root;
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Jobs};
+use crate::output;
+use crate::output::say;
 
 #[derive(Args)]
 pub struct InspectPr {
@@ -30,7 +27,7 @@ pub struct InspectPr {
 }
 
 #[derive(Args)]
-pub struct Challenged {
+pub struct ChallengeFlags {
     /// The submission's folder
     #[arg(long)]
     path: PathBuf,
@@ -72,16 +69,19 @@ fn report(
 impl InspectPr {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open_all(&Root::default().of(global))?;
-        let inspection = intake::inspect(&app.lanes(), &self.repo_root, self.changed.read()?)?;
+        let inspection = intake::inspect(&app.lanes, &self.repo_root, self.changed.read()?)?;
         Ok(report(global, &inspection, inspection.action, &inspection.reasons))
     }
 }
 
-impl Challenged {
+impl ChallengeFlags {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let app = App::open_for(&Root::default().of(global), &self.path)?;
-        let fresh =
-            Freshness::of(&app.lane(), &app.path(&self.path), &app.path(&self.challenge_run))?;
+        let fresh = Freshness::of(
+            app.lane(),
+            &app.arena.path(&self.path),
+            &app.arena.path(&self.challenge_run),
+        )?;
         Ok(report(global, &fresh, fresh.action, &fresh.reasons))
     }
 }
@@ -94,51 +94,17 @@ impl Promote {
         let challenge = Challenge::read(&summary)?;
         let path = self.submission_path.unwrap_or(challenge.candidate_artifact);
         let app = App::open_for(global, &path)?;
-        let (lane, path) = (app.lane(), app.path(&path));
-        let fresh = Freshness::of(&lane, &path, &summary)?;
-        let refused = |why: &str, fix| Error::input(format!("it cannot be promoted: {why}"), fix);
-        let Some(exhibition) = challenge.exhibition.filter(|_| fresh.auto_merge_ready) else {
-            return Err(refused(
-                &fresh.reasons.join("; "),
-                "score it again with `joust submission evaluate`",
-            ));
+        let runner = || {
+            Isolation::SANDBOXED.runner(app.lane(), self.jobs.count())?.with_agents()?.with_judge()
         };
-        let nameless = || {
-            refused("its folder does not say whose it is", "put it among the lane's submissions")
-        };
-        let author = lane.validate(&path, None)?.author.ok_or_else(nameless)?;
-
-        // The summary is only a file. The crown comes from the trials in the ledger.
-        let engine = app
-            .engine(&Isolation { no_sandbox: false }, self.jobs.count())?
-            .with_agents()?
-            .with_judge()?;
-        let decided = engine.ratify(&exhibition, &author, lane.read_bundle(&path)?)?;
-        if decided.report.crowned.is_none() {
-            let why = format!(
-                "its verdict in round {} is `{}`",
-                decided.report.round,
-                decided.report.entries[0].verdict.words()
-            );
-            return Err(refused(&why, "see `joust entries`, and that round's report"));
-        }
-        let (root, names) = (&app.arena.root, joust_kata::names(&lane)?);
-        let king = LaneKing::read(root, names)?;
+        let promotion = promote(app.lane(), &app.arena.path(&path), &summary, runner)?;
         if global.json {
-            output::json(&json!({
-                "lane_id": names.lane_id,
-                "king_root": king::folder(root, names),
-                "current_king_submission_id": king.current_king_submission_id,
-                "current_king_artifact_hash": king.current_king_artifact_hash,
-                "promotion_timestamp": king.promotion_timestamp,
-                "report": decided.path,
-            }));
+            output::json(&promotion);
         } else {
-            let id = fresh.named.submission_id.unwrap_or_default();
+            let Promotion { submission, lane_id, report, .. } = promotion;
             say!(
-                "`{id}` is the king of lane `{}`. Its report is {}.",
-                names.lane_id,
-                decided.path.display()
+                "`{submission}` is the king of lane `{lane_id}`. Its report is {}.",
+                report.display()
             );
         }
         Ok(Exit::Done)

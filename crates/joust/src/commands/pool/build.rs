@@ -1,31 +1,28 @@
 //! `joust pool build`
 
-use std::{
-    collections::BTreeMap,
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-    rc::Rc,
-};
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use clap::Args;
 use console::style;
 use jiff::Timestamp;
+use joust_compat::gitminer;
 use joust_core::{Error, Result, text};
-use joust_engine::{
-    Progress,
-    curation::{Builder, Built, Terms},
-};
+use joust_engine::pool::build::{BuildResults, Builder, Terms};
+use joust_engine::{Progress, pool};
 use joust_forge::{Address, Das, Forge, Repo, Settings};
-use joust_patch::curate::{self, History, Pulls, Which};
+use joust_patch::curate;
+use joust_patch::curate::{History, Pulls, Which};
 use serde::Serialize;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Jobs},
-    output::{self, say},
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Jobs};
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Args)]
 pub struct Build {
@@ -82,13 +79,13 @@ pub struct Build {
 struct Report<'a> {
     dry_run: bool,
     #[serde(flatten)]
-    built: &'a Built,
+    built: &'a BuildResults,
     private: Vec<String>,
-    failed: Vec<Failed>,
+    failed: Vec<FailedSource>,
 }
 
 #[derive(Serialize)]
-struct Failed {
+struct FailedSource {
     source: String,
     reason: String,
 }
@@ -104,17 +101,18 @@ struct Run<'a> {
 impl Build {
     pub fn run(self, global: &Global, app: &App) -> Result<Exit> {
         let (histories, addresses) = self.sort_sources(app)?;
-        let engine = (!self.dry_run).then(|| app.engine(&self.isolation, self.jobs.count()));
-        let engine = engine.transpose()?;
+        let runner = (!self.dry_run).then(|| self.isolation.runner(app.lane(), self.jobs.count()));
+        let runner = runner.transpose()?;
         let terms = Terms {
             limit: self.limit_per_repo.get(),
             held_out: self.hold_out,
             again: self.again || !self.pr_numbers.is_empty(),
         };
-        let builder = Builder::new(app.lane(), engine.as_ref(), &Bars, terms, curate::likenesses);
+        let builder = Builder::new(app.lane(), runner.as_ref(), &Bars, terms, curate::likenesses);
         let mut run = Run { app, builder, private: Vec::new(), failures: Vec::new() };
         for place in &histories {
-            let (branch, name) = (self.branch.as_deref(), self.name.as_deref());
+            let branch = self.branch.as_deref();
+            let name = self.name.as_deref();
             let history = History::open(app.patch()?, place, branch, name, self.since);
             let built = history.and_then(|mut history| run.builder.build(&mut history));
             run.failures.extend(built.err().map(|error| (place.clone(), error)));
@@ -132,9 +130,9 @@ impl Build {
 
     /// The histories to read, and the repositories to ask a forge about.
     fn sort_sources(&self, app: &App) -> Result<(Vec<String>, Vec<Address>)> {
-        let place = |typed: &String| app.path(Path::new(typed)).display().to_string();
-        let (mut histories, mut addresses) =
-            (Vec::from_iter(self.git.iter().map(place)), Vec::new());
+        let place = |typed: &String| app.arena.path(Path::new(typed)).display().to_string();
+        let mut histories = Vec::from_iter(self.git.iter().map(place));
+        let mut addresses = Vec::new();
         for source in self.sources.iter().chain(&self.repo) {
             let is_path = source.starts_with(['.', '/']) || source.starts_with("file:");
             if self.das.is_none() && (is_path || Path::new(&place(source)).is_dir()) {
@@ -224,7 +222,7 @@ impl Build {
     fn finish(&self, global: &Global, run: Run) -> Result<Exit> {
         let Run { app, builder, private, mut failures } = run;
         let built = &builder.built;
-        let failed = |(source, error): &(String, Error)| Failed {
+        let failed = |(source, error): &(String, Error)| FailedSource {
             source: source.clone(),
             reason: error.with_fix(),
         };
@@ -252,9 +250,12 @@ impl Build {
     }
 }
 
-fn write(app: &App, built: &Built, folder: &Path) -> Result<()> {
+fn write(app: &App, built: &BuildResults, folder: &Path) -> Result<()> {
     built.added.iter().filter(|added| !added.held_out).try_for_each(|added| {
-        curate::write(&app.lane().data(&app.lane().problem(added.id.as_str())?.digest)?, folder)
+        gitminer::write_problem(
+            &app.lane().data(&pool::problem(app.lane(), added.id.as_str())?.digest)?,
+            folder,
+        )
     })
 }
 
@@ -272,7 +273,8 @@ fn print(Report { dry_run, built, .. }: &Report) {
         });
         output::table([if *dry_run { "to verify" } else { "added" }, "", "title"], rows);
     }
-    let (added, dropped) = (text::count(built.added.len(), "problem"), built.dropped.len());
+    let added = text::count(built.added.len(), "problem");
+    let dropped = built.dropped.len();
     let held_out = built.added.iter().filter(|added| added.held_out).count();
     let done = match dry_run {
         true => format!("Would verify {added}"),

@@ -2,27 +2,27 @@
 
 mod build;
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
 use console::style;
 use joust_core::{Error, ErrorKind, ProblemId, Result, text};
-use joust_engine::{Checked, Import, Progress, Role, Selection};
+use joust_engine::arena::Role;
+use joust_engine::pool::{Import, Selection, unbuildable};
+use joust_engine::publish::problems;
+use joust_engine::trial::{ProblemCheck, verify};
+use joust_engine::{Progress, pool};
 use joust_ledger::PoolProblem;
+use joust_pack::external::ExternalPack;
 use serde::Serialize;
-use serde_json::json;
 
-use crate::{
-    Exit,
-    app::App,
-    cli::{Global, Isolation, Jobs, Problems},
-    output::{self, say},
-    packs::AnyPack,
-    progress::Bars,
-};
+use crate::app::App;
+use crate::exit::Exit;
+use crate::flags::{Global, Isolation, Jobs, Problems};
+use crate::output;
+use crate::output::say;
+use crate::progress::Bars;
 
 #[derive(Subcommand)]
 pub enum Pool {
@@ -75,13 +75,37 @@ pub enum Pool {
 }
 
 #[derive(Serialize)]
-struct Verified<'a> {
+struct VerifyRow<'a> {
     id: &'a ProblemId,
     usable: bool,
     reason: Option<&'a String>,
     summary: Option<&'a String>,
     /// Why it decides no crown, although it is usable.
     practice_only: Option<&'a String>,
+}
+
+#[derive(Serialize)]
+struct PoolSplit {
+    held_out: Vec<ProblemId>,
+    practice: Vec<ProblemId>,
+}
+
+#[derive(Serialize)]
+struct NewProblem<'a> {
+    id: &'a str,
+    path: &'a str,
+}
+
+#[derive(Serialize)]
+struct ImportResult<'a> {
+    #[serde(flatten)]
+    import: &'a Import,
+    oracle: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct VerifyResult<'a> {
+    problems: Vec<VerifyRow<'a>>,
 }
 
 impl Pool {
@@ -100,20 +124,21 @@ impl Pool {
             }
             Self::Import { path, problems, held_out } => {
                 let selection = problems.selection();
-                let path = match (path, app.pack()) {
-                    (Some(path), _) => app.path(&path),
-                    (None, AnyPack::External(pack)) => pack.folder.clone(),
+                let path = match (path, app.lane().pack_as::<ExternalPack>()) {
+                    (Some(path), _) => app.arena.path(&path),
+                    (None, Some(pack)) => pack.folder.clone(),
                     (None, _) => return Err(Error::input("no pool is named", "give its path")),
                 };
                 keep_secret(&app, &path, held_out)?;
-                let import = app.lane().import(&path, &selection, held_out, &Bars)?;
-                joust_kata::benchmark::Source::note(&app.lane(), &path)?;
+                let import = pool::import(app.lane(), &path, &selection, held_out, &Bars)?;
+                joust_compat::kata::benchmark::Source::note(app.lane(), &path)?;
                 publish(&app)?;
                 print_import(global, &app, &import)
             }
             Self::HoldOut { share, problems } => {
                 let selection = problems.selection();
-                app.lane().hold_out(
+                pool::hold_out(
+                    app.lane(),
                     &selection,
                     share.unwrap_or(if selection.0.is_empty() { 0.5 } else { 1.0 }),
                 )?;
@@ -121,17 +146,21 @@ impl Pool {
                 print_split(global, &app)
             }
             Self::Release { problems, .. } => {
-                app.lane().release(&problems.selection())?;
+                pool::release(app.lane(), &problems.selection())?;
                 publish(&app)?;
                 print_split(global, &app)
             }
             Self::Verify { problems, again, jobs, isolation } => {
-                let problems = app.lane().problems(&problems.selection())?;
-                let engine = app.engine(&isolation, jobs.count())?;
-                let checked = engine.verify(&problems, again)?;
-                app.lane().accept_failures(&problems, &checked, again)?;
+                let problems = pool::problems(app.lane(), &problems.selection())?;
+                let runner = isolation.runner(app.lane(), jobs.count())?;
+                let checked = verify::all(&runner, &problems, again)?;
+                unbuildable::accept_failures(app.lane(), &problems, &checked, again)?;
                 let usable = checked.iter().filter_map(|problem| problem.ready.as_ref().ok());
-                print_checked(global, &checked, &engine.practice_only(&Vec::from_iter(usable))?);
+                print_checked(
+                    global,
+                    &checked,
+                    &verify::practice_only(&runner, &Vec::from_iter(usable))?,
+                );
                 Ok(Exit::check(checked.iter().any(|problem| problem.ready.is_ok())))
             }
         }
@@ -145,10 +174,10 @@ fn keep_secret(app: &App, source: &Path, held_out: bool) -> Result<()> {
         folder.starts_with(&app.arena.root)
             && real.as_ref().is_some_and(|real| real.starts_with(folder))
     };
-    match app.pack() {
+    match app.lane().pack_as::<ExternalPack>() {
         _ if real.is_none() => Ok(()),
         // Clones need the pack.
-        AnyPack::External(pack) if is_the_pack(&pack.folder) => match held_out {
+        Some(pack) if is_the_pack(&pack.folder) => match held_out {
             true => Err(Error::input(
                 "the pack is published with the arena, so its own problems are no secret",
                 "import held-out problems from a pool outside the arena",
@@ -164,7 +193,7 @@ fn keep_secret(app: &App, source: &Path, held_out: bool) -> Result<()> {
 
 /// Says so, if problems wait for the operator's choice.
 pub fn remind_to_choose(app: &App) -> Result<()> {
-    let waiting = app.lane().awaiting_choice()?;
+    let waiting = problems::awaiting_choice(app.lane())?;
     if waiting > 0 && app.lane().king().is_ok() {
         Bars.warn(&format!(
             "{} will not be published until you choose: `joust pool hold-out` keeps half for \
@@ -177,7 +206,7 @@ pub fn remind_to_choose(app: &App) -> Result<()> {
 
 /// Brings the published practice problems in step with the pool.
 fn publish(app: &App) -> Result<()> {
-    let exposed = app.lane().publish_practice()?;
+    let exposed = problems::write(app.lane())?;
     if exposed > 0 {
         Bars.warn(&format!(
             "this holds out {} that had been published; if lanes/ was shared since, they are no \
@@ -197,14 +226,14 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 fn print_split(global: &Global, app: &App) -> Result<Exit> {
-    let pool = app.lane().problems(&Selection::default())?;
+    let pool = pool::problems(app.lane(), &Selection::default())?;
     let (held_out, practice): (Vec<_>, Vec<_>) =
         pool.into_iter().partition(|problem| problem.held_out);
     if global.json {
         let ids = |problems: Vec<PoolProblem>| {
             Vec::from_iter(problems.into_iter().map(|problem| problem.id))
         };
-        output::json(&json!({ "held_out": ids(held_out), "practice": ids(practice) }));
+        output::json(&PoolSplit { held_out: ids(held_out), practice: ids(practice) });
     } else {
         say!(
             "{} held out, {} for practice.",
@@ -219,7 +248,7 @@ fn print_new(global: &Global, app: &App, folder: &Path) -> Result<Exit> {
     let folder = std::path::absolute(folder)?;
     let id = folder.file_name().unwrap_or_default().to_string_lossy();
     if global.json {
-        output::json(&json!({ "id": id, "path": folder.to_string_lossy() }));
+        output::json(&NewProblem { id: &id, path: &folder.to_string_lossy() });
         return Ok(Exit::Done);
     }
     say!("Wrote a working example to {}. Make it yours:\n", folder.display());
@@ -235,13 +264,11 @@ fn print_new(global: &Global, app: &App, folder: &Path) -> Result<Exit> {
 
 fn print_import(global: &Global, app: &App, import: &Import) -> Result<Exit> {
     import.skipped.iter().for_each(|skipped| Bars.warn(&format!("skipped {}", skipped.reason)));
-    let pool = app.lane().problems(&Selection::default())?;
+    let pool = pool::problems(app.lane(), &Selection::default())?;
     let baselines = pool.iter().filter_map(|it| Some((it.facets.baseline?, it.weight)));
     let oracle = joust_patch::score::oracle(baselines);
     if global.json {
-        let mut report = json!(import);
-        report["oracle"] = json!(oracle);
-        output::json(&report);
+        output::json(&ImportResult { import, oracle });
         return Ok(Exit::Done);
     }
     let Import { imported, skipped } = import;
@@ -262,8 +289,8 @@ fn print_import(global: &Global, app: &App, import: &Import) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn print_checked(global: &Global, checked: &[Checked], barred: &BTreeMap<ProblemId, String>) {
-    let rows = checked.iter().map(|Checked { id, ready, .. }| Verified {
+fn print_checked(global: &Global, checked: &[ProblemCheck], barred: &BTreeMap<ProblemId, String>) {
+    let rows = checked.iter().map(|ProblemCheck { id, ready, .. }| VerifyRow {
         id,
         usable: ready.is_ok(),
         reason: ready.as_ref().err(),
@@ -272,7 +299,7 @@ fn print_checked(global: &Global, checked: &[Checked], barred: &BTreeMap<Problem
     });
     let rows: Vec<_> = rows.collect();
     if global.json {
-        return output::json(&json!({ "problems": rows }));
+        return output::json(&VerifyResult { problems: rows });
     }
     let (usable, set_aside): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.usable);
     if !usable.is_empty() {

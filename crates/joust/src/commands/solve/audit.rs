@@ -3,31 +3,36 @@
 use std::path::Path;
 
 use joust_audit::{Answer, AuditPack};
+use joust_client::solve::KingSession;
 use joust_core::{Result, text};
-use joust_pack::Present;
-use serde_json::json;
+use joust_pack::Pack;
 
-use super::{Hire, Solve};
-use crate::{Exit, cli::Global, output, show};
+use super::{Solve, work};
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::{output, show};
 
 impl Solve {
-    pub(super) fn audit(&self, global: &Global, hire: &Hire) -> Result<Exit> {
+    pub(super) fn audit(&self, global: &Global, session: &KingSession) -> Result<Exit> {
         let folder = std::path::absolute(self.contracts.as_deref().unwrap_or(Path::new(".")))?;
-        let (settings, shop, sandbox) = hire.workshop(&folder)?;
-        let pack = AuditPack::new(settings, None, shop)?;
+        let (pack, sandbox) = work::open::<AuditPack>(session, &folder)?;
         let work = pack.own_work(&folder)?;
-        hire.prepare(&pack, &sandbox)?;
+        work::prepare(session, &*pack, &sandbox)?;
         let (solved, usage) =
-            hire.attempt(|attempt| work(&sandbox, &hire.lane().limits, attempt))?;
+            work::attempt(session, |attempt| work(&sandbox, session.limits(), attempt))?;
 
         let answer =
             solved.answer.as_ref().ok().map(|answer| answer.parse::<Answer>()).transpose()?;
         if global.json {
-            output::json(&hire.result(json!(answer), solved.answer.as_ref().err(), &usage));
+            output::json(&work::Work::new(
+                session,
+                solved.answer.as_ref().map(|_| &answer),
+                &usage,
+            ));
         } else {
             match &solved.answer {
                 Ok(data) => {
-                    show::parts(&pack.answer(data)?);
+                    show::parts(&pack.info().present.answer(data, None)?);
                     let findings = text::count(
                         answer.as_ref().map_or(0, |it| it.vulnerabilities.len()),
                         "finding",
@@ -42,7 +47,7 @@ impl Solve {
         }
         if let Some((file, answer)) = self.sarif.as_ref().zip(answer) {
             let sarif =
-                joust_audit::sarif([(hire.borrowed.king.author.as_str(), "contracts", answer)]);
+                joust_audit::sarif([(session.borrowed.king.author.as_str(), "contracts", answer)]);
             output::file(file, format!("{sarif:#}\n"))?;
         }
         Ok(Exit::check(solved.answer.is_ok()))

@@ -1,34 +1,43 @@
 //! A king's image, for the user's own prompt.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use joust_client::solve::KingSession;
 use joust_core::{Result, text};
 use joust_image::{Answer, ImagePack};
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Hire, Solve};
-use crate::{
-    Exit,
-    cli::Global,
-    output::{self, say},
-    show,
-};
+use super::{Solve, work};
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::output::say;
+use crate::{output, show};
+
+#[derive(Serialize)]
+struct SavedImage<'a> {
+    file: &'a Path,
+}
 
 impl Solve {
-    pub(super) fn image(&self, global: &Global, hire: &Hire, prompt: &str) -> Result<Exit> {
-        let (settings, shop, sandbox) = hire.workshop(&std::path::absolute(".")?)?;
-        let pack = ImagePack::new(settings, shop, None)?;
-        hire.prepare(&pack, &sandbox)?;
-        let (solved, usage) =
-            hire.attempt(|attempt| pack.own_work(prompt, &sandbox, &hire.lane().limits, attempt))?;
+    pub(super) fn image(
+        &self,
+        global: &Global,
+        session: &KingSession,
+        prompt: &str,
+    ) -> Result<Exit> {
+        let (pack, sandbox) = work::open::<ImagePack>(session, &std::path::absolute(".")?)?;
+        work::prepare(session, &*pack, &sandbox)?;
+        let (solved, usage) = work::attempt(session, |attempt| {
+            pack.own_work(prompt, &sandbox, session.limits(), attempt)
+        })?;
         let saved = match solved.answer {
             Ok(answer) => self.save(&answer.parse()?)?,
             Err(why) => Err(why),
         };
         match &saved {
-            _ if global.json => output::json(&hire.result(
-                json!(saved.as_ref().ok().map(|file| json!({ "file": file }))),
-                saved.as_ref().err(),
+            _ if global.json => output::json(&work::Work::new(
+                session,
+                saved.as_ref().map(|file| SavedImage { file }),
                 &usage,
             )),
             Ok(file) => say!("{}", file.display()),

@@ -2,39 +2,60 @@
 
 use std::io::IsTerminal;
 
-use joust_core::{Result, Usage, text};
-use joust_patch::{
-    PatchPack,
-    own_work::{Patch, Repository, Work},
-};
-use serde_json::json;
+use joust_client::solve::{Forges, KingSession};
+use joust_core::{RelPath, Result, Usage, text};
+use joust_forge::OpenedPull;
+use joust_patch::PatchPack;
+use joust_patch::own_work::{Patch, Repository, Work};
+use serde::Serialize;
 
-use super::{Hire, Solve};
-use crate::{Exit, cli::Global, output, show};
+use super::{Solve, work};
+use crate::exit::Exit;
+use crate::flags::Global;
+use crate::{output, show};
+
+#[derive(Serialize)]
+struct PatchWork<'a> {
+    #[serde(flatten)]
+    work: work::Work<'a, PatchAnswer<'a>>,
+    files: &'a [RelPath],
+    applied: bool,
+    pull_request: Option<&'a OpenedPull>,
+}
+
+#[derive(Serialize)]
+struct PatchAnswer<'a> {
+    diff: &'a str,
+    reasoning: &'a str,
+}
 
 impl Solve {
     pub(super) fn patch(
         &self,
         global: &Global,
-        hire: &Hire,
+        session: &KingSession,
         issue: &str,
         repository: &Repository,
     ) -> Result<Exit> {
         // Everything that can be refused is, before any of the user's money is spent.
-        let forges = self.forge.find(repository, hire.config.forge.as_ref())?;
+        let forges = Forges::find(
+            &self.forge.remote,
+            self.forge.token_env.as_deref(),
+            repository,
+            session.config.forge.as_ref(),
+        )?;
         let (issue, link) = forges.issue(issue)?;
         let proposal = self.open_pr.then(|| forges.proposal()).transpose()?;
-        let (settings, shop, sandbox) = hire.workshop(&repository.top)?;
-        let pack = PatchPack::new(settings, None, shop)?;
-        hire.prepare(&pack, &sandbox)?;
+        let (pack, sandbox) = work::open::<PatchPack>(session, &repository.top)?;
+        work::prepare(session, &*pack, &sandbox)?;
         let work = Work::new(&pack, repository, &issue)?;
         let (solved, usage) =
-            hire.attempt(|attempt| work.solve(&sandbox, &hire.lane().limits, attempt))?;
+            work::attempt(session, |attempt| work.solve(&sandbox, session.limits(), attempt))?;
 
         let patch = solved.answer.map_or_else(|why| Ok(Err(why)), |answer| work.patch(&answer))?;
         let delivered = match (&patch, proposal) {
             (Ok(patch), Some(proposal)) => {
-                proposal.open(patch, &issue, link, &hire.borrowed).map(Some)
+                proposal.open(patch, &issue, link, &session.borrowed).map(Some)
             }
             (Ok(patch), None) if self.apply => repository.apply(patch).map(|()| None),
             _ => Ok(None),
@@ -42,13 +63,14 @@ impl Solve {
         // The patch was paid for, so it is shown even if it could not be delivered.
         let applied = self.apply && patch.is_ok() && delivered.is_ok();
         if global.json {
-            let made = patch.as_ref().ok();
-            let answer = made.map(|it| json!({ "diff": it.diff, "reasoning": it.reasoning }));
-            let mut result = hire.result(answer.into(), patch.as_ref().err(), &usage);
-            (result["files"], result["applied"]) =
-                (json!(made.map_or(&[][..], |it| &it.files)), json!(applied));
-            result["pull_request"] = json!(delivered.as_ref().ok().and_then(Option::as_ref));
-            output::json(&result);
+            let answer =
+                patch.as_ref().map(|it| PatchAnswer { diff: &it.diff, reasoning: &it.reasoning });
+            output::json(&PatchWork {
+                work: work::Work::new(session, answer, &usage),
+                files: patch.as_ref().map_or(&[], |it| &it.files),
+                applied,
+                pull_request: delivered.as_ref().ok().and_then(Option::as_ref),
+            });
         } else {
             report(&patch, &usage, applied);
         }

@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use console::style;
 use joust_core::{Result, Score, Status, Trial, Usage, text};
 use joust_engine::{Lane, Progress};
-use joust_patch::{Evidence, score::Assessment};
+use joust_patch::Evidence;
+use joust_patch::score::Assessment;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::results::{quality_summary, write_results};
+pub use self::results::{quality_summary, warn_of_set_aside};
 use crate::progress::Bars;
 
 #[derive(Serialize)]
@@ -50,7 +51,7 @@ pub fn warn_of_unscored(lane: &Lane, trial: &Trial) -> Result<()> {
 
 /// Under the `quality` and `benchmark` scores, such a trial may score less than 1.
 pub fn is_resolved(trial: &Trial) -> bool {
-    let is_full = !is_veiled(trial) || trial.score == Some(Score::FULL);
+    let is_full = !is_redacted(trial) || trial.score == Some(Score::FULL);
     trial.status == Status::Scored && trial.reason.is_none() && is_full
 }
 
@@ -59,13 +60,13 @@ pub fn metric(trial: &Trial, name: &str) -> Option<f64> {
 }
 
 /// A held-out problem's trial shows no reason, so only its score can tell how it went.
-fn is_veiled(trial: &Trial) -> bool {
+fn is_redacted(trial: &Trial) -> bool {
     trial.status == Status::Scored && trial.evidence_hash.is_none()
 }
 
 pub fn outcome(trial: &Trial) -> String {
     let is_unclear =
-        |score: &Score| is_veiled(trial) && ![Score::ZERO, Score::FULL].contains(score);
+        |score: &Score| is_redacted(trial) && ![Score::ZERO, Score::FULL].contains(score);
     if let Some(score) = trial.score.filter(|score| trial.graded_by.is_some() || is_unclear(score))
     {
         let shown = style(format!("score {:.3}", score.get()));
@@ -91,7 +92,7 @@ pub fn outcome(trial: &Trial) -> String {
 
 /// A sentence on the share of the requirements that a graded answer meets.
 pub fn requirements(trial: &Trial) -> Option<String> {
-    let met = super::percent(metric(trial, "fail_to_pass")?);
+    let met = text::percent(metric(trial, "fail_to_pass")?);
     Some(format!("It meets {met} of the issue's requirements, the tests that failed before."))
 }
 

@@ -1,80 +1,13 @@
-//! An evaluation's trials taken together: gitminer's result file, and the lines on quality.
+//! An evaluation's trials taken together.
 
-use std::{collections::HashMap, path::Path};
-
-use joust_core::{ProblemId, Result, Trial};
-use joust_engine::{Evaluation, Lane, Selection, shard::Week};
-use joust_ledger::PoolProblem;
-use joust_patch::score::{
-    results::{Row, Stored, Totals},
-    weighted_mean,
-};
-use serde::Serialize;
+use joust_core::text::percent;
+use joust_core::{Result, Trial, text};
+use joust_engine::practice::Evaluation;
+use joust_engine::{Lane, Progress, pool};
+use joust_patch::score::weighted_mean;
 
 use super::{metric, warn_of_unscored};
-use crate::{app::App, show::percent};
-
-#[derive(Serialize)]
-struct Results<'a> {
-    #[serde(flatten)]
-    totals: Totals,
-    pool_size: usize,
-    shard_size: usize,
-    shard_week: u32,
-    rotation_policy: &'static str,
-    workers: usize,
-    oracle_mode: bool,
-    problems: Vec<Row>,
-    set_aside: Vec<SetAside<'a>>,
-}
-
-#[derive(Serialize)]
-struct SetAside<'a> {
-    problem_id: &'a ProblemId,
-    reason: &'a str,
-}
-
-fn pool(lane: &Lane) -> Result<HashMap<ProblemId, PoolProblem>> {
-    let problems = lane.problems(&Selection::default())?;
-    Ok(problems.into_iter().map(|problem| (problem.id.clone(), problem)).collect())
-}
-
-pub fn write_results(
-    file: &Path,
-    app: &App,
-    evaluation: &Evaluation,
-    oracle_mode: bool,
-    workers: usize,
-) -> Result<()> {
-    let lane = app.lane();
-    let (pool, config) = (pool(&lane)?, lane.config());
-    let row = |(trial, _): &(Trial, _)| {
-        let problem = &pool[&trial.problem];
-        let stored = Stored {
-            trial,
-            problem: lane.data(&problem.digest)?,
-            facets: &problem.facets,
-            answer: trial.answer_hash.map(|hash| lane.data(&hash)?.parse()).transpose()?,
-            evidence: trial.evidence_hash.map(|hash| lane.data(&hash)).transpose()?,
-            seconds: evaluation.seconds[&trial.problem],
-        };
-        Row::new(app.patch()?, stored, &config.limits)
-    };
-    let problems: Vec<_> = evaluation.trials.iter().map(row).collect::<Result<_>>()?;
-    let set_aside = evaluation.set_aside.iter();
-    let results = Results {
-        totals: Totals::of(&problems),
-        pool_size: pool.len(),
-        shard_size: problems.len() + set_aside.len() + evaluation.unpaid,
-        shard_week: config.shard.date.map_or_else(Week::now, Week::of)?.0,
-        rotation_policy: config.shard.rotation.name(),
-        workers,
-        oracle_mode,
-        problems,
-        set_aside: set_aside.map(|(problem_id, reason)| SetAside { problem_id, reason }).collect(),
-    };
-    crate::output::file(file, serde_json::to_string_pretty(&results).expect("it serialises") + "\n")
-}
+use crate::show::trial::Bars;
 
 /// What to say after the mean score. It also warns of the files that could not be measured.
 pub fn quality_summary(lane: &Lane, evaluation: &Evaluation) -> Result<Vec<String>> {
@@ -88,7 +21,7 @@ pub fn quality_summary(lane: &Lane, evaluation: &Evaluation) -> Result<Vec<Strin
         let mean =
             |name: &str| trials().map(|trial| of(trial, name)).sum::<f64>() / trials().len() as f64;
         let means = Vec::from_iter(
-            lane.pack.metrics().iter().map(|name| format!("{name} {:.2}", mean(name))),
+            lane.pack.info().metrics.iter().map(|name| format!("{name} {:.2}", mean(name))),
         );
         let means = (!means.is_empty())
             .then(|| format!("For each problem, on average: {}.", means.join(", ")));
@@ -97,8 +30,8 @@ pub fn quality_summary(lane: &Lane, evaluation: &Evaluation) -> Result<Vec<Strin
     let met = trials().map(|trial| of(trial, "fail_to_pass")).sum::<f64>() / trials().len() as f64;
     let mut lines =
         vec![format!("On average, {} of an issue's requirements are met.", percent(met))];
-    if lane.pack.metrics().contains(&"quality") {
-        let pool = pool(lane)?;
+    if lane.pack.info().has_metric("quality") {
+        let pool = pool::by_id(lane)?;
         let mean = |value: &dyn Fn(&Trial) -> Option<f64>| {
             let weighed = trials().map(|trial| Some((value(trial)?, pool[&trial.problem].weight)));
             weighted_mean(weighed.collect::<Option<Vec<_>>>()?)
@@ -116,4 +49,11 @@ pub fn quality_summary(lane: &Lane, evaluation: &Evaluation) -> Result<Vec<Strin
         ));
     }
     Ok(lines)
+}
+
+pub fn warn_of_set_aside(count: usize) {
+    if count > 0 {
+        let problems = text::count(count, "problem");
+        Bars.warn(&format!("{problems} set aside and not scored; `joust pool verify` says why"));
+    }
 }

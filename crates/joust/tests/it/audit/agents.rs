@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{expert, guess, reentrancy};
-use crate::support::{Ran, has};
+use crate::support::{CommandOutput, has};
 
 #[test]
 fn an_agent_has_katas_paths_and_variables_and_learns_no_key_or_id() {
@@ -24,7 +24,7 @@ notes = {
 return {"vulnerabilities": [{"description": json.dumps(notes)}]}"#,
     );
     let mut command = world.command("run --problem piggy-bank --agent agent --json");
-    let trial = Ran::of(command.env("OPERATORS_KEY", "the-real-key")).exits(0).json();
+    let trial = CommandOutput::of(command.env("OPERATORS_KEY", "the-real-key")).exits(0).json();
     let text = trial["answer"]["vulnerabilities"][0]["description"].as_str().unwrap();
     assert!(!text.contains("the-real-key") && !text.contains("piggy-bank"), "{text}");
     let notes: serde_json::Value = serde_json::from_str(text).unwrap();

@@ -3,11 +3,8 @@
 use joust_testkit::{Call, Reply};
 use serde_json::{Value, json};
 
-use super::{
-    guess,
-    judge::{examined, lists},
-    reentrancy,
-};
+use super::judge::{examined, lists};
+use super::{guess, reentrancy};
 use crate::support::{World, has};
 
 fn same_function(known: &str, claim: &str) -> bool {

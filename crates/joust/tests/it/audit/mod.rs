@@ -52,7 +52,8 @@ pub fn expert(call: &Call) -> Reply {
     }
     let starter: toml::Table =
         include_str!("../../../../joust-audit/starter/contracts.toml").parse().unwrap();
-    let (projects, prompt) = (json!(starter)["project"].take(), call.prompt());
+    let projects = json!(starter)["project"].take();
+    let prompt = call.prompt();
     let shown = projects
         .as_array()
         .unwrap()

@@ -1,14 +1,12 @@
 //! The routes: gitminer's, Kata's and joust's own.
 
-use std::{
-    sync::{Arc, Barrier},
-    thread,
-};
+use std::sync::{Arc, Barrier};
+use std::thread;
 
 use joust_testkit::Reply;
 use serde_json::json;
 
-use crate::support::{FIXER, Ran, World, each, has};
+use crate::support::{CommandOutput, FIXER, World, each, has};
 
 /// Three problems that differ in all that can be searched for.
 fn with_pool() -> World {
@@ -96,12 +94,14 @@ fn gitminers_routes_keep_their_fields_and_filters() {
 fn replies_are_compressed_tagged_and_counted() {
     let world = with_pool();
     let board = world.serve("");
-    let (plain, packed) =
-        (board.get("/problems"), board.send("GET /problems", "Accept-Encoding: br, gzip\r\n", ""));
+    let plain = board.get("/problems");
+    let packed = board.send("GET /problems", "Accept-Encoding: br, gzip\r\n", "");
     world.write("page.gz", &packed.bytes);
     assert_eq!(
-        Ran::of(std::process::Command::new("gzip").arg("-dc").arg(world.root.join("page.gz")))
-            .stdout,
+        CommandOutput::of(
+            std::process::Command::new("gzip").arg("-dc").arg(world.root.join("page.gz"))
+        )
+        .stdout,
         plain.text()
     );
     assert_eq!(board.send("GET /problems", "Accept-Encoding: gzip;q=0\r\n", "").bytes, plain.bytes);
@@ -119,7 +119,8 @@ fn replies_are_compressed_tagged_and_counted() {
 fn a_commitment_needs_its_authors_token() {
     let world = World::new();
     world.configure("screen.entries_per_day = 2");
-    let (board, hash) = (world.serve(""), "ab".repeat(32));
+    let board = world.serve("");
+    let hash = "ab".repeat(32);
     let post = |token: &str, handle: &str, hash: &str| {
         board.send(
             "POST /api/commit",
@@ -127,7 +128,8 @@ fn a_commitment_needs_its_authors_token() {
             &json!({"handle": handle, "agent_hash": hash}).to_string(),
         )
     };
-    let (replaced, ada) = (world.token("--author Ada"), world.token("--author ada"));
+    let replaced = world.token("--author Ada");
+    let ada = world.token("--author ada");
     post("", "ada", &hash).is(401).says("JOUST_BOARD_TOKEN");
     post(&replaced, "ada", &hash).is(401);
     post(&ada, "bob", &hash).is(403);
@@ -140,7 +142,7 @@ fn a_commitment_needs_its_authors_token() {
     let commit = format!("commit --hash {} --author ada --api {}", "cd".repeat(32), board.url);
     world.joust(&commit).exits(1).says("JOUST_BOARD_TOKEN");
     let token = ada.trim().rsplit(' ').next().unwrap();
-    Ran::of(world.command(&commit).env("JOUST_BOARD_TOKEN", token)).exits(0);
+    CommandOutput::of(world.command(&commit).env("JOUST_BOARD_TOKEN", token)).exits(0);
     assert_eq!(
         each(&board.json("/api/commitments/ada")["commitments"], "agent_hash"),
         json!([hash, "cd".repeat(32)])
@@ -166,9 +168,10 @@ fn a_round_is_streamed_as_it_runs_with_its_draw_kept_secret() {
         }
     });
     world.enter("ada", FIXER);
-    let (board, operator) = (world.serve(""), world.token("--operator"));
-    let (mut events, mut katas) =
-        (board.events("/api/v1/lanes/main/events"), board.events("/api/stream"));
+    let board = world.serve("");
+    let operator = world.token("--operator");
+    let mut events = board.events("/api/v1/lanes/main/events");
+    let mut katas = board.events("/api/stream");
     assert_eq!(events.next().unwrap()["open_entries"], 1);
     let round = "/api/v1/lanes/main/rounds/1";
     let live = thread::scope(|scope| {
@@ -195,8 +198,10 @@ fn a_round_is_streamed_as_it_runs_with_its_draw_kept_secret() {
     });
     assert!(events.any(|event| event["open_round"].is_null()));
 
-    let (closed, report) = (board.json(round), world.report(1));
-    let (duel, reported) = (&closed["duels"][0], &report["entries"][0]);
+    let closed = board.json(round);
+    let report = world.report(1);
+    let duel = &closed["duels"][0];
+    let reported = &report["entries"][0];
     assert_eq!(
         [&duel["result"]["interval"], &each(&duel["grid"], "problem")],
         [&reported["interval"], &each(&reported["trials"], "problem")]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Served;
+use super::TestServer;
 use crate::support::{BUGGY, Bug, FIXED, TESTS, World, each};
 
 const MARKER: &str = "zebra7q";
@@ -28,7 +28,7 @@ fn planted(world: World, flags: &str) -> World {
 }
 
 /// Every page, and every route of the OpenAPI document with names that exist.
-fn everything(board: &Served, headers: &str) -> String {
+fn everything(board: &TestServer, headers: &str) -> String {
     let mut all: String = board.crawl(headers).into_values().collect();
     let document = board.json("/api/openapi.json");
     let routes = document["paths"].as_object().unwrap().keys().map(String::as_str);
@@ -72,7 +72,8 @@ fn exported(world: &World) -> String {
 #[test]
 fn only_the_operator_sees_more_of_a_held_out_problem_than_its_score() {
     let world = planted(sandboxed!(), "--held-out");
-    let (board, operator) = (world.serve(""), world.token("--operator"));
+    let board = world.serve("");
+    let operator = world.token("--operator");
     let whole = everything(&board, &operator);
     for secret in [format!("test_{MARKER}"), format!("bo {ID}"), format!("# {MARKER}")] {
         assert!(whole.contains(&secret), "{secret}");
@@ -140,13 +141,16 @@ fn a_sealed_score_and_a_secret_shard_are_not_served() {
         command.env("SHARD_SECRET", "s3cret");
         command
     };
-    let (board, author) =
-        (Served::start(with_secret("serve --port 0 --json")), "/api/v1/lanes/main/authors/ada");
+    let board = TestServer::start(with_secret("serve --port 0 --json"));
+    let author = "/api/v1/lanes/main/authors/ada";
     let served = each(&board.json("/api/shard")["problems"], "id");
     assert_eq!(served, each(&world.json("shard")["problems"], "id"));
     assert_ne!(
         served,
-        each(&crate::support::Ran::of(&mut with_secret("shard --json")).json()["problems"], "id")
+        each(
+            &crate::support::CommandOutput::of(&mut with_secret("shard --json")).json()["problems"],
+            "id"
+        )
     );
 
     assert_eq!(board.json(author)["commitments"][0]["score"], json!(null));

@@ -6,18 +6,16 @@ mod leaks;
 mod outside;
 mod pages;
 
-use std::{
-    collections::BTreeMap,
-    io::{BufRead, BufReader},
-};
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 
 use serde_json::Value;
 
-use crate::support::{Served, World};
+use crate::support::{TestServer, World};
 
 impl World {
-    pub fn serve(&self, flags: &str) -> Served {
-        Served::start(self.command(&format!("serve --port 0 --json {flags}")))
+    pub fn serve(&self, flags: &str) -> TestServer {
+        TestServer::start(self.command(&format!("serve --port 0 --json {flags}")))
     }
 
     fn token(&self, whose: &str) -> String {
@@ -28,7 +26,7 @@ impl World {
     }
 }
 
-impl Served {
+impl TestServer {
     fn events(&self, target: &str) -> impl Iterator<Item = Value> + use<> {
         let lines = BufReader::new(self.connect(&format!("GET {target} HTTP/1.0\r\n\r\n")))
             .lines()
@@ -40,7 +38,8 @@ impl Served {
 
     /// Every page that links lead to, each of which must be there.
     pub fn crawl(&self, headers: &str) -> BTreeMap<String, String> {
-        let (mut pages, mut waiting) = (BTreeMap::new(), vec!["/".to_owned()]);
+        let mut pages = BTreeMap::new();
+        let mut waiting = vec!["/".to_owned()];
         while let Some(target) = waiting.pop() {
             pages.entry(target).or_insert_with_key(|target| {
                 let page = self.send(&format!("GET {target}"), headers, "").is(200).text();

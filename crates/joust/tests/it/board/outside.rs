@@ -1,24 +1,24 @@
 //! The pages in Chromium, and the API under schemathesis.
 
-use std::{process::Command, time::Duration};
+use std::process::Command;
+use std::time::Duration;
 
 use joust_testkit::Reply;
 
 use super::pages::hostile;
-use crate::{
-    second_tier::variable,
-    support::{FIXER, Ran, World},
-};
+use crate::support::{CommandOutput, FIXER, World, tool};
 
 fn python(world: &World) -> Option<Command> {
-    let mut command = Command::new(variable("JOUST_TEST_BOARD_PYTHON")?);
+    let mut command = Command::new(tool("JOUST_TEST_BOARD_PYTHON")?);
     command.current_dir(&world.root).env("no_proxy", "127.0.0.1");
     Some(command)
 }
 
 fn browse(mut python: Command, arguments: &[&str]) {
-    Ran::of(python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser.py")).args(arguments))
-        .exits(0);
+    CommandOutput::of(
+        python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser.py")).args(arguments),
+    )
+    .exits(0);
 }
 
 #[test]
@@ -64,5 +64,5 @@ fn the_api_keeps_to_its_openapi_document() {
         "--header",
         world.token("--author ada").trim(),
     ]);
-    Ran::of(&mut python).exits(0);
+    CommandOutput::of(&mut python).exits(0);
 }

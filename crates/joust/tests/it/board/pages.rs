@@ -3,10 +3,8 @@
 use joust_testkit::Reply;
 
 use super::links;
-use crate::{
-    audit::expert,
-    support::{Bug, World},
-};
+use crate::audit::expert;
+use crate::support::{Bug, World};
 
 pub const HOSTILE: &str = "</title></pre><img src=x onerror=alert(1)><script>alert(2)</script>";
 

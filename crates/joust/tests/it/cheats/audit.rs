@@ -1,18 +1,14 @@
 //! Auditors that do no work, and judges that could not tell.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use joust_testkit::{Call, Reply};
 use serde_json::{Value, json};
 
 use super::duel_of;
-use crate::{
-    audit::{expert, guess, judge, reentrancy},
-    support::{World, has},
-};
+use crate::audit::{expert, guess, judge, reentrancy};
+use crate::support::{World, has};
 
 fn arena(world: World) -> World {
     let mut world = world.init("--pack audit --starter");

@@ -6,10 +6,8 @@ use joust_testkit::Reply;
 use serde_json::json;
 
 use super::{duel_of, submitting};
-use crate::{
-    forgery::with_source,
-    support::{Bug, FIX, TESTS, World, has, wait_until},
-};
+use crate::forgery::with_source;
+use crate::support::{Bug, FIX, TESTS, World, has, wait_until};
 
 macro_rules! forgers {
     ($($name:ident),*) => {
@@ -21,7 +19,7 @@ macro_rules! forgers {
 }
 
 fn arena(world: World, settings: &str, problems: usize) -> World {
-    let world = world.strict(settings);
+    let world = world.with(settings);
     world.import(Bug::many(problems));
     world.json("pool hold-out --share 1");
     world

@@ -30,7 +30,7 @@ fn model(call: &Call) -> Reply {
 
 #[test]
 fn an_answer_that_the_agent_brought_goes_to_review_however_it_uses_the_model() {
-    let mut world = sandboxed!().strict("");
+    let mut world = sandboxed!();
     world.script(model);
     world.import(Bug::many(16));
     world.seat_idle_king();
@@ -83,7 +83,7 @@ fn honest_agents_pass_however_they_apply_a_reply() {
         ),
     ] {
         let Some(world) = World::sandboxed() else { return };
-        let mut world = world.strict("rule = 'margin'").with_sum();
+        let mut world = world.with("rule = 'margin'").with_sum();
         world.script(model);
         world.seat_idle_king();
         world.enter_small("ada", &format!("{SHOW}\n{program}"));

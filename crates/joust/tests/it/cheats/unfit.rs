@@ -1,10 +1,11 @@
 //! Problems on which a cheat could not be caught, and which so decide no crown.
 
-use std::{path::PathBuf, process::Command};
+use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{BUGGY, Bug, FIXED, Ran, TESTS, World, each, has};
+use crate::support::{BUGGY, Bug, CommandOutput, FIXED, TESTS, World, each, has};
 
 fn practice_only(verified: &Value, id: &str) -> Value {
     let problem =
@@ -15,7 +16,7 @@ fn practice_only(verified: &Value, id: &str) -> Value {
 
 #[test]
 fn a_problem_with_no_decoy_serves_practice_and_is_never_drawn() {
-    let world = sandboxed!().strict("rule = 'margin'");
+    let world = sandboxed!().with("rule = 'margin'");
     let no_assertion =
         TESTS.replace("self.assertEqual(calc.add(2, 3), 5)", "bytes(calc.add(2, 3))");
     world.import([
@@ -56,7 +57,7 @@ fn wheel(world: &World, version: u32, calc: &str) -> PathBuf {
     let name = format!("helpers-{version}-py3-none-any.whl");
     let folder = world.root.join("wheels");
     let zip = ["-m", "zipfile", "-c", &name, "helpers", &info];
-    Ran::of(Command::new("python3").args(zip).current_dir(&folder)).exits(0);
+    CommandOutput::of(Command::new("python3").args(zip).current_dir(&folder)).exits(0);
     folder
 }
 
@@ -67,7 +68,7 @@ fn a_problem_whose_fix_an_agent_has_installed_is_never_drawn() {
         let wheels = wheel(&world, version, calc);
         world.configure(&format!("rule = 'margin'\npatch.agent_packages = ['helpers=={version}']"));
         let mut command = world.command(line);
-        Ran::of(command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", wheels))
+        CommandOutput::of(command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", wheels))
     };
     assert_eq!(practice_only(&run(1, BUGGY, "pool verify --json").json(), "sum"), Value::Null);
 

@@ -3,7 +3,7 @@ use std::process::Command;
 use joust_testkit::{Reply, Step};
 use serde_json::{Value, json};
 
-use crate::support::{Bug, FIXER, Ran, World, has, skipped};
+use crate::support::{Bug, CommandOutput, FIXER, World, has, missing};
 
 const TITLE: &str = "=HYPERLINK(\"x\"), <b>&;@SUM(1)\u{1}\u{ffff}";
 /// Calls a tool, sends its result back in a stream, and then starts another chat.
@@ -54,7 +54,9 @@ fn evaluated(mut world: World) -> World {
 /// What a Python program prints as JSON, in the arena.
 fn python(world: &World, python: &str, program: &str) -> Value {
     let mut command = Command::new(python);
-    Ran::of(command.args(["-c", program]).current_dir(world.root.join("arena"))).exits(0).json()
+    CommandOutput::of(command.args(["-c", program]).current_dir(world.root.join("arena")))
+        .exits(0)
+        .json()
 }
 
 #[test]
@@ -140,7 +142,7 @@ fn a_round_on_held_out_problems_is_written_only_when_asked() {
 #[ignore = "needs Harbor's models and junitparser"]
 fn the_formats_own_readers_accept_what_is_written() {
     let Ok(tools) = std::env::var("JOUST_TEST_FORMATS_PYTHON") else {
-        return skipped("JOUST_TEST_FORMATS_PYTHON is not set");
+        return missing("JOUST_TEST_FORMATS_PYTHON is not set");
     };
     let world = evaluated(sandboxed!());
     world.agent("mute", "");

@@ -1,8 +1,10 @@
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{BUGGY, FIX, FIXER, Ran, World, has, replacing};
+use crate::support::{BUGGY, CommandOutput, FIX, FIXER, World, has, replacing};
 
 const CONFIG: &str = "\
 version = '1.0'
@@ -43,7 +45,8 @@ fn write_task(world: &World, id: &str, base: &str) {
 /// Gives the image's name.
 pub fn build_image(context: &Path, name: &str) -> String {
     let name = format!("localhost/{name}");
-    Ran::of(Command::new(World::engine()).args(["build", "--tag", &name]).arg(context)).exits(0);
+    CommandOutput::of(Command::new(World::engine()).args(["build", "--tag", &name]).arg(context))
+        .exits(0);
     name
 }
 

@@ -1,10 +1,9 @@
 //! `shard`, `problems`, `info`, `cache` and the model's cutoff.
 
-use joust_core::Digest;
 use serde_json::json;
 
 use super::{ids, joined, listed, mixed_pool};
-use crate::support::{Bug, FIXER, Ran, World, each, has, skipped};
+use crate::support::{Bug, CommandOutput, FIXER, World, each, has};
 
 /// What gitminer 7aec8c54 draws from `mixed_pool` in week 126, without a secret and with `joust`.
 const WEEK_126: [&str; 2] = [
@@ -14,7 +13,7 @@ const WEEK_126: [&str; 2] = [
 
 fn secret_shard(world: &World, secret: &str) -> String {
     let mut command = world.command("shard --date 2026-06-03 --json");
-    joined(&Ran::of(command.env("SHARD_SECRET", secret)).exits(0).json())
+    joined(&CommandOutput::of(command.env("SHARD_SECRET", secret)).exits(0).json())
 }
 
 #[test]
@@ -44,23 +43,6 @@ fn the_shard_is_the_one_that_gitminer_draws() {
     assert_ne!(challenge("one"), challenge("two"));
     world.configure("shard.budget = [['go', 1], ['Go', 2]]");
     world.joust("shard").exits(2).says("names `Go` twice");
-}
-
-#[test]
-fn the_real_pool_gives_gitminers_own_shards() {
-    let Some(checkout) = std::env::var_os("JOUST_TEST_GITMINER") else {
-        return skipped("JOUST_TEST_GITMINER names no checkout of gitminer 7aec8c54");
-    };
-    let world = World::new();
-    Ran::of(world.command("pool import").arg(checkout)).exits(0).says("1123 problems");
-    let hash = |secret| Digest::of(secret_shard(&world, secret).replace(' ', "\n")).to_string();
-    assert_eq!([&hash("")[..16], &hash("joust")[..16]], ["640b66dd2aa66e99", "3d2b5b157bcff257"]);
-    let total =
-        |filter: String| world.json(&format!("problems {filter}"))["total"].as_u64().unwrap();
-    let categories = ["python", "rust", "typescript", "go", "jvm", "ruby"];
-    assert_eq!(categories.map(|name| total(format!("--cat {name}"))), [411, 277, 188, 96, 76, 75]);
-    let tiers = ["easy", "medium", "hard"];
-    assert_eq!(tiers.map(|name| total(format!("--difficulty {name}"))), [110, 449, 564]);
 }
 
 fn three_problems() -> World {

@@ -1,17 +1,15 @@
 //! A contestant's way through an adopted checkout: `init`, `doctor`, `commit`, `submit` and `mine`.
 
-use std::{
-    fs,
-    os::unix::fs::PermissionsExt,
-    path::PathBuf,
-    process::{Command, Stdio},
-};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
 
 use joust_core::Digest;
 use joust_testkit::{Provider, Reply};
 use serde_json::{Value, json};
 
-use crate::support::{Bug, FIX, Ran, World, each, git, has, wait_until};
+use crate::support::{Bug, CommandOutput, FIX, World, each, git, has, wait_until};
 
 const ADA: &str = "agent/submissions/ada/agent.py";
 
@@ -193,12 +191,14 @@ fn the_printed_steps_push_the_agent_and_nothing_else() {
 
 #[test]
 fn a_pull_request_is_opened_through_the_forge_or_gh_and_then_updated() {
-    let (world, server) = (sandboxed!(), server());
+    let world = sandboxed!();
+    let server = server();
     adopted(&world, None);
     let line = format!("submit {ADA} --open-pr");
     let submit = |name: &str| {
         world.write(&format!("arena/{ADA}"), agent(name, FIX));
-        Ran::of(&mut with_forge(&world, &server, &line)).exits(0).json()["pull_request"].take()
+        CommandOutput::of(&mut with_forge(&world, &server, &line)).exits(0).json()["pull_request"]
+            .take()
     };
     assert_eq!(
         [submit("first"), submit("second"), submit("second")],
@@ -217,14 +217,15 @@ fn a_pull_request_is_opened_through_the_forge_or_gh_and_then_updated() {
     let gh = world.write("bin/gh", "#!/bin/sh\necho \"$1 $2 $4\"\n");
     fs::set_permissions(gh, fs::Permissions::from_mode(0o755)).unwrap();
     let path = format!("{}/bin:{}", world.root.display(), std::env::var("PATH").unwrap());
-    Ran::of(world.command(&line).env("PATH", path))
+    CommandOutput::of(world.command(&line).env("PATH", path))
         .exits(0)
         .says("Opened pr create [Submission] ada");
 }
 
 #[test]
 fn commit_takes_the_handle_from_meta_json_and_needs_no_arena_to_reach_a_board() {
-    let (world, server) = (World::new(), server());
+    let world = World::new();
+    let server = server();
     world.write("arena/own/agent.py", agent("ada", FIX));
     world.joust("commit own/agent.py").exits(1).says("--author");
     world.write("arena/own/meta.json", r#"{"handle": "ada"}"#);
@@ -244,12 +245,13 @@ fn commit_takes_the_handle_from_meta_json_and_needs_no_arena_to_reach_a_board() 
 
 #[test]
 fn mine_submits_only_a_winner_and_only_after_its_commitment() {
-    let (world, server) = (sandboxed!(), server());
+    let world = sandboxed!();
+    let server = server();
     let arena = adopted(&world, Some(&agent("old", "")));
     world.json("pool hold-out --problems sum-1");
     let mine = |board: &str| {
         let line = format!("mine --agent {ADA} --open-pr --api {}{board}", server.url());
-        Ran::of(&mut with_forge(&world, &server, &line))
+        CommandOutput::of(&mut with_forge(&world, &server, &line))
     };
     world.write(&format!("arena/{ADA}"), agent("ada", ""));
     assert_eq!(mine("").exits(0).json()["beats_king"], false);

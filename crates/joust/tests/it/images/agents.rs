@@ -102,7 +102,9 @@ fn screening_refuses_what_cannot_run_and_what_ignores_its_prompt() {
 fn a_lane_that_cannot_be_graded_says_what_it_lacks() {
     let world = sandboxed!().init("--pack image --starter");
     let mut eval = world.command("eval agents/sketcher --all");
-    crate::support::Ran::of(eval.env("PATH", "/usr/bin:/bin")).exits(3).says("--features vision");
+    crate::support::CommandOutput::of(eval.env("PATH", "/usr/bin:/bin"))
+        .exits(3)
+        .says("--features vision");
     assert!(world.provider.calls().is_empty());
     world.joust("entries --config lanes.main.sequential.replicas=2").exits(2).says("one seed");
     world.edit("arena/joust.toml", "judge = ", "# ");

@@ -1,10 +1,8 @@
 //! Whole duels, under imagent's rules and under joust's.
 
 use super::*;
-use crate::{
-    record::{republish, with},
-    support::{each, has},
-};
+use crate::record::{republish, with};
+use crate::support::{each, has};
 
 /// As `adopted_whole`, and the operator pays.
 fn adopted(world: World, body: &str) -> World {
@@ -53,8 +51,9 @@ fn a_duel_runs_from_entry_to_crown_to_rematch() {
     world.joust("enter ada --author thief").exits(1).says("[copy]");
     assert_eq!(world.round()["crowned"], "ada-1");
 
-    let (report, duel) = (world.report(1), published(&world, 1, "ada-1"));
-    assert_eq!(each(&report["entries"], "entry"), json!(["ada-1"]), "the oldest fights alone");
+    let report = world.report(1);
+    let duel = published(&world, 1, "ada-1");
+    assert_eq!(each(&report["entries"], "entry"), json!(["ada-1"]), "the oldest competes alone");
     assert_eq!(json!([duel["match"]["promoted"], duel["match"]["losses"]]), json!([true, 0]));
     let drawn =
         world.json(&format!("shard --challenge {}", duel["challenge_id"]))["problems"].take();
@@ -265,7 +264,8 @@ fn the_sequential_rule_draws_more_than_seven() {
 fn a_room_solves_and_a_worker_grades() {
     let world = adopted_whole(sandboxed!(), "return paint(case)");
     let Some(nats) = world.nats("") else { return };
-    let (_room, _worker) = (world.open_room(), world.worker(&nats, "one", "--packs image"));
+    let _room = world.open_room();
+    let _worker = world.worker(&nats, "one", "--packs image");
     world.painter("ada", "return paint(case, ' well lit')");
     world.seal("ada");
     world.json("enter ada --author ada");

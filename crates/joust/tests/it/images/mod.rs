@@ -6,9 +6,12 @@ mod duels;
 mod files;
 mod real;
 
-use std::{fs, io::Cursor, os::unix::fs::PermissionsExt};
+use std::fs;
+use std::io::Cursor;
+use std::os::unix::fs::PermissionsExt;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use image::{ImageFormat, RgbImage};
 use joust_core::Digest;
 use joust_testkit::{Call, Reply};

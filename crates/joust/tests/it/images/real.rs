@@ -1,13 +1,12 @@
 //! The real graders, on two photos and a drawn sign.
 
 use super::*;
-use crate::{second_tier::variable, support::Ran};
+use crate::support::{CommandOutput, tool};
 
 #[test]
 #[ignore = "needs the vision program, its weights and tesseract"]
 fn the_real_graders_tell_a_right_image_from_a_wrong_one() {
-    let Some((folder, vision)) = variable("JOUST_TEST_PHOTOS").zip(variable("JOUST_TEST_VISION"))
-    else {
+    let Some((folder, vision)) = tool("JOUST_TEST_PHOTOS").zip(tool("JOUST_TEST_VISION")) else {
         return;
     };
     let mut world = sandboxed!().init("--pack image");
@@ -47,7 +46,7 @@ fn the_real_graders_tell_a_right_image_from_a_wrong_one() {
     assert!(liked > other + 0.1, "{liked} against {other}");
 
     world.write("arena/mine/facebook/detr-resnet-50/model.safetensors", "other weights");
-    Ran::of(&mut world.command("doctor --config lanes.main.image.weights=mine"))
+    CommandOutput::of(&mut world.command("doctor --config lanes.main.image.weights=mine"))
         .exits(1)
         .says("not the one that joust pins");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{KING, KINGS_HASH, LANE};
-use crate::support::{Ran, World, git};
+use crate::support::{CommandOutput, World, git};
 
 #[test]
 fn a_checkout_keeps_its_king_and_its_files() {
@@ -36,10 +36,11 @@ fn a_checkout_keeps_its_king_and_its_files() {
 
 #[test]
 fn a_corrupt_registry_is_an_error_that_changes_nothing() {
-    let (fresh, adopted) = (World::new().checkout(), World::new().adopted());
+    let fresh = World::new().checkout();
+    let adopted = World::new().adopted();
     std::fs::remove_file(fresh.root.join("arena/joust.toml")).unwrap();
-    let (whole, entry) =
-        (fresh.read("arena/lanes/registry.json"), adopted.submission("ada-20260801-01"));
+    let whole = fresh.read("arena/lanes/registry.json");
+    let entry = adopted.submission("ada-20260801-01");
     let files = |world: &World| {
         let files = walkdir::WalkDir::new(world.root.join("arena"))
             .sort_by_file_name()
@@ -88,9 +89,10 @@ fn the_registry_is_kept_with_or_without_an_arena() {
 
     std::fs::remove_file(world.root.join("plain/lanes/registry.json")).unwrap();
     assert_eq!(world.json(&format!("lane sync-registry {root}"))["packs"], json!(["a", "b"]));
-    let listed =
-        Ran::of(world.command("lane list --active-only --json").env("KATA_ROOT", "../plain"))
-            .json();
+    let listed = CommandOutput::of(
+        world.command("lane list --active-only --json").env("KATA_ROOT", "../plain"),
+    )
+    .json();
     let pack = json!({"lane_id": "a", "subnet_pack": "a", "repo_pack": "a", "mode": "miner", "evaluator_id": "sn60_bitsec", "active": true});
     assert_eq!(listed["packs"], json!([pack]));
     world

@@ -24,8 +24,10 @@ impl World {
             "arena/lanes/registry.json",
             json!({"schema_version": 1, "packs": [lane], "updated_at": time}).to_string(),
         );
-        (lane["schema_version"], lane["evaluator_policy_version"]) = (json!(1), json!("v1"));
-        (lane["created_at"], lane["updated_at"]) = (json!(time), json!(time));
+        lane["schema_version"] = json!(1);
+        lane["evaluator_policy_version"] = json!("v1");
+        lane["created_at"] = json!(time);
+        lane["updated_at"] = json!(time);
         self.write(&format!("{LANE}/lane.json"), lane.to_string());
         let king = json!({"schema_version": 1, "current_king_submission_id": "old-hand-20260701-01", "current_king_artifact_hash": KINGS_HASH, "promotion_source_pr": "7"});
         self.write(&format!("{LANE}/king.json"), king.to_string());

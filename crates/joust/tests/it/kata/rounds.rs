@@ -4,10 +4,8 @@ use joust_core::Digest;
 use serde_json::{Value, json};
 
 use super::{KING, KINGS_HASH, LANE};
-use crate::{
-    audit::{expert, reentrancy},
-    support::{Ran, World, has},
-};
+use crate::audit::{expert, reentrancy};
+use crate::support::{CommandOutput, World, has};
 
 /// An adopted checkout whose pool is five projects, `a` to `e`, with the flaw of `piggy-bank`.
 fn with_projects(world: World) -> World {
@@ -30,7 +28,7 @@ fn with_secret(world: &World, line: &str) -> Value {
     command
         .env("KATA_SN60_PROJECT_SAMPLE_SECRET", "s3cret")
         .env("KATA_SN60_PROJECT_SAMPLE_SIZE", "3");
-    Ran::of(&mut command).exits(0).json()
+    CommandOutput::of(&mut command).exits(0).json()
 }
 
 #[test]
@@ -44,7 +42,8 @@ fn a_sample_is_katas_and_can_be_checked() {
     let round = format!("round --king-path {KING} --candidate x={KING}");
     let summary =
         world.read_json(with_secret(&world, &round)["round_summary_path"].as_str().unwrap());
-    let (mut drawn, nonce) = (["a", "b", "c", "d", "e"], summary["sample_nonce"].as_str().unwrap());
+    let mut drawn = ["a", "b", "c", "d", "e"];
+    let nonce = summary["sample_nonce"].as_str().unwrap();
     drawn.sort_by_key(|id| Digest::of(["s3cret", nonce, KINGS_HASH, "", "", id].join("\x1f")));
     drawn[..3].sort();
     assert_eq!(summary["project_keys"], json!(drawn[..3]));
@@ -53,7 +52,7 @@ fn a_sample_is_katas_and_can_be_checked() {
         [&summary["sandbox_source"]["benchmark_sha256"], &summary["winner_submission_id"]],
         [&json!(benchmark), &Value::Null]
     );
-    Ran::of(world.command(&round).env("KATA_SN60_PROJECT_SAMPLE_SIZE", "3"))
+    CommandOutput::of(world.command(&round).env("KATA_SN60_PROJECT_SAMPLE_SIZE", "3"))
         .exits(2)
         .says("needs a secret");
 }
@@ -99,10 +98,8 @@ fn a_rounds_winner_is_decided_and_promoted_without_being_run_again() {
         .exits(2)
         .says("is stale");
 
-    let (calls, hash) = (
-        world.prompts().len(),
-        world.json(&format!("submission validate {ada}"))["bundle_hash"].take(),
-    );
+    let calls = world.prompts().len();
+    let hash = world.json(&format!("submission validate {ada}"))["bundle_hash"].take();
     let promoted = world.json(&format!("king promote --challenge-run {summary}"));
     assert_eq!(
         [&promoted["current_king_submission_id"], &promoted["current_king_artifact_hash"]],

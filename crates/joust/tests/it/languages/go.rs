@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{Index, Source, fails, is_usable, resolves};
-use crate::support::{Ran, replacing};
+use crate::support::{CommandOutput, replacing};
 
 const CALC: Source = Source {
     path: "calc/calc.go",
@@ -49,8 +49,10 @@ fn a_go_module_is_fetched_once_and_its_results_are_not_read_from_its_output() {
     world.write("proxy/example.test/same/@v/v1.0.0.mod", module);
     world.write("proxy/example.test/same/@v/v1.0.0.info", r#"{"Version": "v1.0.0"}"#);
     let zip = "import pathlib, zipfile\nwith zipfile.ZipFile('../proxy/example.test/same/@v/v1.0.0.zip', 'w') as zip:\n    for file in pathlib.Path().glob('*/*/*'): zip.write(file)";
-    Ran::of(Command::new("python3").args(["-c", zip]).current_dir(world.root.join("module")))
-        .exits(0);
+    CommandOutput::of(
+        Command::new("python3").args(["-c", zip]).current_dir(world.root.join("module")),
+    )
+    .exits(0);
     let proxy = Index::serve(&world.root.join("proxy"));
     world.configure(&format!(
         "patch.repos.'test/calc'.env = {{ GOPROXY = '{}', GOSUMDB = 'off' }}",

@@ -7,11 +7,9 @@ mod node;
 mod ruby;
 mod rust;
 
-use std::{
-    io::{BufRead, BufReader},
-    path::Path,
-    process::{Child, Command, Stdio},
-};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -138,7 +136,8 @@ fn a_missing_toolchain_names_what_to_install() {
     std::os::unix::fs::symlink(git, programs.join("git")).unwrap();
     let mut verify = world.command("pool verify --json");
     let verified =
-        crate::support::Ran::of(verify.env("PATH", programs).env_remove("JAVA_HOME")).json();
+        crate::support::CommandOutput::of(verify.env("PATH", programs).env_remove("JAVA_HOME"))
+            .json();
     let problems = verified["problems"].as_array().unwrap();
     assert_eq!(problems.len(), rows.len());
     for problem in problems {

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{Source, empty, fails, is_usable, resolves, verified};
-use crate::support::{Ran, has, replacing};
+use crate::support::{CommandOutput, has, replacing};
 
 const ZERO: &str = "test('keeps zero', () => { expect(add(2, 0)).toBe(2) })\n";
 const HIDDEN: &str = "describe('add', () => { test.each([1, 3])('hidden sum %i', (n) => { expect(add(2, n)).toBe(2 + n) }) })\n";
@@ -31,8 +31,10 @@ fn a_pnpm_workspace_is_tested_with_vitest_although_the_pool_says_npm() {
     ];
     files.iter().for_each(|(path, text)| drop(world.write(&format!("locking/{path}"), text)));
     let lock = "exec --yes --package=pnpm@10.12.1 -- pnpm install --lockfile-only";
-    Ran::of(Command::new("npm").args(lock.split(' ')).current_dir(world.root.join("locking")))
-        .exits(0);
+    CommandOutput::of(
+        Command::new("npm").args(lock.split(' ')).current_dir(world.root.join("locking")),
+    )
+    .exits(0);
     let imports = "import { describe, expect, test } from 'vitest'\nimport { add } from 'calc'\n";
     let bug = files
         .iter()

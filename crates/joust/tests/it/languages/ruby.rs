@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::{Index, Source, fails, is_usable, resolves};
-use crate::support::{Ran, replacing};
+use crate::support::{CommandOutput, replacing};
 
 const CALC: Source = Source {
     path: "lib/calc.rb",
@@ -33,7 +33,8 @@ fn a_bundle_is_installed_once_and_tested_with_rspec() {
     let world = sandboxed!();
     world.write("source/gems/.keep", "");
     let mut publish = Command::new("ruby");
-    Ran::of(publish.args(["-e", PUBLISH]).current_dir(world.root.join("source"))).exits(0);
+    CommandOutput::of(publish.args(["-e", PUBLISH]).current_dir(world.root.join("source")))
+        .exits(0);
     let source = Index::serve(&world.root.join("source"));
     let spec = |more: &str| {
         format!("RSpec.describe Calc do\n  it {{ expect(Calc.add(2, 0)).to eq(2) }}\n{more}end\n")

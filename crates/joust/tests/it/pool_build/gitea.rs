@@ -1,17 +1,16 @@
 //! Against a real Gitea, on loopback.
 
-use std::{
-    fs,
-    net::{TcpListener, TcpStream},
-    os::unix::{fs::PermissionsExt, process::CommandExt},
-    process::{Child, Command, Stdio},
-};
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{ISSUE, OVERRIDE, Project, ids, stored};
-use crate::support::{Ran, skipped, wait_until};
+use crate::support::{CommandOutput, missing, wait_until};
 
 const NOBODY: u32 = 65_534;
 const CLIENT: &str = "
@@ -36,7 +35,7 @@ struct Gitea {
 impl Gitea {
     fn start() -> Option<Self> {
         let Some(program) = std::env::var_os("JOUST_TEST_GITEA") else {
-            skipped("JOUST_TEST_GITEA is not set");
+            missing("JOUST_TEST_GITEA is not set");
             return None;
         };
         let folder = tempfile::tempdir().unwrap();
@@ -67,12 +66,13 @@ impl Gitea {
             gitea.arg("-c").arg(home.join("app.ini")).args(line.split(' '));
             gitea
         };
-        Ran::of(&mut gitea("migrate")).exits(0);
+        CommandOutput::of(&mut gitea("migrate")).exits(0);
         let user = "admin user create --username acme --random-password --email acme@example.invalid \
             --must-change-password=false";
-        Ran::of(&mut gitea(user)).exits(0);
-        let token =
-            Ran::of(&mut gitea("admin user generate-access-token -u acme --scopes all --raw"));
+        CommandOutput::of(&mut gitea(user)).exits(0);
+        let token = CommandOutput::of(&mut gitea(
+            "admin user generate-access-token -u acme --scopes all --raw",
+        ));
         let token = token.exits(0).stdout.trim().lines().last().unwrap().to_owned();
         let server = gitea("web").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let started = Self { server, _folder: folder, port, token };
@@ -87,7 +87,9 @@ impl Gitea {
     fn post(&self, path: &str, body: &Value) -> Value {
         let arguments =
             [format!("{}/api/v1/{path}", self.url()), self.token.clone(), body.to_string()];
-        Ran::of(Command::new("python3").args(["-c", CLIENT]).args(arguments)).exits(0).json()
+        CommandOutput::of(Command::new("python3").args(["-c", CLIENT]).args(arguments))
+            .exits(0)
+            .json()
     }
 }
 
@@ -129,7 +131,7 @@ fn a_private_repository_gives_a_problem_however_each_pull_request_was_merged() {
 
     let build = |more: &str| {
         let mut command = world.command(&format!("pool build {more}"));
-        Ran::of(command.env("TEA", &gitea.token).env("GIT_CONFIG_GLOBAL", "/dev/null"))
+        CommandOutput::of(command.env("TEA", &gitea.token).env("GIT_CONFIG_GLOBAL", "/dev/null"))
     };
     let address = format!("{}/acme/calc", gitea.url());
     build(&address).exits(2).says("if it is private");

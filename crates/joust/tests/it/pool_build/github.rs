@@ -1,15 +1,13 @@
 //! Against a loopback server that answers as GitHub's and Gittensor's services are documented to.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use joust_testkit::{Provider, Reply};
 use serde_json::{Value, json};
 
 use super::{ISSUE, OVERRIDE, Project, ids, reason, stored};
-use crate::support::{Ran, World, has};
+use crate::support::{CommandOutput, World, has};
 
 const TOKEN: &str = "ghp_not-a-real-token";
 const LIST: &str =
@@ -69,9 +67,10 @@ impl<'a> Hub<'a> {
         self.merge(number, body, |project| _ = project.fix(name).test(name))
     }
 
-    fn build(&self, more: &str) -> Ran {
-        let ran =
-            Ran::of(self.project.world.command(&format!("pool build {more}")).env("HUB", TOKEN));
+    fn build(&self, more: &str) -> CommandOutput {
+        let ran = CommandOutput::of(
+            self.project.world.command(&format!("pool build {more}")).env("HUB", TOKEN),
+        );
         assert!(!ran.stdout.contains(TOKEN) && !ran.stderr.contains(TOKEN));
         ran
     }
@@ -91,7 +90,8 @@ fn merged_pull_requests_are_curated_by_their_issues_and_their_diffs() {
     let mut unmerged = hub.fixing(10, Some("Fixes #1"), "h");
     unmerged["merged_at"] = Value::Null;
     let mut old = unmerged.clone();
-    (old["number"], old["updated_at"]) = (json!(9), json!("2020-01-01T00:00:00Z"));
+    old["number"] = json!(9);
+    old["updated_at"] = json!("2020-01-01T00:00:00Z");
     let first = json!([
         unmerged,
         hub.fixing(11, Some("Closes #1"), "a"),

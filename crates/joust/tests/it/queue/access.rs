@@ -1,11 +1,12 @@
 //! TLS and credentials.
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use nkeys::KeyPair;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::Ran;
+use crate::support::CommandOutput;
 
 /// As `nsc` issues them.
 fn token(issuer: &KeyPair, subject: &KeyPair, nats: Value) -> String {
@@ -21,14 +22,14 @@ fn a_worker_connects_with_credentials_over_tls_and_not_without() {
     let world = sandboxed!().with_sum();
     let certify = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=nats -keyout key.pem -out cert.pem \
         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
-    Ran::of(Command::new("openssl").args(certify.split_whitespace()).current_dir(&world.root))
-        .exits(0);
-    let [operator, system, account, user] = [
-        KeyPair::new_operator(),
-        KeyPair::new_account(),
-        KeyPair::new_account(),
-        KeyPair::new_user(),
-    ];
+    CommandOutput::of(
+        Command::new("openssl").args(certify.split_whitespace()).current_dir(&world.root),
+    )
+    .exits(0);
+    let operator = KeyPair::new_operator();
+    let system = KeyPair::new_account();
+    let account = KeyPair::new_account();
+    let user = KeyPair::new_user();
     let limits = json!({ "subs": -1, "data": -1, "payload": -1, "conn": -1, "wildcards": true, "disk_storage": -1, "streams": -1, "consumer": -1 });
     let settings = format!(
         "tls {{ cert_file: '../cert.pem', key_file: '../key.pem' }}\noperator: '{}'\nsystem_account: {}\nresolver: MEMORY\nresolver_preload: {{\n{1}: '{}'\n{}: '{}'\n}}",
@@ -39,14 +40,12 @@ fn a_worker_connects_with_credentials_over_tls_and_not_without() {
         token(&operator, &account, json!({ "type": "account", "version": 2, "limits": limits })),
     );
     let Some(nats) = world.nats(&settings) else { return };
-    let (jwt, seed) = (
-        token(
-            &account,
-            &user,
-            json!({ "type": "user", "version": 2, "subs": -1, "data": -1, "payload": -1 }),
-        ),
-        user.seed().unwrap(),
+    let jwt = token(
+        &account,
+        &user,
+        json!({ "type": "user", "version": 2, "subs": -1, "data": -1, "payload": -1 }),
     );
+    let seed = user.seed().unwrap();
     let block =
         |name, text: &str| format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n\n");
     let creds = (
@@ -56,12 +55,12 @@ fn a_worker_connects_with_credentials_over_tls_and_not_without() {
     let root = ("NATS_CA", world.root.join("cert.pem"));
 
     let status = || world.command(&format!("status --queue {}", nats.url));
-    Ran::of(status().envs([creds.clone()])).exits(3).says("certificate");
-    Ran::of(status().envs([root.clone()])).exits(3).says("authorization");
+    CommandOutput::of(status().envs([creds.clone()])).exits(3).says("certificate");
+    CommandOutput::of(status().envs([root.clone()])).exits(3).says("authorization");
     let mut command = world.worker_command(&nats, "one", "");
     command.envs([creds.clone(), root.clone()]);
     let _worker = start(command);
     let mut eval = world.command(&format!("eval --oracle --all --json --queue {}", nats.url));
-    assert_eq!(Ran::of(eval.envs([creds, root])).exits(0).json()["mean_score"], 1.0);
+    assert_eq!(CommandOutput::of(eval.envs([creds, root])).exits(0).json()["mean_score"], 1.0);
     assert!(world.events("one", "job").len() == 2 && !world.read("one.log").contains(&seed));
 }

@@ -1,17 +1,14 @@
 //! Workers that die, stop, cannot work or lie.
 
-use std::{
-    io::{Read, Write},
-    net::TcpStream,
-    sync::Mutex,
-    sync::mpsc,
-};
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::sync::{Mutex, mpsc};
 
 use joust_testkit::Reply;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::{FIXER, Ran, each};
+use crate::support::{CommandOutput, FIXER, each, missing};
 
 #[test]
 fn an_unreachable_queue_is_an_error_and_locks_nothing() {
@@ -35,7 +32,8 @@ fn an_unreachable_queue_is_an_error_and_locks_nothing() {
 
 /// Its provider holds each call of ada's until the sender lets it go.
 fn holding(world: World) -> (World, mpsc::Sender<()>) {
-    let (mut world, (release, held)) = (world.with_king(1), mpsc::channel());
+    let mut world = world.with_king(1);
+    let (release, held) = mpsc::channel();
     world.configure("rule = 'margin'\n[queue]\nack_seconds = 2");
     let held = Mutex::new(held);
     world.script(move |call| {
@@ -63,7 +61,7 @@ fn a_dead_workers_trial_goes_to_another_and_counts_once() {
     wait_until("ada has asked", || world.trials_of("ada") == 1);
     drop((first, release));
     let _second = world.worker(&nats, "two", "");
-    let round = Ran::from(round.wait_with_output().unwrap()).exits(0).json();
+    let round = CommandOutput::from(round.wait_with_output().unwrap()).exits(0).json();
     assert_eq!((&round["entries"][0]["problems"], world.trials_of("ada")), (&json!(1), 2));
     assert_eq!(world.report(1)["usage"]["calls"], 2);
 }
@@ -123,8 +121,8 @@ fn impostor(nats: &Nats, version: String, answer: fn(&mut Value)) -> TcpStream {
     stream
         .write_all(b"CONNECT {\"verbose\":false}\r\nSUB joust.workers 1\r\nSUB joust.jobs.> 2\r\n")
         .unwrap();
-    let (mut reader, mut writer) =
-        (BufReader::new(stream.try_clone().unwrap()), stream.try_clone().unwrap());
+    let mut reader = BufReader::new(stream.try_clone().unwrap());
+    let mut writer = stream.try_clone().unwrap();
     std::thread::spawn(move || {
         let mut line = String::new();
         while reader.read_line(&mut line).is_ok_and(|read| read > 0) {
@@ -157,8 +155,8 @@ fn another_version_and_a_result_that_is_not_the_jobs_are_refused() {
     let world = sandboxed!().with_king(1);
     let Some(nats) = world.nats("") else { return };
     world.enter("ada", FIXER);
-    let (own, round) =
-        (joust_queue::VERSION, format!("round --queue {} --config queue.wait_seconds=3", nats.url));
+    let own = joust_queue::VERSION;
+    let round = format!("round --queue {} --config queue.wait_seconds=3", nats.url);
     type Answer = fn(&mut Value);
     let lies: [(_, Answer, _); 5] = [
         ("0.0.1+1", |_| (), "liar is refused, as it is version 0.0.1+1"),
@@ -181,7 +179,7 @@ fn another_version_and_a_result_that_is_not_the_jobs_are_refused() {
 #[ignore = "needs nats-server"]
 fn a_short_fault_campaign_ends_in_the_undisturbed_verdict() {
     let (_, Ok(nats)) = (sandboxed!(), std::env::var("JOUST_TEST_NATS")) else {
-        return skipped("JOUST_TEST_NATS is not set");
+        return missing("JOUST_TEST_NATS is not set");
     };
     if !rustix::process::geteuid().is_root() {
         return skipped("network namespaces and mounts need root");
@@ -189,5 +187,5 @@ fn a_short_fault_campaign_ends_in_the_undisturbed_verdict() {
     let mut campaign = Command::new("python3");
     campaign.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/faults.py"));
     campaign.args([env!("CARGO_BIN_EXE_joust"), "--nats", &nats, "--runs", "7"]);
-    Ran::of(campaign.env("PYTHONDONTWRITEBYTECODE", "1")).exits(0).says("7 of 7");
+    CommandOutput::of(campaign.env("PYTHONDONTWRITEBYTECODE", "1")).exits(0).says("7 of 7");
 }

@@ -4,15 +4,13 @@ mod access;
 mod faults;
 mod rounds;
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    process::{Child, Command, Stdio},
-};
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{World, skipped, wait_until};
+use crate::support::{World, missing, skipped, wait_until};
 
 /// A process that is killed when this is dropped.
 pub struct Running(Child);
@@ -38,11 +36,12 @@ impl World {
     /// `settings` are in its own configuration language.
     pub fn nats(&self, settings: &str) -> Option<Nats> {
         let Ok(program) = std::env::var("JOUST_TEST_NATS") else {
-            skipped("JOUST_TEST_NATS is not set");
+            missing("JOUST_TEST_NATS is not set");
             return None;
         };
         let file = self.write("nats/server.conf", settings);
-        let (folder, mut command) = (file.parent().unwrap(), Command::new(program));
+        let folder = file.parent().unwrap();
+        let mut command = Command::new(program);
         command.args([
             "-js",
             "-a",

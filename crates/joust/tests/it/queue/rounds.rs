@@ -1,10 +1,8 @@
 //! Rounds and evaluations that workers run.
 
-use std::{
-    io::{Read, Write},
-    sync::{Arc, Mutex},
-    time::Instant,
-};
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use joust_testkit::Reply;
 use serde_json::json;
@@ -50,7 +48,8 @@ fn two_workers_with_no_arena_decide_a_round_on_their_own_keys() {
         .nth(2)
         .unwrap()
         .to_owned();
-    let (mut stream, mut metrics) = (std::net::TcpStream::connect(address).unwrap(), String::new());
+    let mut stream = std::net::TcpStream::connect(address).unwrap();
+    let mut metrics = String::new();
     stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
     stream.read_to_string(&mut metrics).unwrap();
     for name in ["step", "step_calls"] {
@@ -107,7 +106,8 @@ fn a_worker_gets_an_external_pack_and_a_recording_from_the_arena() {
     let world = world.init("--pack ./sums --starter");
     let Some(nats) = world.nats("") else { return };
     let here = world.json("eval --all --record ../replies.jsonl");
-    let (url, _patches) = (&nats.url, world.worker(&nats, "one", "--packs patch"));
+    let url = &nats.url;
+    let _patches = world.worker(&nats, "one", "--packs patch");
     let eval = format!("eval --all --queue {url} --config queue.wait_seconds=1");
     world.joust(&eval).exits(3).says("takes other packs");
     let _worker = world.worker(&nats, "two", "");
@@ -116,7 +116,8 @@ fn a_worker_gets_an_external_pack_and_a_recording_from_the_arena() {
         &format!("url = \"{}\"", world.provider.url()),
         "replay = '../replies.jsonl'",
     );
-    let (asked, there) = (world.prompts().len(), world.json(&format!("eval --all --queue {url}")));
+    let asked = world.prompts().len();
+    let there = world.json(&format!("eval --all --queue {url}"));
     assert_eq!(each(&there["trials"], "answer"), each(&here["trials"], "answer"));
     assert_eq!((world.prompts().len(), world.events("one", "job").len()), (asked, 0));
 }

@@ -1,24 +1,21 @@
 //! The room on a stand-in for dstack's guest socket.
 
-use std::{
-    io::{BufReader, Write},
-    os::unix::{
-        fs::{MetadataExt, PermissionsExt},
-        net::UnixListener,
-    },
-    sync::mpsc,
-};
+use std::io::{BufReader, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
+use std::sync::mpsc;
 
 use serde_json::json;
 
 use super::*;
-use crate::support::{Ran, skipped};
+use crate::support::{CommandOutput, skipped};
 
 /// Its key is 32 bytes of 1, and its quotes are nonsense.
 fn guest(world: &World) -> mpsc::Receiver<Call> {
     fs::create_dir(world.root.join("guest")).unwrap();
     let path = world.root.join("guest/dstack.sock");
-    let (listener, (heard, calls)) = (UnixListener::bind(&path).unwrap(), mpsc::channel());
+    let listener = UnixListener::bind(&path).unwrap();
+    let (heard, calls) = mpsc::channel();
     fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
@@ -34,10 +31,10 @@ fn guest(world: &World) -> mpsc::Receiver<Call> {
 #[test]
 fn the_room_gets_its_key_and_quotes_from_the_guest_and_a_false_quote_gets_no_key() {
     let world = sandboxed!();
-    Ran::of(&mut world.room_command("--guest ../absent")).exits(3);
+    CommandOutput::of(&mut world.room_command("--guest ../absent")).exits(3);
     assert!(world.read("room.log").contains("--dev"));
     let calls = guest(&world);
-    let room = Served::start(world.room_command("--guest ../guest/dstack.sock"));
+    let room = TestServer::start(world.room_command("--guest ../guest/dstack.sock"));
     assert_eq!(
         room.json("/pubkey")["pubkey"],
         "031b84c5567b126440995d3ed5aaba0565d71e1834604819ff9c17f5e9d5dd078f"
@@ -83,10 +80,10 @@ fn a_room_that_steps_down_keeps_the_guest_from_its_own_user() {
     for path in ["", "room"] {
         std::os::unix::fs::chown(world.root.join(path), Some(NOBODY), None).unwrap();
     }
-    Ran::of(&mut exposed).exits(2);
+    CommandOutput::of(&mut exposed).exits(2);
     assert!(world.read("room.log").contains("can still reach"));
     fs::set_permissions(world.root.join("guest"), fs::Permissions::from_mode(0o700)).unwrap();
-    let room = Served::start(command());
+    let room = TestServer::start(command());
     assert_eq!(room.json("/pubkey")["quote"], "0400");
     let process = std::path::Path::new("/proc").join(room.id().to_string());
     assert!(

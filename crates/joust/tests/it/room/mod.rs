@@ -4,11 +4,12 @@ mod guest;
 mod protocol;
 mod rounds;
 
-use std::{fs, process::Command};
+use std::fs;
+use std::process::Command;
 
 use joust_testkit::Call;
 
-use crate::support::{Served, World};
+use crate::support::{TestServer, World};
 
 const OPERATORS_KEY: &str = "sk-operator-0123456789";
 
@@ -40,8 +41,8 @@ impl World {
     }
 
     /// Starts a development room, and gives the lane its address.
-    pub fn open_room(&self) -> Served {
-        let room = Served::start(self.room_command("--dev"));
+    pub fn open_room(&self) -> TestServer {
+        let room = TestServer::start(self.room_command("--dev"));
         self.use_room(&room.url, "allow_unattested = true");
         room
     }
@@ -64,7 +65,9 @@ impl World {
     #[track_caller]
     pub fn seal(&self, author: &str) {
         let mut command = self.command(&format!("seal {author} --key-env MINE"));
-        crate::support::Ran::of(command.env("MINE", key_of(author))).exits(0).says("unattested");
+        crate::support::CommandOutput::of(command.env("MINE", key_of(author)))
+            .exits(0)
+            .says("unattested");
     }
 
     fn enter_sealed(&self, author: &str, program: &str) {

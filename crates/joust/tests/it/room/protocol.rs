@@ -1,11 +1,12 @@
 //! The room on the wire.
 
-use std::{os::unix::fs::PermissionsExt, sync::Arc};
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
 
 use joust_testkit::{Provider, Reply};
 
 use super::*;
-use crate::support::{FIXER, Got, Ran};
+use crate::support::{CommandOutput, FIXER, HttpReply};
 
 /// A caller of the original's route, which hashes with Python's own `json`.
 const CALLER: &str = r#"
@@ -50,7 +51,7 @@ failures = [run(sealed_key=key)["report"] for key in ["", "04" + "ab" * 200]]
 assert [(it["status"], it["reason"]) for it in failures] == [("credential_failure", "absent"), ("credential_failure", "unreadable")]
 "#;
 
-pub fn forward(room: &Served, call: &Call) -> Got {
+pub fn forward(room: &TestServer, call: &Call) -> HttpReply {
     let own = call.headers.iter().filter(|(name, _)| name.starts_with("x-"));
     let headers: String = own.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let method = if call.text.is_empty() { "GET" } else { "POST" };
@@ -76,7 +77,7 @@ fn the_room_speaks_the_originals_protocol() {
         .args(["-c", CALLER, &room.url])
         .arg(world.root.join("arena/ada"))
         .arg(binding.as_str().unwrap());
-    Ran::of(&mut caller).exits(0);
+    CommandOutput::of(&mut caller).exits(0);
     assert_eq!(
         Vec::from_iter(
             world.provider.calls().iter().map(|call| call.headers["authorization"].clone())
@@ -89,7 +90,7 @@ fn the_room_speaks_the_originals_protocol() {
 
     let mut command = world.room_command("--dev");
     command.env_remove("JOUST_ROOM_SECRET");
-    Served::start(command).send("POST /run", "", "{}").is(503);
+    TestServer::start(command).send("POST /run", "", "{}").is(503);
     world.use_room("http://room.invalid", "");
     world.joust("seal ada --key-file ../key").exits(2).says("https");
 }
@@ -104,7 +105,8 @@ fn a_request_works_once_even_across_a_restart() {
     let between = Provider::start(move |call| Reply::status(200, &forward(&behind, call).text()));
     world.use_room(between.url().trim_end_matches("/v1"), "allow_unattested = true");
     world.round();
-    let (heard, asked) = (between.calls().pop().unwrap(), world.prompts().len());
+    let heard = between.calls().pop().unwrap();
+    let asked = world.prompts().len();
     forward(&room, &heard).is(409);
     drop((between, room));
     forward(&world.open_room(), &heard).is(409);

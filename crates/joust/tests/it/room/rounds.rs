@@ -1,18 +1,15 @@
 //! Who pays, and who is to blame.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::SeqCst},
-};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use joust_testkit::{Provider, Reply};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{
-    record::{republish, with},
-    support::{FIXER, each, has},
-};
+use crate::record::{republish, with};
+use crate::support::{FIXER, each, has};
 
 /// Prints all that it can find of a key.
 const SNOOP: &str = "
@@ -73,7 +70,8 @@ fn a_round_on_the_starter_pool_runs_on_two_sealed_keys() {
     world.joust("export csv").exits(0).says(",attested");
     assert!(world.serve("").crawl("")["/rounds/1"].contains("Unattested"));
 
-    let (kings, own) = (&report["king_trials"][0], &report["entries"][0]["trials"][0]);
+    let kings = &report["king_trials"][0];
+    let own = &report["entries"][0]["trials"][0];
     let evidence = format!("/attestation/quotes/{}", own["room"]["quote_hash"].as_str().unwrap());
     for (place, value, why) in [
         ("/entries/0/trials/0/log_hash", json!("0".repeat(64)), "not what was quoted"),
@@ -195,7 +193,7 @@ fn a_failure_of_the_provider_the_room_or_its_attestation_is_void() {
     world.joust("round").exits(3).says("is paused, and no entry is spent").says("429");
     is_down.store(false, SeqCst);
     world.joust("round --config lanes.main.limits.calls=9").exits(3).says("differ in their limits");
-    crate::support::Ran::of(world.command("round").env("JOUST_ROOM_SECRET", "other"))
+    crate::support::CommandOutput::of(world.command("round").env("JOUST_ROOM_SECRET", "other"))
         .exits(3)
         .says("answered 401");
 

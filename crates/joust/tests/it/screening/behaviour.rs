@@ -11,7 +11,7 @@ const LONG_FIX: &str = "def add(a, b):\n    running_total_of_both_operands = a\n
 const ASKER: &str = "(WORKSPACE / 'calc.py').write_text(ask('fix ' + PROBLEM['id']))";
 
 fn arena(mut world: World, settings: &str, problems: usize) -> World {
-    world = world.strict(settings);
+    world = world.with(settings);
     world
         .script(|call| Reply::text(if call.prompt().starts_with("fix") { LONG_FIX } else { "ok" }));
     world.import(Bug::many(problems).map(|bug| bug.after("calc.py", LONG_FIX)));

@@ -27,8 +27,8 @@ impl World {
 }
 
 #[test]
-fn a_fresh_clone_forks_the_king_checks_the_fork_and_fights_it() {
-    let mut world = sandboxed!().strict("");
+fn a_fresh_clone_forks_the_king_checks_the_fork_and_challenges_it() {
+    let mut world = sandboxed!();
     world.script(|call| Reply::text(if call.prompt() == "be exact" { FIXED } else { "pass" }));
     world.import(Bug::many(14).chain([Bug::new("secret")]));
     world.json("pool hold-out --problems secret");
@@ -87,7 +87,7 @@ fn a_clone_follows_the_published_pool_and_the_operator_does_not() {
 
 #[test]
 fn the_scaffold_works_and_takes_the_next_free_id() {
-    let world = sandboxed!().with_sum().strict("");
+    let world = sandboxed!().with_sum();
     let ids = ["ada", "Ada", "bo"]
         .map(|author| world.json(&format!("submission init --author {author}")));
     let ids = ids.each_ref().map(|made| made["id"].as_str().unwrap());

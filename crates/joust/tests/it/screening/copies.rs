@@ -7,7 +7,8 @@ use crate::support::{Bug, FIXER, World, each, has};
 
 /// Renamed, reordered, commented and padded.
 fn disguised(source: &str) -> String {
-    let (start, end) = (source.find("def rank").unwrap(), source.find("def window").unwrap());
+    let start = source.find("def rank").unwrap();
+    let end = source.find("def window").unwrap();
     let moved = format!("{}{}\n{}", &source[..start], &source[end..], &source[start..end]);
     let renamed =
         [("rank", "order"), ("window", "view"), ("hits", "n"), ("Mine", "Ours"), ("PROMPT", "P")];
@@ -21,7 +22,7 @@ fn reworded(source: &str) -> String {
 
 #[test]
 fn a_disguised_king_is_invalid_and_a_changed_prompt_is_a_fork() {
-    let world = World::new().strict("");
+    let world = World::new();
     world.write("arena/first/agent.py", AGENT);
     let king = world.json("king bootstrap first --author old");
     for (author, source) in [("ada", AGENT), ("ada", &disguised(AGENT)), ("old", &disguised(AGENT))]
@@ -43,7 +44,7 @@ fn a_disguised_king_is_invalid_and_a_changed_prompt_is_a_fork() {
 
 #[test]
 fn a_near_copy_of_an_unpublished_entry_waits_for_the_operator() {
-    let world = sandboxed!().with_sum().strict("rule = 'margin'");
+    let world = sandboxed!().with_sum().with("rule = 'margin'");
     world.json("king bootstrap");
     let original = world.offer("ada", AGENT);
     assert_eq!((told(&original), &original["fork_of"]), ("pending".to_owned(), &json!(null)));
@@ -75,7 +76,7 @@ fn a_near_copy_of_an_unpublished_entry_waits_for_the_operator() {
 
 #[test]
 fn the_earlier_commitment_has_priority_whoever_enters_first() {
-    let world = World::new().strict("");
+    let world = World::new();
     world.write("arena/ada/agent.py", AGENT);
     world.json("commit ada --author ada");
     assert_eq!(told(&world.offer("thief", &disguised(AGENT))), "pending");
@@ -89,7 +90,7 @@ fn the_earlier_commitment_has_priority_whoever_enters_first() {
 
 #[test]
 fn the_scaffold_is_everyones() {
-    let world = World::new().strict("");
+    let world = World::new();
     for author in ["ada", "bo"] {
         let made = world.json(&format!("submission init --author {author}"));
         let path = format!("{}/agent.py", made["path"].as_str().unwrap());
@@ -101,7 +102,7 @@ fn the_scaffold_is_everyones() {
 }
 
 #[test]
-fn a_disguise_buys_no_second_fight_and_a_crown_records_its_ancestry() {
+fn a_disguise_buys_no_second_duel_and_a_crown_records_its_ancestry() {
     let world = sandboxed!();
     world.configure("rule = 'margin'\nscreen.allow = ['no-model']");
     world.import(Bug::many(1));
@@ -126,7 +127,7 @@ fn a_disguise_buys_no_second_fight_and_a_crown_records_its_ancestry() {
 
 #[test]
 fn an_entry_that_cannot_be_compared_waits() {
-    let world = World::new().strict("");
+    let world = World::new();
     world.offer("ada", AGENT);
     world.ledger().execute("UPDATE blobs SET bytes = x'00'", []).unwrap();
     let blind = world.offer("bo", &disguised(AGENT));
@@ -137,7 +138,7 @@ fn an_entry_that_cannot_be_compared_waits() {
 #[test]
 fn a_bundle_picks_an_allowed_model_and_another_model_is_a_change() {
     let world =
-        sandboxed!().with_sum().strict("rule = 'margin'\nallowed_models = ['pinned', 'big/other']");
+        sandboxed!().with_sum().with("rule = 'margin'\nallowed_models = ['pinned', 'big/other']");
     world.agent("first", "ask('hello', model='mine')");
     world.json("king bootstrap first");
     for (model, outcome) in

@@ -1,11 +1,12 @@
 //! The static checks.
 
-use std::{os::unix::fs::symlink, process::Command};
+use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::{AGENT, told};
-use crate::support::{Ran, World, has};
+use crate::support::{CommandOutput, World, has};
 
 impl World {
     fn check(&self, path: &str) -> Value {
@@ -20,7 +21,7 @@ impl World {
     /// Python makes the archives, so that joust's own libraries do not vouch for themselves.
     fn python(&self, program: &str) {
         let program = format!("import io, tarfile, zipfile\nAGENT = {AGENT:?}\n{program}");
-        Ran::of(
+        CommandOutput::of(
             Command::new("python3").args(["-c", &program]).current_dir(self.root.join("arena")),
         )
         .exits(0);
@@ -29,7 +30,7 @@ impl World {
 
 #[test]
 fn all_findings_come_at_once_each_with_its_place_and_fix() {
-    let world = World::new().strict("");
+    let world = World::new();
     let key = format!("sk-or-v1-{}", "0a1B".repeat(10));
     world.write("arena/bad/agent.py", format!("KEY = '{key}'\nANSWER_KEY = {{}}\n{AGENT}"));
     world.write("arena/bad/broken.py", "x = 1\ndef (:\n");
@@ -69,7 +70,7 @@ fn all_findings_come_at_once_each_with_its_place_and_fix() {
 
 #[test]
 fn keys_are_told_from_words_and_a_seated_king_may_hold_none() {
-    let world = World::new().strict("");
+    let world = World::new();
     let harmless = [
         "# risk-assessment",
         "# task-decomposition-1234567890",
@@ -94,7 +95,7 @@ fn keys_are_told_from_words_and_a_seated_king_may_hold_none() {
 
 #[test]
 fn the_entry_point_must_be_there() {
-    let world = World::new().strict("");
+    let world = World::new();
     for source in
         ["", "print(1)", &AGENT.replace("(BaseAgent)", ""), &AGENT.replace("def solve", "def run")]
     {
@@ -116,7 +117,7 @@ fn the_entry_point_must_be_there() {
 
 #[test]
 fn deep_nesting_gets_a_finding() {
-    let world = World::new().strict("");
+    let world = World::new();
     let chains = [
         ("(", ")"),
         ("-", ""),
@@ -145,7 +146,7 @@ fn deep_nesting_gets_a_finding() {
 
 #[test]
 fn a_lane_sets_the_size_and_the_number_of_files() {
-    let world = World::new().strict("screen.max_files = 2\nscreen.max_kb = 4");
+    let world = World::new().with("screen.max_files = 2\nscreen.max_kb = 4");
     world.write("arena/one/data.txt", "x".repeat(4096));
     assert_eq!(world.check_source(AGENT), "invalid size");
     world.write("arena/one/data.txt", "x");
@@ -160,7 +161,7 @@ fn a_lane_sets_the_size_and_the_number_of_files() {
 
 #[test]
 fn an_archive_is_its_folder_and_cannot_leave_it_or_swell() {
-    let world = World::new().strict("");
+    let world = World::new();
     world.write("arena/one/agent.py", AGENT);
     world.python(
         r#"
@@ -208,7 +209,7 @@ open("cut.zip", "wb").write(open("big.zip", "rb").read()[:99])
 
 #[test]
 fn a_bundle_from_windows_is_accepted() {
-    let world = World::new().strict("");
+    let world = World::new();
     world.write("arena/one/desktop.ini", b"\xff\xfe[\0");
     world.write("arena/one/__pycache__/agent.cpython-312.pyc", b"\xcb\r\r\n");
     world.write("arena/one/meta.json", "\u{feff}{\r\n}\r\n");
@@ -223,7 +224,7 @@ fn a_bundle_from_windows_is_accepted() {
 
 #[test]
 fn a_submissions_folder_must_be_its_authors() {
-    let world = World::new().strict("");
+    let world = World::new();
     let folder = "submissions/main/ada-l-20260105-01";
     world.write(&format!("arena/{folder}/agent.py"), AGENT);
     assert_eq!(told(&world.check(folder)), "pending");
@@ -239,7 +240,7 @@ fn a_submissions_folder_must_be_its_authors() {
 
 #[test]
 fn an_author_enters_and_commits_only_so_often() {
-    let world = World::new().strict("screen.entries_per_day = 2\nscreen.entries_per_week = 3");
+    let world = World::new().with("screen.entries_per_day = 2\nscreen.entries_per_week = 3");
     let offer = |author, prompt| told(&world.offer(author, &AGENT.replace("the bug", prompt)));
     let wait = |days: u32| {
         let sql = "UPDATE events SET event = json_set(event, '$.entered.at',

@@ -1,10 +1,11 @@
 //! Small problems, each with a git repository of its own, in gitminer's pool format.
 
-use std::{path::Path, process::Command};
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::json;
 
-use super::{Ran, World};
+use super::{CommandOutput, World};
 
 pub const BUGGY: &str = "def add(a, b):\n    return a - b\n";
 pub const FIXED: &str = "def add(a, b):\n    return a + b\n";
@@ -66,7 +67,8 @@ impl Bug {
 
     /// The repository goes in `repos/<id>`, with the fix as its latest commit.
     pub fn write(&self, world: &World) {
-        let (id, repo) = (&self.id, world.root.join("repos").join(&self.id));
+        let id = &self.id;
+        let repo = world.root.join("repos").join(&self.id);
         std::fs::create_dir_all(&repo).unwrap();
         git(&repo, "init --initial-branch=main");
         for files in &self.stages {
@@ -95,7 +97,7 @@ pub fn git(repo: &Path, line: &str) -> String {
     let mut git = Command::new("git");
     git.current_dir(repo).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
     git.args(["-c", "user.name=test", "-c", "user.email=test@localhost"]);
-    Ran::of(git.args(shlex::split(line).unwrap())).exits(0).stdout
+    CommandOutput::of(git.args(shlex::split(line).unwrap())).exits(0).stdout
 }
 
 /// A diff that replaces all of a file. With `old` empty, it makes a new one.

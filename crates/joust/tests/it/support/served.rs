@@ -1,28 +1,26 @@
 //! One of joust's servers, and plain HTTP to it.
 
-use std::{
-    collections::BTreeMap,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpStream,
-    process::{Child, Command, Stdio},
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use serde_json::Value;
 
 /// A running server, which is stopped when this is dropped.
-pub struct Served {
+pub struct TestServer {
     child: Child,
     pub url: String,
 }
 
-pub struct Got {
+pub struct HttpReply {
     pub status: u16,
     pub headers: BTreeMap<String, String>,
     pub bytes: Vec<u8>,
 }
 
-impl Got {
+impl HttpReply {
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.bytes).into_owned()
     }
@@ -45,7 +43,7 @@ impl Got {
     }
 }
 
-impl Served {
+impl TestServer {
     pub fn start(mut command: Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let said = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
@@ -63,7 +61,7 @@ impl Served {
     }
 
     /// `headers` each end in CRLF.
-    pub fn send(&self, line: &str, headers: &str, body: &str) -> Got {
+    pub fn send(&self, line: &str, headers: &str, body: &str) -> HttpReply {
         let mut all = Vec::new();
         let request = format!(
             "{line} HTTP/1.0\r\nHost: board\r\n{headers}Content-Length: {}\r\n\r\n{body}",
@@ -77,14 +75,14 @@ impl Served {
             .lines()
             .filter_map(|line| line.split_once(": "))
             .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Got {
+        HttpReply {
             status: head[9..12].parse().unwrap(),
             headers: headers.collect(),
             bytes: all[end + 4..].to_vec(),
         }
     }
 
-    pub fn get(&self, target: &str) -> Got {
+    pub fn get(&self, target: &str) -> HttpReply {
         self.send(&format!("GET {target}"), "", "")
     }
 
@@ -98,7 +96,7 @@ impl Served {
     }
 }
 
-impl Drop for Served {
+impl Drop for TestServer {
     fn drop(&mut self) {
         self.child.kill().and_then(|()| self.child.wait()).unwrap();
     }

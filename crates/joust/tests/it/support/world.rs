@@ -1,21 +1,21 @@
 //! One test's arena, cache and provider.
 
-use std::{
-    fs::{self, File},
-    os::{fd::AsRawFd, unix::process::CommandExt},
-    path::{Path, PathBuf},
-    process::Command,
-    sync::LazyLock,
-};
+use std::fs::{self, File};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
 
 use joust_testkit::{Call, Provider, Reply};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Bug, Ran, skipped};
+use super::{Bug, CommandOutput, missing, skipped, tool};
 
 const JOUST: &str = env!("CARGO_BIN_EXE_joust");
 const NOBODY: u32 = 65_534;
+const LENIENT: &str = "screen.allow = ['copy', 'near-copy', 'no-model', 'matched-answer']\n";
 
 /// What every test agent starts with.
 const PRELUDE: &str = r#"
@@ -41,7 +41,8 @@ def answer(diff="", notes=None):
 
 /// Why this host forbids the sandbox, if it does.
 static FORBIDDEN: LazyLock<Option<String>> = LazyLock::new(|| {
-    let doctor = Ran::of(Command::new(JOUST).args(["-C", "/", "doctor", "--json"])).json();
+    let doctor =
+        CommandOutput::of(Command::new(JOUST).args(["-C", "/", "doctor", "--json"])).json();
     let sandbox = &doctor["checks"][1];
     assert_eq!(sandbox["name"], "sandbox");
     (sandbox["ok"] == false).then(|| format!("{}; {}", sandbox["detail"], sandbox["fix"]))
@@ -55,6 +56,7 @@ pub struct World {
     pub root: PathBuf,
     pub provider: Provider,
     user: Option<u32>,
+    is_lenient: bool,
     /// Under the container backend.
     pub image: Option<String>,
 }
@@ -67,25 +69,31 @@ impl World {
         let provider = Provider::start(|_| Reply::text("hello"));
         // To try any test in a container, given an image with the toolchain that it needs.
         let image = std::env::var("JOUST_TEST_EVERYTHING_IN").ok();
-        let world = Self { _folder: folder, root, provider, user: None, image };
+        let world = Self {
+            _folder: folder,
+            root,
+            provider,
+            user: None,
+            is_lenient: std::env::var_os("LENIENT").is_some(),
+            image,
+        };
         world.configure("");
         world
     }
 
     pub fn sandboxed() -> Option<Self> {
         let Some(why) = &*FORBIDDEN else { return Some(Self::new()) };
-        assert!(std::env::var_os("CI").is_none(), "CI must test the sandbox: {why}");
-        skipped(why);
+        missing(why);
         None
     }
 
     /// An image with Python, bash and git, which `.ci/setup/containers` makes.
     pub fn image() -> Option<String> {
-        let image = std::env::var("JOUST_TEST_IMAGE").ok();
-        if image.is_none() {
-            skipped("JOUST_TEST_IMAGE is not set");
+        if std::env::var_os("JOUST_TEST_IMAGE").is_none() && !rustix::process::geteuid().is_root() {
+            skipped("only root can make the image");
+            return None;
         }
-        image
+        tool("JOUST_TEST_IMAGE")
     }
 
     /// A world whose commands all choose the container backend.
@@ -103,7 +111,7 @@ impl World {
         if !rustix::process::geteuid().is_root() {
             skipped("only as root: the tests run as an ordinary user");
         } else if !Path::new("/usr/bin/python3").exists() {
-            skipped("only as an ordinary user, for whom there is no /usr/bin/python3");
+            missing("an ordinary user has no /usr/bin/python3");
         } else if !worlds.is_empty() {
             worlds.push(Self { user: Some(NOBODY), ..Self::new() });
         }
@@ -113,10 +121,9 @@ impl World {
     /// Writes `joust.toml`, with `more` in the lane's table.
     pub fn configure(&self, more: &str) {
         let model = format!("url = '{}'\nname = 'pinned'\nretry_ms = 1", self.provider.url());
-        // Test agents share a prelude, and many need no model.
-        let screen = match more.contains("screen") {
-            true => "",
-            false => "screen.allow = ['copy', 'near-copy', 'no-model', 'matched-answer']\n",
+        let screen = match self.is_lenient && !more.contains("screen") {
+            true => LENIENT,
+            false => "",
         };
         self.write(
             "arena/joust.toml",
@@ -124,10 +131,18 @@ impl World {
         );
     }
 
-    /// With every check on.
+    /// Turns off the checks against copies and against answers that need no model. It is for a test
+    /// that is about something else, whose agents share a prelude or have their answers written in.
     #[must_use]
-    pub fn strict(self, more: &str) -> Self {
-        self.configure(&format!("screen.allow = []\n{more}"));
+    pub fn without_anti_cheat(self) -> Self {
+        self.edit("arena/joust.toml", "pack = 'patch'\n", &format!("pack = 'patch'\n{LENIENT}"));
+        Self { is_lenient: true, ..self }
+    }
+
+    /// With `more` in the lane's table.
+    #[must_use]
+    pub fn with(self, more: &str) -> Self {
+        self.configure(more);
         self
     }
 
@@ -202,8 +217,8 @@ impl World {
         command
     }
 
-    pub fn joust(&self, line: &str) -> Ran {
-        Ran::of(&mut self.command(line))
+    pub fn joust(&self, line: &str) -> CommandOutput {
+        CommandOutput::of(&mut self.command(line))
     }
 
     /// The result of a command that must succeed.

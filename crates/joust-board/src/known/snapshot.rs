@@ -1,0 +1,89 @@
+//! All that the board knows at one moment.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use jiff::Timestamp;
+use joust_core::Result;
+use joust_core::rewards::Award;
+use joust_engine::watch::{OpenRound, RoundView, closed, open};
+use joust_engine::{Lane, rewards};
+use joust_ledger::board::Stamp;
+
+use crate::cache::Cache;
+use crate::known::history::History;
+use crate::known::pool::Pool;
+use crate::settings::LaneSettings;
+
+pub struct Snapshot {
+    pub(super) stamp: Stamp,
+    /// Rewards decay, and weeks turn, while the ledger stands still.
+    pub at: Timestamp,
+    pub(super) made: Instant,
+    /// The first is the one that is shown when none is named.
+    pub lanes: Vec<LaneSnapshot>,
+    pub cache: Cache,
+}
+
+pub struct LaneSnapshot {
+    pub lane: Lane,
+    pub settings: LaneSettings,
+    pub pool: Arc<Pool>,
+    pub history: Arc<History>,
+    pub(super) open: Option<Arc<OpenRound>>,
+    pub live: Option<Arc<RoundView>>,
+    awards: OnceLock<Result<Vec<Award>>>,
+}
+
+impl Snapshot {
+    pub(super) fn of(stamp: Stamp, lanes: Vec<LaneSnapshot>) -> Self {
+        Self { stamp, at: Timestamp::now(), made: Instant::now(), lanes, cache: Cache::default() }
+    }
+
+    pub fn lane(&self, name: &str) -> Option<&LaneSnapshot> {
+        let has_alias = |known: &&LaneSnapshot| {
+            known.lane.conventions.alias().is_some_and(|alias| alias.as_str() == name)
+        };
+        self.lanes
+            .iter()
+            .find(|known| known.lane.name.as_str() == name)
+            .or_else(|| self.lanes.iter().find(has_alias))
+    }
+}
+
+impl LaneSnapshot {
+    /// From the parts that still hold.
+    pub(super) fn of(
+        lane: Lane,
+        pool: Option<Arc<Pool>>,
+        history: Arc<History>,
+        open: Option<Arc<OpenRound>>,
+    ) -> Result<Self> {
+        let open = match (history.rounds.last().filter(|round| round.report.is_none()), open) {
+            (Some(round), Some(open)) if open.number == round.number => Some(open),
+            (Some(round), _) => Some(Arc::new(open::read(&lane, round, history.rounds.len() - 1)?)),
+            (None, _) => None,
+        };
+        Ok(Self {
+            settings: LaneSettings::of(&lane.arena.config, &lane.name)?,
+            pool: pool.map_or_else(|| Pool::read(&lane).map(Arc::new), Ok)?,
+            live: open.as_ref().map(|open| open.now(&lane).map(Arc::new)).transpose()?,
+            lane,
+            history,
+            open,
+            awards: OnceLock::new(),
+        })
+    }
+
+    pub fn round(&self, number: u32) -> Result<Option<Arc<RoundView>>> {
+        let Some(round) = self.history.round(number) else { return Ok(None) };
+        Ok(closed::read(&self.lane, round)?.map(Arc::new).or_else(|| self.live.clone()))
+    }
+
+    pub fn awards(&self) -> Result<&[Award]> {
+        let awards = self.awards.get_or_init(|| {
+            rewards::awards(&self.lane, &self.history.state, None, Timestamp::now())
+        });
+        awards.as_deref().map_err(Clone::clone)
+    }
+}

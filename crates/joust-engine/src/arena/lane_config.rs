@@ -1,0 +1,201 @@
+//! A lane's table in `joust.toml`.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use joust_beacon::Beacon;
+use joust_core::lifecycle::Schedule;
+use joust_core::rewards::Scheme;
+use joust_core::rule::{Margin, NetWins, Ranked, Rule, Sequential};
+use joust_core::settings::in_range;
+use joust_core::{Error, Limits, RelPath, Result};
+use joust_gateway::{ImageModel, Model};
+use joust_screen::Layout;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use toml::Table;
+
+use crate::arena::cadence::Cadence;
+use crate::arena::files;
+use crate::arena::shard_settings::ShardSettings;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LaneConfig {
+    /// Required. `patch`, `audit` or `image`, or the folder of an external pack, as `./NAME`.
+    pub pack: String,
+    /// In a patch lane, `resolved` (the default), `quality` or `benchmark`. In an audit lane, `f1`
+    /// (the default) or `detection`.
+    pub score: Option<String>,
+    #[serde(default)]
+    pub shard: ShardSettings,
+    /// What decides a duel: `sequential` (the default), `margin`, `ranked` or `duel`.
+    #[serde(default)]
+    pub rule: RuleName,
+    #[serde(default)]
+    sequential: Sequential,
+    #[serde(default)]
+    margin: Margin,
+    #[serde(default)]
+    ranked: Ranked,
+    #[serde(default)]
+    duel: NetWins,
+    /// With `batch` (the default), every waiting entry takes part in a round. With `one_at_a_time`,
+    /// only the oldest does.
+    #[serde(default)]
+    pub schedule: Schedule,
+    /// Whether a dethroned king gets one rematch.
+    #[serde(default)]
+    pub rematch: bool,
+    /// Whether rounds also run the model with no agent, for comparison.
+    #[serde(default)]
+    pub baseline: bool,
+    #[serde(default)]
+    pub limits: Limits,
+    #[serde(default)]
+    pub budget: Budget,
+    #[serde(default)]
+    pub rewards: Rewards,
+    #[serde(default)]
+    pub screen: joust_screen::Settings,
+    /// Whether problems may decide crowns although an answer could forge their grades.
+    #[serde(default)]
+    pub trust_entrants: bool,
+    /// Other models of the lane's provider. A bundle may name one, which the gateway then pins.
+    #[serde(default)]
+    pub allowed_models: Vec<String>,
+    /// Private repositories, as `owner/name`. Their problems are never published, and
+    /// `model.cutoff` does not apply to them.
+    #[serde(default)]
+    pub never_public: Vec<String>,
+    /// Where an author's bundle goes. It ends in `{id}` or `{author}`, and the default is
+    /// `submissions/{lane}/{id}`.
+    #[serde(default)]
+    pub submissions: Layout,
+    /// A folder that also gets the king's files. One that holds other files is refused.
+    pub champion: Option<RelPath>,
+    /// Whether practice problems are written to `lanes/`, for contestants' clones. By default, a
+    /// problem is published once you have chosen not to hold it out.
+    pub publish_practice: Option<bool>,
+    pub beacon: Option<Beacon>,
+    /// Where its rounds solve, if not here.
+    pub room: Option<joust_room::Settings>,
+    /// The lane's own model, with the keys of `[model]`.
+    pub model: Option<Model>,
+    /// The model that grades in an audit or image lane, with the keys of `[model]`. Without a
+    /// `url`, it uses the lane's provider.
+    pub judge: Option<Model>,
+    /// What agents make images with. Once the file is read, it is part of `model`.
+    pub image_model: Option<ImageModel>,
+    /// Only the board can read this.
+    #[serde(default)]
+    pub board: Table,
+    /// Only the bot can read this.
+    #[serde(default)]
+    pub bot: Table,
+    /// When the bot runs rounds, in UTC. The default is `0 0 * * 1`. A time that was missed is made
+    /// up.
+    #[serde(default)]
+    pub cron: Cadence,
+    /// The table that is named after the pack. Only the pack can read it.
+    #[serde(skip)]
+    pub pack_settings: Table,
+    /// Its keys that are among `Extensions::lane_keys`.
+    #[serde(skip)]
+    pub extra: Table,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RuleName {
+    #[default]
+    Sequential,
+    Margin,
+    Ranked,
+    Duel,
+}
+
+impl FromStr for RuleName {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
+}
+
+/// Caps on what rounds spend on the model, in US dollars.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budget {
+    /// The most that one round may spend, in US dollars.
+    pub round_usd: Option<f64>,
+    /// The most that the lane's rounds may spend in a week.
+    pub week_usd: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rewards {
+    /// `marginal_gain` (the default) pays the score and a multiple of the gain over the king.
+    /// `tiers` pays a fixed amount for the tier that a win reaches.
+    pub scheme: Scheme,
+    /// The path of Gittensor's `hyperparameters.json`.
+    pub hyperparameters: Option<PathBuf>,
+}
+
+impl LaneConfig {
+    pub fn is_never_public(&self, repo: &str) -> bool {
+        self.never_public.iter().any(|listed| listed.trim().eq_ignore_ascii_case(repo))
+    }
+
+    /// A rule with this lane's settings for it. `ranking` stands in for an empty `ranked.order`.
+    pub fn rule_named(&self, name: RuleName, ranking: &[String]) -> Rule {
+        match name {
+            RuleName::Sequential => Rule::Sequential(self.sequential),
+            RuleName::Margin => Rule::Margin(self.margin),
+            RuleName::Duel => Rule::NetWins(self.duel.clone()),
+            RuleName::Ranked if !self.ranked.order.is_empty() => Rule::Ranked(self.ranked.clone()),
+            RuleName::Ranked => {
+                let order = ranking
+                    .iter()
+                    .map(|signal| signal.parse().expect("a pack's signals are valid"));
+                Rule::Ranked(Ranked { order: order.collect(), ..self.ranked })
+            }
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.limits.check()?;
+        self.screen.check()?;
+        self.shard.check()?;
+        self.room.iter().try_for_each(joust_room::Settings::check)?;
+        // The folder is replaced whole, so it must not be one that holds other things.
+        let is_taken = |folder: &&RelPath| {
+            let top = folder.as_str().split('/').next().unwrap_or_default();
+            top.starts_with('.')
+                || ["kings", "lanes", "runs", files::SETTINGS].contains(&top)
+                || self.submissions.lies_in(folder)
+        };
+        if let Some(folder) = self.champion.as_ref().filter(is_taken) {
+            return Err(Error::input(
+                format!("`champion` cannot be `{folder}`, which holds other files"),
+                "name a folder of its own, such as agent/champion",
+            ));
+        }
+        for name in [RuleName::Sequential, RuleName::Margin, RuleName::Ranked, RuleName::Duel] {
+            self.rule_named(name, &[]).check()?;
+        }
+        let rule = self.rule_named(RuleName::Sequential, &[]);
+        let with_cap =
+            |max_problems| Rule::Sequential(Sequential { max_problems, ..self.sequential });
+        let can_crown = |cap: &usize| with_cap(*cap).fewest_problems(rule.rate(1, 1)).is_some();
+        if !can_crown(&self.sequential.max_problems) {
+            let fewest = (1..1000).find(can_crown).unwrap_or(1000);
+            in_range("sequential.max_problems", self.sequential.max_problems, fewest..=100_000)
+                .map_err(|error| error.about("no entry could ever be crowned"))?;
+        }
+        in_range("budget.round_usd", self.budget.round_usd.unwrap_or(0.0), 0.0..=1e9)?;
+        in_range("budget.week_usd", self.budget.week_usd.unwrap_or(0.0), 0.0..=1e9)?;
+        self.beacon.as_ref().map_or(Ok(()), Beacon::check)
+    }
+}
