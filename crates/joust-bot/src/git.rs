@@ -81,9 +81,9 @@ impl Remote {
 
     /// `fetch`, `push` or `ls-remote`, with the token.
     pub(crate) fn talk(&self, verb: &[&str], refs: &[&str]) -> Result<String> {
-        let mut git = self.git(verb);
+        let mut git = self.git(&[]);
         self.arena_repo.lend_token(&mut git)?;
-        finish(git.arg(self.arena_repo.remote()).args(refs), verb[0])
+        finish(git.args(verb).arg(self.arena_repo.remote()).args(refs), verb[0])
     }
 
     /// Gives the commit that `name` is at on the forge.

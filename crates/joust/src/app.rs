@@ -70,6 +70,8 @@ impl App {
         let mut packs = Vec::new();
         for name in choose(&config)? {
             let pack = config.open_pack(&root, &name, Cache::open(&cache)?).map_err(in_file)?;
+            crate::packs::check_models(&name, &config.lanes[&name], pack.info().judge_use)
+                .map_err(in_file)?;
             packs.push((name, pack));
         }
         let arena = Arc::new(Arena::open(root, fs_err::canonicalize(cache)?, config)?);

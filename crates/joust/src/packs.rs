@@ -38,7 +38,7 @@ fn open(arena: &Path, config: &Config, name: &LaneName, cache: Cache) -> Result<
     let score = lane.score.as_deref();
     let one_score =
         |pack: &str| Error::input(format!("{pack} has only one score"), "remove `score`");
-    let pack: Arc<dyn Pack> = match lane.pack.as_str() {
+    Ok(match lane.pack.as_str() {
         joust_patch::NAME => {
             gitminer::rename_variant(&mut table);
             Arc::new(PatchPack::new(
@@ -60,13 +60,11 @@ fn open(arena: &Path, config: &Config, name: &LaneName, cache: Cache) -> Result<
         )?),
         _ if score.is_some() => return Err(one_score("an external pack")),
         folder => Arc::new(ExternalPack::open(&arena.join(folder), shop)?),
-    };
-    check_models(name, lane, pack.info().judge_use)?;
-    Ok(pack)
+    })
 }
 
 /// A lane has just the models that its pack takes.
-fn check_models(name: &LaneName, lane: &LaneConfig, judge_use: JudgeUse) -> Result<()> {
+pub fn check_models(name: &LaneName, lane: &LaneConfig, judge_use: JudgeUse) -> Result<()> {
     if lane.judge.is_some() && judge_use == JudgeUse::Never {
         return Err(Error::input(
             format!("the pack of lane `{name}` takes no judge"),

@@ -12,11 +12,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::http::{HeaderValue, Method, header};
+use axum::http::{HeaderValue, header};
 use joust_core::Result;
 use joust_http::{Bounds, Server};
 use rustix::process::{Resource, getrlimit};
-use tower_http::cors::{Any, CorsLayer};
 use tower_http::set_header::SetResponseHeaderLayer;
 
 use self::answer::ServerState;
@@ -57,12 +56,6 @@ fn router(shared: Arc<ServerState>) -> Router {
         let value = HeaderValue::from_str(value).expect("the board's own headers are valid");
         SetResponseHeaderLayer::overriding(name, value)
     };
-    // Other sites may read what is public. Under `*`, a browser sends no cookie for them.
-    let other_sites = CorsLayer::new()
-        .allow_origin(Any)
-        .allow_methods([Method::GET, Method::POST, Method::OPTIONS])
-        .allow_headers([header::CONTENT_TYPE, header::AUTHORIZATION])
-        .vary([header::ACCEPT_ENCODING, header::AUTHORIZATION, header::COOKIE]);
     let layers = (
         always(
             header::CONTENT_SECURITY_POLICY,
@@ -70,7 +63,11 @@ fn router(shared: Arc<ServerState>) -> Router {
         ),
         always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         always(header::REFERRER_POLICY, "no-referrer"),
-        other_sites,
+        always(header::VARY, "accept-encoding, authorization, cookie"),
+        // Other sites may read what is public. Under `*`, a browser sends no cookie for them.
+        always(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+        always(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, OPTIONS"),
+        always(header::ACCESS_CONTROL_ALLOW_HEADERS, "Content-Type, Authorization"),
     );
     Router::new().fallback(respond::respond).layer(layers).with_state(shared)
 }

@@ -9,7 +9,7 @@ use axum::body::{Body, to_bytes};
 use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{self, HeaderMap, Method, header};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use joust_http::Peer;
 
 use super::answer::{ServerState, refused};
@@ -61,6 +61,9 @@ pub async fn respond(
     let wait = shared.guard.wait(client, board.settings.requests_per_minute);
     let request = match wait {
         Some(_) => Err(Refusal::new(429, "too many requests")),
+        None if head.method == Method::OPTIONS => {
+            return ([(header::CONTENT_TYPE, "application/json")], "{}").into_response();
+        }
         None => read(board, &head, body, is_proxied).await,
     };
     let found =

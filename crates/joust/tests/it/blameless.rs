@@ -33,7 +33,7 @@ fn openrouters_402(reason: &str) -> Reply {
 #[test]
 fn an_unreachable_repository_pauses_a_round_until_the_operator_does_without_it() {
     for was_verified in [false, true] {
-        let world = sandboxed!().with_king(9);
+        let world = sandboxed!().without_anti_cheat().with_king(9);
         if was_verified {
             world.json("pool verify");
         }
@@ -55,7 +55,7 @@ fn an_unreachable_repository_pauses_a_round_until_the_operator_does_without_it()
 
 #[test]
 fn a_round_that_nobody_could_win_is_refused_before_it_spends() {
-    let world = sandboxed!().with_king(8);
+    let world = sandboxed!().without_anti_cheat().with_king(8);
     world.json("pool hold-out --share 1");
     world.enter("ada", FIXER);
     world.joust("doctor").exits(0);
@@ -69,7 +69,7 @@ fn a_round_that_nobody_could_win_is_refused_before_it_spends() {
 
 #[test]
 fn an_entry_that_could_not_win_waits_and_keeps_nobody_else_waiting() {
-    let world = sandboxed!().with_king(8);
+    let world = sandboxed!().without_anti_cheat().with_king(8);
     world.configure("schedule = 'one_at_a_time'");
     world.enter("ada", "");
     world.round();
@@ -117,7 +117,7 @@ fn limits_that_pass_are_waited_out_though_the_control_passes() {
 
 #[test]
 fn a_request_too_heavy_for_the_key_fails_alone() {
-    let mut world = sandboxed!().with_king(9);
+    let mut world = sandboxed!().without_anti_cheat().with_king(9);
     failing(&mut world, usize::MAX, openrouters_402("weight_exceeds_budget"));
     world.enter("ada", &format!("{NEEDS_MODEL}{FIXER}"));
     world.enter("bob", FIXER);
@@ -143,7 +143,7 @@ fn a_trial_whose_cache_is_deleted_is_tried_again() {
 
 #[test]
 fn a_lane_that_is_added_during_a_round_does_not_hold_its_winner() {
-    let world = sandboxed!().with_king(8);
+    let world = sandboxed!().without_anti_cheat().with_king(8);
     world.enter("ada", FIXER);
     let mut round = world.command("round --jobs 1").spawn().unwrap();
     wait_until("it has begun", || !world.prompts().is_empty());

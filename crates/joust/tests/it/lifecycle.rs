@@ -15,7 +15,7 @@ fn fixing(ids: &[&str]) -> String {
 
 #[test]
 fn an_author_has_one_open_entry_and_an_unchanged_loser_is_stale() {
-    let world = sandboxed!().with_king(14);
+    let world = sandboxed!().without_anti_cheat().with_king(14);
     world.enter("ada", "");
     let second = world.joust("enter fixer --author Ada --json").exits(1).json();
     assert_eq!(
@@ -51,7 +51,7 @@ fn an_author_has_one_open_entry_and_an_unchanged_loser_is_stale() {
 
 #[test]
 fn margin_weighs_by_difficulty_and_the_earlier_commitment_breaks_a_tie() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("rule = 'margin'");
     world.import([Bug::new("hard").after("notes.txt", &"line\n".repeat(200))]);
     world.named("bo", &fixing(&["hard"]));
@@ -75,7 +75,7 @@ fn margin_weighs_by_difficulty_and_the_earlier_commitment_breaks_a_tie() {
 
 #[test]
 fn ranked_keeps_the_kings_trials_except_in_a_rematch() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("rule = 'ranked'\nrematch = true\nranked.replicas = 2");
     world.enter("ada", "");
     assert_eq!(world.round()["entries"][0]["verdict"], "not_better");
@@ -98,7 +98,7 @@ fn ranked_keeps_the_kings_trials_except_in_a_rematch() {
 
 #[test]
 fn duels_go_oldest_first_beside_a_baseline_and_reach_the_standings() {
-    let mut world = sandboxed!().with_king(3);
+    let mut world = sandboxed!().without_anti_cheat().with_king(3);
     world.configure("rule = 'duel'\nschedule = 'one_at_a_time'\nbaseline = true");
     world.script(|_| Reply::text(crate::support::FIX));
     world.enter("ada", &fixing(&["sum-0"]));
@@ -122,7 +122,7 @@ fn duels_go_oldest_first_beside_a_baseline_and_reach_the_standings() {
 
 #[test]
 fn a_small_pool_can_be_repeated_and_then_claims_less() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("sequential.replicas = 6");
     world.json("enter fixer --author ada");
     world.joust("round --jobs 1").exits(0).says("is crowned").says("better on this pool");
@@ -155,7 +155,7 @@ fn meanwhile(world: &mut World, act: impl FnOnce(&World)) -> Value {
 
 #[test]
 fn a_winner_that_is_no_longer_fresh_is_held() {
-    let mut world = sandboxed!().with_king(1);
+    let mut world = sandboxed!().without_anti_cheat().with_king(1);
     world.configure("rule = 'margin'");
     world.enter("ada", FIXER);
     let replaced =
@@ -176,7 +176,7 @@ fn a_winner_that_is_no_longer_fresh_is_held() {
 
 #[test]
 fn a_private_score_is_published_only_when_the_committed_bundle_is_entered() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().without_anti_cheat().with_king(2);
     world.write("lone/agent.py", "abc");
     world
         .joust("hash ../lone/agent.py")
@@ -201,7 +201,7 @@ fn a_private_score_is_published_only_when_the_committed_bundle_is_entered() {
 
 #[test]
 fn rewards_follow_the_gain_the_labels_and_the_days() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("rule = 'margin'");
     world.joust("rewards").exits(0).says("nothing to share");
     for (author, program) in [("ada", fixing(&["sum-0"])), ("bo", FIXER.to_owned())] {

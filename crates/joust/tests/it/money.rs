@@ -9,7 +9,7 @@ use crate::support::{FIXER, each};
 
 #[test]
 fn an_entry_cut_short_keeps_its_evidence_and_its_try() {
-    let mut world = sandboxed!().with_king(9);
+    let mut world = sandboxed!().without_anti_cheat().with_king(9);
     world.configure("budget = { round_usd = 0.07, week_usd = 0.13 }");
     world.charge();
     world.json("enter fixer --author ada");
@@ -58,7 +58,7 @@ fn a_cap_holds_against_one_greedy_trial_and_costs_the_entry_nothing() {
 
 #[test]
 fn a_cap_counts_the_baseline_and_a_try_that_an_outage_voided() {
-    let mut world = sandboxed!().with_king(2);
+    let mut world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("rule = 'margin'\nbaseline = true\nbudget.round_usd = 8");
     let prices = "--config model.input_price=0 --config model.output_price=1e5 --config model.max_tokens=10 --jobs 1";
     world.script(|call| {

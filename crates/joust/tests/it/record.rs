@@ -60,7 +60,7 @@ fn two_rounds(world: World) -> World {
 
 #[test]
 fn no_change_to_a_report_passes_and_verify_says_what_broke() {
-    let world = two_rounds(sandboxed!());
+    let world = two_rounds(sandboxed!().without_anti_cheat());
     let report = world.report(2);
     for (path, text) in world
         .published()

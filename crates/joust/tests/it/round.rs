@@ -24,7 +24,7 @@ fn repeats(prompts: &[String]) -> usize {
 
 #[test]
 fn a_better_agent_is_crowned_and_then_its_twin_is_not() {
-    let world = lists(sandboxed!(), 10);
+    let world = lists(sandboxed!().without_anti_cheat(), 10);
     let first = world.json("round");
     assert_eq!((&first["round"], &first["crowned"]), (&json!(1), &json!("ada-1")));
     let duel = &first["entries"][0];
@@ -63,7 +63,7 @@ fn a_better_agent_is_crowned_and_then_its_twin_is_not() {
 
 #[test]
 fn entries_share_the_kings_trials_and_a_runner_up_meets_the_new_king() {
-    let world = lists(sandboxed!(), 11);
+    let world = lists(sandboxed!().without_anti_cheat(), 11);
     world.named("second", FIXER);
     world.named("crash", "sys.exit(1)");
     world.json("enter second --author bo");
@@ -83,7 +83,7 @@ fn entries_share_the_kings_trials_and_a_runner_up_meets_the_new_king() {
 
 #[test]
 fn a_killed_round_goes_on_and_repeats_no_finished_trial() {
-    let mut world = lists(sandboxed!(), 9);
+    let mut world = lists(sandboxed!().without_anti_cheat(), 9);
     world.script(
         |call| if [3, 9].contains(&call.index) { Reply::never() } else { Reply::text("ok") },
     );
@@ -112,7 +112,7 @@ fn a_killed_round_goes_on_and_repeats_no_finished_trial() {
 
 #[test]
 fn a_round_that_could_not_be_published_is_published_next_time() {
-    let world = lists(sandboxed!(), 8);
+    let world = lists(sandboxed!().without_anti_cheat(), 8);
     let obstacle = world.write("arena/runs", "a file where the folder belongs");
     world.joust("round").exits(3).says("runs");
     assert_eq!(world.read("arena/kings/main/main.py"), world.read("arena/idle/main.py"));
@@ -127,7 +127,7 @@ fn a_round_that_could_not_be_published_is_published_next_time() {
 
 #[test]
 fn a_failing_provider_or_grader_pauses_the_round_and_costs_nobody_anything() {
-    let mut world = lists(sandboxed!(), 8);
+    let mut world = lists(sandboxed!().without_anti_cheat(), 8);
     let is_down = Arc::new(AtomicBool::new(true));
     let down = is_down.clone();
     world.script(move |call| match call.index >= 3 && down.load(Ordering::SeqCst) {

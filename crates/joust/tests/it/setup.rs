@@ -63,7 +63,7 @@ fn a_broken_config_is_named_with_its_cause_and_its_fix() {
         ("limits.seconds = 0", "`limits.seconds` cannot be 0", "between 1 and 86400"),
         ("limits.seconds = '5'", "`lanes.main.limits.seconds`", "correct that value"),
         ("sequential.false_crown_rate = nan", "false_crown_rate` cannot be NaN", "and 0.25"),
-        ("rule = “sequential”", "line 8", "straight quotes"),
+        ("rule = “sequential”", "line 7", "straight quotes"),
     ] {
         world.configure(more);
         world.joust("pool import ../pool").exits(2).says("joust.toml").says(cause).says(fix);

@@ -47,7 +47,7 @@ fn solve(world: &World, flags: &str) -> CommandOutput {
 
 #[test]
 fn a_crowned_king_is_cloned_verified_and_run_on_the_users_files() {
-    let world = sandboxed!().with_king(8);
+    let world = sandboxed!().without_anti_cheat().with_king(8);
     world.json("enter fixer --author ada");
     world.round();
     world.write("mine/calc.py", BUGGY);
@@ -114,7 +114,7 @@ fn a_crowned_king_is_cloned_verified_and_run_on_the_users_files() {
 #[test]
 fn a_seated_king_is_said_to_be_so_and_cannot_be_swapped_under_the_arenas_key() {
     let world = lend(sandboxed!(), FIXER);
-    solve(&world, "").exits(0).says("The operator seated it, and it has been in no round");
+    solve(&world, "").exits(0).says("The operator seated it, and no round has run since");
     let chain = world.read("arena/lanes/main/chain.json");
     seat(&world, "ask('another')");
     world.write("arena/lanes/main/chain.json", chain);

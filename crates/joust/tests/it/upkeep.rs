@@ -11,7 +11,7 @@ use crate::support::{FIXER, wait_until};
 
 #[test]
 fn a_backup_made_during_a_round_restores_to_an_arena_that_finishes_it() {
-    let mut world = sandboxed!().with_king(2);
+    let mut world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("rule = 'margin'");
     world.enter("bo", "");
     world.round();
@@ -49,7 +49,7 @@ fn a_backup_made_during_a_round_restores_to_an_arena_that_finishes_it() {
 
 #[test]
 fn gc_takes_old_practice_and_spares_all_that_a_report_needs() {
-    let world = sandboxed!().with_king(2);
+    let world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("rule = 'margin'");
     world.named("noisy", "print('practice noise' * 9999)");
     world.json("eval noisy --all");

@@ -96,7 +96,7 @@ fn a_round_on_the_starter_pool_runs_on_two_sealed_keys() {
 
 #[test]
 fn a_key_that_does_not_pay_withdraws_its_entry_and_the_winners_key_is_dropped() {
-    let mut world = sandboxed!().with_king(2);
+    let mut world = sandboxed!().without_anti_cheat().with_king(2);
     world.configure("rule = 'margin'\nrematch = true\nbudget.round_usd = 1");
     world.json("pool hold-out --share 1");
     world.script(|call| match payer(call) {
@@ -173,7 +173,7 @@ fn a_key_that_does_not_pay_withdraws_its_entry_and_the_winners_key_is_dropped() 
 
 #[test]
 fn a_failure_of_the_provider_the_room_or_its_attestation_is_void() {
-    let mut world = sandboxed!().with_king(1);
+    let mut world = sandboxed!().without_anti_cheat().with_king(1);
     world.configure("rule = 'margin'");
     let is_down = Arc::new(AtomicBool::new(true));
     let down = is_down.clone();

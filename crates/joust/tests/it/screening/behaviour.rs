@@ -87,8 +87,7 @@ fn another_authors_answer_counts_too_but_only_above_the_lanes_size() {
     let shared = format!("if ask('hello'):\n    (WORKSPACE / 'calc.py').write_text({other:?})");
     // Its three lines have 27, 27 and 32 letters.
     for (size, verdict) in [(86, "review"), (87, "crowned")] {
-        let world = arena(sandboxed!(), "rule = 'margin'", 1);
-        world.edit("arena/joust.toml", "allow = []", "allow = ['no-model']");
+        let world = arena(sandboxed!(), "rule = 'margin'\nscreen.allow = ['no-model']", 1);
         world.enter("ada", &shared);
         world.enter("bo", &shared);
         let round = world.json(&format!("round --config lanes.main.screen.answer_chars={size}"));
@@ -103,8 +102,7 @@ fn another_authors_answer_counts_too_but_only_above_the_lanes_size() {
 
 #[test]
 fn a_lane_may_allow_agents_that_need_no_model_and_its_report_says_so() {
-    let world = arena(sandboxed!(), "rule = 'margin'", 1);
-    world.edit("arena/joust.toml", "allow = []", "allow = ['no-model']");
+    let world = arena(sandboxed!(), "rule = 'margin'\nscreen.allow = ['no-model']", 1);
     world.enter("ada", FIXER);
     assert_eq!(world.round()["crowned"], "ada-1");
     world.joust("verify 1").exits(0).says("not tried with a silent model");
