@@ -34,7 +34,7 @@ fn the_pages_work_in_a_browser() {
 #[test]
 #[ignore = "needs Chromium and Playwright"]
 fn a_browser_follows_a_live_round() {
-    let mut world = sandboxed!().with_king(8);
+    let mut world = sandboxed!().without_anti_cheat().with_king(8);
     world.script(|_| Reply::text("ok").after(Duration::from_millis(500)));
     world.enter("ada", FIXER);
     let (Some(mut python), board) = (python(&world), world.serve("")) else { return };

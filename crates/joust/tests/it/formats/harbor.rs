@@ -96,7 +96,7 @@ fn what_joust_cannot_honour_is_refused_by_name() {
 #[test]
 #[ignore = "needs an image"]
 fn a_task_is_verified_solved_and_graded_in_its_own_image() {
-    let world = sandboxed!();
+    let world = sandboxed!().without_anti_cheat();
     let Some(base) = World::image() else { return };
     for id in ["sum", "silent", "solved"] {
         write_task(&world, id, &base);

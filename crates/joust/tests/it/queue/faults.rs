@@ -69,7 +69,7 @@ fn a_dead_workers_trial_goes_to_another_and_counts_once() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_trial_outlasts_its_lease_its_engine_and_a_sigterm() {
-    let (world, release) = holding(sandboxed!());
+    let (world, release) = holding(sandboxed!().without_anti_cheat());
     let Some(nats) = world.nats("") else { return };
     let mut first = world.worker(&nats, "one", "");
     let engine = Running(begin_round(&world, &nats));
@@ -94,7 +94,7 @@ fn a_trial_outlasts_its_lease_its_engine_and_a_sigterm() {
 #[test]
 #[ignore = "needs nats-server"]
 fn a_job_that_no_worker_can_finish_pauses_the_round_until_one_can() {
-    let world = sandboxed!().with_king(1);
+    let world = sandboxed!().without_anti_cheat().with_king(1);
     let Some(nats) = world.nats("") else { return };
     world.configure("rule = 'margin'");
     world.enter("ada", FIXER);

@@ -13,7 +13,7 @@ use crate::support::{FIXER, each};
 #[test]
 #[ignore = "needs nats-server"]
 fn two_workers_with_no_arena_decide_a_round_on_their_own_keys() {
-    let world = sandboxed!().with_king(8);
+    let world = sandboxed!().without_anti_cheat().with_king(8);
     let Some(nats) = world.nats("") else { return };
     world.edit("arena/joust.toml", "[model]\n", "[model]\nkey_env = 'WORKERS_KEY'\n");
     let _workers = ["one", "two"].map(|name| {

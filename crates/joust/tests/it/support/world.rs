@@ -69,14 +69,7 @@ impl World {
         let provider = Provider::start(|_| Reply::text("hello"));
         // To try any test in a container, given an image with the toolchain that it needs.
         let image = std::env::var("JOUST_TEST_EVERYTHING_IN").ok();
-        let world = Self {
-            _folder: folder,
-            root,
-            provider,
-            user: None,
-            is_lenient: std::env::var_os("LENIENT").is_some(),
-            image,
-        };
+        let world = Self { _folder: folder, root, provider, user: None, is_lenient: false, image };
         world.configure("");
         world
     }
