@@ -71,11 +71,6 @@ pub struct Address {
 }
 
 impl Address {
-    /// The front page of its forge, unless that is github.com.
-    pub fn own_site(&self) -> Option<&str> {
-        self.site.as_ref().filter(|site| site.host_str() != Some("github.com")).map(Url::as_str)
-    }
-
     /// Takes `https://host/owner/name/issues/7`, a pull request's address, or `owner/name#7`.
     pub fn of_issue(text: &str) -> Result<(Self, u64)> {
         let text = text.trim();

@@ -1,10 +1,10 @@
 //! Runs the tools of the host or of an image, while preparing.
 
 use std::collections::BTreeMap;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use joust_core::{Error, Result, text};
-use joust_sandbox::System;
+use joust_sandbox::{InstallPaths, System};
 
 /// How git, pip and the package managers begin a complaint.
 const MARKS: [&str; 8] =
@@ -37,6 +37,24 @@ pub fn run_on(system: &System, command: &mut Command, doing: &str, fix: &str) ->
             format!("install `{program}`"),
         )
     })?;
+    printed(output, doing, fix)
+}
+
+/// As `run`, for a package manager, which gets the sandbox.
+pub fn install(
+    system: &System,
+    command: &mut Command,
+    paths: &InstallPaths,
+    doing: &str,
+    fix: &str,
+) -> Result<String> {
+    let output = system
+        .install(command, paths)
+        .map_err(|error| error.about(format_args!("cannot {doing}")))?;
+    printed(output, doing, fix)
+}
+
+fn printed(output: Output, doing: &str, fix: &str) -> Result<String> {
     let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
     if output.status.success() {
         return Ok(stdout);

@@ -16,7 +16,7 @@ pub struct Workshop {
 
 impl Workshop {
     pub fn new(arena: &Path, sandbox: &Settings, cache: Cache) -> Self {
-        Self { systems: Systems::new(sandbox, cache.root()), arena: arena.to_owned(), cache }
+        Self { systems: Systems::new(sandbox, cache.root(), arena), arena: arena.to_owned(), cache }
     }
 
     /// With `packages` at the versions that the arena has pinned.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 
 use joust_core::{Changes, Files, Limits, text};
 use serde::{Deserialize, Serialize};
@@ -63,6 +63,32 @@ pub struct Job {
     pub limits: Limits,
     pub result_bytes: u64,
     pub harvest: Option<Harvest>,
+    pub install: Option<Install>,
+}
+
+/// What only an install is allowed: the host's network, and folders of the host's to write in.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Install {
+    pub(crate) writable: Vec<PathBuf>,
+}
+
+pub(crate) fn words(command: &Command) -> impl Iterator<Item = String> {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy().into_owned())
+}
+
+pub(crate) fn with_variables_of(
+    command: &Command,
+    mut env: BTreeMap<String, String>,
+) -> BTreeMap<String, String> {
+    for (name, value) in command.get_envs() {
+        let name = name.to_string_lossy().into_owned();
+        match value {
+            Some(value) => env.insert(name, value.to_string_lossy().into_owned()),
+            None => env.remove(&name),
+        };
+    }
+    env
 }
 
 impl Job {

@@ -2,10 +2,12 @@
 
 mod container;
 mod harvest;
+mod install;
 mod job;
 #[cfg(target_os = "linux")]
 mod linux;
 mod settings;
+mod sources;
 mod syscalls;
 mod system;
 pub mod tree;
@@ -23,6 +25,7 @@ pub use confined::{launch_if_asked, step_down};
 use joust_core::{Error, Limits, Result};
 
 use crate::container::Image;
+pub use crate::install::InstallPaths;
 pub use crate::job::{End, Harvest, Job, Limit, Outcome, Paths};
 #[cfg(target_os = "linux")]
 use crate::linux as confined;

@@ -16,6 +16,9 @@ pub struct Settings {
     /// `overlay` (the default) is copy on write. `copy` works on any file system, and lets an
     /// ordinary user's agent rename the checkout's folders.
     pub workspace: Workspace,
+    /// Whether `--no-sandbox` was given. No file can say so.
+    #[serde(skip)]
+    pub is_off: bool,
 }
 
 impl Settings {

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 use joust_core::Result;
 use serde::{Serialize, Serializer};
 
-use crate::container::Image;
+use crate::container::{Image, Shared};
+use crate::install::{InstallPaths, Installer};
 use crate::{Paths, Settings};
 
 /// So that many problems do not each wait for the same failed pull.
@@ -20,24 +21,32 @@ const FAILURE_KEPT: Duration = Duration::from_secs(10);
 pub struct Systems {
     settings: Settings,
     cache: PathBuf,
+    installer: Arc<Installer>,
     found: Mutex<HashMap<String, (Instant, Result<System>)>>,
 }
 
 impl Systems {
     /// `cache` is the one host folder that an image's commands share with joust.
-    pub fn new(settings: &Settings, cache: &Path) -> Self {
-        Self { settings: settings.clone(), cache: cache.to_owned(), found: Mutex::default() }
+    pub fn new(settings: &Settings, cache: &Path, arena: &Path) -> Self {
+        let installer = Installer::new(settings.clone(), vec![cache.to_owned(), arena.to_owned()]);
+        Self {
+            settings: settings.clone(),
+            cache: cache.to_owned(),
+            installer: installer.into(),
+            found: Mutex::default(),
+        }
     }
 
     /// The image that is named, or else the container backend's, or else the host.
     pub fn get(&self, image: Option<&str>) -> Result<System> {
+        let host = System { installer: Some(self.installer.clone()), ..System::default() };
         let Some(name) = image.or(self.settings.default_image()) else {
-            return Ok(System::default());
+            return Ok(host);
         };
         let find = || {
             let image = Image::find(name, &self.settings, &self.cache)?;
             image.prove_once()?;
-            Ok(System { image: Some(image.into()), layout: None })
+            Ok(System { image: Some(image.into()), ..host.clone() })
         };
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
         found.retain(|_, (at, system)| system.is_ok() || at.elapsed() < FAILURE_KEPT);
@@ -59,6 +68,7 @@ impl Systems {
 pub struct System {
     pub(crate) image: Option<Arc<Image>>,
     layout: Option<(PathBuf, Vec<PathBuf>)>,
+    installer: Option<Arc<Installer>>,
 }
 
 impl System {
@@ -67,11 +77,18 @@ impl System {
         self.image.as_ref().map(|image| image.id.as_str())
     }
 
-    /// Runs a command that prepares, so with the network and no limits. In an image it sees the
-    /// cache, at its own path, and no other folder of the host's.
+    /// Runs a package manager in the sandbox, with the network.
+    pub fn install(&self, command: &mut Command, paths: &InstallPaths) -> Result<Output> {
+        let installer =
+            self.installer.as_ref().expect("a system that installs comes from `Systems`");
+        installer.run(self.image.as_deref(), command, paths)
+    }
+
+    /// Runs a command that starts none of other people's code, with the network and no limits. In an
+    /// image it sees the cache, at its own path, and no other folder of the host's.
     pub fn output(&self, command: &mut Command) -> io::Result<Output> {
         match &self.image {
-            Some(image) => image.output(command, false),
+            Some(image) => image.output(command, Shared::Cache),
             None => command.output(),
         }
     }
@@ -82,7 +99,7 @@ impl System {
         self.image
             .as_ref()
             .ok_or_else(|| io::Error::other("that needs an image"))?
-            .output(command, true)
+            .output(command, Shared::CacheToRead)
     }
 
     /// The image's `WORKDIR`.
@@ -109,8 +126,9 @@ impl System {
     pub fn which(&self, program: &str) -> Option<PathBuf> {
         let Some(image) = &self.image else { return which::which(program).ok() };
         let find = "import shutil, sys; print(end=shutil.which(sys.argv[1]) or '')";
-        let found =
-            image.output(Command::new("python3").args(["-I", "-c", find, program]), false).ok()?;
+        let found = image
+            .output(Command::new("python3").args(["-I", "-c", find, program]), Shared::Cache)
+            .ok()?;
         String::from_utf8(found.stdout).ok().filter(|path| !path.is_empty()).map(PathBuf::from)
     }
 

@@ -57,7 +57,8 @@ impl App {
     ) -> Result<Self> {
         let root = Arena::locate(global.arena.as_deref())?;
         let cache = cache_folder()?;
-        let config = Config::load(&root, &global.config, &EXTENSIONS)?;
+        let mut config = Config::load(&root, &global.config, &EXTENSIONS)?;
+        config.sandbox.is_off = global.is_unconfined;
         let file = root.join(Config::FILE);
         let in_file = |error: Error| error.about(file.display());
         joust_board::Settings::check(&config).map_err(in_file)?;

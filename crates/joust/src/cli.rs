@@ -141,8 +141,12 @@ impl Cli {
             }
         }
         template += &format!("\n{heading}Options:{heading:#}\n{{options}}");
-        Self::from_arg_matches(&command.help_template(template).get_matches())
-            .unwrap_or_else(|error| error.exit())
+        let matches = command.help_template(template).get_matches();
+        let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let mut levels = std::iter::successors(Some(&matches), |outer| Some(outer.subcommand()?.1));
+        cli.global.is_unconfined =
+            levels.any(|level| matches!(level.try_get_one("no_sandbox"), Ok(Some(true))));
+        cli
     }
 }
 

@@ -33,6 +33,9 @@ pub struct Global {
     /// Serve Prometheus metrics while the command runs, such as on 127.0.0.1:9464
     #[arg(long, value_name = "ADDRESS", global = true)]
     pub metrics: Option<SocketAddr>,
+    /// Whether the command has `--no-sandbox`, which covers what it installs too.
+    #[arg(skip)]
+    pub is_unconfined: bool,
 }
 
 #[derive(Args)]

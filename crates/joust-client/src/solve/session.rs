@@ -147,7 +147,7 @@ fn settle(terms: &Terms, options: &SolveOptions) -> Result<Config> {
             format!("--install={}", shlex::try_quote(&package).unwrap_or_default())
         };
         return Err(Error::input(
-            "the king needs packages, and installing one runs its code outside the sandbox",
+            "the king needs packages, and installing one runs its code with your network",
             format!(
                 "if you trust them, add {}",
                 needs.agent_packages.iter().map(flag).collect::<Vec<_>>().join(" ")

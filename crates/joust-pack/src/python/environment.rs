@@ -1,13 +1,14 @@
 //! Virtual environments, built once and shown to trials read-only.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
 use fs_err as fs;
 use joust_core::{Bundle, Digest, Error, Limits, Result, text};
-use joust_sandbox::{End, Job, Sandbox, System, hand_over, tree};
+use joust_sandbox::{End, InstallPaths, Job, Sandbox, System, hand_over, tree};
 use serde::{Deserialize, Serialize};
 
 use super::{Interpreter, normal};
@@ -139,15 +140,9 @@ impl Environment {
         fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 
-    /// What the sandbox must show. Not the whole prefix, which can be a home folder.
+    /// What the sandbox must show.
     pub fn tools(&self) -> Vec<PathBuf> {
-        let prefix = ["lib", "lib64"]
-            .map(|folder| self.interpreter.prefix.join(folder))
-            .into_iter()
-            .filter(|folder| folder.exists());
-        prefix
-            .chain([&self.interpreter.executable, &self.venv, &self.support].map(PathBuf::clone))
-            .collect()
+        self.interpreter.files().chain([&self.venv, &self.support].map(PathBuf::clone)).collect()
     }
 
     /// The host's own packages, among which may be a later release of the project.
@@ -184,14 +179,18 @@ fn install(
         "install Python's venv module (on Debian: python3-venv)",
     )?;
     if !packages.wanted.is_empty() {
+        let headers = Some(interpreter.prefix.join("include")).filter(|folder| folder.exists());
+        let tools = interpreter.files().chain(headers).collect();
+        let paths = InstallPaths { writable: vec![venv.to_owned()], tools };
         let pip = |arguments: &[&str]| {
             let mut pip = Command::new(venv.join("bin/python"));
             pip.args(["-I", "-m", "pip", "--no-input", "--disable-pip-version-check", "--quiet"])
                 .args(arguments)
                 .current_dir(venv);
-            process::run_on(
+            process::install(
                 system,
                 &mut pip,
+                &paths,
                 "install packages",
                 "check that pip can reach its index",
             )
@@ -212,7 +211,10 @@ fn install(
             pip(&["uninstall", "--yes", "--", project])?;
         }
     }
-    fs::write(venv.join(INSTALLED), installed(venv).join("\n"))?;
+    // This replaces a link that a build script left there, and does not write through it.
+    let mut list = tempfile::NamedTempFile::new_in(venv)?;
+    list.write_all(installed(venv).join("\n").as_bytes())?;
+    list.persist(venv.join(INSTALLED)).map_err(|error| error.error)?;
     hand_over(venv)
 }
 

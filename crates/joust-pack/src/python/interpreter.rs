@@ -33,6 +33,12 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
+    /// What it needs to run. Not its whole prefix, which can be a home folder.
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let libraries = ["lib", "lib64"].map(|folder| self.prefix.join(folder));
+        libraries.into_iter().filter(|folder| folder.exists()).chain([self.executable.clone()])
+    }
+
     /// `chosen` is the operator's word and is final. Otherwise `python3` if the project's
     /// `requires` allows it, or else the oldest other Python that it does.
     pub fn find(

@@ -6,7 +6,7 @@ use std::process::Command;
 use fs_err as fs;
 use joust_core::{Changes, Result};
 use joust_pack::process;
-use joust_sandbox::tree;
+use joust_sandbox::{InstallPaths, tree};
 
 use super::toolchain::Toolchain;
 use super::{BUILD_FOLDER, Repository};
@@ -36,21 +36,46 @@ impl FetchContext<'_> {
         Tree { checkout: &self.stage, ..self.repository.fixed.base() }
     }
 
-    /// A command in a folder of the stage, with the user's own variables and settings, so that
-    /// mirrors and credentials work.
+    /// A command in a folder of the stage.
     pub fn command(&self, folder: &str, line: &[String]) -> Command {
         let Repository { system, overrides, .. } = self.repository;
-        let mut command = Command::new(&line[0]);
-        command.args(&line[1..]).current_dir(self.stage.join(folder));
-        command.env("PATH", self.toolchain.path(&system.variable("PATH").unwrap_or_default()));
+        let path = self.toolchain.path(&system.variable("PATH").unwrap_or_default());
+        // A link in a folder of programs is not shown, but what it leads to can be.
+        let is_found = system.image().is_none() && !line[0].contains('/');
+        let found = is_found.then(|| which::which_in(&line[0], Some(&path), "/").ok()).flatten();
+        let real = found.and_then(|program| fs::canonicalize(program).ok());
+        let mut command = Command::new(real.unwrap_or_else(|| line[0].clone().into()));
+        command.args(&line[1..]).current_dir(self.stage.join(folder)).env("PATH", path);
         command.envs(&self.toolchain.variables).envs(&overrides.env);
         command
     }
 
+    /// It can write in the store and the stage. Only joust writes in the layer.
     pub fn run(&self, command: &mut Command) -> Result<String> {
-        let tool = Path::new(command.get_program()).file_name().unwrap_or_default().display();
-        let fix = format!("check that `{tool}` can reach its index");
-        process::run_on(self.repository.system, command, "install its dependencies", &fix)
+        let program = Path::new(command.get_program());
+        let fix = format!(
+            "check that `{}` can reach its index",
+            program.file_stem().unwrap_or_default().display()
+        );
+        let is_package =
+            |folder: &&Path| folder.parent().is_some_and(|it| it.ends_with("node_modules"));
+        let own = program.ancestors().find(is_package).unwrap_or(program);
+        let mut tools = self.toolchain.shown.clone();
+        tools.extend(own.is_absolute().then(|| own.to_owned()));
+        let paths = InstallPaths { writable: vec![self.store.clone(), self.stage.clone()], tools };
+        process::install(self.repository.system, command, &paths, "install its dependencies", &fix)
+    }
+
+    /// Moves a folder that installing made, if it made it, to the same place in the layer.
+    pub fn keep_folder(&self, path: impl AsRef<Path>) -> Result<()> {
+        let made = self.stage.join(&path);
+        // Through a link, this would move one of the host's folders.
+        if fs::canonicalize(&made).is_ok_and(|real| real == made && real.is_dir()) {
+            let kept = self.layer.join(path);
+            fs::create_dir_all(kept.parent().unwrap_or(&kept))?;
+            fs::rename(made, kept)?;
+        }
+        Ok(())
     }
 
     /// Puts a lock file that installing wrote or changed in the layer, and gives its text.

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use fs_err as fs;
 use joust_core::{Error, Result, text};
 use regex::Regex;
 use serde::Deserialize;
@@ -354,10 +353,7 @@ impl Project for Node {
             }
         }
         for modules in installed {
-            let kept =
-                fetching.layer.join(modules.strip_prefix(&fetching.stage).unwrap_or(&modules));
-            fs::create_dir_all(kept.parent().unwrap_or(&kept))?;
-            fs::rename(modules, kept)?;
+            fetching.keep_folder(modules.strip_prefix(&fetching.stage).unwrap_or(&modules))?;
         }
         let locks = LOCKS
             .iter()

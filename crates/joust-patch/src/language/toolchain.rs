@@ -70,7 +70,7 @@ fn modified(file: &Path) -> Option<SystemTime> {
 
 pub struct Finder<'a> {
     pub repository: &'a Repository<'a>,
-    /// Programs are asked from here, as a repository can choose its toolchain's version.
+    /// Programs are asked from here. It holds the files by which the repository chooses their versions.
     pub folder: &'a Path,
 }
 

@@ -118,6 +118,7 @@ impl PythonSuite {
             hidden: self.environment.hidden(),
             limits: testing.job_limits(),
             result_bytes: MOST_RESULT_BYTES,
+            install: None,
         };
         let outcome = site.run(job, None)?;
         let events = results::events(outcome.result.as_deref().unwrap_or_default());

@@ -16,6 +16,20 @@ const INSTALLED: &str = "installed.txt";
 const CHOOSING: [&str; 7] =
     ["PATH", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "GOROOT", "JAVA_HOME", "RBENV_VERSION", "GEM_PATH"];
 
+/// By which a repository chooses its toolchain's version. One that names a `path` chooses a program.
+const VERSION_FILES: [&str; 10] = [
+    ".go-version",
+    ".java-version",
+    ".node-version",
+    ".nvmrc",
+    ".ruby-version",
+    ".tool-versions",
+    "go.mod",
+    "package.json",
+    "rust-toolchain",
+    "rust-toolchain.toml",
+];
+
 pub struct Dependencies {
     /// Names what is really installed, which without a lock file depends on the day.
     pub digest: Digest,
@@ -78,6 +92,21 @@ pub fn find_toolchain(repository: &Repository, project: &dyn Project) -> Result<
     let choosing = CHOOSING.map(|name| system.variable(name));
     let key = (VERSION, system, &folder, project.litter(), project.recipe(), overrides, choosing);
     cache.value("toolchains", &key, Toolchain::is_fresh, || {
-        project.toolchain(&Finder { repository, folder: &folder })
+        // Asked in the repository itself, Maven and some version managers would run its code.
+        let bare = tempfile::tempdir_in(cache.root())?;
+        for name in VERSION_FILES {
+            let start = format!("{}{name}", project.folder());
+            let text = fixed
+                .base()
+                .nearest(&start, &[name])
+                .and_then(|folder| fixed.base().text(&format!("{folder}{name}")));
+            if let Some(text) = text
+                .filter(|text| ["go.mod", "package.json"].contains(&name) || !text.contains("path"))
+            {
+                fs::write(bare.path().join(name), text)?;
+            }
+        }
+        hand_over(bare.path())?;
+        project.toolchain(&Finder { repository, folder: bare.path() })
     })
 }

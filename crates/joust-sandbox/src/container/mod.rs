@@ -19,6 +19,7 @@ use fs_err as fs;
 use joust_core::{Digest, Error, Result, text};
 use serde::Deserialize;
 
+pub use self::prepare::Shared;
 use crate::{EngineName, Job, Paths, Settings, Workspace, hand_over};
 
 const SUPERVISOR: [(&str, &str); 8] = [

@@ -1,12 +1,10 @@
-//! Runs one of the operator's own commands in an image, with the network. `python/prepare.py` is
+//! Runs a command that prepares in an image, with the network. `python/prepare.py` is
 //! the other side.
 
-use std::collections::BTreeMap;
-use std::env;
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Output};
 use std::time::Duration;
 
@@ -17,33 +15,19 @@ use super::Image;
 use super::running::{PRIVATE, RunningContainer, mount};
 use super::wire::GuestMessage;
 use crate::End;
+use crate::job::{with_variables_of, words};
+use crate::sources::Sources;
 
-/// How the host's variables begin when they say where packages come from, in any letter case.
-const SOURCES: [&str; 13] = [
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-    "PIP_",
-    "NPM_CONFIG_REGISTRY",
-    "COREPACK_NPM_",
-    "CARGO_REGISTR",
-    "GOPROXY",
-    "GOPRIVATE",
-    "GOSUMDB",
-    "GONO",
-    "BUNDLE_MIRROR__",
-];
-/// These name a file, which goes in with them.
-const CERTIFICATES: [&str; 7] = [
-    "SSL_CERT_FILE",
-    "PIP_CERT",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "NODE_EXTRA_CA_CERTS",
-    "CARGO_HTTP_CAINFO",
-    "GIT_SSL_CAINFO",
-];
+/// What a command sees of the host.
+#[derive(Clone, Copy)]
+pub enum Shared<'a> {
+    /// For joust's own commands.
+    Cache,
+    /// For the image's root, who could otherwise leave files that joust's user cannot delete.
+    CacheToRead,
+    /// For other people's code: only these folders.
+    Install(&'a [PathBuf]),
+}
 
 /// The variables travel here and not as flags, where a proxy's password could be seen.
 #[derive(Serialize)]
@@ -51,45 +35,39 @@ const CERTIFICATES: [&str; 7] = [
 struct Plan<'a> {
     command: Vec<String>,
     env: BTreeMap<String, String>,
-    dir: String,
+    dir: &'a Path,
     /// The command runs as the owner of this.
     owned: &'a Path,
 }
 
 impl Image {
-    /// Root cannot write to the cache, where it could leave files that joust's user cannot delete.
-    pub fn output(&self, command: &Command, as_root: bool) -> io::Result<Output> {
+    pub fn output(&self, command: &Command, shared: Shared) -> io::Result<Output> {
         let flat = |error: Error| io::Error::other(error.with_fix());
-        let text = |word: &OsStr| word.to_string_lossy().into_owned();
+        let sources = Sources::of_user();
+        let folders = match shared {
+            Shared::Install(folders) => folders,
+            _ => std::slice::from_ref(&self.cache),
+        };
+        let is_root = matches!(shared, Shared::CacheToRead);
         let mut flags = vec!["--network=host".into()];
-        flags.push(mount(&self.cache, &self.cache, !as_root).map_err(flat)?);
-
-        let mut env = self.env.clone();
-        for (name, value) in env::vars_os().map(|(name, value)| (text(&name), value)) {
-            if CERTIFICATES.contains(&name.as_str()) && Path::new(&value).is_file() {
-                let inside = format!("{PRIVATE}/{name}");
-                let file = std::fs::canonicalize(value)?;
-                flags.push(mount(&file, &inside, false).map_err(flat)?);
-                env.insert(name, inside);
-            } else if SOURCES.iter().any(|start| name.to_uppercase().starts_with(start)) {
-                env.insert(name, text(&value));
-            }
+        for folder in folders {
+            flags.push(mount(folder, folder, !is_root).map_err(flat)?);
         }
-        for (name, value) in command.get_envs() {
-            match value {
-                Some(value) => env.insert(text(name), text(value)),
-                None => env.remove(&text(name)),
-            };
+        for path in BTreeSet::from_iter(&sources.local) {
+            flags.push(mount(path, path, false).map_err(flat)?);
+        }
+        let mut env = self.env.clone();
+        env.extend(sources.variables.clone());
+        for (name, file) in &sources.certificates {
+            let inside = format!("{PRIVATE}/{name}");
+            flags.push(mount(file, &inside, false).map_err(flat)?);
+            env.insert(name.clone(), inside);
         }
         let plan = Plan {
-            command: [command.get_program()]
-                .into_iter()
-                .chain(command.get_args())
-                .map(text)
-                .collect(),
-            env,
-            dir: command.get_current_dir().map_or("/".to_owned(), |dir| text(dir.as_os_str())),
-            owned: if as_root { Path::new("/") } else { &self.cache },
+            command: words(command).collect(),
+            env: with_variables_of(command, env),
+            dir: command.get_current_dir().unwrap_or(Path::new("/")),
+            owned: if is_root { Path::new("/") } else { &folders[0] },
         };
 
         let mut running = RunningContainer::start(self, flags).map_err(flat)?;

@@ -31,13 +31,13 @@ pub fn main(control: &UnixStream, entered: io::Result<()>) -> isize {
 
 fn run(control: &UnixStream, plan: &Plan) -> io::Result<()> {
     let cgroup = plan.cgroup.as_ref().map(|cgroup| cgroup.create(&plan.job.limits)).transpose()?;
-    let namespaces = CloneFlags::CLONE_NEWNS
-        | CloneFlags::CLONE_NEWNET
-        | CloneFlags::CLONE_NEWIPC
-        | CloneFlags::CLONE_NEWUTS;
+    let namespaces = CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS;
     unshare(namespaces).step("create namespaces")?;
     sethostname("joust").step("name the host")?;
-    raise_loopback().step("raise the loopback interface")?;
+    if plan.job.install.is_none() {
+        unshare(CloneFlags::CLONE_NEWNET).step("create a network namespace")?;
+        raise_loopback().step("raise the loopback interface")?;
+    }
     let paths = &plan.paths;
     let listener =
         plan.listen.then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, paths.port))).transpose()?;

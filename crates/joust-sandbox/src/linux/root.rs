@@ -27,7 +27,7 @@ const STAGE: &str = "/tmp";
 pub const SCRATCH: &str = "/joust/.scratch";
 const UPPER: &str = "/joust/.scratch/upper";
 const BASE: &str = "/joust/.layers/0";
-const SYSTEM: [&str; 9] = [
+const SYSTEM: [&str; 11] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -37,6 +37,8 @@ const SYSTEM: [&str; 9] = [
     "/libx32",
     "/etc/alternatives",
     "/etc/ld.so.cache",
+    "/etc/protocols",
+    "/etc/services",
 ];
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -63,18 +65,28 @@ pub fn build(plan: &Plan, paths: &Paths) -> io::Result<Root> {
     let layers: Vec<_> =
         plan.job.layers.iter().map(|layer| Source::open(layer)).collect::<io::Result<_>>()?;
 
+    let kept = plan.job.install.iter().flat_map(|install| &install.writable);
+    let kept: Vec<_> =
+        kept.map(|folder| Ok((folder, Source::open(folder)?))).collect::<io::Result<_>>()?;
+
     mount_new("tmpfs", "/", "mode=755")?;
     mount_new("tmpfs", SCRATCH, "mode=755")?;
     mount_new("proc", "/proc", "hidepid=2")?;
     mount_new("devpts", "/dev/pts", "newinstance,ptmxmode=666,max=64")?;
     let out = paths.result.parent().unwrap_or(Path::new("/"));
-    let mut writable = vec![paths.tmp.clone(), "/dev/shm".into(), out.to_owned()];
+    let mut writable =
+        vec![paths.tmp.clone(), "/var/tmp".into(), "/dev/shm".into(), out.to_owned()];
     for (number, place) in writable.iter().enumerate() {
         Source::open(&scratch_folder(plan, &number.to_string())?)?.bind(place)?;
     }
     let workspace = mount_workspace(plan, &layers, &paths.workspace)?;
+    // First, or a tool that covers /etc would have the host's own files written over.
+    furnish(plan)?;
     let mut readable = shown.mount()?;
-    furnish()?;
+    for (folder, source) in kept {
+        source.bind(folder)?;
+        writable.push(folder.clone());
+    }
     tree::write_all(&staged(&paths.inputs), &plan.job.inputs)?;
 
     chdir(STAGE)
@@ -242,15 +254,20 @@ fn mount_workspace(plan: &Plan, layers: &[Source], inside: &Path) -> io::Result<
 }
 
 /// The few files that programs expect of any system.
-fn furnish() -> io::Result<()> {
+fn furnish(plan: &Plan) -> io::Result<()> {
     fs::create_dir_all(staged("/etc"))?;
     for (name, text) in [
         ("/etc/hosts", "127.0.0.1 localhost joust\n::1 localhost\n"),
         ("/etc/passwd", "root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"),
         ("/etc/group", "root:x:0:\nnogroup:x:65534:\n"),
-        ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n"),
+        ("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
     ] {
         fs::write(staged(name), text)?;
+    }
+    if plan.job.install.is_some() {
+        let read = |name| fs::read_to_string(name).unwrap_or_default();
+        fs::write(staged("/etc/resolv.conf"), read("/etc/resolv.conf"))?;
+        fs::write(staged("/etc/hosts"), read("/etc/hosts") + "\n127.0.0.1 joust\n")?;
     }
     [
         ("/dev/fd", "/proc/self/fd"),

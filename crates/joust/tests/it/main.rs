@@ -22,6 +22,7 @@ mod gateway;
 mod gitminer;
 mod held_out;
 mod images;
+mod installs;
 mod kata;
 mod kept;
 mod languages;

@@ -254,24 +254,24 @@ impl Project for Jvm {
             &init_script,
         );
         let mut command = fetching.command(&self.folder, &line);
-        let kept = fetching.layer.join(BUILD_FOLDER);
+        let made = Path::new(BUILD_FOLDER);
         if self.tool == Tool::Maven {
-            fetching
-                .run(command.arg(format!("-Dmaven.repo.local={}", kept.join("maven").display())))?;
+            let local = made.join("maven");
+            fetching.run(
+                command
+                    .arg(format!("-Dmaven.repo.local={}", fetching.stage.join(&local).display())),
+            )?;
+            fetching.keep_folder(local)?;
         } else {
+            let home = made.join("gradle");
+            fetching.run(command.env("GRADLE_USER_HOME", fetching.stage.join(&home)))?;
             // Only downloads are kept. The rest of Gradle's home is made from this commit's source.
-            let home = fetching.stage.join(BUILD_FOLDER);
-            fetching.run(command.env("GRADLE_USER_HOME", &home))?;
-            fs::create_dir_all(kept.join("gradle/caches"))?;
-            for part in ["caches/modules-2", "wrapper", "jdks"]
-                .iter()
-                .filter(|part| home.join(part).exists())
-            {
-                fs::rename(home.join(part), kept.join("gradle").join(part))?;
+            for part in ["caches/modules-2", "wrapper", "jdks"] {
+                fetching.keep_folder(home.join(part))?;
             }
         }
         let mut jars = BTreeSet::new();
-        for entry in WalkDir::new(kept) {
+        for entry in WalkDir::new(fetching.layer.join(made)) {
             let entry = entry.map_err(std::io::Error::from)?;
             match entry.file_name().to_string_lossy() {
                 // Offline, Maven refuses what came from a mirror that it no longer knows of.

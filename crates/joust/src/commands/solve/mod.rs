@@ -46,7 +46,7 @@ pub struct Solve {
     /// The image model's name on your own server [default: the arena's]
     #[arg(long, value_name = "NAME", requires = "prompt")]
     image_model: Option<String>,
-    /// Let pip install a package that the king needs, outside the sandbox
+    /// Let pip install a package that the king needs
     #[arg(long, value_name = "REQUIREMENT")]
     install: Vec<String>,
     #[command(flatten)]
