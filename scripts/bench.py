@@ -130,7 +130,9 @@ def overhead(joust: Path, arena: Path, files: int, python: Path, repeats: int) -
     def bare() -> None:
         for _ in range(TRIALS):
             run([python, "main.py"], arena / "agent")
-            run([python, *TEST_ARGUMENTS], repo)
+            # joust checks a pass with a decoy.
+            for _ in range(2):
+                run([python, *TEST_ARGUMENTS], repo)
 
     sandboxed()
     pairs = [(measure(bare), measure(sandboxed)) for _ in range(repeats)]

@@ -1,7 +1,7 @@
 """A small Python agent and a unittest suite run on 10 problems and on 50, so that start-up cancels
-out. Each side runs the same two commands, and Inspect uses its `local` sandbox, which isolates
-nothing. Figures are the median CPU of five turns, with the quartiles. joust's runner skips
-Python's shutdown, which pays for part of the sandbox."""
+out. Each side runs the agent once and the suite twice, since joust checks a pass with a decoy.
+Inspect uses its `local` sandbox, which isolates nothing. Figures are the median CPU of five turns,
+with the quartiles. joust's runner skips Python's shutdown, which pays for part of the sandbox."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def agent():
 @scorer(metrics=[mean()])
 def tests():
     async def score(state, target):
-        assert (await sandbox().exec([PYTHON, *TESTS])).success
+        for _ in range(2):
+            assert (await sandbox().exec([PYTHON, *TESTS])).success
         return Score(value=1)
     return score
 
@@ -60,8 +61,9 @@ def measure(bench: Bench) -> list[Row]:
     (arena / "sums.py").write_text(task)
 
     def bare(count: int) -> float:
-        both = f"{python} ../agent/main.py && {python} {' '.join(TEST_ARGUMENTS)} || exit 1"
-        return use(["sh", "-c", f"for _ in $(seq {count}); do {both}; done"], repo).cpu
+        suite = f"{python} {' '.join(TEST_ARGUMENTS)}"
+        trial = f"{python} ../agent/main.py && {suite} && {suite} || exit 1"
+        return use(["sh", "-c", f"for _ in $(seq {count}); do {trial}; done"], repo).cpu
 
     def joust(count: int) -> float:
         ids = ",".join(f"sum-{number}" for number in range(count))

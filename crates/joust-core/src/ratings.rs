@@ -7,8 +7,6 @@
 use std::collections::BTreeMap;
 use std::f64::consts::LN_10;
 
-use nalgebra::DMatrix;
-
 const AVERAGE: f64 = 1000.0;
 const SCALE: f64 = 400.0 / LN_10;
 /// Standard errors in half a 95% interval.
@@ -105,27 +103,27 @@ fn variances(strengths: &[f64], meetings: &[Meeting]) -> Vec<f64> {
         }
     };
     let blends: Vec<(Vec<(usize, f64)>, f64)> = (0..count).map(blend).collect();
-    let mut information = DMatrix::<f64>::zeros(hubs, hubs);
-    let mut totals = DMatrix::<f64>::zeros(hubs, 1);
+    let mut information = vec![vec![0.0; hubs]; hubs];
+    let mut totals = vec![0.0; hubs];
     for (player, (parts, _)) in blends.iter().enumerate() {
         for &(a, share) in parts {
             totals[a] += share;
             if rows[player].is_none() {
                 parts
                     .iter()
-                    .for_each(|&(b, other)| information[(a, b)] -= own[player] * share * other);
+                    .for_each(|&(b, other)| information[a][b] -= own[player] * share * other);
                 continue;
             }
-            information[(a, a)] += own[player];
+            information[a][a] += own[player];
             for (b, link) in links[player].iter().filter_map(|&(to, link)| Some((rows[to]?, link)))
             {
-                information[(a, b)] -= link;
+                information[a][b] -= link;
             }
         }
     }
-    let covariance =
-        information.cholesky().expect("the phantom makes it positive definite").inverse();
-    let with_all = &covariance * totals;
+    let covariance = inverse(information);
+    let with_totals = |row: &Vec<f64>| row.iter().zip(&totals).map(|(a, b)| a * b).sum::<f64>();
+    let with_all = Vec::from_iter(covariance.iter().map(with_totals));
 
     let with_mean = |(parts, rest): &(Vec<(usize, f64)>, f64)| {
         (rest + parts.iter().map(|&(a, share)| share * with_all[a]).sum::<f64>()) / count as f64
@@ -133,10 +131,26 @@ fn variances(strengths: &[f64], meetings: &[Meeting]) -> Vec<f64> {
     let of_mean = blends.iter().map(with_mean).sum::<f64>() / count as f64;
     let variance = |blend @ (parts, rest): &(Vec<(usize, f64)>, f64)| {
         let pairs = parts.iter().flat_map(|a| parts.iter().map(move |b| (a, b)));
-        let shared: f64 = pairs.map(|(a, b)| a.1 * b.1 * covariance[(a.0, b.0)]).sum();
+        let shared: f64 = pairs.map(|(a, b)| a.1 * b.1 * covariance[a.0][b.0]).sum();
         rest + shared - 2.0 * with_mean(blend) + of_mean
     };
     blends.iter().map(variance).collect()
+}
+
+/// Gauss-Jordan elimination, which needs no pivoting, as the phantom makes the matrix positive
+/// definite. nalgebra would add 35 s of CPU to the first build for this one call.
+fn inverse(mut matrix: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+    for step in 0..matrix.len() {
+        let mut pivot = std::mem::take(&mut matrix[step]);
+        let scale = 1.0 / std::mem::replace(&mut pivot[step], 1.0);
+        pivot.iter_mut().for_each(|value| *value *= scale);
+        for row in matrix.iter_mut().filter(|row| !row.is_empty()) {
+            let factor = std::mem::take(&mut row[step]);
+            row.iter_mut().zip(&pivot).for_each(|(value, by)| *value -= factor * by);
+        }
+        matrix[step] = pivot;
+    }
+    matrix
 }
 
 /// Numbers the hubs, chosen so that no two other players have met, and counts them.
@@ -162,6 +176,14 @@ fn hub_rows(links: &[Vec<(usize, f64)>]) -> (Vec<Option<usize>>, usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_matrix_is_inverted() {
+        let found =
+            inverse(vec![vec![2.0, -1.0, 0.0], vec![-1.0, 2.0, -1.0], vec![0.0, -1.0, 2.0]]);
+        let quarters = found.concat().into_iter().map(|value| (value * 4e6).round() / 1e6);
+        assert_eq!(Vec::from_iter(quarters), [3.0, 2.0, 1.0, 2.0, 4.0, 2.0, 1.0, 2.0, 3.0]);
+    }
 
     #[test]
     fn the_intervals_hold_the_true_ratings() {

@@ -13,10 +13,11 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::http::{HeaderValue, header};
+use axum::response::Response;
 use joust_core::Result;
 use joust_http::{Bounds, Server};
 use rustix::process::{Resource, getrlimit};
-use tower_http::set_header::SetResponseHeaderLayer;
+use tower::util::MapResponseLayer;
 
 use self::answer::ServerState;
 use crate::board::Board;
@@ -52,22 +53,23 @@ pub fn serve(board: Board, listener: TcpListener) -> Result<Infallible> {
 /// The board's own table of routes finds each page, since an export and the OpenAPI document are
 /// made from the same table.
 fn router(shared: Arc<ServerState>) -> Router {
-    let always = |name, value: &str| {
-        let value = HeaderValue::from_str(value).expect("the board's own headers are valid");
-        SetResponseHeaderLayer::overriding(name, value)
-    };
-    let layers = (
-        always(
-            header::CONTENT_SECURITY_POLICY,
-            &format!("{}; frame-ancestors 'none'", pages::POLICY),
-        ),
-        always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        always(header::REFERRER_POLICY, "no-referrer"),
-        always(header::VARY, "accept-encoding, authorization, cookie"),
+    let policy = format!("{}; frame-ancestors 'none'", pages::POLICY);
+    let always = [
+        (header::CONTENT_SECURITY_POLICY, policy.as_str()),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::VARY, "accept-encoding, authorization, cookie"),
         // Other sites may read what is public. Under `*`, a browser sends no cookie for them.
-        always(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
-        always(header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, OPTIONS"),
-        always(header::ACCESS_CONTROL_ALLOW_HEADERS, "Content-Type, Authorization"),
-    );
-    Router::new().fallback(respond::respond).layer(layers).with_state(shared)
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+        (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, OPTIONS"),
+        (header::ACCESS_CONTROL_ALLOW_HEADERS, "Content-Type, Authorization"),
+    ];
+    let valid = |value| HeaderValue::from_str(value).expect("the board's own headers are valid");
+    let always = Arc::new(always.map(|(name, value)| (name, valid(value))));
+    // One layer, since each is cloned for every request.
+    let headers = MapResponseLayer::new(move |mut response: Response| {
+        response.headers_mut().extend(always.iter().cloned());
+        response
+    });
+    Router::new().fallback(respond::respond).layer(headers).with_state(shared)
 }
