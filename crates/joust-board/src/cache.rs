@@ -27,6 +27,7 @@ pub struct CachedReply {
 impl CachedReply {
     pub fn new(Reply { status, kind, body, headers }: Reply, takes_gzip: bool) -> Self {
         let etag = format!("W/\"{:032x}\"", xxhash_rust::xxh3::xxh3_128(&body));
+        // Once for each reply that is kept. A compression layer would do it for every request.
         let is_gzip = takes_gzip && body.len() >= WORTH_COMPRESSING;
         let compressed = is_gzip.then(|| {
             let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
