@@ -134,3 +134,30 @@ pub fn answer_keys(
     };
     words.filter(|word| !is_comment(word.start())).take(MOST_FINDINGS).map(finding).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_told_from_words() {
+        let found = |line: &str| secrets(&RelPath::known("agent.py"), line.as_bytes()).len();
+        for line in [
+            "# risk-assessment",
+            "# task-decomposition-1234567890",
+            "x = 'sk-learn-compatible'",
+            "hf_hub_download = 1",
+            "x = 'sk-xxxxxxxxxxxxxxxxxxxx'",
+        ] {
+            assert_eq!(found(line), 0, "{line}");
+        }
+        for (start, tail) in [
+            ("sk-", "a1b2c3d4e5"),
+            ("ghp_", &"Q".repeat(36)),
+            ("cpk_", &"0f".repeat(16)),
+            ("AKIA", &"Z7".repeat(8)),
+        ] {
+            assert_eq!(found(&format!("# {start}{tail}")), 1, "{start}");
+        }
+    }
+}

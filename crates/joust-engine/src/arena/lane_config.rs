@@ -199,3 +199,37 @@ impl LaneConfig {
         self.beacon.as_ref().map_or(Ok(()), Beacon::check)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use joust_core::settings;
+
+    use super::*;
+
+    #[test]
+    fn a_wrong_setting_is_refused_with_its_range_or_its_right_spelling() {
+        let read = |line: &str| {
+            let table = settings::parse(&format!("pack = 'any'\n{line}"))?;
+            settings::typed::<LaneConfig>(table, "lanes.main")?.check()
+        };
+        read("").unwrap();
+        for (line, cause, fix) in [
+            ("Rule = 'sequential'", "unknown key `lanes.main.Rule`", "did you mean `rule`?"),
+            ("rule = 'sequental'", "cannot be `sequental`", "did you mean `sequential`?"),
+            ("limits.seconds = 0", "`limits.seconds` cannot be 0", "between 1 and 86400"),
+            ("limits.seconds = '5'", "`lanes.main.limits.seconds`", "correct that value"),
+            ("sequential.false_crown_rate = nan", "false_crown_rate` cannot be NaN", "and 0.25"),
+            ("sequential.false_crown_rate = 0", "false_crown_rate", "between 0.000001 and 0.25"),
+            ("sequential.smallest_gain = nan", "smallest_gain", "between 0.001 and 0.9"),
+            ("sequential.max_problems = 3", "max_problems", "between 6 and 100000"),
+            ("duel.net_wins = 8", "net_wins", "between 1 and 7"),
+            ("margin.problems = 0", "problems", "between 1 and 100000"),
+            ("ranked.replicas = 0", "replicas", "between 1 and 100"),
+            ("budget.week_usd = -1", "week_usd", "between 0 and"),
+            ("beacon.delay_seconds = 0", "delay_seconds", "between 1 and 86400"),
+        ] {
+            let error = read(line).unwrap_err();
+            assert!(error.message.contains(cause) && error.fix.contains(fix), "{error:?}");
+        }
+    }
+}

@@ -52,17 +52,13 @@ fn a_broken_config_is_named_with_its_cause_and_its_fix() {
     let world = World::new();
     for (more, cause, fix) in [
         ("limits.secnds = 5", "unknown key `lanes.main.limits.secnds`", "did you mean `seconds`?"),
-        ("Rule = 'sequential'", "unknown key `lanes.main.Rule`", "did you mean `rule`?"),
-        ("rule = 'sequental'", "cannot be `sequental`", "did you mean `sequential`?"),
         (
             "patch.agent_package = []",
             "`lanes.main.patch.agent_package`",
             "did you mean `agent_packages`?",
         ),
         ("patch.agent_packages = ['--index-url=x']", "is not a package", "write one requirement"),
-        ("limits.seconds = 0", "`limits.seconds` cannot be 0", "between 1 and 86400"),
-        ("limits.seconds = '5'", "`lanes.main.limits.seconds`", "correct that value"),
-        ("sequential.false_crown_rate = nan", "false_crown_rate` cannot be NaN", "and 0.25"),
+        ("duel.net_wins = 8", "`duel.net_wins` cannot be 8", "between 1 and 7"),
         ("rule = “sequential”", "line 7", "straight quotes"),
     ] {
         world.configure(more);

@@ -69,26 +69,6 @@ fn each_rule_decides_given_duels_with_no_arena() {
     }
 }
 
-#[test]
-fn an_impossible_setting_is_refused_with_its_range() {
-    let world = World::new();
-    let settings = [
-        ("sequential.false_crown_rate = 0", "between 0.000001 and 0.25"),
-        ("sequential.smallest_gain = nan", "between 0.001 and 0.9"),
-        ("sequential.max_problems = 3", "between 6 and 100000"),
-        ("duel.net_wins = 8", "between 1 and 7"),
-        ("margin.problems = 0", "between 1 and 100000"),
-        ("ranked.replicas = 0", "between 1 and 100"),
-        ("budget.week_usd = -1", "between 0 and"),
-        ("beacon.delay_seconds = 0", "between 1 and 86400"),
-        ("rule = 'sequental'", "did you mean `sequential`"),
-    ];
-    for (setting, range) in settings {
-        world.configure(setting);
-        world.joust("round --dry-run").exits(2).says("joust.toml").says(range);
-    }
-}
-
 /// `b` is the equal of `a`, and `c` is 10 points ahead of both.
 fn table() -> String {
     let row = |n: usize| {

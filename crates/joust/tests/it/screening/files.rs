@@ -69,27 +69,23 @@ fn all_findings_come_at_once_each_with_its_place_and_fix() {
 }
 
 #[test]
-fn keys_are_told_from_words_and_a_seated_king_may_hold_none() {
+fn neither_an_entry_nor_a_seated_king_may_hold_a_key() {
     let world = World::new();
-    let harmless = [
-        "# risk-assessment",
-        "# task-decomposition-1234567890",
-        "x = 'sk-learn-compatible'",
-        "hf_hub_download = 1",
-        "x = 'sk-xxxxxxxxxxxxxxxxxxxx'",
-        "# it has no answer_key",
-    ];
-    for line in harmless {
-        assert_eq!(world.check_source(format!("{line}\n{AGENT}")), "pending", "{line}");
-    }
-    for (start, tail) in [
-        ("sk-", "a1b2c3d4e5"),
-        ("ghp_", &"Q".repeat(36)),
-        ("cpk_", &"0f".repeat(16)),
-        ("AKIA", &"Z7".repeat(8)),
-    ] {
-        assert_eq!(world.check_source(format!("# {start}{tail}\n{AGENT}")), "invalid secret");
-    }
+    assert_eq!(
+        world.check_source(format!(
+            "# it has no answer_key
+{AGENT}"
+        )),
+        "pending"
+    );
+    assert_eq!(
+        world.check_source(format!(
+            "# sk-{}
+{AGENT}",
+            "a1b2c3d4e5"
+        )),
+        "invalid secret"
+    );
     world.joust("king bootstrap one").exits(2).says("agent.py:1: it holds what looks like a key");
 }
 
