@@ -74,8 +74,7 @@ pub fn build(plan: &Plan, paths: &Paths) -> io::Result<Root> {
     mount_new("proc", "/proc", "hidepid=2")?;
     mount_new("devpts", "/dev/pts", "newinstance,ptmxmode=666,max=64")?;
     let out = paths.result.parent().unwrap_or(Path::new("/"));
-    let mut writable =
-        vec![paths.tmp.clone(), "/var/tmp".into(), "/dev/shm".into(), out.to_owned()];
+    let mut writable = vec![paths.tmp.clone(), "/dev/shm".into(), out.to_owned()];
     for (number, place) in writable.iter().enumerate() {
         Source::open(&scratch_folder(plan, &number.to_string())?)?.bind(place)?;
     }
