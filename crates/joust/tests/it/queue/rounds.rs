@@ -55,7 +55,7 @@ fn two_workers_with_no_arena_decide_a_round_on_their_own_keys() {
     for name in ["step", "step_calls"] {
         assert!(
             metrics.contains(&format!(
-                "joust_{name}_total{{kind=\"solve\",outcome=\"done\"}} {solves}\n"
+                "joust_{name}_total{{kind=\"solve\",outcome=\"done\"}} {solves}.0\n"
             )),
             "{metrics}"
         );
