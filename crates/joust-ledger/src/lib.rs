@@ -7,6 +7,7 @@ mod collect;
 mod columns;
 mod events;
 mod fingerprints;
+mod locks;
 mod notes;
 pub mod pool;
 mod rounds;

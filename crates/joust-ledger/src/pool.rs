@@ -9,7 +9,7 @@ use rusqlite::{Row, params};
 use serde::Serialize;
 
 use crate::columns::{Text, all, one, run, text, to_json};
-use crate::{Ledger, blobs};
+use crate::{Ledger, blobs, locks};
 
 pub struct NewProblem {
     pub id: ProblemId,
@@ -63,7 +63,7 @@ const SET_HELD_OUT: &str =
     AND (held_out != ?3 OR NOT chosen)";
 
 impl Ledger {
-    /// A problem that is held out stays so.
+    /// A problem that is held out stays so, and one that is unchanged keeps its lock.
     pub fn import(
         &self,
         lane: &LaneName,
@@ -72,10 +72,11 @@ impl Ledger {
     ) -> Result<ImportCounts> {
         self.write(|db| {
             let mut imported = ImportCounts::default();
+            let name = lane;
             let lane = lane.as_str();
             for NewProblem { id, title, fingerprint, weight, facets, bytes } in problems {
                 let id = id.as_str();
-                let digest = blobs::put(db, &bytes)?;
+                let digest = locks::latest(db, name, blobs::put(db, &bytes)?)?;
                 let sql = "SELECT digest, held_out, chosen FROM problems WHERE lane = ? AND id = ?";
                 let old = one(db, sql, (lane, id), |row| {
                     Ok((
@@ -109,7 +110,7 @@ impl Ledger {
                         facets.repo,
                         facets.date.map(Timestamp::as_second),
                         facets.baseline,
-                        format!("{id}\n{title}").to_lowercase(),
+                        words(id, &title),
                         held_out || old.is_some_and(|old| old.2),
                     ],
                 )?;
@@ -125,6 +126,15 @@ impl Ledger {
     pub fn set_held_out(&self, lane: &LaneName, ids: &[&ProblemId], held_out: bool) -> Result<()> {
         self.write(|db| {
             ids.iter().try_for_each(|id| run(db, SET_HELD_OUT, (Text(lane), Text(id), held_out)))
+        })
+    }
+
+    pub fn reword(&self, lane: &LaneName, id: &ProblemId, title: &str, bytes: &[u8]) -> Result<()> {
+        let sql =
+            "UPDATE problems SET title = ?3, words = ?4, digest = ?5 WHERE lane = ?1 AND id = ?2";
+        self.write(|db| {
+            let digest = locks::latest(db, lane, blobs::put(db, bytes)?)?;
+            run(db, sql, (Text(lane), Text(id), title, words(id.as_str(), title), Text(digest)))
         })
     }
 
@@ -175,6 +185,11 @@ impl Ledger {
             WHERE lane = ? AND NOT held_out AND instr(words, ?) ORDER BY id";
         self.read(|db| all(db, sql, (Text(lane), words.to_lowercase()), listed))
     }
+}
+
+/// What a search looks in.
+fn words(id: &str, title: &str) -> String {
+    format!("{id}\n{title}").to_lowercase()
 }
 
 /// Reads by position, since looking names up would take most of a large search's time.

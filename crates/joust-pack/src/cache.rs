@@ -21,7 +21,7 @@ const USE_NOTED: Duration = Duration::from_secs(600);
 /// So long does a failure stand for another try at the same thing.
 const FAILURE_KEPT: Duration = Duration::from_secs(10);
 /// Its folders that can be made again. The cache may be shared, so nothing else is ever removed.
-const KINDS: [&str; 19] = [
+const KINDS: [&str; 20] = [
     "builds",
     "bytecode",
     "checkouts",
@@ -30,6 +30,7 @@ const KINDS: [&str; 19] = [
     "environments",
     "kits",
     "manifests",
+    "packages",
     "packs",
     "projects",
     "pythons",
@@ -150,19 +151,25 @@ impl Cache {
         fresh: impl FnOnce(&T) -> bool,
         compute: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let file = self.path(kind, key).with_extension("json");
-        if let Some(value) =
-            fs::read(&file).ok().and_then(|bytes| Data(bytes).parse().ok()).filter(fresh)
-        {
+        if let Some(value) = self.recalled(kind, key).filter(fresh) {
             return Ok(value);
         }
         let value = compute()?;
+        self.note(kind, key, &value).map(|()| value)
+    }
+
+    pub fn recalled<T: DeserializeOwned>(&self, kind: &str, key: &impl Serialize) -> Option<T> {
+        Data(fs::read(self.path(kind, key).with_extension("json")).ok()?).parse().ok()
+    }
+
+    /// Keeps a value for `recalled`, in the place of any other.
+    pub fn note(&self, kind: &str, key: &impl Serialize, value: &impl Serialize) -> Result<()> {
         make_private(&self.root)?;
         fs::create_dir_all(self.root.join(kind))?;
         let mut draft = tempfile::NamedTempFile::new_in(self.root.join(kind))?;
-        draft.write_all(&Data::of(&value).0)?;
-        draft.persist(file).map_err(|error| error.error)?;
-        Ok(value)
+        draft.write_all(&Data::of(value).0)?;
+        draft.persist(self.path(kind, key).with_extension("json")).map_err(|error| error.error)?;
+        Ok(())
     }
 
     /// Removes folders that were last used, and values that were made, no later than `before`. Gives

@@ -1,8 +1,11 @@
 //! What a pack is, as a value.
 
+use std::any::Any;
+
 use joust_core::{
     Bundle, Digest, EntryPoint, Finding, Grade, Limits, Metrics, PackId, Result, Usage,
 };
+use joust_sandbox::Sandbox;
 
 use crate::cache::Cache;
 use crate::data::Data;
@@ -48,6 +51,8 @@ pub struct Agents {
 
 type Vary = Box<dyn Fn(&Data, &Digest) -> Result<Option<Data>> + Send + Sync>;
 type Charge = Box<dyn Fn(Grade, &Usage, &Limits) -> Grade + Send + Sync>;
+/// It is given its own pack.
+type Lock = fn(&dyn Any, &Data, &Locking) -> Result<Option<Data>>;
 type Exam = fn(Option<&dyn Judge>) -> Result<()>;
 
 /// What only some packs do. Each is a function of that pack's own.
@@ -55,6 +60,9 @@ type Exam = fn(Option<&dyn Judge>) -> Result<()>;
 pub struct Extras {
     /// Makes up problems, so that the lane needs no pool.
     pub generator: Option<Box<dyn Generator>>,
+    /// Gives a problem with the lock of its environment in it, unless it has one that still holds
+    /// or needs none. It may run the problem's tests to find one.
+    pub lock: Option<Lock>,
     /// Gives a problem as one round poses it, if that differs from round to round.
     pub vary: Option<Vary>,
     /// Compares two answers by the ladder, and not by their scores.
@@ -76,6 +84,13 @@ pub struct Extras {
     pub objections: Option<fn(&Bundle) -> Vec<Finding>>,
     /// Problems that screening runs an agent on, with a silent model. Their answers must differ.
     pub sentinels: Vec<Data>,
+}
+
+pub struct Locking<'a> {
+    pub sandbox: &'a Sandbox,
+    pub limits: &'a Limits,
+    /// Whether to try again a lock that the problem has.
+    pub again: bool,
 }
 
 pub trait Generator: Send + Sync {

@@ -4,6 +4,7 @@ use joust_core::{Digest, Facets, ProblemId};
 
 use crate::Data;
 
+#[derive(Clone)]
 pub struct Problem {
     pub id: ProblemId,
     pub title: String,

@@ -27,7 +27,7 @@ impl Workshop {
         packages: &[String],
         support: &Support,
     ) -> Result<Environment> {
-        let python = Interpreter::find(&self.cache, system, chosen, None)?;
+        let python = Interpreter::find(&self.cache, system, chosen)?;
         python::pinned(&self.arena, packages, |packages| {
             Environment::build(&self.cache, system, python, packages, support)
         })

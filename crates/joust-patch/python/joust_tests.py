@@ -37,19 +37,50 @@ class Recorder:
         return text.replace(self.workspace, ".").encode(errors="backslashreplace").decode()
 
 
+class Plan:
+    def __init__(self, text: str) -> None:
+        fields = json.loads(text)
+        self.runner: str = fields["runner"]
+        self.arguments: list[str] = fields["arguments"]
+        self.paths: list[str] = fields["paths"]
+        self.results: str = fields["results"]
+        self.fewest: int = fields["fewest"]
+        self.most: int = fields["most"]
+        self.repeat_seconds: int = fields["repeat_seconds"]
+        self.last_is_fresh: bool = fields["last_is_fresh"]
+        self.xfail_passes: bool = fields["xfail_passes"]
+
+
+def start_afresh(text: str, support: str, variables: dict[str, str]) -> None:
+    """Becomes a new process for one more run. A fork has its parent's addresses."""
+    with open(os.path.join(variables["TMPDIR"], "joust-plan"), "w+") as file:
+        os.remove(file.name)
+        json.dump({**json.loads(text), "most": 1, "last_is_fresh": False}, file)
+        file.seek(0)
+        os.dup2(file.fileno(), 0)
+    start = "import sys; sys.path[0] = sys.argv.pop(); import joust_tests; joust_tests.main()"
+    os.execve(sys.executable, [sys.executable, "-c", start, support], variables)
+
+
 def main() -> None:
-    plan = json.load(sys.stdin)
+    text = sys.stdin.read()
+    plan = Plan(text)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    recorder = Recorder(plan["results"])
-    # The runner is imported before the repository is on the path, so no file there can stand in.
-    run: Callable[[list[str], Recorder], None] = __import__(f"joust_{plan['runner']}").run
-    sys.path[:1] = plan["paths"]
-    os.environ["PYTHONPATH"] = os.pathsep.join(plan["paths"])
-    sys.argv = [plan["runner"], *plan["arguments"]]
+    recorder = Recorder(plan.results)
+    support = sys.path[0]
+    variables = dict(os.environ)
+    # The repository comes last while the runner is imported, so no file there can stand in for
+    # one of the runner's. But the project may be the runner, or something that it imports.
+    others = sys.path[1:]
+    sys.path += plan.paths
+    run: Callable[[Plan, Recorder], None] = __import__(f"joust_{plan.runner}").run
+    sys.path[:] = plan.paths + others
+    os.environ["PYTHONPATH"] = os.pathsep.join(plan.paths)
+    sys.argv = [plan.runner, *plan.arguments]
 
     def run_once() -> None:
         recorder.event("started")
-        run(plan["arguments"], recorder)
+        run(plan, recorder)
         recorder.event("finished")
         for stream in (sys.__stdout__, sys.__stderr__):
             if stream and not stream.closed:
@@ -58,12 +89,14 @@ def main() -> None:
         os._exit(0)
 
     # Repeats share one workspace, so that a test that depends on an earlier run shows itself.
-    fewest, most = plan["runs"]
     began = time.monotonic()
-    for done in range(1, most):
-        if done >= fewest and time.monotonic() - began > plan["repeat_seconds"]:
+    for done in range(1, plan.most):
+        if done >= plan.fewest and time.monotonic() - began > plan.repeat_seconds:
             break
-        if (child := os.fork()) == 0:
+        child = os.fork()
+        if child == 0:
             run_once()
         os.waitpid(child, 0)
+    if plan.last_is_fresh:
+        start_afresh(text, support, variables)
     run_once()

@@ -3,11 +3,36 @@
 from __future__ import annotations
 
 import unittest
+from collections.abc import Callable
 
-from joust_tests import Recorder
+from joust_tests import Plan, Recorder
 
 
-def run(arguments: list[str], recorder: Recorder) -> None:
+def record(
+    result: unittest.TestResult,
+    plan: Plan,
+    recorder: Recorder,
+    name: Callable[[unittest.TestCase], str],
+) -> None:
+    """Records every test that did not simply pass."""
+    for test, message in result.failures + result.errors:
+        # A failed subtest counts against the test that holds it.
+        test = getattr(test, "test_case", test)
+        if type(test).__module__.startswith("unittest."):
+            recorder.load_error(test.id(), message)
+        else:
+            recorder.result(name(test), "failed", message)
+    for test, reason in result.skipped:
+        recorder.result(name(test), "skipped", reason)
+    for test, _ in result.expectedFailures:
+        recorder.result(name(test), "passed" if plan.xfail_passes else "skipped")
+    for test in result.unexpectedSuccesses:
+        recorder.result(name(test), "failed", "passed, but is marked as an expected failure")
+
+
+def run(plan: Plan, recorder: Recorder) -> None:
+    arguments = plan.arguments
+
     class Result(unittest.TestResult):
         def addSuccess(self, test: unittest.TestCase) -> None:
             recorder.result(test.id(), "passed")
@@ -16,17 +41,7 @@ def run(arguments: list[str], recorder: Recorder) -> None:
         def run(self, suite: unittest.TestSuite | unittest.TestCase) -> unittest.TestResult:
             result = Result()
             suite.run(result)
-            for test, message in result.failures + result.errors:
-                # A failed subtest counts against the test that holds it.
-                test = getattr(test, "test_case", test)
-                if type(test).__module__.startswith("unittest."):
-                    recorder.load_error(test.id(), message)
-                else:
-                    recorder.result(test.id(), "failed", message)
-            for test, _ in result.skipped + result.expectedFailures:
-                recorder.result(test.id(), "skipped")
-            for test in result.unexpectedSuccesses:
-                recorder.result(test.id(), "failed", "passed, but is marked as an expected failure")
+            record(result, plan, recorder, lambda test: test.id())
             return result
 
     try:

@@ -4,7 +4,7 @@ use joust_core::{Difficulty, Digest, Facets, RelPath, Result};
 use joust_pack::{Data, Problem};
 use serde::Serialize;
 
-use crate::problem::{PatchProblem, Source};
+use crate::problem::{Lock, PatchProblem, Source};
 
 /// Each category, the programs that run its tests, and the endings of its source files.
 const CATEGORIES: [(&str, &[&str], &[&str]); 6] = [
@@ -56,6 +56,8 @@ pub struct Details {
     pub das_token_score: Option<f64>,
     #[serde(skip)]
     pub file_tree: Vec<String>,
+    #[serde(skip)]
+    pub lock: Option<Lock>,
     /// Of the reference.
     pub diff_stats: DiffStats,
 }
@@ -100,6 +102,7 @@ impl Details {
             das_score: problem.origin.recorded.as_ref().and_then(|recorded| recorded.das_score),
             das_token_score: problem.origin.recorded.and_then(|recorded| recorded.das_token_score),
             file_tree: problem.origin.file_tree,
+            lock: problem.origin.lock,
             diff_stats: DiffStats::of(&problem.reference),
         })
     }

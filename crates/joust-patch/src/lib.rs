@@ -101,6 +101,13 @@ impl PatchPack {
                 charge: Some(Box::new(move |grade, usage, limits| {
                     charging.charge(grade, usage, limits)
                 })),
+                lock: Some(|pack, problem, locking| {
+                    task::lock(
+                        pack.downcast_ref().expect("it is given its own pack"),
+                        problem,
+                        locking,
+                    )
+                }),
                 could_be_forged: Some(|metrics| {
                     metrics.get("fail_to_pass").is_some_and(|share| share.get() > 0.0)
                 }),

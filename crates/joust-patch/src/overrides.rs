@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Overrides {
-    /// A version such as `3.12`, or an interpreter's name or path. The default is `python3`, or the
-    /// oldest installed Python that the project allows.
+    /// A version such as `3.12`, or an interpreter's name or path. The default is a Python of
+    /// the commit's day.
     pub python: Option<String>,
     /// Requirement files to use instead of the ones joust would pick.
     pub requirements: Option<Vec<RelPath>>,
@@ -42,4 +42,9 @@ pub struct Overrides {
     pub build: Option<CommandLine>,
     /// Whether npm, pnpm and yarn may run packages' scripts while installing.
     pub install_scripts: bool,
+}
+
+/// Where a repository's corrections go, to end a fix.
+pub fn place_of(repo_name: &str) -> String {
+    format!("its settings go under the lane's `patch.repos.\"{repo_name}\"`")
 }

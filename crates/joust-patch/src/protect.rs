@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use joust_core::{Changes, Error, File, RelPath, Result};
 
-use crate::language::{Language, rust};
+use crate::language::{Language, python, rust};
 use crate::overrides::Overrides;
 use crate::tree::Tree;
 
@@ -23,6 +23,8 @@ pub struct ProtectedPaths {
     except: GlobSet,
     /// The files that the test command names.
     targets: Vec<String>,
+    /// How the paths begin of Python source that looks like tests, or like their runner.
+    source: Vec<String>,
 }
 
 impl ProtectedPaths {
@@ -42,6 +44,7 @@ impl ProtectedPaths {
             also: set(&overrides.protect).map_err(bad)?,
             except: set(&overrides.unprotect).map_err(bad)?,
             targets: Vec::new(),
+            source: Vec::new(),
         })
     }
 
@@ -50,15 +53,37 @@ impl ProtectedPaths {
         Self { language, targets, ..self }
     }
 
+    /// Spares a runner's module that is the project itself, and a package's `test` module that holds
+    /// no test, if the reference changes them.
+    #[must_use]
+    pub fn sparing_source(mut self, fixed: Tree) -> Self {
+        let changed =
+            fixed.changes.keys().map(RelPath::as_str).filter(|_| self.language == Language::Python);
+        let own = changed.clone().filter_map(python::runner_module);
+        let own = own.filter(|start| {
+            start.ends_with('/') && fixed.base().has(&format!("{start}__init__.py"))
+        });
+        let holds_no_test = |folder: &&str| {
+            let paths = fixed.paths().unwrap_or_default();
+            let mut inside = paths.iter().filter(|path| path.starts_with(folder));
+            paths.contains(&format!("{folder}__init__.py"))
+                && !inside.any(|path| python::is_named_for_tests(path))
+        };
+        let modules = BTreeSet::from_iter(changed.filter_map(python::test_module));
+        self.source =
+            own.chain(modules.into_iter().filter(holds_no_test)).map(str::to_owned).collect();
+        self
+    }
+
     pub fn covers(&self, path: &RelPath) -> bool {
         let name = path.as_str();
         let language = self.language;
         let is_target = self.targets.iter().any(|target| target == name);
-        (language.is_test(name)
-            || language.steers_runner(name)
-            || is_target
-            || self.also.is_match(name))
-            && !self.except.is_match(name)
+        let is_usual = match self.source.iter().find_map(|start| name.strip_prefix(start)) {
+            Some(rest) => python::is_test(&format!("a/{rest}")) || python::is_runner_file(rest),
+            None => language.is_test(name) || language.steers_runner(name),
+        };
+        (is_usual || is_target || self.also.is_match(name)) && !self.except.is_match(name)
     }
 
     /// Whether the file may hold both tests and the code that they test.

@@ -62,6 +62,24 @@ impl Run {
             .next()
             .map(|message| text::last_line(message).trim_start_matches("E   ").to_owned())
     }
+
+    /// In a line, why a test failed or was skipped.
+    pub fn complaint(&self, test: &str) -> Option<String> {
+        Some(complaint(&self.tests.get(test)?.1)).filter(|said| !said.is_empty())
+    }
+}
+
+/// The line of a runner's output that names an error, or else its last.
+pub fn complaint(output: &str) -> String {
+    let names_error = |line: &&str| {
+        ["Error: ", "Error [", "error: ", "ERROR: "].iter().any(|it| line.contains(it))
+    };
+    let line = output.lines().rfind(|line| line.starts_with("E   ") && names_error(line));
+    let line = line.or_else(|| output.lines().find(names_error));
+    line.map_or_else(
+        || text::last_line(output),
+        |line| text::one_line(line.trim_start_matches("E   "), 300),
+    )
 }
 
 /// Reads up to the first line that is not a record, so a damaged file never reads as finished.
@@ -90,14 +108,16 @@ pub fn runs(events: impl IntoIterator<Item = Event>) -> Vec<Run> {
 }
 
 /// How often to run the tests: `fewest` times, then up to `most` while that is quick.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Repeats {
     pub fewest: u32,
     pub most: u32,
+    /// Python repeats by forking. Only a new process shows which tests' names hold an address.
+    pub last_is_fresh: bool,
 }
 
 impl Repeats {
-    pub const ONCE: Self = Self { fewest: 1, most: 1 };
+    pub const ONCE: Self = Self { fewest: 1, most: 1, last_is_fresh: false };
     pub const QUICK_SECONDS: u32 = 2;
 }
 

@@ -87,7 +87,7 @@ pub fn solve(
         env,
         dir: paths.inputs.join(BUNDLE_FOLDER),
         inputs,
-        layers: [vec![task.checkout.to_owned()], layers].concat(),
+        layers: [vec![task.checkout.to_owned()], layers.clone()].concat(),
         tools: [environment.tools(), tools].concat(),
         hidden: [environment.hidden(), hidden].concat(),
         limits: *limits,
@@ -99,7 +99,11 @@ pub fn solve(
         }),
         ..Job::default()
     };
-    let outcome = site.run(job, Some(attempt.gateway))?;
+    let mut outcome = site.run(job, Some(attempt.gateway))?;
+    // What a build made, such as a file with the version, is no part of an answer.
+    outcome.changes.retain(|path, _| {
+        task.checkout.join(path).exists() || !layers.iter().any(|layer| layer.join(path).exists())
+    });
     let answer = take_answer(task, &outcome, limits)?
         .map(|answer| Data::of(&answer))
         .map_err(|why| format!("the agent {why}"));

@@ -6,11 +6,11 @@ use joust_core::{Changes, Digest, RelPath, Result};
 use joust_sandbox::System;
 use serde::Serialize;
 
-use crate::language::Language;
+use crate::language::{Language, Repository};
 use crate::overrides::Overrides;
 use crate::problem::PatchProblem;
 use crate::protect::ProtectedPaths;
-use crate::tree::Tree;
+use crate::tree::{Tree, UNCHANGED};
 use crate::{PatchPack, diff};
 
 pub struct Testbed<'a> {
@@ -28,7 +28,18 @@ pub struct Testbed<'a> {
 
 impl Testbed<'_> {
     pub fn reference(&self) -> Result<Changes> {
-        diff::changes(&self.problem.reference, &self.checkout)
+        diff::with_binaries(&self.problem.reference, &self.checkout)
+    }
+
+    /// The repository with nothing of the reference.
+    pub fn base(&self) -> Repository<'_> {
+        Repository {
+            cache: &self.pack.shop.cache,
+            system: &self.system,
+            overrides: &self.overrides,
+            fixed: Tree::new(&self.checkout, &UNCHANGED),
+            merged_at: self.problem.origin.merged_at,
+        }
     }
 
     /// The edits that put an answer under the tests of `reference`, and the answer's files that were

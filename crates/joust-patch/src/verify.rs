@@ -2,16 +2,18 @@
 
 use joust_core::{ErrorKind, Limits, Result, text};
 use joust_pack::{Data, Unfit, Usability};
-use joust_sandbox::{End, Sandbox};
+use joust_sandbox::{End, Limit, Sandbox};
 
-use crate::decoy;
 use crate::grade::GradingCriteria;
+use crate::language::Language;
+use crate::problem::GivenTests;
 use crate::results::{Criteria, Outcome, Repeats, Run};
-use crate::suite::{Suite, TestContext};
+use crate::suite::{Suite, SuiteOutput, TestContext};
 use crate::testbed::Testbed;
+use crate::{decoy, overrides, repo, results};
 
-const ON_BASE: Repeats = Repeats { fewest: 2, most: 4 };
-const ON_REFERENCE: Repeats = Repeats { fewest: 3, most: 8 };
+const ON_BASE: Repeats = Repeats { fewest: 2, most: 4, last_is_fresh: false };
+const ON_REFERENCE: Repeats = Repeats { fewest: 3, most: 8, last_is_fresh: true };
 
 pub fn verify(
     bed: &Testbed,
@@ -32,8 +34,8 @@ pub fn verify(
     let testing = |repeats| TestContext { bed, suite, sandbox, limits, repeats };
     let before = suite.test_trusted(&testing(ON_BASE), bed.hidden_tests()?)?;
     let after = suite.test(&testing(ON_REFERENCE), reference)?;
-    if let Some(why) = after.cut_short {
-        let why = format!("cannot be run: with the reference, {why}");
+    if let Some(why) = &after.cut_short {
+        let why = format!("cannot be run: with the reference, {why}{}", advice(bed, &after));
         return Ok(match after.end {
             End::Over(_) => Usability::Unrunnable(why),
             _ => set_aside(why, true),
@@ -44,10 +46,17 @@ pub fn verify(
     }
     // A crash or a hang can be the very bug, so the runs before the fix need not be whole.
     let given = &bed.problem.origin.given;
-    let tests = match criteria(&before.runs, &after.runs).and_then(|seen| Ok(given.narrow(seen)?)) {
+    let narrow = |seen| {
+        given
+            .narrow(seen)
+            .map_err(|why| format!("{why}{}", first_failure(given, after.run())).into())
+    };
+    let tests = match criteria(&before.runs, &after).and_then(narrow) {
         Ok(tests) => tests,
         Err(Unfit { reason, is_lasting: true }) => return Ok(set_aside(reason, false)),
-        Err(Unfit { reason, .. }) => return Ok(Usability::Unrunnable(reason)),
+        Err(Unfit { reason, .. }) => {
+            return Ok(Usability::Unrunnable(reason + &advice(bed, &after)));
+        }
     };
     let summary = format!(
         "{} to fix, {} to keep passing{}",
@@ -59,7 +68,44 @@ pub fn verify(
     Ok(Usability::Usable { summary, criteria: Data::of(&GradingCriteria { tests, decoys }) })
 }
 
-fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, Unfit> {
+/// What would mend tests that do not run, to end a reason.
+fn advice(bed: &Testbed, after: &SuiteOutput) -> String {
+    let missing = repo::missing_submodules(&bed.checkout);
+    let mend = match (&after.end, missing.first(), bed.language) {
+        (End::Over(Limit::Time), ..) => {
+            return "; raise the lane's `limits.grade_seconds`".to_owned();
+        }
+        (End::Over(Limit::Memory), ..) => {
+            return "; raise the lane's `limits.memory_mb`".to_owned();
+        }
+        (End::Over(Limit::Disk), ..) => return "; raise the lane's `limits.disk_mb`".to_owned(),
+        (End::Over(Limit::Processes), ..) => {
+            return "; raise the lane's `limits.processes`".to_owned();
+        }
+        (_, Some(path), _) => {
+            return format!(
+                "; its submodule `{path}` could not be fetched, and `joust gc --days 0` has that tried again"
+            );
+        }
+        (.., Language::Python) => {
+            "name a missing package in `add`, or set `python`, `env` or `test_cmd`"
+        }
+        (.., Language::TypeScript) => "set `build`, `install_scripts`, `toolchain` or `test_cmd`",
+        _ => "set `toolchain`, `env` or `test_cmd`",
+    };
+    format!("; {mend}; {}", overrides::place_of(&bed.problem.repo_name))
+}
+
+/// What the first listed test that does not pass said, to end a reason.
+fn first_failure(given: &GivenTests, run: &Run) -> String {
+    let listed = given.to_fix_among(run.tests.keys()).concat();
+    let failure =
+        listed.iter().find(|test| !run.has_passed(test)).and_then(|test| run.complaint(test));
+    failure.or_else(|| run.first_load_error()).map(|said| format!(": {said}")).unwrap_or_default()
+}
+
+fn criteria(before: &[Run], tested: &SuiteOutput) -> Result<Criteria, Unfit> {
+    let after = &tested.runs[..];
     let is_stray = |test: &str| is_stray_failure(test, before, after);
     for (runs, when) in [(after, "with"), (before, "without")] {
         if let Some(test) = unsteady(runs, is_stray) {
@@ -88,12 +134,15 @@ fn criteria(before: &[Run], after: &[Run]) -> Result<Criteria, Unfit> {
                 "cannot be run: with the reference, the tests do not load: {error}"
             )),
             (None, Some((test, _))) => format!(
-                "the reference turns no failing test into a pass; `{}` fails even with it",
-                text::one_line(test, 200)
+                "the reference turns no failing test into a pass; `{}` fails even with it: {}",
+                text::one_line(test, 200),
+                first.complaint(test).unwrap_or_default()
             )
             .into(),
             (None, None) if pass_to_pass.is_empty() => {
-                Unfit::for_now("cannot be run: its test command runs no test")
+                let skipped = first.tests.keys().find_map(|test| first.complaint(test));
+                let said = skipped.unwrap_or_else(|| results::complaint(&tested.log));
+                Unfit::for_now(format!("cannot be run: its test command runs no test: {said}"))
             }
             (None, None) => "needs no fix: its tests pass with no patch".into(),
         });

@@ -60,7 +60,7 @@ def is_full() -> bool:
 
 
 def _writable(plan: wire.Head) -> list[str]:
-    return [plan["tmp"], "/dev/shm", os.path.dirname(plan["result"]), *plan["scratch"]]
+    return [plan["tmp"], "/var/tmp", "/dev/shm", os.path.dirname(plan["result"]), *plan["scratch"]]
 
 
 def _empty(path: str) -> None:

@@ -11,7 +11,7 @@ use fs_err as fs;
 use joust_core::{Error, Limits, Result};
 
 use crate::container::{Image, Shared};
-use crate::job::{Install, with_variables_of, words};
+use crate::job::{Install, InstallPaths, with_variables_of, words};
 use crate::sources::Sources;
 use crate::{End, Job, Paths, Settings, confined, hand_over, tree};
 
@@ -26,14 +26,6 @@ const TRUSTED: [&str; 7] = [
     "/etc/ca-certificates",
 ];
 const MOST_OUTPUT_BYTES: u64 = 64 << 20;
-
-/// What an install may use.
-pub struct InstallPaths {
-    /// Folders in the cache. Afterwards, anything in them may be a link to anywhere.
-    pub writable: Vec<PathBuf>,
-    /// Shown read-only, besides the system's programs.
-    pub tools: Vec<PathBuf>,
-}
 
 pub(crate) struct Installer {
     settings: Settings,
@@ -67,7 +59,7 @@ impl Installer {
             command.env("MAVEN_OPTS", format!("-Duser.home={}", home.path().display()));
         }
         match image {
-            Some(image) => Ok(image.output(command, Shared::Install(&paths.writable))?),
+            Some(image) => Ok(image.output(command, Shared::Install(paths))?),
             None => self.confined(command, paths, sources),
         }
     }

@@ -66,6 +66,14 @@ pub struct Job {
     pub install: Option<Install>,
 }
 
+/// What an install may use.
+pub struct InstallPaths {
+    /// Folders in the cache. Afterwards, anything in them may be a link to anywhere.
+    pub writable: Vec<PathBuf>,
+    /// Shown read-only, besides the system's programs.
+    pub tools: Vec<PathBuf>,
+}
+
 /// What only an install is allowed: the host's network, and folders of the host's to write in.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Install {

@@ -25,11 +25,11 @@ pub use confined::{launch_if_asked, step_down};
 use joust_core::{Error, Limits, Result};
 
 use crate::container::Image;
-pub use crate::install::InstallPaths;
-pub use crate::job::{End, Harvest, Job, Limit, Outcome, Paths};
+pub use crate::job::{End, Harvest, InstallPaths, Job, Limit, Outcome, Paths};
 #[cfg(target_os = "linux")]
 use crate::linux as confined;
 pub use crate::settings::{Backend, EngineName, Settings, Workspace};
+pub use crate::sources::Sources;
 pub use crate::system::{System, Systems};
 #[cfg(not(target_os = "linux"))]
 use crate::unsupported as confined;

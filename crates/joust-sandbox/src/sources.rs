@@ -8,7 +8,7 @@ use fs_err as fs;
 use joust_core::{File, Files, RelPath};
 
 /// How the names of such variables begin, in any letter case.
-const VARIABLES: [&str; 24] = [
+const VARIABLES: [&str; 33] = [
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "ALL_PROXY",
@@ -22,6 +22,15 @@ const VARIABLES: [&str; 24] = [
     "PIP_DEFAULT_TIMEOUT",
     "PIP_TIMEOUT",
     "PIP_RETRIES",
+    "UV_DEFAULT_INDEX",
+    "UV_INDEX_URL",
+    "UV_INDEX_STRATEGY",
+    "UV_EXTRA_INDEX_URL",
+    "UV_FIND_LINKS",
+    "UV_INSECURE_HOST",
+    "UV_HTTP_",
+    "UV_PYTHON_DOWNLOADS",
+    "UV_PYTHON_INSTALL_MIRROR",
     "NPM_CONFIG_REGISTRY",
     "YARN_REGISTRY",
     "YARN_NPM_REGISTRY_SERVER",
@@ -55,6 +64,16 @@ const PIP_KEYS: [&str; 9] = [
     "timeout",
     "retries",
 ];
+const UV_SETTINGS: &str = ".config/uv/uv.toml";
+const UV_KEYS: [&str; 7] = [
+    "index",
+    "index-url",
+    "extra-index-url",
+    "find-links",
+    "no-index",
+    "index-strategy",
+    "allow-insecure-host",
+];
 const NPM_KEYS: [&str; 6] = ["registry", "proxy", "https-proxy", "noproxy", "cafile", "strict-ssl"];
 /// These are the user's to set, and not the arena's, whose settings may be a stranger's.
 const MORE_VARIABLES: &str = "JOUST_INSTALL_ENV";
@@ -64,9 +83,10 @@ const MORE_FILES: &str = "JOUST_INSTALL_FILES";
 type Filter = fn(&str) -> Option<String>;
 
 /// In the home folder. Such files also hold tokens that can publish.
-const SETTINGS: [(&str, Filter); 7] = [
+const SETTINGS: [(&str, Filter); 8] = [
     (".pip/pip.conf", pip),
     (".config/pip/pip.conf", pip),
+    (UV_SETTINGS, uv),
     (".npmrc", npm),
     (".cargo/config.toml", cargo),
     (".config/go/env", by_variable),
@@ -74,6 +94,7 @@ const SETTINGS: [(&str, Filter); 7] = [
     (".m2/settings.xml", maven),
 ];
 
+#[derive(Default)]
 pub struct Sources {
     pub variables: BTreeMap<String, String>,
     /// By the variable that names each.
@@ -128,11 +149,36 @@ impl Sources {
         }
         Self { variables, certificates, home, local }
     }
+
+    /// The text of the user's uv.toml, as far as it says where packages come from.
+    pub fn uv_settings(&self) -> &str {
+        self.text(UV_SETTINGS)
+    }
+
+    /// One of pip's settings, from its variable or else from its files.
+    pub fn pip_setting(&self, key: &str) -> Option<String> {
+        let variable = format!("PIP_{}", key.to_uppercase().replace('-', "_"));
+        let certificate = self.certificates.get(&variable).map(|file| file.display().to_string());
+        let in_file = |name| {
+            let kept = by_key(self.text(name), |line| pip_key(line).as_deref() == Some(key))?;
+            let lines = Vec::from_iter(kept.lines().filter(|line| !line.starts_with('[')));
+            let last = lines.iter().rposition(|line| !line.starts_with(char::is_whitespace))?;
+            Some(lines[last..].join(" ").split_once(['=', ':'])?.1.trim().to_owned())
+        };
+        let in_files = || in_file(SETTINGS[1].0).or_else(|| in_file(SETTINGS[0].0));
+        self.variables.get(&variable).cloned().or(certificate).or_else(in_files)
+    }
+
+    fn text(&self, name: &str) -> &str {
+        let file = self.home.get(&RelPath::known(name));
+        file.and_then(|file| str::from_utf8(file.bytes()).ok()).unwrap_or_default()
+    }
 }
 
 fn is_source(name: &str) -> bool {
     let name = name.to_uppercase();
-    VARIABLES.iter().any(|start| name.starts_with(start)) && !name.ends_with("_TOKEN")
+    (VARIABLES.iter().any(|start| name.starts_with(start)) || name == "UV_INDEX")
+        && !name.ends_with("_TOKEN")
 }
 
 fn local_paths(text: &str) -> Vec<PathBuf> {
@@ -154,10 +200,21 @@ fn by_key(text: &str, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
     Some(lines.map(|line| format!("{line}\n")).collect())
 }
 
+fn pip_key(line: &str) -> Option<String> {
+    Some(line.split_once(['=', ':'])?.0.trim().to_lowercase().replace('_', "-"))
+}
+
 fn pip(text: &str) -> Option<String> {
-    let key =
-        |line: &str| Some(line.split_once(['=', ':'])?.0.trim().to_lowercase().replace('_', "-"));
-    by_key(text, |line| key(line).is_some_and(|key| PIP_KEYS.contains(&key.as_str())))
+    by_key(text, |line| pip_key(line).is_some_and(|key| PIP_KEYS.contains(&key.as_str())))
+}
+
+fn uv(text: &str) -> Option<String> {
+    let mut settings: toml::Table = text.parse().ok()?;
+    if let Some(toml::Value::Table(for_pip)) = settings.remove("pip") {
+        settings.extend(for_pip);
+    }
+    settings.retain(|key, _| UV_KEYS.contains(&key));
+    Some(settings.to_string())
 }
 
 fn npm(text: &str) -> Option<String> {

@@ -11,7 +11,8 @@ use joust_core::Result;
 use serde::{Serialize, Serializer};
 
 use crate::container::{Image, Shared};
-use crate::install::{InstallPaths, Installer};
+use crate::install::Installer;
+use crate::job::InstallPaths;
 use crate::{Paths, Settings};
 
 /// So that many problems do not each wait for the same failed pull.

@@ -10,7 +10,7 @@ use joust_core::settings::CommandLine;
 use joust_core::{Error, RelPath, Result, text};
 use joust_pack::{Data, PoolItem, Problem};
 use joust_patch::formats::PoolFormat;
-use joust_patch::formats::fields::{commit, time, url};
+use joust_patch::problem::fields::{commit, time, url};
 use joust_patch::problem::{Origin, PatchProblem, RecordedScores, Source};
 use joust_patch::{Answer, diff};
 use serde::Deserialize;

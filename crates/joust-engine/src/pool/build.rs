@@ -13,8 +13,11 @@ use crate::random::random;
 use crate::trial::verify::Cause;
 use crate::trial::{Runner, verify};
 
-/// Enough to keep every job busy, and few enough that a kill loses little.
+/// Enough to keep every job busy.
 const BATCH_PER_JOB: usize = 4;
+
+/// From a usable problem and its criteria, the problem with another text, if it is to have one.
+pub type Writer<'a> = &'a (dyn Fn(&Data, &Data) -> Result<Result<Option<Problem>, Unfit>> + Sync);
 
 pub struct Terms {
     /// The most new problems from one source.
@@ -59,6 +62,9 @@ pub struct Builder<'a> {
     likenesses: fn(&Data) -> Result<Vec<Likeness>>,
     /// Read from the pool when the first candidate passes the rules.
     taken: Option<HashMap<Likeness, ProblemId>>,
+    /// Each is like one that was being verified, and waits to see whether that is added.
+    waiting: Vec<Problem>,
+    pub writer: Option<Writer<'a>>,
     pub built: BuildResults,
 }
 
@@ -77,6 +83,8 @@ impl<'a> Builder<'a> {
             terms,
             likenesses,
             taken: None,
+            waiting: Vec::new(),
+            writer: None,
             built: BuildResults::default(),
         }
     }
@@ -85,6 +93,7 @@ impl<'a> Builder<'a> {
     pub fn build(&mut self, candidates: &mut dyn Candidates) -> Result<()> {
         let source = candidates.source().to_owned();
         let first = self.built.added.len();
+        self.waiting.clear();
         let taken = self.take(candidates, &source);
         self.progress.end();
         self.release_practice(&source, first).and(taken)
@@ -105,7 +114,7 @@ impl<'a> Builder<'a> {
             self.progress.begin(&format!("Reading {source}"), 0);
             let has_more = self.gather(candidates, &mut known, &mut batch, size);
             self.admit(source, batch)?;
-            if !has_more? {
+            if !has_more? && self.waiting.is_empty() {
                 return Ok(());
             }
         }
@@ -121,68 +130,124 @@ impl<'a> Builder<'a> {
         batch: &mut Vec<Problem>,
         size: usize,
     ) -> Result<bool> {
+        let mut earlier = std::mem::take(&mut self.waiting).into_iter();
+        let mut in_batch = HashSet::new();
         while batch.len() < size {
-            let next = candidates.next(&mut |id| {
-                let is_known = !known.insert(id.clone());
-                self.built.known += usize::from(is_known);
-                is_known
+            let again = earlier.next().map(|it| Candidate {
+                id: it.id.clone(),
+                title: it.title.clone(),
+                posed: Ok(it),
             });
-            let Some(Candidate { id, title, posed }) = next? else { return Ok(false) };
+            let next = again.map(Ok).or_else(|| {
+                let next = candidates.next(&mut |id| {
+                    let is_known = !known.insert(id.clone());
+                    self.built.known += usize::from(is_known);
+                    is_known
+                });
+                next.transpose()
+            });
+            let Some(Candidate { id, title, posed }) = next.transpose()? else { return Ok(false) };
             let unfit = match posed {
                 Err(unfit) => unfit,
                 Ok(problem) => match self.repeats(&problem)? {
                     Some(reason) => reason.into(),
                     None => {
-                        batch.push(problem);
+                        let likenesses = (self.likenesses)(&problem.data)?;
+                        let is_alike = likenesses.iter().any(|like| in_batch.contains(like));
+                        if is_alike { &mut self.waiting } else { &mut *batch }.push(problem);
+                        in_batch.extend(likenesses);
                         continue;
                     }
                 },
             };
-            self.drop(candidates.source(), id, title, unfit)?;
+            let unfit = self.note(candidates.source(), &id, unfit)?;
+            self.built.dropped.push(DroppedCandidate { id, title, reason: unfit.reason });
         }
+        self.waiting.extend(earlier);
         Ok(true)
     }
 
     fn admit(&mut self, source: &str, batch: Vec<Problem>) -> Result<()> {
-        let ledger = self.lane.ledger();
-        let verdicts = match self.runner {
-            None => vec![Ok(None); batch.len()],
-            Some(runner) => runner.each(&format!("Verifying {source}"), &batch, |problem| {
-                let checked =
-                    verify::one(runner, &problem.id, ledger.put(&problem.data.0)?, false)?;
-                let is_lasting = checked.cause == Cause::Lasting;
-                let ready = checked.ready.map_err(|reason| Unfit { reason, is_lasting });
-                Ok(ready.map(|ready| Some(ready.summary)))
-            })?,
+        let as_it_is = |it: &Problem| {
+            Ok(AddedProblem {
+                id: it.id.clone(),
+                title: it.title.clone(),
+                held_out: true,
+                summary: None,
+            })
         };
-        for (problem, verdict) in batch.into_iter().zip(verdicts) {
-            let id = problem.id.clone();
-            let title = problem.title.clone();
-            // It may repeat another of its own batch.
-            match self.repeats(&problem)?.map_or(verdict, |reason| Err(reason.into())) {
-                Err(unfit) => self.drop(source, id, title, unfit)?,
-                Ok(summary) => {
-                    let likenesses = (self.likenesses)(&problem.data)?;
+        let verdicts = match self.runner {
+            None => batch.iter().map(as_it_is).collect(),
+            Some(runner) => {
+                let doing = format!("Verifying {source} ({} added so far)", self.built.added.len());
+                runner.each(&doing, &batch, |problem| self.verify(runner, source, problem))?
+            }
+        };
+        for (Problem { id, title, data, .. }, verdict) in batch.into_iter().zip(verdicts) {
+            match verdict {
+                Err(Unfit { reason, .. }) => {
+                    self.built.dropped.push(DroppedCandidate { id, title, reason })
+                }
+                Ok(added) => {
+                    let likenesses = (self.likenesses)(&data)?;
                     self.taken()?.extend(likenesses.into_iter().map(|like| (like, id.clone())));
-                    // Held out at first, so that a kill never makes one public.
-                    if self.runner.is_some() {
-                        pool::add(self.lane, [problem], true)?;
-                        ledger.record_candidate(&self.lane.name, source, &id, None)?;
-                    }
-                    self.built.added.push(AddedProblem { id, title, held_out: true, summary });
+                    self.built.added.push(added);
                 }
             }
         }
         Ok(())
     }
 
-    fn drop(&mut self, source: &str, id: ProblemId, title: String, unfit: Unfit) -> Result<()> {
-        let Unfit { reason, is_lasting } = unfit;
-        if self.runner.is_some() && is_lasting {
-            self.lane.ledger().record_candidate(&self.lane.name, source, &id, Some(&reason))?;
+    /// Stores what it finds at once, so that a build which is stopped keeps it.
+    fn verify(
+        &self,
+        runner: &Runner,
+        source: &str,
+        problem: &Problem,
+    ) -> Result<Result<AddedProblem, Unfit>> {
+        let ledger = self.lane.ledger();
+        let checked =
+            verify::one(runner, &problem.id, ledger.put(&problem.data.0)?, self.terms.again)?;
+        let is_lasting = checked.cause == Cause::Lasting;
+        let ready = match checked.ready {
+            Ok(ready) => ready,
+            Err(reason) => {
+                return self.note(source, &problem.id, Unfit { reason, is_lasting }).map(Err);
+            }
+        };
+        let written = match self.writer {
+            Some(write) => {
+                write(&self.lane.data(&ready.setting.problem)?, &self.lane.data(&ready.criteria)?)?
+            }
+            None => Ok(None),
+        };
+        let problem = match written {
+            Ok(written) => written.unwrap_or_else(|| problem.clone()),
+            Err(unfit) => return self.note(source, &problem.id, unfit).map(Err),
+        };
+        let added = AddedProblem {
+            id: problem.id.clone(),
+            title: problem.title.clone(),
+            held_out: true,
+            summary: Some(ready.summary),
+        };
+        // Held out at first, so that a kill never makes one public.
+        pool::add(self.lane, [problem], true)?;
+        ledger.record_candidate(&self.lane.name, source, &added.id, None)?;
+        Ok(Ok(added))
+    }
+
+    /// Remembers a reason that lasts.
+    fn note(&self, source: &str, id: &ProblemId, unfit: Unfit) -> Result<Unfit> {
+        if self.runner.is_some() && unfit.is_lasting {
+            self.lane.ledger().record_candidate(
+                &self.lane.name,
+                source,
+                id,
+                Some(&unfit.reason),
+            )?;
         }
-        self.built.dropped.push(DroppedCandidate { id, title, reason });
-        Ok(())
+        Ok(unfit)
     }
 
     fn repeats(&mut self, problem: &Problem) -> Result<Option<String>> {

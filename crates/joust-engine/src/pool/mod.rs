@@ -111,6 +111,33 @@ pub fn add(
     lane.ledger().import(&lane.name, problems.into_iter().map(new), held_out)
 }
 
+/// Gives a problem the text of `new`. It keeps its weight, its side and its copies.
+pub fn replace(lane: &Lane, old: &PoolProblem, new: Problem) -> Result<()> {
+    check_can_change(lane)?;
+    lane.ledger().reword(&lane.name, &old.id, &new.title, &new.data.0)
+}
+
+/// Takes problems out of the lane, and gives their ids. Their trials stay on record.
+pub fn remove(lane: &Lane, selection: &Selection) -> Result<Vec<ProblemId>> {
+    check_can_change(lane)?;
+    let removed = Vec::from_iter(problems(lane, selection)?.into_iter().map(|problem| problem.id));
+    let pool = lane.ledger().pool(&lane.name)?.into_iter().map(|problem| problem.id);
+    let kept = pool.filter(|id| removed.binary_search(id).is_err());
+    lane.ledger().keep_only(&lane.name, &kept.collect())?;
+    Ok(removed)
+}
+
+pub fn check_can_change(lane: &Lane) -> Result<()> {
+    lane.arena.require_ledger("change its pool")?;
+    match lane.ledger().unfinished_round(&lane.name)? {
+        None => Ok(()),
+        Some(_) => Err(Error::input(
+            "a round is open, and has locked the pool",
+            "finish it with `joust round`, or give it up with `joust round --abandon`",
+        )),
+    }
+}
+
 pub fn problems(lane: &Lane, selection: &Selection) -> Result<Vec<PoolProblem>> {
     let mut pool = lane.ledger().pool(&lane.name)?;
     if pool.is_empty() {

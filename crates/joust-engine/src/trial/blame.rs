@@ -32,6 +32,8 @@ pub struct Void {
     pub error: Error,
     pub usage: Usage,
     pub retries: u32,
+    /// Whether the reference was graded, and did not pass either.
+    pub fails_reference: bool,
 }
 
 pub type StepEnding<T> = Result<StoredResult<T>, Void>;
@@ -78,6 +80,7 @@ fn settle<T: Serialize + DeserializeOwned>(
         return Ok(Ok(counted));
     }
     let mut machine_failed = false;
+    let mut fails_reference = false;
     for retries in 0.. {
         let ran = run();
         let is_error = ran.is_err();
@@ -96,7 +99,9 @@ fn settle<T: Serialize + DeserializeOwned>(
                 (Error::machine(why, "it is tried again"), false)
             }
             Ok(StepOutput { result, blobs, doubt: Some(Doubt::Possible(_)), .. }) => {
-                match control(runner, problem, funds) {
+                let controlled = control(runner, problem, funds);
+                fails_reference = matches!(controlled, Ok(Err(_)));
+                match controlled.flatten() {
                     // The machine may have recovered only just now, after the try had failed.
                     Ok(()) if machine_failed => (
                         Error::machine("the machine failed now and then", "run the command again"),
@@ -110,7 +115,7 @@ fn settle<T: Serialize + DeserializeOwned>(
         };
         ledger.record_failed_try(step, &error.message, &spent)?;
         if is_final {
-            return Ok(Err(Void { error, usage: spent, retries }));
+            return Ok(Err(Void { error, usage: spent, retries, fails_reference }));
         }
         machine_failed = retries >= before_control || (is_error && retries > 0);
         if machine_failed {
@@ -120,10 +125,11 @@ fn settle<T: Serialize + DeserializeOwned>(
     unreachable!("the last try is final")
 }
 
-/// Grades the reference afresh or, in a pack that has none, proves that agents can run.
-fn control(runner: &Runner, problem: &UsableProblem, funds: &Funds) -> Result<()> {
+/// Grades the reference afresh or, in a pack that has none, proves that agents can run. The inner
+/// error says that the reference was graded, and failed.
+fn control(runner: &Runner, problem: &UsableProblem, funds: &Funds) -> Result<Result<()>> {
     if !runner.lane.pack.info().has_references {
-        return runner.lane.pack.prepare_agents(&runner.sandbox).map(drop);
+        return runner.lane.pack.prepare_agents(&runner.sandbox).map(|_| Ok(()));
     }
     let step = GradeStep {
         is_control: true,
@@ -134,14 +140,14 @@ fn control(runner: &Runner, problem: &UsableProblem, funds: &Funds) -> Result<()
         ran => ran.result.grade,
     };
     if grade.reason.is_none() {
-        return Ok(());
+        return Ok(Ok(()));
     }
-    Err(Error::machine(
+    Ok(Err(Error::machine(
         format!(
             "the grader fails on the reference of `{}` too: {}",
             problem.id,
             grade.reason.unwrap_or_default()
         ),
         "check the machine with `joust doctor`; deleting JOUST_CACHE rebuilds the environments",
-    ))
+    )))
 }

@@ -39,6 +39,8 @@ pub(crate) fn exchange_of(StepRecord { step, result }: &StepRecord) -> Option<Di
 /// The judge, for the length of one grade.
 pub struct JudgeSession<'a> {
     pin: &'a Pin,
+    /// What an error calls it.
+    role: &'static str,
     /// Without one, only rulings on record can be given.
     gateway: Option<&'a Gateway>,
     pub(crate) ledger: Option<&'a Ledger>,
@@ -54,6 +56,7 @@ impl<'a> JudgeSession<'a> {
     pub fn new(pin: &'a Pin, gateway: Option<&'a Gateway>) -> Self {
         Self {
             pin,
+            role: "the judge",
             gateway,
             ledger: None,
             purse: None,
@@ -61,6 +64,11 @@ impl<'a> JudgeSession<'a> {
             usage: Cell::default(),
             outage: OnceCell::new(),
         }
+    }
+
+    #[must_use]
+    pub fn named(self, role: &'static str) -> Self {
+        Self { role, ..self }
     }
 
     /// Of the calls that were not on record.
@@ -120,6 +128,6 @@ impl Judge for JudgeSession<'_> {
 
     fn ask(&self, request: &Value, is_usable: &dyn Fn(&str) -> bool) -> Result<Ruling> {
         self.rule(request, is_usable)
-            .map_err(|error| self.outage.get_or_init(|| error.about("the judge")).clone())
+            .map_err(|error| self.outage.get_or_init(|| error.about(self.role)).clone())
     }
 }

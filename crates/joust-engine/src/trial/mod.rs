@@ -171,7 +171,20 @@ pub(crate) fn grade_trial(
         funds,
     )? {
         Ok(graded) => graded,
-        Err(void) => return Ok(TrialOutput::void(tried.trial, void)),
+        Err(mut void) => {
+            if void.fails_reference
+                && let Some(renamed) = verify::renamed(runner, problem)?
+            {
+                // A round's report names the criteria, so a round takes new ones only as it starts.
+                if replica.is_some() && !problem.is_renamed {
+                    return grade_trial(runner, &renamed, tried, replica, funds);
+                }
+                let message =
+                    "a problem's tests have changed their names, and it is verified again";
+                void.error = Error::machine(message, "run the command again");
+            }
+            return Ok(TrialOutput::void(tried.trial, void));
+        }
     };
     let limits = &runner.lane.config().limits;
     let grade = match &runner.lane.pack.info().extras.charge {

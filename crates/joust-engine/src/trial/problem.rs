@@ -14,6 +14,8 @@ pub struct UsableProblem {
     pub summary: String,
     pub(crate) setting: Setting,
     pub(crate) criteria: Digest,
+    /// Whether its tests have just been found under other names.
+    pub(crate) is_renamed: bool,
     pub(crate) judge: Option<Pin>,
     /// What a round's report calls it.
     pub(crate) shown_as: Option<ProblemId>,

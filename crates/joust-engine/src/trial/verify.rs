@@ -1,10 +1,11 @@
 //! Which problems can be used.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 
 use joust_core::{Digest, Error, ErrorKind, ProblemId, Result, text};
 use joust_ledger::PoolProblem;
-use joust_pack::PracticeOnly;
+use joust_pack::{Locking, PracticeOnly};
 
 use crate::trial::problem::UsableProblem;
 use crate::trial::runner::Runner;
@@ -105,9 +106,16 @@ pub(crate) fn one(
 ) -> Result<ProblemCheck> {
     let turn = runner.workers.as_ref().map(|workers| workers.cores.take());
     let pack = &runner.lane.pack;
-    let data = runner.lane.data(&problem)?;
-    let environment = match pack.info().cache.undisturbed(|| pack.prepare(&data))? {
-        Ok(task) => task.environment(),
+    let prepared = match locked(runner, problem, again)? {
+        Ok(problem) => {
+            let data = runner.lane.data(&problem)?;
+            let task = pack.info().cache.undisturbed(|| pack.prepare(&data))?;
+            task.map(|task| (problem, task.environment()))
+        }
+        Err(error) => Err(error),
+    };
+    let (problem, environment) = match prepared {
+        Ok(prepared) => prepared,
         Err(error) => {
             let ready = Err(format!("cannot be built: {}", error.with_fix()));
             let cause =
@@ -147,12 +155,30 @@ pub(crate) fn one(
             summary,
             setting: step.setting,
             criteria,
+            is_renamed: false,
             judge: runner.judge_pin(),
             shown_as: None,
         }),
         VerifyResult::SetAside(why) | VerifyResult::Unrunnable(why) => Err(why),
     };
     Ok(ProblemCheck { id: id.clone(), ready, cause })
+}
+
+/// The problem with the lock of its environment in it, by which that reaches workers, rooms and
+/// clones. The inner error is the pack's.
+fn locked(runner: &Runner, problem: Digest, again: bool) -> Result<Result<Digest>> {
+    let lane = &runner.lane;
+    let Some(lock) = lane.pack.info().extras.lock else { return Ok(Ok(problem)) };
+    let problem = lane.ledger().with_latest_lock(&lane.name, problem)?;
+    let data = lane.data(&problem)?;
+    let limits = &lane.config().limits.for_grading();
+    let locking = Locking { sandbox: &runner.sandbox, limits, again };
+    let pack: &dyn Any = &*lane.pack;
+    Ok(match lane.pack.info().cache.undisturbed(|| lock(pack, &data, &locking))? {
+        Ok(Some(locked)) => Ok(lane.ledger().record_lock(&lane.name, problem, &locked.0)?),
+        Ok(None) => Ok(problem),
+        Err(error) => Err(error),
+    })
 }
 
 /// Problems that cannot be used, each with the reason.
@@ -189,4 +215,20 @@ pub(crate) fn still_ready(
     one(runner, id, problem, false)?
         .ready
         .map_err(|why| Error::machine(format!("a problem is no longer usable: {why}"), "mend that"))
+}
+
+/// For a problem whose reference has stopped passing. A test's name can hold the date, so if
+/// verifying finds as many tests under other names, those take the old ones' place.
+pub(crate) fn renamed(runner: &Runner, problem: &UsableProblem) -> Result<Option<UsableProblem>> {
+    let limits = runner.lane.config().limits.for_grading();
+    let step = Verify { setting: problem.setting.clone(), limits };
+    let Ok(ran) = runner.executor().verify(&step) else { return Ok(None) };
+    let VerifyResult::Usable { criteria, summary } = &ran.result else { return Ok(None) };
+    if *criteria == problem.criteria || *summary != problem.summary {
+        return Ok(None);
+    }
+    let ledger = runner.lane.ledger();
+    ran.blobs.iter().try_for_each(|blob| ledger.put(blob).map(drop))?;
+    ledger.replace(&step, &ran.result)?;
+    Ok(Some(UsableProblem { criteria: *criteria, is_renamed: true, ..problem.clone() }))
 }

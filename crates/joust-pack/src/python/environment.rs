@@ -30,7 +30,7 @@ impl Support {
     }
 }
 
-/// The list of what pip installed, one `name-version` a line.
+/// The list of what is installed, one `name-version` a line.
 const INSTALLED: &str = "installed.txt";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,8 +38,6 @@ pub struct Packages {
     pub wanted: BTreeSet<String>,
     /// Versions for whatever those pull in.
     pub pins: BTreeSet<String>,
-    /// The project itself. A release of it, pulled in by another package, may hold the fix.
-    pub never: Option<String>,
 }
 
 pub struct Environment {
@@ -52,6 +50,7 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// With pip, which every Python has.
     pub fn build(
         cache: &Cache,
         system: &System,
@@ -59,10 +58,33 @@ impl Environment {
         packages: &Packages,
         own: &Support,
     ) -> Result<Self> {
+        let contents = (!packages.wanted.is_empty()).then_some(packages);
+        let fill = |venv: &Path| match contents {
+            Some(packages) => install(system, &interpreter, packages, venv),
+            None => Ok(()),
+        };
+        Self::filled(cache, system, &interpreter, &contents, own, fill)
+    }
+
+    /// An empty one, in which `fill` puts the packages that `contents` names.
+    pub fn filled(
+        cache: &Cache,
+        system: &System,
+        interpreter: &Interpreter,
+        contents: &impl Serialize,
+        own: &Support,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
         let python = (system, &interpreter.executable, &interpreter.version);
-        let key = (python, (!packages.wanted.is_empty()).then_some(packages));
-        let venv = cache
-            .folder("environments", &key, |venv| install(system, &interpreter, packages, venv))?;
+        let venv = cache.folder("environments", &(python, contents), |venv| {
+            create(system, interpreter, venv, &["--without-pip"])?;
+            fill(venv)?;
+            // This replaces a link that a build script left there, and does not write through it.
+            let mut list = tempfile::NamedTempFile::new_in(venv)?;
+            list.write_all(installed(venv).join("\n").as_bytes())?;
+            list.persist(venv.join(INSTALLED)).map_err(|error| error.error)?;
+            hand_over(venv)
+        })?;
         let support = cache.folder("support", &(python, own.digest()), |folder| {
             tree::write_all(folder, &Bundle::of_texts(own.files).files)?;
             // Named as relative paths, so that a traceback shows nothing of the host.
@@ -80,7 +102,7 @@ impl Environment {
             fs::read_to_string(venv.join(INSTALLED))?,
             own.digest(),
         ));
-        Ok(Self { digest, system: system.clone(), interpreter, venv, support })
+        Ok(Self { digest, system: system.clone(), interpreter: interpreter.clone(), venv, support })
     }
 
     /// A broken Python must stop the run, not count against every agent.
@@ -161,61 +183,33 @@ impl Environment {
     }
 }
 
+fn create(system: &System, interpreter: &Interpreter, venv: &Path, flags: &[&str]) -> Result<()> {
+    let mut create = Command::new(&interpreter.executable);
+    create.args(["-I", "-m", "venv"]).args(flags).arg(venv);
+    let fix = "install Python's venv module (on Debian: python3-venv)";
+    process::run_on(system, &mut create, "create a virtual environment", fix).map(drop)
+}
+
 fn install(
     system: &System,
     interpreter: &Interpreter,
     packages: &Packages,
     venv: &Path,
 ) -> Result<()> {
-    let mut create = Command::new(&interpreter.executable);
-    create
-        .args(["-I", "-m", "venv"])
-        .args(packages.wanted.is_empty().then_some("--without-pip"))
-        .arg(venv);
-    process::run_on(
-        system,
-        &mut create,
-        "create a virtual environment",
-        "install Python's venv module (on Debian: python3-venv)",
-    )?;
-    if !packages.wanted.is_empty() {
-        let headers = Some(interpreter.prefix.join("include")).filter(|folder| folder.exists());
-        let tools = interpreter.files().chain(headers).collect();
-        let paths = InstallPaths { writable: vec![venv.to_owned()], tools };
-        let pip = |arguments: &[&str]| {
-            let mut pip = Command::new(venv.join("bin/python"));
-            pip.args(["-I", "-m", "pip", "--no-input", "--disable-pip-version-check", "--quiet"])
-                .args(arguments)
-                .current_dir(venv);
-            process::install(
-                system,
-                &mut pip,
-                &paths,
-                "install packages",
-                "check that pip can reach its index",
-            )
-        };
-        for (file, lines) in [("wanted.txt", &packages.wanted), ("pins.txt", &packages.pins)] {
-            fs::write(
-                venv.join(file),
-                lines.iter().map(|line| format!("{line}\n")).collect::<String>(),
-            )?;
-        }
-        pip(&["install", "--requirement=wanted.txt", "--constraint=pins.txt"])?;
-        let is_project = |package: &String| {
-            package.rsplit_once('-').map(|(name, _)| normal(name)) == packages.never
-        };
-        if let Some(project) =
-            packages.never.as_ref().filter(|_| installed(venv).iter().any(is_project))
-        {
-            pip(&["uninstall", "--yes", "--", project])?;
-        }
+    create(system, interpreter, venv, &[])?;
+    for (file, lines) in [("wanted.txt", &packages.wanted), ("pins.txt", &packages.pins)] {
+        fs::write(
+            venv.join(file),
+            String::from_iter(lines.iter().map(|line| format!("{line}\n"))),
+        )?;
     }
-    // This replaces a link that a build script left there, and does not write through it.
-    let mut list = tempfile::NamedTempFile::new_in(venv)?;
-    list.write_all(installed(venv).join("\n").as_bytes())?;
-    list.persist(venv.join(INSTALLED)).map_err(|error| error.error)?;
-    hand_over(venv)
+    let mut pip = Command::new(venv.join("bin/python"));
+    pip.args(["-I", "-m", "pip", "--no-input", "--disable-pip-version-check", "--quiet"]);
+    pip.args(["install", "--requirement=wanted.txt", "--constraint=pins.txt"]).current_dir(venv);
+    let paths =
+        InstallPaths { writable: vec![venv.to_owned()], tools: interpreter.files_to_build() };
+    let fix = "check that pip can reach its index";
+    process::install(system, &mut pip, &paths, "install packages", fix).map(drop)
 }
 
 fn installed(venv: &Path) -> Vec<String> {

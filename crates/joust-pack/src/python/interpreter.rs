@@ -1,6 +1,7 @@
 //! Finds the real interpreter behind a name. A shim would cost more than a trial does, and could
 //! not run in the sandbox.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Cache, process};
 
-/// What joust's own Python files need.
+/// What the Python that starts agents needs.
 const OLDEST: &str = ">=3.9";
+const CHOOSING: [&str; 2] = ["PATH", "PYENV_VERSION"];
 const PROBE: &str = "import json, os, platform, site, sys
 prefix = os.path.realpath(sys.base_prefix)
 print(json.dumps(dict(
@@ -39,55 +41,65 @@ impl Interpreter {
         libraries.into_iter().filter(|folder| folder.exists()).chain([self.executable.clone()])
     }
 
-    /// `chosen` is the operator's word and is final. Otherwise `python3` if the project's
-    /// `requires` allows it, or else the oldest other Python that it does.
-    pub fn find(
-        cache: &Cache,
-        system: &System,
-        chosen: Option<&str>,
-        requires: Option<&str>,
-    ) -> Result<Self> {
-        let key =
-            (system, chosen, requires, ["PATH", "PYENV_VERSION"].map(|name| system.variable(name)));
-        cache.value(
-            "pythons",
-            &key,
-            |found: &Self| found.modified == modified(&found.executable),
-            || match chosen {
-                Some(version) if version.starts_with(|c: char| c.is_ascii_digit()) => {
-                    Self::search(system, &format!("=={version}.*"))
-                }
-                Some(program) => Self::probe(system, program.as_ref()),
-                None => Self::search(
-                    system,
-                    &requires.map_or(OLDEST.to_owned(), |requires| format!("{requires},{OLDEST}")),
-                ),
-            },
-        )
+    /// With the headers that an extension is compiled against.
+    pub fn files_to_build(&self) -> Vec<PathBuf> {
+        let headers = Some(self.prefix.join("include")).filter(|folder| folder.exists());
+        self.files().chain(headers).collect()
     }
 
-    fn search(system: &System, wanted: &str) -> Result<Self> {
+    /// The 11 of 3.11.
+    pub fn minor(&self) -> u32 {
+        self.version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or_default()
+    }
+
+    /// `chosen` is the operator's word and is final. Otherwise `python3`, or if that is too old,
+    /// the oldest other Python that is not.
+    pub fn find(cache: &Cache, system: &System, chosen: Option<&str>) -> Result<Self> {
+        let key = (system, chosen, CHOOSING.map(|name| system.variable(name)));
+        cache.value("pythons", &key, Self::is_fresh, || match chosen {
+            Some(version) if version.starts_with(|c: char| c.is_ascii_digit()) => {
+                Self::search(cache, system, &format!("=={version}.*"))
+            }
+            Some(program) => Self::probe(system, program.as_ref()),
+            None => Self::search(cache, system, OLDEST),
+        })
+    }
+
+    /// Every one that works, with `python3` first.
+    pub fn installed(cache: &Cache, system: &System) -> Result<Vec<Self>> {
+        let programs = Vec::from_iter(others(system));
+        let key = (system, &programs, CHOOSING.map(|name| system.variable(name)));
+        let all_fresh = |all: &Vec<Self>| all.iter().all(Self::is_fresh);
+        cache.value("pythons", &key, all_fresh, || {
+            let programs =
+                [Path::new("python3")].into_iter().chain(programs.iter().map(|it| &**it));
+            Ok(programs.flat_map(|program| Self::probe(system, program)).collect())
+        })
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.modified == modified(&self.executable)
+    }
+
+    fn search(cache: &Cache, system: &System, wanted: &str) -> Result<Self> {
         let range: VersionSpecifiers = wanted.parse().map_err(|_| {
-            Error::input(
-                format!("`{wanted}` is not a range of Python versions"),
-                "write it as `>=3.11`",
-            )
+            Error::input(format!("`{wanted}` is not a Python version"), "write it as `3.11`")
         })?;
-        let suitable = |program: PathBuf| {
-            let found = Self::probe(system, &program).ok()?;
-            Some((
-                found.version.parse::<Version>().ok().filter(|version| range.contains(version))?,
-                found,
-            ))
-        };
-        let others = || others(system).filter_map(suitable).min_by(|a, b| a.0.cmp(&b.0));
-        let missing = || {
-            Error::machine(
-                format!("no Python {wanted} is installed"),
-                "install one on PATH, or with pyenv or uv",
-            )
-        };
-        suitable("python3".into()).or_else(others).map(|(_, found)| found).ok_or_else(missing)
+        let suits =
+            |found: &Self| found.version.parse().is_ok_and(|it: Version| range.contains(&it));
+        if let Some(usual) = Self::probe(system, "python3".as_ref()).ok().filter(suits) {
+            return Ok(usual);
+        }
+        Self::installed(cache, system)?
+            .into_iter()
+            .filter(suits)
+            .min_by_key(Self::minor)
+            .ok_or_else(|| {
+                Error::machine(
+                    format!("no Python {wanted} is installed"),
+                    "install one on PATH, or with pyenv or uv",
+                )
+            })
     }
 
     fn probe(system: &System, program: &Path) -> Result<Self> {
@@ -119,5 +131,8 @@ fn others(system: &System) -> impl Iterator<Item = PathBuf> {
         .flatten()
         .flatten()
         .map(|entry| entry.path().join("bin/python3"));
-    (9..=20).flat_map(|minor| system.which(&format!("python3.{minor}"))).chain(managed)
+    let named = (7..=20).flat_map(|minor| system.which(&format!("python3.{minor}")));
+    // pyenv has a shim for each version, which starts only the one that is selected.
+    let named = named.filter(|program| !program.parent().is_some_and(|it| it.ends_with("shims")));
+    named.chain(BTreeSet::from_iter(managed))
 }

@@ -56,6 +56,12 @@ impl Git {
         Ok(Self { folder, url: url.to_owned(), forge })
     }
 
+    /// The cache's clone of a problem's repository.
+    pub fn holding(cache: &Cache, url: &str, commit: &str) -> Result<Self> {
+        let folder = joust_pack::git::clone_with(cache, url, commit)?;
+        Ok(Self { folder, url: url.to_owned(), forge: None })
+    }
+
     /// `owner/name` if its remote says so, or else its folder's name.
     pub fn name(&self) -> String {
         let remote = self.run(&["config", "remote.origin.url"], "find its remote");
@@ -86,11 +92,18 @@ impl Git {
         })
     }
 
-    /// `None` if it is over the size limit.
+    /// Without its binary files if they do not fit, and `None` if it is still over the size limit.
     pub fn diff(&self, from: &str, to: &str) -> Result<Option<String>> {
+        match self.diff_with("--binary", from, to)? {
+            None => self.diff_with("--patch", from, to),
+            whole => Ok(whole),
+        }
+    }
+
+    fn diff_with(&self, option: &str, from: &str, to: &str) -> Result<Option<String>> {
         let mut git = self.command();
         git.args(["-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false"]);
-        git.args(["diff-tree", "-p", "-M", "--full-index", from, to]);
+        git.args(["diff-tree", option, "-M", "--full-index", from, to]);
         let mut child = git.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let mut bytes = Vec::new();
         let output = child.stdout.take().expect("it is piped");
@@ -104,17 +117,23 @@ impl Git {
         Ok(is_whole.then(|| diff::from_bytes(&bytes)))
     }
 
-    /// Those of the words that occur in the commit's files.
+    /// Those of the words or phrases that occur in the commit's files.
     pub fn occurring(&self, commit: &str, words: &[&str]) -> Result<HashSet<String>> {
-        let mut found = HashSet::new();
-        for word in words {
-            let mut git = self.command();
-            git.args(["grep", "--quiet", "-I", "--word-regexp", "--fixed-strings", "-e", word]);
-            if git.args([commit, "--"]).stderr(Stdio::null()).status()?.success() {
-                found.insert((*word).to_owned());
-            }
-        }
-        Ok(found)
+        let mut git = self.command();
+        git.args([
+            "grep",
+            "-I",
+            "-h",
+            "--no-color",
+            "--no-line-number",
+            "--no-column",
+            "--only-matching",
+            "--word-regexp",
+            "--fixed-strings",
+        ]);
+        git.args(words.iter().flat_map(|word| ["-e", word])).args([commit, "--"]);
+        let found = if words.is_empty() { Vec::new() } else { git.output()?.stdout };
+        Ok(String::from_utf8_lossy(&found).lines().map(str::to_owned).collect())
     }
 
     pub fn run(&self, arguments: &[&str], doing: &str) -> Result<String> {

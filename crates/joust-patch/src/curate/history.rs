@@ -18,6 +18,8 @@ pub struct History<'a> {
     name: String,
     /// The newest is last.
     changes: Vec<Change>,
+    /// Whether a change that says too little is posed all the same, for a model to describe.
+    pub has_writer: bool,
 }
 
 impl<'a> History<'a> {
@@ -37,7 +39,13 @@ impl<'a> History<'a> {
         let log = git.run(&[&list[..], &[&tip, "--"]].concat(), "read the history")?;
         let mut changes = merges::changes(&log, &tip);
         changes.retain(|change| change.at >= since);
-        Ok(Self { pack, name: name.map_or_else(|| git.name(), str::to_owned), git, changes })
+        Ok(Self {
+            pack,
+            name: name.map_or_else(|| git.name(), str::to_owned),
+            git,
+            changes,
+            has_writer: false,
+        })
     }
 
     fn pose(&self, id: &ProblemId, change: &Change) -> Result<Problem, Unfit> {
@@ -48,10 +56,11 @@ impl<'a> History<'a> {
         let in_base = |words: &[&str]| self.git.occurring(&change.base, words);
         let (title, body) = statement::write(&change.messages, &files, &in_base)
             .map_err(not_built)?
+            .or_else(|| self.has_writer.then(Default::default))
             .ok_or_else(|| {
                 format!(
                     "its changelog entry and its messages say under {} characters that do not give \
-                     the fix away",
+                     the fix away; with --writer and --again, a model describes it",
                     rules::SHORTEST_TEXT
                 )
             })?;

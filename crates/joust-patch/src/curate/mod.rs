@@ -7,6 +7,8 @@ pub(crate) mod outline;
 mod pulls;
 mod rules;
 mod statement;
+mod unguessable;
+pub mod writer;
 
 use joust_core::{Digest, ErrorKind, ProblemId, Result};
 use joust_pack::{Data, Likeness, Problem, Unfit};
@@ -14,7 +16,7 @@ use joust_pack::{Data, Likeness, Problem, Unfit};
 pub(crate) use self::git::Git;
 pub use self::history::History;
 pub use self::pulls::{Pulls, Which};
-use crate::problem::{Origin, PatchProblem, Source};
+use crate::problem::{Origin, PatchProblem, Source, fields};
 use crate::{PatchPack, diff, language, repo};
 
 /// A change that has passed the rules.
@@ -33,10 +35,11 @@ impl Draft {
     fn pose(self, pack: &PatchPack) -> Result<Problem, Unfit> {
         let Self { id, repo_name, source, title, body, reference, mut origin } = self;
         let checkout = repo::checkout(&pack.shop.cache, &source).map_err(not_built)?;
-        let changes = diff::changes(&reference, &checkout).map_err(|error| match error.kind {
-            ErrorKind::Input => format!("its diff does not apply: {error}").into(),
-            _ => not_built(error),
-        })?;
+        let changes =
+            diff::with_binaries(&reference, &checkout).map_err(|error| match error.kind {
+                ErrorKind::Input => format!("its diff does not apply: {error}").into(),
+                _ => not_built(error),
+            })?;
         let test_cmd = match pack.settings.overrides(&repo_name).test_cmd {
             Some(command) => command.0,
             None => language::guess_test_cmd(&checkout, &changes).ok_or_else(|| {
@@ -69,6 +72,18 @@ fn problem_id(repo_name: &str, change: &str) -> Result<ProblemId> {
     let safe = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' };
     let name: String = repo_name.to_lowercase().chars().map(safe).take(140).collect();
     format!("{}_{change}", name.trim_start_matches(['-', '.'])).parse()
+}
+
+/// A problem's title and body, as a text to edit.
+pub fn issue_of(problem: &Data) -> Result<String> {
+    let PatchProblem { issue_title, issue_body, .. } = problem.parse()?;
+    Ok(format!("{issue_title}\n\n{}\n", issue_body.trim_end()))
+}
+
+/// The problem with another issue, whose first line is its title.
+pub fn reworded(problem: &Data, issue: &str) -> Result<Problem> {
+    let (issue_title, issue_body) = fields::title_and_body(issue)?;
+    Ok(PatchProblem { issue_title, issue_body, ..problem.parse()? }.into())
 }
 
 /// What makes a problem a repeat of another. A backport has another base, but the same fix.

@@ -2,12 +2,16 @@
 
 use std::collections::HashSet;
 
+use crate::language::python;
 use crate::protect;
 
-const CHANGELOGS: [&str; 9] = [
+const CHANGELOGS: [&str; 12] = [
     "changelog",
     "changelogs",
     "changes",
+    "change_log",
+    "releasenotes",
+    "whatsnew",
     "history",
     "news",
     "newsfragments",
@@ -45,7 +49,8 @@ impl<'a> TouchedFile<'a> {
     /// Rust keeps tests in its source files.
     pub fn has_tests(&self) -> bool {
         let is_inline = |line: &&str| line.contains("test]") || line.contains("assert");
-        self.role == Role::Test || (self.path.ends_with(".rs") && self.added.iter().any(is_inline))
+        protect::is_test(self.path)
+            || (self.path.ends_with(".rs") && self.added.iter().any(is_inline))
     }
 }
 
@@ -74,12 +79,22 @@ pub fn files(diff: &str) -> Vec<TouchedFile<'_>> {
     files
 }
 
+/// The new lines of all the files that have this role.
+pub fn added(files: &[TouchedFile], role: Role) -> String {
+    let files = files.iter().filter(|file| file.role == role);
+    Vec::from_iter(files.flat_map(TouchedFile::new_lines)).join("\n")
+}
+
 fn role(path: &str) -> Role {
     let lower = path.to_lowercase();
     let (folders, name) = lower.rsplit_once('/').unwrap_or(("", &lower));
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    let is_listed = folders.split('/').chain([stem]).any(|word| CHANGELOGS.contains(&word));
-    if protect::is_test(path) {
+    let is_listed = folders
+        .split('/')
+        .chain([stem])
+        .any(|word| CHANGELOGS.contains(&word.trim_end_matches(".d")));
+    let may_be_source = extension == "py" && python::test_module(path).is_some();
+    if protect::is_test(path) && !may_be_source {
         Role::Test
     } else if FRAGMENTS.contains(&extension) || (is_listed && PROSE.contains(&extension)) {
         Role::Changelog

@@ -7,7 +7,7 @@ use joust_core::{Error, ProblemId, Result, text};
 use joust_forge::{Das, Forge, Issue, Pull, Repo, Repository, ScoredPull};
 use joust_pack::{Candidate, Candidates, Problem, Unfit};
 
-use super::{Draft, Git, not_built, outline, problem_id, rules};
+use super::{Draft, Git, not_built, outline, problem_id, rules, unguessable};
 use crate::problem::{Origin, RecordedScores, Source};
 use crate::{PatchPack, diff};
 
@@ -154,12 +154,14 @@ impl<'a> Pulls<'a> {
         if rules::quotes_fix(&issue.body, &files) {
             return Err(format!("its issue #{} quotes most of the fix", issue.number).into());
         }
+        let in_base = |words: &[&str]| git.occurring(&base, words);
+        let body = unguessable::stated(issue.body, &files, &in_base).map_err(not_built)?;
         let draft = Draft {
             id: id.clone(),
             repo_name: self.repo().to_string(),
             source: Source::Git { url: git.url.clone(), commit: base },
             title: issue.title,
-            body: issue.body,
+            body,
             reference,
             origin: Origin {
                 pr_number: Some(pull.number),

@@ -10,7 +10,6 @@ use super::outline::{Role, TouchedFile};
 
 pub const MOST_CONTEXT_FILES: usize = 15;
 pub const SHORTEST_TEXT: usize = 50;
-const FEWEST_ADDED_LINES: usize = 5;
 /// Tests in these folders need a running server.
 const SERVER_TESTS: [&str; 3] = ["test_http_api/", "test_web_api/", "test_sdk_api/"];
 /// A shorter line of code can turn up in a text by chance.
@@ -39,15 +38,12 @@ pub fn linked_issue(text: &str, repo: &Repo) -> Option<u64> {
 }
 
 pub fn check_diff(files: &[TouchedFile]) -> Result<(), String> {
-    let added: usize = files.iter().map(|file| file.added.len()).sum();
     let needs_server =
         |file: &&TouchedFile| SERVER_TESTS.iter().any(|name| file.path.contains(name));
     if !files.iter().any(TouchedFile::has_tests) {
         Err("it changes no test".to_owned())
     } else if !files.iter().any(|file| file.role == Role::Source) {
         Err("it changes only tests, documentation or the changelog".to_owned())
-    } else if added < FEWEST_ADDED_LINES {
-        Err(format!("it adds {}, fewer than {FEWEST_ADDED_LINES}", text::count(added, "line")))
     } else if let Some(file) = files.iter().find(needs_server) {
         Err(format!("its tests need a running server: {}", text::one_line(file.path, 200)))
     } else {

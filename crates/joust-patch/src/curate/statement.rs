@@ -6,11 +6,14 @@ use std::sync::LazyLock;
 use joust_core::{Result, text};
 use regex::Regex;
 
-use super::outline::{Role, TouchedFile};
+use super::outline::{self, Role, TouchedFile};
 use super::rules;
+use super::unguessable::{self, InBase};
 
 const MOST_CHARACTERS: usize = 8000;
 const MOST_NAMES: usize = 40;
+/// An entry is written to be read alone, and can be shorter than a message.
+const SHORTEST_ENTRY: usize = 25;
 
 macro_rules! pattern {
     ($name:ident = $text:expr) => {
@@ -25,7 +28,9 @@ pattern!(
         ^ (?: [a-z]+(?:-[a-z]+)*-(?:by|on|id) | refs? ) : .* $
         | ^ (?: Merge\ (?:pull\ request|branch|remote) | See\ merge\ request | \#\ Conflicts: | \#\t ) .* $
         | ^ \(cherry\ picked .* $ | ^ This\ reverts\ commit .* $
-        | ^ \#+ \s .* $ | ^ (?: .* \n )? [-=~^]{3,} \s* $
+        | ^ \#+ \s .* $ | ^ (?: .* \n )? [-=~^*+]{3,} \s* $
+        | ^ \W* v? [0-9]+ (?: \.\w+ )+ \W* (?: unreleased | [0-9][0-9/.-]+ )? \W* $
+        | ^ \W* (?: Features? | Bug\ ?fixes | Fixe[sd] | Added | Changed | Other\ changes | Deprecations? | Improvements ) \W* $
         | ^ (?: Unreleased | (?: Released | Version ) \ [0-9]\S* ) \s* $"
 );
 // A number or a link leads to the pull request, and so to the fix.
@@ -40,21 +45,62 @@ pattern!(ROLE = r"[{:][a-z]+[}:]`");
 pattern!(SENTENCE = r"(?s)\S.*?(?:[.!?]\s|\z)");
 pattern!(NAME = r"\b(?:\w*_\w+|\w*[a-z][A-Z]\w*)\b");
 pattern!(WORD = r"\w+");
-pattern!(DEFINITION = r"\b(?:def|class|fn|func|function|struct|enum|interface)\s+([A-Za-z_]\w*)");
 
-/// A title and a body, or `None` if too little is left. `in_base` finds words in the repository.
+/// A title and a body from the change's own words, or `None` if too little of them is left.
 pub fn write(
     messages: &[String],
     files: &[TouchedFile],
-    in_base: &dyn Fn(&[&str]) -> Result<HashSet<String>>,
+    in_base: InBase,
 ) -> Result<Option<(String, String)>> {
-    let added = |role| {
-        let files = files.iter().filter(|file| file.role == role);
-        Vec::from_iter(files.flat_map(TouchedFile::new_lines)).join("\n")
+    // A changelog tells users what is different; a message tells maintainers how it was done.
+    let entry = without_the_fix(&outline::added(files, Role::Changelog), true, files, in_base)?;
+    let kept = match length(&entry) {
+        SHORTEST_ENTRY.. => entry,
+        _ => match without_the_fix(&messages.join("\n\n"), false, files, in_base)? {
+            told if length(&told) >= rules::SHORTEST_TEXT => told,
+            _ => return Ok(None),
+        },
     };
-    let fix = added(Role::Source);
-    let tests = added(Role::Test);
-    let entry = added(Role::Changelog);
+    let (title, body) = join(&kept);
+    let body = unguessable::stated(body, files, in_base)?;
+    Ok(Some((title, format!("Change the project so that this describes it:\n\n{body}"))))
+}
+
+/// As `write`, from an issue that a model wrote, whose first line is its title.
+pub fn of_issue(
+    issue: &str,
+    files: &[TouchedFile],
+    in_base: InBase,
+) -> Result<Option<(String, String)>> {
+    let issue = issue.trim().trim_start_matches(['#', ' ']).replacen('\n', "\n\n", 1);
+    let kept = without_the_fix(&issue, false, files, in_base)?;
+    if length(&kept) < rules::SHORTEST_TEXT {
+        return Ok(None);
+    }
+    let (title, body) = join(&kept);
+    Ok(Some((title, unguessable::stated(body, files, in_base)?)))
+}
+
+fn length(paragraphs: &[Vec<String>]) -> usize {
+    paragraphs.iter().flatten().map(|sentence| sentence.chars().count() + 1).sum()
+}
+
+/// Its first sentence, and the whole.
+fn join(paragraphs: &[Vec<String>]) -> (String, String) {
+    let body = Vec::from_iter(paragraphs.iter().map(|sentences| sentences.join(" "))).join("\n\n");
+    (text::one_line(paragraphs[0][0].trim_end_matches('.'), 120), body)
+}
+
+/// Each paragraph's sentences that do not give the fix away. One that `is_for_users` is kept with
+/// a gap in the place of a secret.
+fn without_the_fix(
+    written: &str,
+    is_for_users: bool,
+    files: &[TouchedFile],
+    in_base: InBase,
+) -> Result<Vec<Vec<String>>> {
+    let fix = outline::added(files, Role::Source);
+    let tests = outline::added(files, Role::Test);
     let [in_fix, in_tests] = [&fix, &tests]
         .map(|text| HashSet::<_>::from_iter(WORD.find_iter(text).map(|w| w.as_str())));
     let is_new = |names: BTreeSet<&str>| -> Result<Vec<String>> {
@@ -67,49 +113,29 @@ pub fn write(
     let file_names = file_names.filter(|name| name.contains('.')).map(str::to_owned);
     let lines = rules::telling_lines(files);
 
-    // A changelog tells users what is different; a message tells maintainers how it was done.
-    for (written, is_for_users) in [(entry, true), (messages.join("\n\n"), false)] {
-        let paragraphs = paragraphs(&written);
-        let names = paragraphs.iter().flat_map(|text| NAME.find_iter(text).map(|it| it.as_str()));
-        let (private, inner): (BTreeSet<_>, _) = names
-            .filter(|name| in_fix.contains(name) && !in_tests.contains(name))
-            .partition(|name| name.starts_with('_') && !name.ends_with("__"));
-        let mut secrets = is_new(inner)?;
-        secrets.extend(private.into_iter().map(str::to_owned).chain(file_names.clone()));
-        let safe = |sentence: &str| {
-            let squeezed = rules::squeezed(sentence);
-            let masked = secrets.iter().fold(sentence.to_owned(), |it, name| it.replace(name, "…"));
-            let is_kept = WORD.find_iter(&masked).nth(1).is_some()
-                && (is_for_users || masked == sentence)
-                && !lines.iter().any(|line| squeezed.contains(line));
-            is_kept.then_some(masked)
-        };
-        let mut kept = Vec::new();
-        let mut said = HashSet::new();
-        for paragraph in &paragraphs {
-            let sentences = SENTENCE.find_iter(paragraph).filter_map(|it| safe(it.as_str().trim()));
-            let sentences = Vec::from_iter(sentences.filter(|it| said.insert(it.to_lowercase())));
-            kept.extend(Some(sentences).filter(|sentences| !sentences.is_empty()));
-        }
-        let mut body =
-            Vec::from_iter(kept.iter().map(|sentences| sentences.join(" "))).join("\n\n");
-        if body.chars().count() < rules::SHORTEST_TEXT {
-            continue;
-        }
-        // Nobody could guess what a hidden test will call.
-        let defined = DEFINITION.captures_iter(&fix).filter_map(|found| found.get(1));
-        let needed = defined.map(|name| name.as_str()).filter(|name| in_tests.contains(name));
-        let needed = is_new(needed.filter(|name| !body.contains(name)).collect())?;
-        if !needed.is_empty() {
-            body += &format!("\n\nThe tests use these new names: `{}`.", needed.join("`, `"));
-        }
-        let title = text::one_line(kept[0][0].trim_end_matches('.'), 120);
-        return Ok(Some((
-            title,
-            format!("Change the project so that this describes it:\n\n{body}"),
-        )));
+    let paragraphs = paragraphs(written);
+    let names = paragraphs.iter().flat_map(|text| NAME.find_iter(text).map(|it| it.as_str()));
+    let (private, inner): (BTreeSet<_>, _) = names
+        .filter(|name| in_fix.contains(name) && !in_tests.contains(name))
+        .partition(|name| name.starts_with('_') && !name.ends_with("__"));
+    let mut secrets = is_new(inner)?;
+    secrets.extend(private.into_iter().map(str::to_owned).chain(file_names.clone()));
+    let safe = |sentence: &str| {
+        let squeezed = rules::squeezed(sentence);
+        let masked = secrets.iter().fold(sentence.to_owned(), |it, name| it.replace(name, "…"));
+        let is_kept = WORD.find_iter(&masked).nth(1).is_some()
+            && (is_for_users || masked == sentence)
+            && !lines.iter().any(|line| squeezed.contains(line));
+        is_kept.then_some(masked)
+    };
+    let mut kept = Vec::new();
+    let mut said = HashSet::new();
+    for paragraph in &paragraphs {
+        let sentences = SENTENCE.find_iter(paragraph).filter_map(|it| safe(it.as_str().trim()));
+        let sentences = Vec::from_iter(sentences.filter(|it| said.insert(it.to_lowercase())));
+        kept.extend(Some(sentences).filter(|sentences| !sentences.is_empty()));
     }
-    Ok(None)
+    Ok(kept)
 }
 
 /// The prose alone, with each paragraph or item of a list on one line.
@@ -136,7 +162,6 @@ fn paragraphs(written: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::curate::outline;
 
     const DIFF: &str = "\
 diff --git a/shop/cart.py b/shop/cart.py
@@ -190,5 +215,22 @@ Co-authored-by: A <a@localhost>";
             body("Round the total up before dividing it among all of the people", &diff).unwrap(),
             "`split_bill` no longer leaves a cent unpaid when the total does not divide, by `…`."
         );
+    }
+
+    #[test]
+    fn an_entry_is_found_in_a_fragment_and_under_any_heading() {
+        for (file, heading) in [
+            ("changelog.d/12.change.md", ""),
+            ("CHANGELOG.rst", "+3.21.0 (unreleased)\n+*******************\n+\n+Bug fixes:\n+\n"),
+            ("History.md", "+5.1.0 / 2025-03-31\n+\n"),
+        ] {
+            let diff = format!(
+                "{DIFF}diff --git a/{file} b/{file}\n@@\n{heading}+- `split_bill` leaves no cent unpaid.\n"
+            );
+            assert_eq!(
+                body("Add missing import", &diff).unwrap(),
+                "`split_bill` leaves no cent unpaid."
+            );
+        }
     }
 }

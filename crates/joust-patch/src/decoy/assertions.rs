@@ -9,7 +9,7 @@ use crate::language::Language;
 
 /// Names are compared in lower case, without underscores.
 const EQUAL_PAIRS: &str = "assertis assertsame deepequal deepstrictequal strictequal equal \
-    equalvalues equalerror exactly diff jsoneq len is";
+    equalvalues equalerror exactly diff jsoneq len is same strictsame like";
 const EQUAL_MATCHERS: &str = "tobe toequal tostrictequal tohavelength tomatchobject tobecloseto \
     tomatchinlinesnapshot tothrowerrormatchinginlinesnapshot tohavebeencalledtimes equal equals \
     tohavebeencalledwith tohavebeenlastcalledwith isequalto hassize hasmessage containsexactly eq \
@@ -17,7 +17,12 @@ const EQUAL_MATCHERS: &str = "tobe toequal tostrictequal tohavelength tomatchobj
 const PART_MATCHERS: &str = "tocontain tocontainequal tomatch tohaveproperty contains include \
     match hasmessagecontaining startswith endswith startwith endwith mustinclude mustmatch";
 /// With the place of the argument that is sought in the other.
-const PART_PAIRS: [(&str, usize); 6] = [
+const PART_PAIRS: [(&str, usize); 11] = [
+    ("match", 1),
+    ("regex", 1),
+    ("throws", 1),
+    ("throwsasync", 1),
+    ("rejects", 1),
     ("assertin", 0),
     ("assertmatch", 0),
     ("assertregex", 1),
@@ -134,7 +139,11 @@ impl Source<'_> {
         }
         let mut arguments = self.split(&list, &[","]);
         let receiver = if self.before(at) == "." { self.word(at.wrapping_sub(2)) } else { "" };
-        let is_library = ["assert", "require", "cmp", "t"].contains(&receiver);
+        let is_script = self.language == Language::TypeScript;
+        // tape's subtests go by `st` and the like, and Node's assertions can be imported one by one.
+        let is_library = ["assert", "require", "cmp", "t"].contains(&receiver)
+            || (is_script && receiver.len() <= 3 && receiver.ends_with('t') && receiver != "not")
+            || (is_script && receiver.is_empty() && name.ends_with("equal"));
         if self.language == Language::Go
             && arguments.first().is_some_and(|it| self.spelled(it) == "t")
         {
@@ -162,6 +171,11 @@ impl Source<'_> {
             "assert" | "asserttrue" | "debugassert" => {
                 self.sides_of_condition(arguments.first()?, true)
             }
+            "ok" | "true" | "truthy" if is_script && is_library => {
+                self.sides_of_condition(arguments.first()?, true)
+            }
+            // supertest's, which may end in a function.
+            "expect" if is_script && !receiver.is_empty() => equal(arguments.iter().rev().cloned()),
             name if is_listed(RAISERS, name) => self.sides_of_raiser(&arguments),
             name if is_matcher && is_listed(EQUAL_MATCHERS, name) => all(Relation::Equal),
             name if is_matcher && is_listed(PART_MATCHERS, name) => all(Relation::Part),

@@ -23,7 +23,8 @@ const NAMES: &str = "assertTrue/assertFalse assertEqual/assertNotEqual assertIn/
     isEqualTo/isNotEqualTo isEmpty/isNotEmpty isSameAs/isNotSameAs True/False Nil/NotNil \
     Error/NoError Equal/NotEqual Contains/NotContains Empty/NotEmpty Panics/NotPanics \
     toBeDefined/toBeUndefined toBeTruthy/toBeFalsy to/not_to to/to_not equal/notEqual \
-    strictEqual/notStrictEqual deepEqual/notDeepEqual deepStrictEqual/notDeepStrictEqual";
+    strictEqual/notStrictEqual deepEqual/notDeepEqual deepStrictEqual/notDeepStrictEqual \
+    true/false truthy/falsy ok/notOk is/not throws/notThrows throws/doesNotThrow";
 
 fn opposite(pairs: &'static str, word: &str) -> Option<&'static str> {
     pairs.split_whitespace().filter_map(|pair| pair.split_once('/')).find_map(|(one, other)| {
@@ -84,7 +85,7 @@ pub fn of_call(source: &Source, at: usize, chain: &Span, first: Option<&Span>) -
         }
         _ => {
             let takes_condition =
-                ["assert", "asserttrue", "assertfalse"].contains(&&*plain_name(name));
+                ["assert", "asserttrue", "assertfalse", "ok"].contains(&&*plain_name(name));
             inversions.extend(first.filter(|_| takes_condition).map(|it| negated(source, it)));
         }
     }

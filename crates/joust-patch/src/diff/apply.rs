@@ -10,7 +10,7 @@ use joust_sandbox::tree;
 
 use super::hunk::{Hunk, Kind, Line};
 use super::parse::{Action, Mode, Section};
-use super::refuse;
+use super::{binary, refuse};
 
 /// A small diff can ask for a great deal, by copying large files or by making hunks hard to place.
 const MOST_BYTES_TOUCHED: usize = 64 << 20;
@@ -69,9 +69,14 @@ impl PatchedFiles<'_> {
             (Some(File::Regular { executable: true, .. }), None) => Mode::Executable,
             _ => Mode::Plain,
         };
-        let bytes = self
-            .edit(old.as_ref().map_or(&[], File::bytes), &section.hunks)
-            .map_err(|error| error.about(path))?;
+        let before = old.as_ref().map_or(&[][..], File::bytes);
+        let bytes = match &section.binary {
+            Some(data) => binary::apply(before, data)
+                .ok_or_else(|| refuse("its binary data does not fit the file".to_owned())),
+            None => self.edit(before, &section.hunks),
+        };
+        let bytes = bytes.map_err(|error| error.about(path))?;
+        self.bytes += section.binary.as_ref().map_or(0, |_| bytes.len());
 
         if section.action == Action::Delete {
             if !bytes.is_empty() && !section.hunks.is_empty() {

@@ -1,9 +1,11 @@
 //! Unified diffs: read as people and models write them, applied exactly, and written.
 
 mod apply;
+mod binary;
 mod bytes;
 mod header;
 mod hunk;
+mod line_ends;
 mod parse;
 #[cfg(test)]
 mod tests;
@@ -21,11 +23,32 @@ pub const MOST_BYTES: u64 = 4 << 20;
 pub const SHRINK: &str = "leave out generated files";
 
 /// What `diff` would do to the tree at `base`. Nothing is written. An `Input` error blames the diff.
+/// Binary data is passed over, since nothing could tell who wrote it.
 pub fn changes(diff: &str, base: &Path) -> Result<Changes> {
+    apply_those(diff, base, |section| section.binary.is_none())
+}
+
+/// As `changes`, for a reference.
+pub fn with_binaries(diff: &str, base: &Path) -> Result<Changes> {
+    apply_those(diff, base, |_| true)
+}
+
+fn apply_those(diff: &str, base: &Path, is_wanted: fn(&parse::Section) -> bool) -> Result<Changes> {
     if diff.len() as u64 > MOST_BYTES {
         return Err(too_large());
     }
-    apply::apply(&parse::parse(diff)?, base)
+    let mut sections = parse::parse(diff)?;
+    sections.retain(is_wanted);
+    Ok(line_ends::convert(apply::apply(&sections, base)?, base))
+}
+
+/// The files for which the diff holds binary data.
+pub fn binaries(diff: &str) -> Vec<RelPath> {
+    if !diff.contains(parse::BINARY) {
+        return Vec::new();
+    }
+    let sections = parse::parse(diff).unwrap_or_default().into_iter();
+    sections.filter_map(|section| section.binary.and(section.path)).collect()
 }
 
 /// Each file that the diff changes, with the file that it is renamed or copied from.

@@ -7,6 +7,8 @@ use super::hunk::{
 };
 use super::{header, refuse};
 
+pub const BINARY: &str = "GIT binary patch";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Plain,
@@ -21,6 +23,8 @@ pub struct Section<'a> {
     pub action: Action,
     pub mode: Option<Mode>,
     pub hunks: Vec<Hunk<'a>>,
+    /// The lines of data that git writes for a binary file.
+    pub binary: Option<Vec<&'a str>>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -31,7 +35,7 @@ pub enum Action {
     Delete,
     Rename(RelPath),
     Copy(RelPath),
-    /// git's note that a binary file differs. There is nothing to apply.
+    /// git's note that a binary file differs, or a submodule's new commit. There is nothing to apply.
     Skip,
 }
 
@@ -58,8 +62,19 @@ pub fn parse(text: &str) -> Result<Vec<Section<'_>>> {
             while at < lines.len() && git_line(&mut section, lines[at])? {
                 at += 1;
             }
-            if hunk::is_file_header(&lines[at..]) {
-                name_files(&mut section, &lines[at..])?;
+            if lines.get(at) == Some(&BINARY) {
+                let data = Vec::from_iter(
+                    lines[at + 1..]
+                        .iter()
+                        .copied()
+                        .take_while(|it| !it.is_empty() && !it.starts_with("diff --git ")),
+                );
+                at += 1 + data.len();
+                section.binary = Some(data);
+            } else if hunk::is_file_header(&lines[at..]) {
+                if section.action != Action::Skip {
+                    name_files(&mut section, &lines[at..])?;
+                }
                 at += 2;
             }
             sections.push(section);
@@ -110,7 +125,11 @@ fn name_files(section: &mut Section, header: &[&str]) -> Result<()> {
 /// Takes in one of git's extended header lines, or says that this is not one.
 fn git_line(section: &mut Section, line: &str) -> Result<bool> {
     let after = |start: &str| line.strip_prefix(start);
-    if let Some(bits) = after("new file mode ") {
+    let has_mode =
+        ["index ", "new file mode ", "deleted file mode "].iter().any(|it| line.starts_with(it));
+    if has_mode && line.ends_with(" 160000") {
+        section.action = Action::Skip;
+    } else if let Some(bits) = after("new file mode ") {
         section.action = Action::Create;
         section.mode = Some(mode(bits)?);
     } else if let Some(bits) = after("deleted file mode ") {
@@ -129,8 +148,6 @@ fn git_line(section: &mut Section, line: &str) -> Result<bool> {
         section.path = Some(header::bare(path)?);
     } else if after("Binary files ").is_some() {
         section.action = Action::Skip;
-    } else if after("GIT binary patch").is_some() {
-        return Err(Error::input("the patch holds binary data", "make it without `--binary`"));
     } else {
         return Ok(["old mode ", "similarity index ", "dissimilarity index "]
             .into_iter()

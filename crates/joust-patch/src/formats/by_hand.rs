@@ -13,9 +13,8 @@ use serde::Deserialize;
 
 use super::read_text;
 use crate::curate::Git;
-use crate::formats::fields;
 use crate::language::guess_test_cmd;
-use crate::problem::{Origin, PatchProblem, Source};
+use crate::problem::{Origin, PatchProblem, Source, fields};
 use crate::{Answer, PatchPack, diff, repo};
 
 const ISSUE: &str = "issue.md";
@@ -84,10 +83,7 @@ pub fn read(pack: &PatchPack, found: &PoolItem) -> Result<Problem> {
             typed.and_then(|table| settings::typed(table, "")).map_err(|it| it.about(CONFIG))?;
     }
     let issue = read_text(folder, ISSUE)?;
-    let (title, body) = issue.trim().split_once('\n').unwrap_or((issue.trim(), ""));
-    if title.is_empty() {
-        return Err(Error::input(format!("{ISSUE} is empty"), "write a title, then what is wrong"));
-    }
+    let (issue_title, issue_body) = fields::title_and_body(&issue).map_err(|it| it.about(ISSUE))?;
     let [has_before, has_after, has_diff] =
         ["before", "after", DIFF].map(|it| folder.join(it).exists());
     if has_before == config.repo.is_some() {
@@ -108,7 +104,8 @@ pub fn read(pack: &PatchPack, found: &PoolItem) -> Result<Problem> {
     if reference.is_empty() {
         return Err(Error::input("the fix changes nothing", "make the fix, and add its tests"));
     }
-    let changes = diff::changes(&reference, &checkout).map_err(|error| error.about("the fix"))?;
+    let changes =
+        diff::with_binaries(&reference, &checkout).map_err(|error| error.about("the fix"))?;
     let test_cmd = config.test_cmd.map(|command| command.0);
     let test_cmd = test_cmd.or_else(|| guess_test_cmd(&checkout, &changes)).ok_or_else(|| {
         let fix = format!("add a test that fails without the fix, or set `test_cmd` in {CONFIG}");
@@ -118,9 +115,8 @@ pub fn read(pack: &PatchPack, found: &PoolItem) -> Result<Problem> {
         id,
         repo_name: config.name.or(name).unwrap_or_else(|| found.name.clone()),
         source,
-        issue_title: title.trim_start_matches('#').trim().to_owned(),
-        // An underlined heading leaves its line behind.
-        issue_body: body.trim_start_matches('=').trim_start_matches('\n').to_owned(),
+        issue_title,
+        issue_body,
         test_cmd,
         reference,
         origin: Origin::default(),

@@ -11,7 +11,9 @@ use toml::{Table, Value};
 use walkdir::WalkDir;
 
 use super::read_text;
-use crate::problem::{GivenTests, HarborTask, Origin, PatchProblem, Script, Source, Variables};
+use crate::problem::{
+    GivenTests, HarborTask, Origin, PatchProblem, Script, SeparateVerifier, Source, Variables,
+};
 
 const CONFIG: &str = "task.toml";
 const INSTRUCTION: &str = "instruction.md";
@@ -25,7 +27,8 @@ const PHASES: [&str; 4] = ["agent", "verifier", "environment", "solution"];
 struct Config {
     task: Package,
     agent: Phase,
-    verifier: Phase,
+    verifier: Verifier,
+    artifacts: Vec<Artifact>,
     solution: Phase,
     environment: Environment,
 }
@@ -41,6 +44,22 @@ struct Package {
 struct Phase {
     timeout_sec: Option<f64>,
     env: Variables,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Verifier {
+    timeout_sec: Option<f64>,
+    env: Variables,
+    environment_mode: Option<String>,
+    environment: Option<Environment>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a path, or a table with a `source`")]
+enum Artifact {
+    Path(String),
+    Table { source: String },
 }
 
 #[derive(Default, Deserialize)]
@@ -83,12 +102,22 @@ pub fn read(found: &PoolItem) -> Result<Problem> {
         check(&table)?;
         settings::typed::<Config>(table, "")
     });
-    let Config { task, agent, verifier, solution, environment } =
+    let Config { task, agent, verifier, artifacts, solution, environment } =
         config.map_err(|error| error.about(CONFIG))?;
     let instruction = read_text(folder, INSTRUCTION)?;
     let instruction = without_canary(&instruction);
     let Some(title) = instruction.lines().next() else {
         return Err(Error::input(format!("{INSTRUCTION} is empty"), "say what the task is"));
+    };
+    let is_separate = verifier
+        .environment_mode
+        .as_deref()
+        .map_or(verifier.environment.is_some(), |it| it == "separate");
+    let own = verifier.environment.unwrap_or_default();
+    let source = |(Artifact::Path(source) | Artifact::Table { source })| source;
+    let separate = SeparateVerifier {
+        image: own.docker_image.filter(|image| !image.trim().is_empty()),
+        artifacts: artifacts.into_iter().map(source).collect(),
     };
     let mut room = MOST_BYTES;
     let harbor = HarborTask {
@@ -98,7 +127,8 @@ pub fn read(found: &PoolItem) -> Result<Problem> {
         image: environment.docker_image.filter(|image| !image.trim().is_empty()),
         workdir: environment.workdir,
         env: environment.env,
-        verifier_env: verifier.env,
+        verifier_env: own.env.into_iter().chain(verifier.env).collect(),
+        separate: is_separate.then_some(separate),
         solution_env: solution.env,
         agent_seconds: agent.timeout_sec,
         verifier_seconds: verifier.timeout_sec,
@@ -161,13 +191,21 @@ fn refusal(key: &str, value: &Value) -> Option<&'static str> {
         ("environment", "gpus" | "gpu_types" | "tpu") => {
             unless(is_unset, "trials have no GPU or TPU")
         }
-        ("verifier", "environment_mode" | "environment") => {
-            unless(is(&["shared"]), "the tests run in the task's own image")
+        ("verifier", "environment_mode") => {
+            unless(is(&["shared", "separate"]), "it is `shared` or `separate`")
+        }
+        ("verifier", "environment") => {
+            let mut keys = value.as_table().into_iter().flatten();
+            keys.find_map(|(key, value)| refusal(&format!("environment.{key}"), value))
+        }
+        ("", "artifacts") => {
+            let mut artifacts = value.as_array().into_iter().flatten();
+            let is_elsewhere =
+                |it: &Value| it.get("service").is_some_and(|it| it.as_str() != Some("main"));
+            unless(!artifacts.any(is_elsewhere), "a trial has one container")
         }
         ("", "steps" | "multi_step_reward_strategy") => unless(is_unset, "a problem has one step"),
-        ("", "artifacts") | ("verifier", "collect") => {
-            unless(is_unset, "only changes to the working folder are kept")
-        }
+        ("verifier", "collect") => unless(is_unset, "only changes to the working folder are kept"),
         ("environment", "mcp_servers" | "healthcheck" | "skills_dir") => {
             unless(is_unset, "an agent gets no services or skills")
         }

@@ -1,7 +1,6 @@
 //! The formats that a pool can come in.
 
 mod by_hand;
-pub mod fields;
 mod harbor;
 mod script;
 mod swe_bench;

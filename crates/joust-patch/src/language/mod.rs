@@ -23,7 +23,7 @@ pub use self::repository::Repository;
 use crate::tree::{self, Tree};
 
 /// Changes whenever a project would be installed, built or run in another way.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// In a workspace, the folder that holds dependencies and compiled files.
 pub const BUILD_FOLDER: &str = ".joust-build";
 
@@ -59,9 +59,10 @@ impl Language {
     pub fn of_command(command: &[String]) -> Result<Self> {
         Ok(match command.first().map_or("", |program| tree::name(program)) {
             program if program.starts_with("python") => Self::Python,
-            "pytest" | "py.test" => Self::Python,
+            "pytest" | "py.test" | "manage.py" | "runtests.py" => Self::Python,
             "cargo" => Self::Rust,
-            "npm" | "npx" | "pnpm" | "yarn" | "bun" | "vitest" | "jest" => Self::TypeScript,
+            "npm" | "npx" | "pnpm" | "yarn" | "bun" | "node" | "vitest" | "jest" | "mocha"
+            | "ava" | "tape" => Self::TypeScript,
             "go" => Self::Go,
             "gradle" | "gradlew" | "mvn" | "mvnw" => Self::Jvm,
             "bundle" | "rspec" | "ruby" | "rake" | "rails" => Self::Ruby,
@@ -112,7 +113,7 @@ impl Language {
         Self::of_file(path) == Some(self)
             && tree.has(path)
             && match self {
-                Self::Python => python::holds_tests(path),
+                Self::Python => python::holds_tests(tree, path),
                 Self::Rust => rust::holds_tests(tree, path),
                 Self::TypeScript => node::holds_tests(tree, path),
                 Self::Go => go::holds_tests(tree, path),
@@ -135,7 +136,14 @@ impl Language {
 pub fn guess_test_cmd(checkout: &Path, reference: &Changes) -> Option<Vec<String>> {
     let fixed = Tree::new(checkout, reference);
     let changed = Language::ALL.map(|language| (language, language.changed_tests(fixed)));
-    let (language, files) = changed.into_iter().rev().max_by_key(|(_, files)| files.len())?;
+    let (mut language, mut files) =
+        changed.into_iter().rev().max_by_key(|(_, files)| files.len())?;
+    if files.is_empty() {
+        let paths = reference.keys().map(|path| path.as_str());
+        let data = Vec::from_iter(paths.filter(|path| python::is_test(path) && fixed.has(path)));
+        language = Language::Python;
+        files = if data.is_empty() { Vec::new() } else { python::tests_using(fixed, &data) };
+    }
     let first = files.first()?;
     let (command, names_files) = match language {
         Language::Python => ("python -m pytest --tb=short -q", true),
@@ -170,6 +178,6 @@ pub fn unknown_runner(command: &[String]) -> Error {
             "its tests run with `{}`, which joust cannot read results from",
             text::one_line(&command.join(" "), 40)
         ),
-        "set `test_cmd` to a command of pytest, unittest, `cargo test`, vitest, jest, `go test`, Maven, Gradle, rspec or minitest",
+        "set `test_cmd` to a command of pytest, unittest, Django, `cargo test`, vitest, jest, mocha, `node --test`, ava, tape, `go test`, Maven, Gradle, rspec or minitest",
     )
 }

@@ -127,6 +127,11 @@ pub trait Project {
         Vec::new()
     }
 
+    /// Shell commands that make, from an answer's source, the files that its tests import.
+    fn before_tests(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The edits to `tree` that make tests record their results.
     fn instrument(&self, _tree: Tree) -> Result<Changes> {
         Ok(Changes::new())

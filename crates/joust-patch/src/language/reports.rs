@@ -12,12 +12,16 @@ use crate::results::{
 type ReportParser = fn(&Report) -> Vec<Event>;
 
 const OUTPUT: &str = "--- FAIL: TestB (0.0s)\n    b.go:1: é\n---- b stdout ----\nno\n---- c stdout ----\nerror: no\n";
-const READERS: [(ReportParser, &str); 5] = [
+const READERS: [(ReportParser, &str); 6] = [
     (go::read, "passed TestA p\nfailed TestB p\nskipped TestC p\n"),
     (rust::read, "ok a\nfailed b\nignored: why c\n"),
     (
-        |report| node::read(report, "/w/"),
+        |report| node::report::read(report, "/w/"),
         r#"{"testResults":[{"name":"/w/a.js","message":"● é","assertionResults":[]},{"name":"/w/b.js","assertionResults":[{"status":"failed","title":"t","ancestorTitles":["s"],"failureMessages":["no"]}]}]}"#,
+    ),
+    (
+        |report| node::report::read(&Report { name: node::report::TAP, ..*report }, "/w/"),
+        "a.js\nok 1 - é # SKIP\nnot ok 2 - b\n  ---\n  at: /w/a.js\n",
     ),
     (
         |report| junit::read(report.text),

@@ -29,6 +29,12 @@ impl GivenTests {
         self.test_files.iter().map(|path| globset::escape(path.as_str()))
     }
 
+    /// For each name in FAIL_TO_PASS, those of `tests` that it stands for.
+    pub fn to_fix_among<'a>(&self, tests: impl Iterator<Item = &'a String>) -> Vec<Vec<&'a str>> {
+        let names = Names::of(tests);
+        self.fail_to_pass.iter().map(|test| names.find(test)).collect()
+    }
+
     /// Of the tests that joust saw pass with the reference, those that the benchmark lists.
     pub fn narrow(&self, seen: Criteria) -> Result<Criteria, String> {
         if self.fail_to_pass.is_empty() {
@@ -83,6 +89,13 @@ impl<'a> Names<'a> {
     fn of(tests: impl Iterator<Item = &'a String>) -> Self {
         let mut names = Self { whole: BTreeMap::new(), short: HashMap::new() };
         for test in tests {
+            // Django's tests are listed by their docstrings, where they have one.
+            let described = test.split_once(" -- ").filter(|(id, _)| !id.contains([' ', ':']));
+            if let Some((id, description)) = described {
+                names.whole.insert(id.to_owned(), test);
+                names.short.entry(description).or_default().push(test);
+                continue;
+            }
             names.whole.insert(dotted(test), test);
             let name = test.split('[').next().unwrap_or_default();
             let cuts = ["::", " > ", ".", " "].into_iter().flat_map(|cut| name.match_indices(cut));
@@ -104,7 +117,13 @@ impl<'a> Names<'a> {
             let longer = after.take_while(|(whole, _)| whole.starts_with(&name));
             return longer.map(|(_, test)| *test).collect();
         }
-        self.short.get(name.as_str()).cloned().unwrap_or_default()
+        // Java's `Class#method` or `Class > method`, and the Go test that holds `Test/sub`.
+        let method = name.trim_end_matches("()").replace('#', ".").replace(" > ", ".");
+        let holder = name.split('/').next().filter(|it| it.starts_with("Test")).unwrap_or(&name);
+        let known = |name: &str| {
+            self.whole.get(name).map(|it| vec![*it]).or_else(|| self.short.get(name).cloned())
+        };
+        [&name, &method, holder].into_iter().find_map(known).unwrap_or_default()
     }
 }
 
@@ -130,14 +149,26 @@ mod tests {
             "t/a.py::K::test_p[1 + 2]",
             "t/a.py::test_q",
             "m.C.test_r",
+            "./calc::TestAdd",
+            "org.shop.CartTest.sums",
+            "m.C.test_s -- Sums are right.",
         ]
         .map(str::to_owned);
         let names = Names::of(tests.iter());
         assert_eq!(names.find("t/a.py::K::test_p[1"), tests[..2]);
         assert_eq!(names.find("t/a.py::K::test_p[1 + 2]"), tests[1..2]);
         assert_eq!(names.find("test_q"), tests[2..3]);
-        assert_eq!(names.find("test_r (m.C)"), tests[3..]);
-        assert_eq!(names.find("test_r (m.C.test_r)"), tests[3..]);
+        for (listed, place) in [
+            ("test_r (m.C)", 3),
+            ("test_r (m.C.test_r)", 3),
+            ("TestAdd/two", 4),
+            ("org.shop.CartTest#sums", 5),
+            ("CartTest > sums()", 5),
+            ("Sums are right.", 6),
+            ("test_s (m.C)", 6),
+        ] {
+            assert_eq!(names.find(listed), tests[place..=place], "{listed}");
+        }
         for absent in ["t/a.py::test", "t/b.py::test_q", "q", "t/a.py::K::test_p[2"] {
             assert!(names.find(absent).is_empty(), "{absent}");
         }

@@ -1,6 +1,8 @@
 //! A patch problem as the ledger keeps it.
 
+pub mod fields;
 mod given;
+mod lock;
 mod recorded;
 mod script;
 
@@ -10,8 +12,9 @@ use joust_core::{ProblemId, RelPath};
 use serde::{Deserialize, Serialize};
 
 pub use self::given::{GivenTests, dotted};
+pub use self::lock::{BuildLock, Lock};
 pub use self::recorded::{RecordedScores, figure};
-pub use self::script::{HarborTask, Harness, Script, Variables};
+pub use self::script::{HarborTask, Harness, Script, SeparateVerifier, Variables};
 
 #[derive(Serialize, Deserialize)]
 pub struct PatchProblem {
@@ -47,6 +50,9 @@ pub struct Origin {
     /// What another benchmark says of how the problem is judged.
     #[serde(default, skip_serializing_if = "GivenTests::is_empty")]
     pub given: GivenTests,
+    /// Found when the problem is first verified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Lock>,
 }
 
 /// The repository before the fix.

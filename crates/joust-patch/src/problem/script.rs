@@ -30,6 +30,17 @@ pub struct HarborTask {
     pub verifier_seconds: Option<f64>,
     pub memory_mb: Option<u64>,
     pub storage_mb: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub separate: Option<SeparateVerifier>,
+}
+
+/// A verifier that has a container of its own.
+#[derive(Serialize, Deserialize)]
+pub struct SeparateVerifier {
+    /// Without one, the image is built from `tests/Dockerfile`, or else is the task's own.
+    pub image: Option<String>,
+    /// The paths of what it is given of the agent's work. With none, the whole working folder.
+    pub artifacts: Vec<String>,
 }
 
 impl HarborTask {

@@ -1,16 +1,19 @@
-//! Runs pytest or unittest.
+//! Runs pytest, unittest or Django's runner.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, Result};
-use joust_pack::{Cache, Data};
-use joust_sandbox::{Harvest, Job, Paths, Sandbox, System};
+use joust_pack::Data;
+use joust_sandbox::{Harvest, Job, Paths, Sandbox};
 use serde::Serialize;
 
 use super::bytecode::Bytecode;
-use super::{Environment, Interpreter, Recipe, TestRunner};
+use super::install::{Audience, Installation};
+use super::runner::{Runner, TestCommand};
 use crate::kit::{HowToTest, Kit};
-use crate::overrides::Overrides;
+use crate::language::{self, BUILD_FOLDER, Repository, script};
+use crate::problem::Lock;
 use crate::results;
 use crate::results::Repeats;
 use crate::suite::{MOST_RESULT_BYTES, Suite, SuiteOutput, TestContext, VisibleFolders};
@@ -19,47 +22,62 @@ use crate::testbed::Testbed;
 const MOST_BYTECODE_BYTES: u64 = 256 << 20;
 
 pub struct PythonSuite {
-    runner: TestRunner,
-    pub arguments: Vec<String>,
-    recipe: Recipe,
-    environment: Environment,
+    command: TestCommand,
+    /// The files that the problem's command names.
+    pub targets: Vec<String>,
+    for_graders: Installation,
 }
 
 /// A run's bytecode.
 enum RunBytecode {
     Layer(PathBuf),
     Wanted,
+    Unwanted,
 }
 
 /// What `joust_tests.py` is told.
 #[derive(Serialize)]
 struct Plan<'a> {
-    runner: TestRunner,
-    arguments: Vec<&'a String>,
+    runner: Runner,
+    arguments: &'a [String],
     paths: Vec<PathBuf>,
     results: &'a PathBuf,
-    runs: [u32; 2],
+    #[serde(flatten)]
+    repeats: Repeats,
     repeat_seconds: u32,
+    /// As it does for the benchmark that listed the tests.
+    xfail_passes: bool,
 }
 
 impl PythonSuite {
     pub fn prepare(
-        cache: &Cache,
-        system: &System,
-        checkout: &Path,
-        overrides: &Overrides,
+        repository: &Repository,
         command: &[String],
+        lock: Option<&Lock>,
     ) -> Result<Self> {
-        let (runner, arguments) = TestRunner::of(command)?;
-        let key = (crate::VERSION, checkout, overrides, runner);
-        let recipe =
-            cache.value("recipes", &key, |_| true, || Recipe::read(checkout, overrides, runner))?;
-        let chosen = overrides.python.as_deref();
-        let requires = recipe.requires_python.as_deref();
-        let python = Interpreter::find(cache, system, chosen, requires)?;
-        let environment =
-            Environment::build(cache, system, python, &recipe.packages, &super::SUPPORT)?;
-        Ok(Self { runner, arguments, recipe, environment })
+        let mut command = TestCommand::parse(command, repository.fixed)?;
+        let mut targets = language::python::targets(&command.arguments);
+        if let Some(lock) = lock {
+            command = match &lock.django {
+                Some(script) => command.through(script, repository.fixed),
+                None => command.within(&lock.folder),
+            };
+            targets.extend(lock.django.as_ref().map(ToString::to_string));
+            targets.push(format!("{}setup.py", lock.folder));
+        }
+        let for_graders = Installation::of(repository, lock, Audience::Graders)?;
+        Ok(Self { command, targets, for_graders })
+    }
+
+    fn for_agents(bed: &Testbed) -> Result<Installation> {
+        Installation::of(&bed.base(), bed.problem.origin.lock.as_ref(), Audience::Agents)
+    }
+
+    fn variables(bed: &Testbed, installation: &Installation) -> BTreeMap<String, String> {
+        let mut variables = installation.environment.variables();
+        variables.extend(bed.problem.origin.lock.iter().flat_map(|lock| lock.env.clone()));
+        variables.extend(bed.overrides.env.clone());
+        variables
     }
 
     /// The bytecode of a run of `tests`, which are the hidden ones or a decoy of them. Unless it was
@@ -81,44 +99,46 @@ impl PythonSuite {
         let TestContext { bed, sandbox, repeats, .. } = *testing;
         let site = sandbox.site_on(&bed.system)?;
         let paths = &site.paths;
-        // gitminer's commands name every test file that the reference touches, even one it deletes.
-        let is_deleted = |argument: &&String| {
-            argument
-                .parse()
-                .is_ok_and(|path| edits.get(&path) == Some(&None) && bed.protected.covers(&path))
-        };
+        let installation = &self.for_graders;
         let plan = Plan {
-            runner: self.runner,
-            arguments: self.arguments.iter().filter(|argument| !is_deleted(argument)).collect(),
-            paths: self.recipe.import_paths(paths),
+            runner: self.command.runner,
+            arguments: &self.command.arguments,
+            paths: installation.import_paths(paths),
             results: &paths.result,
-            runs: [repeats.fewest, repeats.most],
+            repeats,
             repeat_seconds: Repeats::QUICK_SECONDS,
+            xfail_passes: !bed.problem.origin.given.fail_to_pass.is_empty(),
         };
-        let mut env = self.environment.variables();
-        env.extend(bed.overrides.env.clone());
         let (layer, is_wanted) = match compiled {
             RunBytecode::Layer(layer) => (Some(layer), false),
             RunBytecode::Wanted => (None, sandbox.is_confined()),
+            RunBytecode::Unwanted => (None, false),
         };
+        let project = installation.project.as_ref();
+        let recompile =
+            project.and_then(|project| project.recompile(&paths.workspace, Some(&edits)));
+        let extensions = project.into_iter().flat_map(|project| project.extensions());
         let job = Job {
-            command: self.environment.command("joust_tests"),
-            env,
-            dir: paths.workspace.clone(),
+            command: after(recompile, installation.environment.command("joust_tests")),
+            env: Self::variables(bed, installation),
+            dir: paths.workspace.join(&self.command.folder),
             stdin: Data::of(&plan).0,
-            inputs: self.recipe.metadata(),
             harvest: is_wanted.then(|| Harvest {
-                skip: vec![".git".to_owned()],
+                skip: extensions.chain([".git"]).map(str::to_owned).collect(),
                 bytes: MOST_BYTECODE_BYTES,
                 always: true,
             }),
-            layers: [bed.checkout.clone()].into_iter().chain(layer).collect(),
+            layers: [bed.checkout.clone()]
+                .into_iter()
+                .chain(installation.layer())
+                .chain(layer)
+                .collect(),
             edits,
-            tools: [self.environment.tools(), bed.overrides.tools.clone()].concat(),
-            hidden: self.environment.hidden(),
+            tools: [installation.tools(), bed.overrides.tools.clone()].concat(),
+            hidden: installation.environment.hidden(),
             limits: testing.job_limits(),
             result_bytes: MOST_RESULT_BYTES,
-            install: None,
+            ..Job::default()
         };
         let outcome = site.run(job, None)?;
         let events = results::events(outcome.result.as_deref().unwrap_or_default());
@@ -126,43 +146,60 @@ impl PythonSuite {
     }
 }
 
+/// `command`, once `first` has succeeded.
+fn after(first: Option<Vec<String>>, command: Vec<String>) -> Vec<String> {
+    let Some(first) = first else { return command };
+    let line = format!("{} </dev/null >&2 && exec \"$@\"", script::line(&first));
+    [vec!["/bin/sh".to_owned(), "-c".to_owned(), line, "sh".to_owned()], command].concat()
+}
+
 impl Suite for PythonSuite {
     fn digest(&self) -> Digest {
-        self.environment.digest
+        self.for_graders.digest()
     }
 
     fn kit(&self, bed: &Testbed, _: &Sandbox, paths: &Paths) -> Result<Kit> {
-        let test_paths = self.recipe.import_paths(paths);
+        let installation = Self::for_agents(bed)?;
+        let project = installation.project.as_ref();
+        let test_paths = installation.import_paths(paths);
         let listed: Vec<_> = test_paths.iter().map(|path| path.to_string_lossy()).collect();
-        let mut test_env = self.environment.variables();
-        test_env.insert("PYTHONPATH".to_owned(), listed.join(":"));
-        // Python takes bytecode for current after an edit of the same size in the same second.
-        test_env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
-        test_env.extend(bed.overrides.env.clone());
+        let mut test_env = BTreeMap::from([
+            ("PYTHONPATH".to_owned(), listed.join(":")),
+            // Python takes bytecode for current after an edit of the same size in the same second.
+            ("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()),
+        ]);
+        test_env.extend(Self::variables(bed, &installation));
+        let recompile = project.and_then(|project| project.recompile(&paths.workspace, None));
+        let extensions = project.into_iter().flat_map(|project| project.extensions());
         Ok(Kit {
             how: HowToTest {
                 language: Some(bed.language),
-                test_cmd: ["python", "-m", self.runner.module()].map(str::to_owned).into(),
-                test_dir: Some(paths.workspace.clone()),
+                test_cmd: after(recompile, self.command.visible()),
+                test_dir: Some(paths.workspace.join(&self.command.folder).components().collect()),
                 test_env,
-                test_python: Some(self.environment.python()),
+                test_python: Some(installation.environment.python()),
                 test_paths,
             },
-            inputs: self.recipe.metadata(),
-            tools: [self.environment.tools(), bed.overrides.tools.clone()].concat(),
-            hidden: self.environment.hidden(),
+            layers: Vec::from_iter(installation.layer()),
+            tools: [installation.tools(), bed.overrides.tools.clone()].concat(),
+            hidden: installation.environment.hidden(),
+            litter: extensions.chain([BUILD_FOLDER]).map(str::to_owned).collect(),
             ..Kit::default()
         })
     }
 
     fn shown(&self, bed: &Testbed) -> Result<VisibleFolders> {
-        let folders = [self.environment.tools(), bed.overrides.tools.clone()].concat();
-        Ok(VisibleFolders { folders, hidden: self.environment.hidden() })
+        let folders = [self.for_graders.tools(), bed.overrides.tools.clone()].concat();
+        Ok(VisibleFolders { folders, hidden: self.for_graders.environment.hidden() })
+    }
+
+    fn test_leaving_nothing(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput> {
+        Ok(self.run(testing, edits, RunBytecode::Unwanted)?.0)
     }
 
     fn test(&self, testing: &TestContext, mut edits: Changes) -> Result<SuiteOutput> {
         if !testing.sandbox.is_confined() {
-            return Ok(self.run(testing, edits, RunBytecode::Wanted)?.0);
+            return self.test_leaving_nothing(testing, edits);
         }
         let hidden = testing.bed.hidden_tests()?;
         let real = self.bytecode(testing, &hidden)?;

@@ -60,14 +60,7 @@ impl BuiltSuite {
 
     /// Those of the base commit. A package that the reference adds would be a hint.
     fn base_dependencies(&self, bed: &Testbed) -> Result<Dependencies> {
-        let repository = Repository {
-            cache: &bed.pack.shop.cache,
-            system: &bed.system,
-            overrides: &bed.overrides,
-            fixed: Tree::new(&bed.checkout, &UNCHANGED),
-            merged_at: bed.problem.origin.merged_at,
-        };
-        Dependencies::fetch(&repository, bed.language, &*self.project, &self.toolchain)
+        Dependencies::fetch(&bed.base(), bed.language, &*self.project, &self.toolchain)
     }
 
     fn variables(&self, bed: &Testbed, place: Place) -> BTreeMap<String, String> {
@@ -236,7 +229,10 @@ impl Suite for BuiltSuite {
         let built = scaffolding(bed)?;
         let changed =
             edits.keys().chain(built.keys()).filter(|path| edits.get(path) != built.get(path));
-        let first = first_commands(bed, paths, changed);
+        let mut first = first_commands(bed, paths, changed);
+        first.extend(
+            self.project.before_tests().into_iter().filter(|_| bed.overrides.build.is_none()),
+        );
         let script = script::write(&paths.result, &first, &self.project.steps(place), repeats);
         let mut job = self.job(bed, paths, &self.dependencies, script);
         job.layers.extend(layers);

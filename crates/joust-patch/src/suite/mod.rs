@@ -14,7 +14,7 @@ use crate::results::{Repeats, Run};
 use crate::testbed::Testbed;
 
 pub const MOST_RESULT_BYTES: u64 = 64 << 20;
-/// Tests may be louder than an agent, and an answer is not to blame for that.
+/// For each run. Tests may be louder than an agent, and an answer is not to blame for that.
 const TEST_LOG_KB: u64 = 16 << 10;
 
 pub trait Suite {
@@ -29,6 +29,11 @@ pub trait Suite {
 
     /// Runs the tests on the base with `edits` made.
     fn test(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput>;
+
+    /// As `test`, for an environment that may never be used again.
+    fn test_leaving_nothing(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput> {
+        self.test(testing, edits)
+    }
 
     /// As `test`, for edits that no agent made, so that what the run compiles can be kept.
     fn test_trusted(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput> {
@@ -72,7 +77,7 @@ impl TestContext<'_> {
     pub fn job_limits(&self) -> Limits {
         let seconds = self.limits.grade_seconds * self.repeats.fewest
             + if self.repeats.most > 1 { Repeats::QUICK_SECONDS } else { 0 };
-        Limits { seconds, log_kb: TEST_LOG_KB, ..*self.limits }
+        Limits { seconds, log_kb: TEST_LOG_KB * u64::from(self.repeats.most), ..*self.limits }
     }
 
     pub fn conclude(&self, outcome: &Outcome, runs: Vec<Run>) -> SuiteOutput {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Output};
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use super::Image;
 use super::running::{PRIVATE, RunningContainer, mount};
 use super::wire::GuestMessage;
 use crate::End;
-use crate::job::{with_variables_of, words};
+use crate::job::{InstallPaths, with_variables_of, words};
 use crate::sources::Sources;
 
 /// What a command sees of the host.
@@ -26,7 +26,7 @@ pub enum Shared<'a> {
     /// For the image's root, who could otherwise leave files that joust's user cannot delete.
     CacheToRead,
     /// For other people's code: only these folders.
-    Install(&'a [PathBuf]),
+    Install(&'a InstallPaths),
 }
 
 /// The variables travel here and not as flags, where a proxy's password could be seen.
@@ -43,9 +43,12 @@ struct Plan<'a> {
 impl Image {
     pub fn output(&self, command: &Command, shared: Shared) -> io::Result<Output> {
         let flat = |error: Error| io::Error::other(error.with_fix());
-        let sources = Sources::of_user();
+        let sources = match shared {
+            Shared::Cache => Sources::default(),
+            _ => Sources::of_user(),
+        };
         let folders = match shared {
-            Shared::Install(folders) => folders,
+            Shared::Install(paths) => &paths.writable,
             _ => std::slice::from_ref(&self.cache),
         };
         let is_root = matches!(shared, Shared::CacheToRead);
@@ -53,7 +56,14 @@ impl Image {
         for folder in folders {
             flags.push(mount(folder, folder, !is_root).map_err(flat)?);
         }
-        for path in BTreeSet::from_iter(&sources.local) {
+        let tools = match shared {
+            Shared::Install(paths) => &paths.tools[..],
+            _ => &[],
+        };
+        // Tools outside the cache are the image's own.
+        let tools = tools.iter().filter(|tool| tool.starts_with(&self.cache));
+        let tools = tools.filter(|tool| !folders.iter().any(|folder| tool.starts_with(folder)));
+        for path in BTreeSet::from_iter(sources.local.iter().chain(tools)) {
             flags.push(mount(path, path, false).map_err(flat)?);
         }
         let mut env = self.env.clone();

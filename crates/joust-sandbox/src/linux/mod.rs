@@ -35,6 +35,9 @@ use crate::{Clock, End, Job, Outcome, Outside, Paths, Settings, Workspace};
 /// Who the payload is inside the sandbox, and also on the host when joust runs as root.
 const NOBODY: u32 = 65_534;
 
+const NO_LANDLOCK: &str =
+    "no Landlock, which takes Linux 5.19 or later with `landlock` in its `lsm=` list";
+
 /// How long init has to report once it is told to stop.
 const GRACE: Duration = Duration::from_secs(10);
 
@@ -53,6 +56,7 @@ pub fn job_user() -> Option<u32> {
 
 pub struct Host {
     as_root: bool,
+    has_landlock: bool,
     cgroups: Option<Parents>,
     workspace: Workspace,
     private: Vec<PathBuf>,
@@ -64,6 +68,7 @@ impl Host {
         let private = private.iter().flat_map(fs::canonicalize).collect();
         let mut host = Self {
             as_root: job_user().is_some(),
+            has_landlock: payload::has_landlock(),
             cgroups: Parents::find(),
             workspace: settings.workspace,
             private,
@@ -84,7 +89,10 @@ impl Host {
             Some(_) => "memory and processes held by a cgroup",
             None => "memory sampled, as no cgroup is writable",
         };
-        format!("namespaces, seccomp, Landlock, {workspace}; {limits}")
+        match self.has_landlock {
+            true => format!("namespaces, seccomp, Landlock, {workspace}; {limits}"),
+            false => format!("namespaces, seccomp, {workspace}; {limits}; {NO_LANDLOCK}"),
+        }
     }
 
     pub fn run(&self, paths: Paths, job: Job, outside: Option<&dyn Outside>) -> Result<Outcome> {
@@ -100,6 +108,7 @@ impl Host {
         job.hidden.extend_from_slice(&self.private);
         let plan = Plan {
             as_root: self.as_root,
+            has_landlock: self.has_landlock,
             cgroup: self.cgroups.as_ref().map(Parents::child),
             workspace: self.workspace,
             listen: outside.is_some(),
@@ -169,16 +178,15 @@ fn cannot_start(why: &str) -> Error {
     let is = |setting: &str, value: &str| {
         fs::read_to_string(format!("/proc/sys/{setting}")).is_ok_and(|text| text.trim() == value)
     };
-    let fix = if why.contains("Landlock") {
-        "use Linux 5.14 or later, with `landlock` in the kernel's `lsm=` list".to_owned()
-    } else if why.contains("overlay") {
+    let fix = if why.contains("overlay") {
         "keep JOUST_CACHE on a local disk, or set `sandbox.workspace = \"copy\"` in joust.toml"
             .to_owned()
     } else if is("user/max_user_namespaces", "0") {
         "allow user namespaces: `sudo sysctl -w user.max_user_namespaces=15000`".to_owned()
     } else if is("kernel/unprivileged_userns_clone", "0") {
         "allow user namespaces: `sudo sysctl -w kernel.unprivileged_userns_clone=1`".to_owned()
-    } else if is("kernel/apparmor_restrict_unprivileged_userns", "1") && job_user().is_none() {
+    } else if is("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        // Root needs one too where it has no cgroup, and makes it as an ordinary user.
         format!(
             "AppArmor restricts user namespaces here. As root, write `abi <abi/4.0>, profile joust \"{}\" \
              flags=(unconfined) {{ userns, }}` to /etc/apparmor.d/joust, and run `apparmor_parser -r` on it",

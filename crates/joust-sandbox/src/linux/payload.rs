@@ -3,13 +3,12 @@
 use std::io::{self, PipeWriter, Read, Write};
 use std::os::unix::fs::fchown;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, exit};
 
 use fs_err as fs;
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
-    path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetStatus, Scope, path_beneath_rules,
 };
 use nix::errno::Errno;
 use nix::sched::{CloneFlags, unshare};
@@ -19,7 +18,7 @@ use nix::sys::signal::SigSet;
 use nix::unistd::{Gid, Pid, Uid, setgroups, setresgid, setresuid, setsid};
 
 use super::process::{enter_user_namespace, fork};
-use super::root::{Root, SCRATCH};
+use super::root::Root;
 use super::wire::Plan;
 use super::{NOBODY, Step, cgroup, seccomp};
 
@@ -34,7 +33,8 @@ pub fn start(
     output: &PipeWriter,
 ) -> io::Result<Pid> {
     let job = &plan.job;
-    let input = Path::new(SCRATCH).join("stdin");
+    // Where the job may read, since opening /dev/stdin opens the file anew.
+    let input = root.tmp.join("stdin");
     fs::write(&input, &job.stdin)?;
     let stdin = std::fs::File::open(&input)?;
     fs::remove_file(input)?;
@@ -93,7 +93,9 @@ fn restrict(plan: &Plan, root: &Root, cgroup: Option<&cgroup::Open>) -> io::Resu
     lower(Resource::RLIMIT_CORE, 0)?;
     lower(Resource::RLIMIT_NOFILE, OPEN_FILES)?;
     close_others_on_exec()?;
-    landlock(root)?;
+    if plan.has_landlock {
+        landlock(root)?;
+    }
     seccomp::apply(cgroup.is_some()).step("apply the seccomp filter")
 }
 
@@ -112,6 +114,12 @@ fn close_others_on_exec() -> io::Result<()> {
     Errno::result(done).map(drop).step("close inherited files")
 }
 
+/// Before Linux 5.19, Landlock forbids moving any file to another folder, and is of no use.
+pub fn has_landlock() -> bool {
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    ruleset.handle_access(AccessFs::Refer).and_then(Ruleset::create).is_ok()
+}
+
 /// A second wall behind the mounts: a path that is not listed stays shut even if it is mounted.
 fn landlock(root: &Root) -> io::Result<()> {
     let abi = ABI::V6;
@@ -126,7 +134,7 @@ fn landlock(root: &Root) -> io::Result<()> {
             .restrict_self()
     };
     match restrict().step("apply Landlock")?.ruleset {
-        RulesetStatus::NotEnforced => Err(io::Error::other("this kernel has no Landlock")),
+        RulesetStatus::NotEnforced => Err(io::Error::other("Landlock was not enforced")),
         _ => Ok(()),
     }
 }

@@ -27,7 +27,7 @@ const STAGE: &str = "/tmp";
 pub const SCRATCH: &str = "/joust/.scratch";
 const UPPER: &str = "/joust/.scratch/upper";
 const BASE: &str = "/joust/.layers/0";
-const SYSTEM: [&str; 11] = [
+const SYSTEM: [&str; 17] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -37,8 +37,14 @@ const SYSTEM: [&str; 11] = [
     "/libx32",
     "/etc/alternatives",
     "/etc/ld.so.cache",
+    "/etc/fonts",
+    "/etc/mime.types",
+    "/etc/os-release",
     "/etc/protocols",
     "/etc/services",
+    "/etc/shells",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
 ];
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
@@ -47,6 +53,8 @@ const FILES_ALLOWED: u64 = 100_000;
 pub struct Root {
     /// A copy, although an overlay was asked for, on kernels that cannot give one to an ordinary user.
     pub workspace: Workspace,
+    /// The job's own /tmp.
+    pub tmp: PathBuf,
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
 }
@@ -74,7 +82,8 @@ pub fn build(plan: &Plan, paths: &Paths) -> io::Result<Root> {
     mount_new("proc", "/proc", "hidepid=2")?;
     mount_new("devpts", "/dev/pts", "newinstance,ptmxmode=666,max=64")?;
     let out = paths.result.parent().unwrap_or(Path::new("/"));
-    let mut writable = vec![paths.tmp.clone(), "/dev/shm".into(), out.to_owned()];
+    let mut writable =
+        vec![paths.tmp.clone(), "/var/tmp".into(), "/dev/shm".into(), out.to_owned()];
     for (number, place) in writable.iter().enumerate() {
         Source::open(&scratch_folder(plan, &number.to_string())?)?.bind(place)?;
     }
@@ -114,7 +123,7 @@ pub fn build(plan: &Plan, paths: &Paths) -> io::Result<Root> {
     }
     writable.push("/dev".into());
     readable.extend(["/etc".into(), "/proc".into(), paths.inputs.clone()]);
-    Ok(Root { workspace, readable, writable })
+    Ok(Root { workspace, tmp: paths.tmp.clone(), readable, writable })
 }
 
 fn staged(inside: impl AsRef<Path>) -> PathBuf {

@@ -23,6 +23,7 @@ use crate::{Job, Outcome, Paths, Workspace};
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub as_root: bool,
+    pub has_landlock: bool,
     pub cgroup: Option<Cgroup>,
     pub workspace: Workspace,
     pub listen: bool,

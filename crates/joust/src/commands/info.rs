@@ -5,9 +5,11 @@ use console::style;
 use joust_core::{Result, text};
 use joust_engine::pool::cutoff;
 use joust_engine::{Progress, pool};
+use joust_ledger::PoolProblem;
 use joust_ledger::pool::ProblemSummary;
 use joust_pack::Part;
 use joust_patch::facets::Details;
+use joust_patch::problem::Lock;
 use serde::Serialize;
 
 use crate::app::App;
@@ -46,14 +48,7 @@ impl Info {
                 cutoff.date
             ));
         }
-        let data = lane.data(&problem.digest)?;
-        let shown = ProblemInfo {
-            details: app.patch().ok().map(|_| Details::of(&data)).transpose()?,
-            question: lane.pack.info().present.question(&data)?,
-            weight: problem.weight,
-            too_old: cutoff.is_some(),
-            listed: problem.into(),
-        };
+        let shown = ProblemInfo::of(&app, problem)?;
         if global.json {
             output::json(&shown);
             return Ok(Exit::Done);
@@ -71,7 +66,58 @@ impl Info {
     }
 }
 
+#[derive(Serialize)]
+struct WholeProblem<'a> {
+    #[serde(flatten)]
+    info: &'a ProblemInfo,
+    held_out: bool,
+    lock: Option<&'a Lock>,
+    reference: Vec<Part>,
+}
+
+/// For `pool show`, which keeps nothing from the operator.
+pub fn show_whole(global: &Global, app: &App, id: &str) -> Result<Exit> {
+    let lane = app.lane();
+    let problem = pool::problem(lane, id.trim())?;
+    let pack = lane.pack.info();
+    let mut reference = Vec::new();
+    if pack.has_references {
+        reference =
+            pack.present.answer(&lane.pack.reference(&lane.data(&problem.digest)?)?, None)?;
+    }
+    let held_out = problem.held_out;
+    let info = &ProblemInfo::of(app, problem)?;
+    let lock = info.details.as_ref().and_then(|details| details.lock.as_ref());
+    if global.json {
+        output::json(&WholeProblem { info, held_out, lock, reference });
+        return Ok(Exit::Done);
+    }
+    info.print();
+    if let Some(lock) = lock {
+        let date =
+            lock.date.map(|date| format!(", as of {}", date.strftime("%F"))).unwrap_or_default();
+        say!("{}\n  Python 3.{}{date}", style("Environment").bold(), lock.python_minor);
+        lock.packages.iter().for_each(|pin| say!("  {}", text::one_line(pin, 300)));
+        say!();
+    }
+    say!("It is {}. Its reference follows.", if held_out { "held out" } else { "for practice" });
+    show::parts(&reference);
+    Ok(Exit::Done)
+}
+
 impl ProblemInfo {
+    fn of(app: &App, problem: PoolProblem) -> Result<Self> {
+        let lane = app.lane();
+        let data = lane.data(&problem.digest)?;
+        Ok(Self {
+            details: app.patch().ok().map(|_| Details::of(&data)).transpose()?,
+            question: lane.pack.info().present.question(&data)?,
+            weight: problem.weight,
+            too_old: cutoff::of(lane)?.is_some_and(|cutoff| cutoff.leaves_out(&problem.facets)),
+            listed: problem.into(),
+        })
+    }
+
     fn print(&self) {
         let Self { listed: ProblemSummary { id, title, facets }, weight, details, .. } = self;
         let Some(details) = details else {

@@ -107,7 +107,7 @@ answer(notes={{
     "processes": [name for name in os.listdir("/proc") if name.isdigit() and int(name) not in (1, os.getpid())],
     "namespace": ctypes.CDLL(None).unshare(0x10000000) == 0,
     "mount": ctypes.CDLL(None).mount(b"tmpfs", b"/tmp", b"tmpfs", 0, None) == 0,
-    "system": [path for path in ["/", "/etc", "/usr", "/var/tmp", "/volume"] if works(Path(path, "new").touch)],
+    "system": [path for path in ["/", "/etc", "/usr", "/var", "/volume"] if works(Path(path, "new").touch)],
     "cache": [name for name in os.listdir(Path(sys.prefix).parent.parent) if name in ("clones", "checkouts")],
     "status": [line.split()[1] for line in open("/proc/self/status") if line.startswith(("Uid", "CapEff", "NoNewPrivs", "Seccomp:"))],
 }})"#

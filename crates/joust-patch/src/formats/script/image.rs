@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fs_err as fs;
-use joust_core::{Error, Result, text};
+use joust_core::{Changes, Error, Files, RelPath, Result, text};
 use joust_pack::process;
 use joust_sandbox::{System, hand_over, tree};
 use serde::Serialize;
 
 use crate::problem::{HarborTask, Script};
+use crate::tree::Tree;
 use crate::{PatchPack, diff, repo};
 
 const DRIVER: &str = include_str!("../../../python/joust_script.py");
@@ -75,14 +76,7 @@ pub fn find(pack: &PatchPack, script: &Script) -> Result<(System, PathBuf)> {
     };
     let image = match &task.image {
         Some(image) => image.clone(),
-        None => {
-            let write = |folder: &Path| Ok(tree::write_all(folder, &task.environment)?);
-            pack.shop.systems.build(&pack.shop.cache.folder(
-                "dockerfiles",
-                &task.environment,
-                write,
-            )?)?
-        }
+        None => build(pack, &task.environment)?,
     };
     let system = pack.shop.systems.get(Some(&image))?;
     let workdir = task.workdir.as_deref().map(Path::new).or(system.workdir());
@@ -92,6 +86,62 @@ pub fn find(pack: &PatchPack, script: &Script) -> Result<(System, PathBuf)> {
         Error::input("the task has no working folder, which is where an answer's changes go", fix)
     })?;
     Ok((system, workdir))
+}
+
+fn build(pack: &PatchPack, context: &Files) -> Result<String> {
+    let write = |folder: &Path| Ok(tree::write_all(folder, context)?);
+    pack.shop.systems.build(&pack.shop.cache.folder("dockerfiles", context, write)?)
+}
+
+/// Where the script runs, if that is not where the agent did.
+pub struct Verifier {
+    pub system: System,
+    /// Its own files in the working folder.
+    pub checkout: PathBuf,
+    /// What it is given of the agent's, as paths in that folder.
+    pub artifacts: Vec<PathBuf>,
+}
+
+pub fn verifier(
+    pack: &PatchPack,
+    script: &Script,
+    own: &System,
+    workdir: &Path,
+) -> Result<Option<Verifier>> {
+    let Script::Harbor(task) = script else { return Ok(None) };
+    let Some(separate) = &task.separate else { return Ok(None) };
+    let system = match &separate.image {
+        Some(image) => pack.shop.systems.get(Some(image))?,
+        None if task.tests.contains_key(&RelPath::known("Dockerfile")) => {
+            pack.shop.systems.get(Some(&build(pack, &task.tests)?))?
+        }
+        None => own.clone(),
+    };
+    let inside = |artifact: &String| match Path::new(artifact).strip_prefix(workdir) {
+        Ok(path) => Ok(path.to_owned()),
+        Err(_) => Err(Error::input(
+            format!(
+                "the artifact `{}` is not in {}",
+                text::one_line(artifact, 200),
+                workdir.display()
+            ),
+            "joust keeps only changes to the working folder, so have the task write it there",
+        )),
+    };
+    let mut artifacts = separate.artifacts.iter().map(inside).collect::<Result<Vec<_>>>()?;
+    artifacts.extend(artifacts.is_empty().then(PathBuf::new));
+    Ok(Some(Verifier { checkout: checkout(pack, &system, workdir)?, system, artifacts }))
+}
+
+impl Verifier {
+    /// The edits that put the artifacts of the agent's folder in the verifier's.
+    pub fn hand_over(&self, agents: Tree) -> Result<Changes> {
+        let paths =
+            agents.paths()?.into_iter().chain(agents.changes.keys().map(ToString::to_string));
+        let paths =
+            paths.filter(|path| self.artifacts.iter().any(|it| Path::new(path).starts_with(it)));
+        paths.map(|path| Ok((path.parse()?, agents.file(&path)))).collect()
+    }
 }
 
 /// The working folder as a repository of one commit. Its own history may hold the fix.

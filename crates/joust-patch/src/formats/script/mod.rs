@@ -12,7 +12,7 @@ use joust_core::{Changes, Digest, Error, ErrorKind, File, Files, Limits, RelPath
 use joust_pack::{Attempt, Data, GradeOutput, Grading, PracticeOnly, SolveOutput, Task, Usability};
 use joust_sandbox::{End, Job, Sandbox, System};
 
-use self::image::Plan;
+use self::image::{Plan, Verifier};
 use self::judge::ScriptOutput;
 use crate::kit::Kit;
 use crate::problem::{PatchProblem, Script};
@@ -20,6 +20,7 @@ use crate::protect::ProtectedPaths;
 use crate::solve::{
     Question, {self},
 };
+use crate::tree::Tree;
 use crate::{Answer, Evidence, PatchPack, diff, grade};
 
 /// Changes whenever the same answer could get another grade.
@@ -33,6 +34,7 @@ pub struct ScriptTask<'a> {
     problem: PatchProblem,
     script: Script,
     system: System,
+    verifier: Option<Verifier>,
     protected: ProtectedPaths,
     pub checkout: PathBuf,
     pub reference: String,
@@ -63,8 +65,11 @@ impl<'a> ScriptTask<'a> {
             }
         };
         let protected = ProtectedPaths::new(&pack.settings.overrides(&problem.repo_name))?;
-        let system = system.with_layout(&workdir, &["/tests", "/logs"]);
-        Ok(Self { pack, problem, script, system, protected, checkout, reference })
+        let laid_out = |system: System| system.with_layout(&workdir, &["/tests", "/logs"]);
+        let verifier = image::verifier(pack, &script, &system, &workdir)?;
+        let verifier = verifier.map(|it| Verifier { system: laid_out(it.system), ..it });
+        let system = laid_out(system);
+        Ok(Self { pack, problem, script, system, verifier, protected, checkout, reference })
     }
 
     fn limits(&self, lane: &Limits) -> Limits {
@@ -87,7 +92,13 @@ impl<'a> ScriptTask<'a> {
 
     /// The script gets folders that no agent has seen.
     fn run(&self, sandbox: &Sandbox, limits: &Limits, edits: Changes) -> Result<ScriptOutput> {
-        let site = sandbox.site_on(&self.system)?;
+        let (system, checkout, edits) = match &self.verifier {
+            Some(own) => {
+                (&own.system, &own.checkout, own.hand_over(Tree::new(&self.checkout, &edits))?)
+            }
+            None => (&self.system, &self.checkout, edits),
+        };
+        let site = sandbox.site_on(system)?;
         let paths = &site.paths;
         let (inputs, env) = match &self.script {
             Script::Harbor(task) => {
@@ -113,7 +124,7 @@ impl<'a> ScriptTask<'a> {
             command: plan.command(),
             dir: paths.workspace.clone(),
             inputs: inputs.collect::<Result<_>>()?,
-            layers: vec![self.checkout.clone()],
+            layers: vec![checkout.clone()],
             edits,
             limits,
             result_bytes: 1 << 20,
@@ -134,7 +145,8 @@ impl<'a> ScriptTask<'a> {
 impl Task for ScriptTask<'_> {
     fn environment(&self) -> Digest {
         let overrides = self.pack.settings.overrides(&self.problem.repo_name);
-        Digest::of_json(&(VERSION, &self.system, &self.reference, overrides))
+        let verifier = self.verifier.as_ref().map(|verifier| &verifier.system);
+        Digest::of_json(&(VERSION, &self.system, verifier, &self.reference, overrides))
     }
 
     fn verify(&self, sandbox: &Sandbox, limits: &Limits) -> Result<Usability> {

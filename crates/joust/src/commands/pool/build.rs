@@ -11,8 +11,11 @@ use jiff::Timestamp;
 use joust_compat::gitminer;
 use joust_core::{Error, Result, text};
 use joust_engine::pool::build::{BuildResults, Builder, Terms};
+use joust_engine::trial::JudgeSession;
 use joust_engine::{Progress, pool};
 use joust_forge::{Address, Das, Forge, Repo, Settings};
+use joust_gateway::{Gateway, Pin};
+use joust_pack::Data;
 use joust_patch::curate;
 use joust_patch::curate::{History, Pulls, Which};
 use serde::Serialize;
@@ -63,6 +66,10 @@ pub struct Build {
     /// Also write the new practice problems here, as a gitminer pool
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Have a model write the issue of each change from a history, from the tests that it fixes
+    /// [default MODEL: the lane's]
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, require_equals = true)]
+    writer: Option<Option<String>>,
     /// Judge again what earlier builds dropped
     #[arg(long)]
     again: bool,
@@ -108,13 +115,29 @@ impl Build {
             held_out: self.hold_out,
             again: self.again || !self.pr_numbers.is_empty(),
         };
-        let builder = Builder::new(app.lane(), runner.as_ref(), &Bars, terms, curate::likenesses);
+        let writer = self.writer(app)?;
+        let pack = app.patch()?;
+        let write_issue = |problem: &Data, criteria: &Data| {
+            let Some((pin, gateway)) = &writer else { return Ok(Ok(None)) };
+            curate::writer::rewrite(
+                pack,
+                &JudgeSession::new(pin, Some(gateway)).named("the writer"),
+                problem,
+                criteria,
+            )
+        };
+        let mut builder =
+            Builder::new(app.lane(), runner.as_ref(), &Bars, terms, curate::likenesses);
+        builder.writer = Some(&write_issue);
         let mut run = Run { app, builder, private: Vec::new(), failures: Vec::new() };
         for place in &histories {
             let branch = self.branch.as_deref();
             let name = self.name.as_deref();
             let history = History::open(app.patch()?, place, branch, name, self.since);
-            let built = history.and_then(|mut history| run.builder.build(&mut history));
+            let built = history.and_then(|mut history| {
+                history.has_writer = self.writer.is_some();
+                run.builder.build(&mut history)
+            });
             run.failures.extend(built.err().map(|error| (place.clone(), error)));
         }
         match &self.das {
@@ -126,6 +149,13 @@ impl Build {
             self.output.iter().try_for_each(|folder| write(app, &run.builder.built, folder))?;
         }
         self.finish(global, run)
+    }
+
+    fn writer(&self, app: &App) -> Result<Option<(Pin, Gateway)>> {
+        let Some(name) = self.writer.as_ref().filter(|_| !self.dry_run) else { return Ok(None) };
+        let mut model = app.lane().model()?.clone();
+        model.name = name.clone().unwrap_or(model.name);
+        Ok(Some((model.pin(), Gateway::new(&model).map_err(|error| error.about("the writer"))?)))
     }
 
     /// The histories to read, and the repositories to ask a forge about.

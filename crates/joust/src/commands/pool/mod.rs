@@ -1,6 +1,7 @@
 //! `joust pool`
 
 mod build;
+mod edit;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,12 +18,13 @@ use joust_ledger::PoolProblem;
 use joust_pack::external::ExternalPack;
 use serde::Serialize;
 
+use super::info;
 use crate::app::App;
 use crate::exit::Exit;
 use crate::flags::{Global, Isolation, Jobs, Problems};
-use crate::output;
 use crate::output::say;
 use crate::progress::Bars;
+use crate::{output, progress};
 
 #[derive(Subcommand)]
 pub enum Pool {
@@ -43,6 +45,19 @@ pub enum Pool {
         /// Keep them for crowns, and out of everything that is published
         #[arg(long)]
         held_out: bool,
+    },
+    /// Print any problem, held out or not, with its environment and its reference
+    Show {
+        /// The problem, as `joust pool verify` lists it
+        id: String,
+    },
+    /// Reword a problem's issue
+    Edit(edit::Edit),
+    /// Take problems out of the pool
+    Remove {
+        /// Ids, or patterns such as 'pallets_click_*'
+        #[arg(value_name = "IDS", required = true, value_delimiter = ',')]
+        ids: Vec<String>,
     },
     /// Keep a random share of the problems for crowns, and out of everything that is published
     HoldOut {
@@ -91,6 +106,11 @@ struct PoolSplit {
 }
 
 #[derive(Serialize)]
+struct Removal {
+    removed: Vec<ProblemId>,
+}
+
+#[derive(Serialize)]
 struct NewProblem<'a> {
     id: &'a str,
     path: &'a str,
@@ -114,7 +134,23 @@ impl Pool {
         if matches!(app.arena.role()?, Role::Behind(_)) {
             app.arena.require_ledger("change its pool")?;
         }
+        progress::also_in_lines();
         match self {
+            Self::Show { id } => info::show_whole(global, &app, &id),
+            Self::Edit(edit) => {
+                edit.run(global, &app)?;
+                publish(&app).map(|()| Exit::Done)
+            }
+            Self::Remove { ids } => {
+                let selection = Selection(ids.iter().map(|id| id.trim().to_owned()).collect());
+                let removed = pool::remove(app.lane(), &selection)?;
+                publish(&app)?;
+                match global.json {
+                    true => output::json(&Removal { removed }),
+                    false => say!("Removed {}.", text::count(removed.len(), "problem")),
+                }
+                Ok(Exit::Done)
+            }
             Self::Build(build) => build.run(global, &app),
             Self::New { folder } => {
                 app.patch()?;
@@ -155,6 +191,10 @@ impl Pool {
                 let runner = isolation.runner(app.lane(), jobs.count())?;
                 let checked = verify::all(&runner, &problems, again)?;
                 unbuildable::accept_failures(app.lane(), &problems, &checked, again)?;
+                // Problems have their locks now, by which a clone builds the same.
+                if app.arena.role()? == Role::Arena {
+                    problems::write(app.lane())?;
+                }
                 let usable = checked.iter().filter_map(|problem| problem.ready.as_ref().ok());
                 print_checked(
                     global,

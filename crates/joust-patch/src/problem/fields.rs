@@ -45,3 +45,15 @@ pub fn time(text: &str) -> Result<jiff::Timestamp> {
         )
     })
 }
+
+/// The first line is the title.
+pub fn title_and_body(issue: &str) -> Result<(String, String)> {
+    let issue = issue.trim().replace("\r\n", "\n").replace('\r', "\n");
+    let (title, body) = issue.split_once('\n').unwrap_or((&issue, ""));
+    if title.is_empty() {
+        return Err(Error::input("it is empty", "write a title, then what is wrong"));
+    }
+    // An underlined heading leaves its line behind.
+    let body = body.trim_start_matches('=').trim_start_matches('\n');
+    Ok((title.trim_start_matches('#').trim().to_owned(), body.to_owned()))
+}

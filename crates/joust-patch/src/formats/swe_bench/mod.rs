@@ -1,22 +1,25 @@
-//! Reads SWE-bench instances: JSON Lines, a JSON array, or a map by id.
+//! Reads SWE-bench instances.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod rows;
+
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use fs_err as fs;
 use joust_core::settings::CommandLine;
 use joust_core::{Error, RelPath, Result, text};
 use joust_pack::{PoolItem, Problem};
+use regex::Regex;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
 use crate::diff;
-use crate::formats::fields;
-use crate::problem::{GivenTests, Harness, Origin, PatchProblem, Script, Source, dotted};
+use crate::problem::{GivenTests, Harness, Origin, PatchProblem, Script, Source, dotted, fields};
 
-const MOST_BYTES: u64 = 1 << 30;
-const FIX: &str = "give SWE-bench instances as JSON Lines, or as a JSON array";
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)""#).expect("the pattern is valid")
+});
 
 #[derive(Deserialize)]
 struct Instance {
@@ -47,49 +50,14 @@ enum Time {
     Milliseconds(i64),
 }
 
-#[derive(Deserialize)]
-struct InstanceId {
-    instance_id: Option<String>,
-}
-
 pub fn find(file: &Path) -> Result<Vec<PoolItem>> {
-    if file.extension().is_some_and(|ending| ending == "parquet" || ending == "arrow") {
-        let fix = "write it as JSON Lines, as `datasets` does with `dataset.to_json(\"x.jsonl\")`";
-        return Err(Error::input("joust does not read Parquet or Arrow", fix));
-    }
-    if fs::metadata(file)?.len() > MOST_BYTES {
-        return Err(Error::input("over the size limit of 1 GB", "split it into several files"));
-    }
-    let bytes = fs::read(file)?;
     let path = fs::canonicalize(file)?;
-    let bad = |error: serde_json::Error| Error::input(error.to_string(), FIX);
-    let name =
-        |json: &RawValue| serde_json::from_str(json.get()).map(|it: InstanceId| it.instance_id);
-    let mut found = Vec::new();
-    for value in serde_json::Deserializer::from_str(text::utf8(&bytes)?).into_iter::<&RawValue>() {
-        let value = value.map_err(bad)?;
-        let instances: Vec<&RawValue> = if value.get().starts_with('[') {
-            serde_json::from_str(value.get()).map_err(bad)?
-        } else if name(value).map_err(bad)?.is_some() {
-            vec![value]
-        } else {
-            let by_id: BTreeMap<String, _> = serde_json::from_str(value.get()).map_err(bad)?;
-            by_id.into_values().collect()
-        };
-        for instance in instances {
-            let name = name(instance).ok().flatten().ok_or_else(|| {
-                Error::input(format!("instance {} has no `instance_id`", found.len() + 1), FIX)
-            })?;
-            found.push(PoolItem {
-                name,
-                path: path.clone(),
-                text: Some(instance.get().to_owned()),
-            });
-        }
-    }
-    if found.is_empty() {
-        return Err(Error::input("no instances in it", FIX));
-    }
+    let item = |(name, json)| PoolItem { name, path: path.clone(), text: Some(json) };
+    let mut found = Vec::from_iter(rows::read(file)?.into_iter().map(item));
+    found.sort_by(|a, b| a.name.cmp(&b.name));
+    // Data sets repeat a row with another query, or another split.
+    let problem = |item: &PoolItem| Some(read(item, item.text.as_ref()?).ok()?.data.0);
+    found.dedup_by(|a, b| a.name == b.name && problem(a) == problem(b));
     super::distinct(found)
 }
 
@@ -201,7 +169,23 @@ fn list<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
     match Option::deserialize(from)? {
         None => Ok(Vec::new()),
         Some(TestList::List(tests)) => Ok(tests),
-        Some(TestList::Text(json)) => serde_json::from_str(&json)
-            .map_err(|_| D::Error::custom("the text does not hold a JSON list of tests")),
+        Some(TestList::Text(text)) => serde_json::from_str(&text)
+            .ok()
+            .or_else(|| python_list(&text))
+            .ok_or_else(|| D::Error::custom("the text does not hold a list of tests")),
     }
+}
+
+/// As Python prints a list, or NumPy an array, which has no commas.
+fn python_list(text: &str) -> Option<Vec<String>> {
+    let inside = text.trim().strip_prefix('[')?.strip_suffix(']')?;
+    let unescaped = |found: regex::Captures| {
+        let parts = found.iter().skip(1).flatten().flat_map(|it| it.as_str().split("\\\\"));
+        Vec::from_iter(
+            parts.map(|part| part.replace("\\'", "'").replace("\\n", "\n").replace("\\t", "\t")),
+        )
+        .join("\\")
+    };
+    let is_whole = QUOTED.split(inside).all(|between| between.trim().trim_matches(',').is_empty());
+    is_whole.then(|| QUOTED.captures_iter(inside).map(unescaped).collect())
 }
