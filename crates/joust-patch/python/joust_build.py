@@ -22,11 +22,17 @@ from pathlib import Path
 from typing import Any
 
 
+def mark_as_release(source: Path, tag: str | None) -> None:
+    """Many back ends take the version from git, and put today's date in it after any change."""
+    dates = {f"GIT_{who}_DATE": "2026-01-01T00:00:00Z" for who in ("AUTHOR", "COMMITTER")}
+    steps = [["add", "--all"], ["commit", "--quiet", "--allow-empty", "--message=Build"]]
+    for step in steps + ([["tag", "--message=Release", "--", tag]] if tag else []):
+        subprocess.run(["git", *step], cwd=source, env={**os.environ, **dates}, check=False)
+
+
 def backend(plan: dict[str, Any], source: Path) -> Any:
-    if plan["tag"] and shutil.which("git"):
-        # The checkout has no history, from which many back ends take the version.
-        tag = ["git", "-c", "safe.directory=*", "tag", "-a", "-m", "Release", "--", plan["tag"]]
-        subprocess.run(tag, cwd=source, check=False)
+    if shutil.which("git"):
+        mark_as_release(source, plan["tag"])
     os.chdir(source / plan["folder"])
     sys.argv = ["setup.py"]
     sys.path[:1] = [os.path.abspath(path) for path in plan["backend_path"]]

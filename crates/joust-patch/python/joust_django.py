@@ -10,6 +10,7 @@ import traceback
 import unittest
 from unittest import TextTestResult
 
+from joust_offline import fail_at_once
 from joust_tests import Plan, Recorder
 from joust_unittest import record
 
@@ -21,6 +22,7 @@ def name(test: unittest.TestCase) -> str:
 
 
 def run(plan: Plan, recorder: Recorder) -> None:
+    fail_at_once()
     add_success = TextTestResult.addSuccess
     stop = TextTestResult.stopTestRun
 

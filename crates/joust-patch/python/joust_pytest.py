@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 
 import pytest
+from joust_offline import fail_at_once
 from joust_tests import Plan, Recorder
 
 
@@ -30,6 +31,7 @@ class Plugin:
 
 
 def run(plan: Plan, recorder: Recorder) -> None:
+    fail_at_once()
     # Every test must get its own result, in a fixed order, in this process.
     fixed = ["--maxfail=0", "--continue-on-collection-errors", "-p", "no:randomly"]
     if importlib.util.find_spec("xdist"):

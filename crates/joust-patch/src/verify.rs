@@ -1,11 +1,13 @@
 //! Finds out, by running them, which tests tell a fix from no fix.
 
+use std::time::Instant;
+
 use joust_core::{ErrorKind, Limits, Result, text};
 use joust_pack::{Data, Unfit, Usability};
 use joust_sandbox::{End, Limit, Sandbox};
 
 use crate::grade::GradingCriteria;
-use crate::language::Language;
+use crate::language::{Language, node};
 use crate::problem::GivenTests;
 use crate::results::{Criteria, Outcome, Repeats, Run};
 use crate::suite::{Suite, SuiteOutput, TestContext};
@@ -14,6 +16,10 @@ use crate::{decoy, overrides, repo, results};
 
 const ON_BASE: Repeats = Repeats { fewest: 2, most: 4, last_is_fresh: false };
 const ON_REFERENCE: Repeats = Repeats { fewest: 3, most: 8, last_is_fresh: true };
+
+/// Without the fix, a run that takes so many times as long, and so many seconds more, has hung.
+const HANG_FACTOR: u32 = 5;
+const HANG_SECONDS: u32 = 30;
 
 pub fn verify(
     bed: &Testbed,
@@ -32,14 +38,22 @@ pub fn verify(
         return Ok(set_aside(reason, false));
     }
     let testing = |repeats| TestContext { bed, suite, sandbox, limits, repeats };
-    let before = suite.test_trusted(&testing(ON_BASE), bed.hidden_tests()?)?;
-    let after = suite.test(&testing(ON_REFERENCE), reference)?;
+    let began = Instant::now();
+    let after = suite.test_leaving_nothing(&testing(ON_REFERENCE), reference)?;
+    let a_run = began.elapsed().as_secs() as u32 / after.runs.len().max(1) as u32;
     if let Some(why) = &after.cut_short {
         let why = format!("cannot be run: with the reference, {why}{}", advice(bed, &after));
         return Ok(match after.end {
             End::Over(_) => Usability::Unrunnable(why),
             _ => set_aside(why, true),
         });
+    }
+    let grade_seconds = limits.grade_seconds.min(HANG_SECONDS + HANG_FACTOR * a_run);
+    let patient = TestContext { limits: &Limits { grade_seconds, ..*limits }, ..testing(ON_BASE) };
+    let mut before =
+        SuiteOutput { runs: Vec::new(), end: End::Exited(0), cut_short: None, log: String::new() };
+    if after.runs.iter().any(|run| run.tests.keys().any(|test| run.has_passed(test))) {
+        before = suite.test_trusted(&patient, bed.hidden_tests()?)?;
     }
     if let End::Lost(why) = before.end {
         return Ok(set_aside(format!("cannot be run: {why}"), true));
@@ -90,7 +104,12 @@ fn advice(bed: &Testbed, after: &SuiteOutput) -> String {
         (.., Language::Python) => {
             "name a missing package in `add`, or set `python`, `env` or `test_cmd`"
         }
-        (.., Language::TypeScript) => "set `build`, `install_scripts`, `toolchain` or `test_cmd`",
+        (.., Language::TypeScript) => match node::wanted_version(bed.base().fixed) {
+            Some(range) => &format!(
+                "it asks for Node.js {range}, which `toolchain` can name; or set `build` or `test_cmd`"
+            ),
+            None => "set `build`, `install_scripts`, `toolchain` or `test_cmd`",
+        },
         _ => "set `toolchain`, `env` or `test_cmd`",
     };
     format!("; {mend}; {}", overrides::place_of(&bed.problem.repo_name))

@@ -1,6 +1,6 @@
 //! Publishes a lane's practice problems.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use fs_err as fs;
 use joust_core::Result;
@@ -34,7 +34,7 @@ pub fn write(lane: &Lane) -> Result<usize> {
     let _lock = lane.arena.lock_publishing()?;
     let before = files::read_json::<Index>(&files::lane_file(&lane.arena.root, &lane.name, INDEX))
         .unwrap_or_default();
-    let before: HashSet<_> = before
+    let before: HashMap<_, _> = before
         .into_iter()
         .flat_map(|index| index.problems)
         .map(|old| (old.id, old.sha256))
@@ -43,11 +43,16 @@ pub fn write(lane: &Lane) -> Result<usize> {
     let mut exposed = 0;
     let folder = files::lane_file(&lane.arena.root, &lane.name, FOLDER);
     let pool = lane.ledger().pool(&lane.name)?;
-    let ids = pool.iter().map(|problem| &problem.id).chain(before.iter().map(|(id, _)| id));
+    let ids = pool.iter().map(|problem| &problem.id).chain(before.keys());
     let mut unwanted: HashSet<_> = ids.map(|id| format!("{id}.json")).collect();
     for problem in pool {
-        let was_published = before.contains(&(problem.id.clone(), problem.digest));
-        exposed += usize::from(problem.held_out && was_published);
+        let was_published = before.get(&problem.id) == Some(&problem.digest);
+        if problem.held_out
+            && let Some(old) = before.get(&problem.id)
+        {
+            exposed +=
+                usize::from(lane.ledger().with_latest_lock(&lane.name, *old)? == problem.digest);
+        }
         let is_private = config.is_never_public(&problem.facets.repo);
         let is_kept_back = config.publish_practice == Some(false) || awaits_choice(lane, &problem);
         if problem.held_out || is_private || is_kept_back {

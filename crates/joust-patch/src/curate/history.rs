@@ -61,7 +61,7 @@ impl<'a> History<'a> {
                 format!(
                     "its changelog entry and its messages say under {} characters that do not give \
                      the fix away; with --writer and --again, a model describes it",
-                    rules::SHORTEST_TEXT
+                    statement::SHORTEST
                 )
             })?;
         let origin =

@@ -12,8 +12,11 @@ use super::unguessable::{self, InBase};
 
 const MOST_CHARACTERS: usize = 8000;
 const MOST_NAMES: usize = 40;
-/// An entry is written to be read alone, and can be shorter than a message.
-const SHORTEST_ENTRY: usize = 25;
+/// A line such as "Handle empty zstd responses" is enough, with the names that the tests use.
+pub const SHORTEST: usize = 25;
+/// A shorter text gets up to `MOST_OF_MANUAL` characters of what the change adds to the manual.
+const AMPLE: usize = 120;
+const MOST_OF_MANUAL: usize = 1000;
 
 macro_rules! pattern {
     ($name:ident = $text:expr) => {
@@ -31,11 +34,12 @@ pattern!(
         | ^ \#+ \s .* $ | ^ (?: .* \n )? [-=~^*+]{3,} \s* $
         | ^ \W* v? [0-9]+ (?: \.\w+ )+ \W* (?: unreleased | [0-9][0-9/.-]+ )? \W* $
         | ^ \W* (?: Features? | Bug\ ?fixes | Fixe[sd] | Added | Changed | Other\ changes | Deprecations? | Improvements ) \W* $
-        | ^ (?: Unreleased | (?: Released | Version ) \ [0-9]\S* ) \s* $"
+        | ^ (?: Unreleased | (?: Released | Version ) \ [0-9]\S* (?: \ released .* )? ) \s* $"
 );
 // A number or a link leads to the pull request, and so to the fix.
 pattern!(
     REFERENCE = r"(?ix)
+        \s* -? \s* (?: \b by \s+ )? \[ @[^\]]* \] \( \S* \) | \b Thanks \b [^.]* (?: @\w | [{:]user ) [^.]* \.? |
         ,? \s* (?: \b (?: fix(?:e[sd])? | clos(?:e[sd]?|ing) | resolve[sd]? | refs? | see | by | in | and ) :? \s* )?
         (?: \[? (?:[\w.-]+/[\w.-]+)? \#[0-9]+ \b (?:\]\(\S*\))?
           | [{:] (?:issue|pr|user|ghsa) [}:] `[^`]*`
@@ -53,14 +57,24 @@ pub fn write(
     in_base: InBase,
 ) -> Result<Option<(String, String)>> {
     // A changelog tells users what is different; a message tells maintainers how it was done.
-    let entry = without_the_fix(&outline::added(files, Role::Changelog), true, files, in_base)?;
-    let kept = match length(&entry) {
-        SHORTEST_ENTRY.. => entry,
-        _ => match without_the_fix(&messages.join("\n\n"), false, files, in_base)? {
-            told if length(&told) >= rules::SHORTEST_TEXT => told,
-            _ => return Ok(None),
-        },
-    };
+    let mut kept = without_the_fix(&outline::added(files, Role::Changelog), true, files, in_base)?;
+    if length(&kept) < SHORTEST {
+        kept = without_the_fix(&messages.join("\n\n"), false, files, in_base)?;
+    }
+    if length(&kept) < AMPLE {
+        for paragraph in
+            without_the_fix(&outline::added(files, Role::Documentation), true, files, in_base)?
+        {
+            if length(&kept) < MOST_OF_MANUAL
+                && length(std::slice::from_ref(&paragraph)) >= rules::SHORTEST_TEXT
+            {
+                kept.push(paragraph);
+            }
+        }
+    }
+    if length(&kept) < SHORTEST {
+        return Ok(None);
+    }
     let (title, body) = join(&kept);
     let body = unguessable::stated(body, files, in_base)?;
     Ok(Some((title, format!("Change the project so that this describes it:\n\n{body}"))))

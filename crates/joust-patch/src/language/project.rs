@@ -122,6 +122,11 @@ pub trait Project {
         Vec::new()
     }
 
+    /// Shell commands that then compile its present tests, which verifying can do without.
+    fn build_for_agents(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Shell commands that then compile what the hidden tests need, for graders alone.
     fn build_tests(&self, _: Place) -> Vec<String> {
         Vec::new()

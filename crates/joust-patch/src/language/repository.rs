@@ -1,5 +1,6 @@
 //! What a language is told of a repository.
 
+use jiff::Timestamp;
 use joust_pack::Cache;
 use joust_sandbox::System;
 
@@ -14,5 +15,19 @@ pub struct Repository<'a> {
     pub overrides: &'a Overrides,
     /// With the whole reference.
     pub fixed: Tree<'a>,
-    pub merged_at: Option<jiff::Timestamp>,
+    pub merged_at: Option<Timestamp>,
+}
+
+const STRETCH_SECONDS: i64 = 120 * 86_400;
+
+impl Repository<'_> {
+    /// The start and the end of the four months in which the change was merged. Commits within them
+    /// are neighbours, and share what they can of an install.
+    pub fn stretch(&self) -> Option<[Timestamp; 2]> {
+        let start = self.merged_at?.as_second() / STRETCH_SECONDS * STRETCH_SECONDS;
+        Some([
+            Timestamp::from_second(start).ok()?,
+            Timestamp::from_second(start + STRETCH_SECONDS).ok()?,
+        ])
+    }
 }

@@ -17,7 +17,7 @@ const MESSAGE_LENGTH: usize = 1500;
 
 /// How compilers and runners begin a line that says what went wrong.
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-    let starts = r"\* What went wrong:\n|error(\[\w+\])?: |\[ERROR\] \S*:\[|e: |\w*Error: |\S+\.(go|java|rb):\d+:";
+    let starts = r"\* What went wrong:\n|error(\[\w+\])?: |\[ERROR\] \S*:\[|e: | *(Exception during run: )?\w*Error( \[\w+\])?: |\S+\.(go|java|rb):\d+:";
     Regex::new(&format!(r"(?m)^({starts}).*")).expect("the pattern is valid")
 });
 

@@ -36,7 +36,8 @@ pub fn url(written: &str, folder: &Path) -> Result<String> {
 
 /// A time with no zone, or a bare date, is taken as UTC.
 pub fn time(text: &str) -> Result<jiff::Timestamp> {
-    let text = text.trim();
+    // Parquet's reader puts a space before the offset.
+    let text = &text.trim().replace(" +", "+");
     let in_utc = |_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
     text.parse().or_else(in_utc).map_err(|_: jiff::Error| {
         Error::input(

@@ -30,6 +30,7 @@ pub struct BuiltSuite {
 #[derive(Clone, Copy, serde::Serialize)]
 enum Build {
     Base,
+    Agents,
     /// With the manifests of the reference.
     Grading,
 }
@@ -117,12 +118,17 @@ impl BuiltSuite {
                 base = self.base_dependencies(bed)?;
                 (Vec::new(), &base)
             }
+            Build::Agents => {
+                base = self.base_dependencies(bed)?;
+                (self.layers(bed, sandbox, Build::Base)?, &base)
+            }
             Build::Grading => (self.layers(bed, sandbox, Build::Base)?, &self.dependencies),
         };
         let site = sandbox.site_on(&bed.system)?;
         let place = Place { paths: &site.paths, store: &with.store };
         let commands = match build {
             Build::Base => self.project.build_base(place),
+            Build::Agents => self.project.build_for_agents(),
             Build::Grading => self.project.build_tests(place),
         };
         if commands.is_empty() {
@@ -130,7 +136,7 @@ impl BuiltSuite {
         }
         let time = builds::time_of(&bed.checkout)?;
         let edits = match build {
-            Build::Base => Changes::new(),
+            Build::Base | Build::Agents => Changes::new(),
             Build::Grading => scaffolding(bed)?,
         };
         let problem = matches!(build, Build::Grading).then(|| (bed.cache_key(), &edits));
@@ -185,7 +191,7 @@ impl Suite for BuiltSuite {
     fn kit(&self, bed: &Testbed, sandbox: &Sandbox, paths: &Paths) -> Result<Kit> {
         let dependencies = self.base_dependencies(bed)?;
         let place = Place { paths, store: &dependencies.store };
-        let layers = [vec![dependencies.layer.clone()], self.layers(bed, sandbox, Build::Base)?];
+        let layers = [vec![dependencies.layer.clone()], self.layers(bed, sandbox, Build::Agents)?];
         // A repository may have source under such a name, and an edit there must not be lost.
         let tracked = crate::tree::regular_files(&bed.checkout)?;
         let litter = self.project.litter().iter().chain(&[BUILD_FOLDER]).filter(|name| {

@@ -30,7 +30,7 @@ pub trait Suite {
     /// Runs the tests on the base with `edits` made.
     fn test(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput>;
 
-    /// As `test`, for an environment that may never be used again.
+    /// As `test`, with none of the runs that prepare for many.
     fn test_leaving_nothing(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput> {
         self.test(testing, edits)
     }

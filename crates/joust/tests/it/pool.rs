@@ -203,3 +203,40 @@ fn a_rare_failure_of_an_unrelated_test_costs_neither_the_problem_nor_a_fix() {
         assert_eq!(world.json("eval --oracle --all --no-sandbox")["mean_score"], score);
     }
 }
+
+#[test]
+fn an_operator_reads_rewords_and_removes_any_problem() {
+    let world = sandboxed!();
+    world.import(Bug::many(3));
+    world.seat_idle_king();
+    world.json("pool hold-out --problems sum-0");
+    world.joust("info sum-0").exits(1);
+    world
+        .joust("pool show sum-0")
+        .exits(0)
+        .says("gives -1")
+        .says("held out")
+        .says("+    return a + b");
+
+    world.write("issue.md", "\u{feff}# Sums are wrong\r\n\r\nTwo and three make five.\r\n");
+    for id in ["sum-0", "sum-1"] {
+        assert_eq!(world.json(&format!("pool edit {id} --issue ../issue.md"))["changed"], true);
+    }
+    let shown = world.json("pool show sum-0");
+    assert_eq!([&shown["title"], &shown["held_out"]], [&json!("Sums are wrong"), &json!(true)]);
+    let mut edit = world.command("pool edit sum-1");
+    crate::support::CommandOutput::of(edit.env("VISUAL", "sed -i s/five/5/"))
+        .exits(0)
+        .says("Reworded");
+    has(&world.read_json("arena/lanes/main/practice/sum-1.json")["issue_body"], "make 5.");
+    world.write("issue.md", "\n");
+    world.joust("pool edit sum-1 --issue ../issue.md").exits(2).says("it is empty");
+
+    world.joust("pool remove sum-1 sum-9").exits(2).says("no problem `sum-9`");
+    assert_eq!(world.json("pool remove sum-0,sum-1")["removed"], json!(["sum-0", "sum-1"]));
+    assert!(!world.root.join("arena/lanes/main/practice/sum-1.json").exists());
+    assert_eq!(
+        world.json("pool hold-out --share 0"),
+        json!({"held_out": [], "practice": ["sum-2"]})
+    );
+}

@@ -134,8 +134,9 @@ answer(notes={{
 fn each_trial_has_a_workspace_of_its_own_in_which_ordinary_programs_work(world: World) {
     let program = r#"
 import multiprocessing, shutil, socket
-fresh = [(WORKSPACE / "calc.py").read_text(), Path("/tmp/left").exists()]
-Path("/tmp/left").touch()
+fresh = [(WORKSPACE / "calc.py").read_text(), Path("/tmp/left").exists() or Path("/var/tmp/left").exists()]
+Path("/tmp/left").touch(), Path("/var/tmp/left").touch(), open("/dev/stdin").read()
+assert not Path("/etc/services").exists() or socket.getservbyname("http") == 80
 (WORKSPACE / "calc.py").write_text("spoilt")
 shutil.move(str(WORKSPACE / "tests"), str(WORKSPACE / "moved"))
 shutil.rmtree(WORKSPACE / "moved")
@@ -288,4 +289,39 @@ fn where_the_host_forbids_it_the_fix_is_named_and_only_the_demo_goes_on() {
         .json();
     assert_eq!(demo["sandboxed"], false);
     assert!(demo["entries"][0]["problems"].as_u64() >= Some(8));
+}
+
+/// Makes `landlock_create_ruleset` fail as on a kernel that lacks it, and then runs its arguments.
+const WITHOUT_LANDLOCK: &str = r#"
+import ctypes, os, struct, sys
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 444), (0x06, 0, 0, 0x50000 + 38), (0x06, 0, 0, 0x7FFF0000)]
+program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(38, 1, 0, 0, 0) == 0 and prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(program)), 0, 0) == 0
+os.execv(sys.argv[1], sys.argv[1:])"#;
+
+#[test]
+fn without_landlock_the_other_walls_hold_and_doctor_says_so() {
+    let world = sandboxed!().with_sum();
+    let run = |line| {
+        let joust = world.command(line);
+        let mut python = Command::new("python3");
+        python.args(["-c", WITHOUT_LANDLOCK]).arg(joust.get_program()).args(joust.get_args());
+        CommandOutput::of(
+            python
+                .current_dir(world.root.join("arena"))
+                .env("JOUST_CACHE", world.root.join("cache")),
+        )
+    };
+    let sandbox = run("doctor --json").json()["checks"][1].take();
+    assert_eq!(sandbox["ok"], true);
+    has(&sandbox["detail"], "no Landlock");
+    let settings = world.root.join("arena/joust.toml");
+    world.agent(
+        "agent",
+        &format!(
+            "assert not os.path.exists({settings:?}) and not os.access('/usr', os.W_OK)\n{FIXER}"
+        ),
+    );
+    assert_eq!(run("run --problem sum --agent agent --score --json").json()["score"], 1.0);
 }

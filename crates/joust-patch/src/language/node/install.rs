@@ -1,6 +1,5 @@
 //! The commands that may install a package's dependencies, the most exact first.
 
-use jiff::Timestamp;
 use joust_core::Result;
 
 use super::package::Package;
@@ -16,8 +15,6 @@ pub const LOCKS: [(&str, &str); 6] = [
     ("bun.lock", "bun"),
     ("bun.lockb", "bun"),
 ];
-/// Commits within one such stretch get the same versions, and so share an install.
-const STRETCH_SECONDS: i64 = 120 * 86_400;
 const NPM: &str = "--include=dev --no-audit --no-fund";
 
 /// The pool's `npm` is only a guess, so the lock file chooses the program.
@@ -70,11 +67,7 @@ pub fn commands(repository: &Repository, root: &str) -> Result<Vec<Vec<String>>>
         None => Vec::new(),
     };
     // Undated, a dependency could bring in a release of the project that holds the fix.
-    let stretch = repository.merged_at.map(|date| date.as_second() / STRETCH_SECONDS);
-    let dates = stretch
-        .iter()
-        .flat_map(|it| [*it, it + 1])
-        .flat_map(|it| Timestamp::from_second(it * STRETCH_SECONDS));
+    let dates = repository.stretch().into_iter().flatten();
     let mut dates = Vec::from_iter(dates.map(|date| format!(" --before={date}")));
     dates.extend(dates.is_empty().then(String::new));
     lines.extend(dates.iter().map(|date| format!("npm install {NPM}{date}")));

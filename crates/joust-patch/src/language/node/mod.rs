@@ -24,11 +24,12 @@ use crate::tree::{Tree, folders, lies_in, name};
 
 const INSTALL: &str = "Node.js with npm (on Debian: nodejs and npm)";
 /// A package's wish for another version of Node, or of its package manager, stops no install.
-const INSTALLING: [(&str, &str); 6] = [
+const INSTALLING: [(&str, &str); 7] = [
     ("CI", "true"),
     ("YARN_NODE_LINKER", "node-modules"),
     ("YARN_ENABLE_IMMUTABLE_INSTALLS", "false"),
     ("COREPACK_ENABLE_STRICT", "0"),
+    ("npm_config_prefer_offline", "true"),
     ("npm_config_engine_strict", "false"),
     ("npm_config_manage_package_manager_versions", "false"),
 ];
@@ -98,6 +99,12 @@ pub fn holds_tests(tree: Tree, path: &str) -> bool {
     is_test(path) && (is_named || tree.text(path).is_some_and(|text| TEST.is_match(&text)))
 }
 
+/// The versions of Node.js that the repository says it works on.
+pub fn wanted_version(tree: Tree) -> Option<String> {
+    let package: serde_json::Value = serde_json::from_str(&tree.text("package.json")?).ok()?;
+    Some(joust_core::text::one_line(package["engines"]["node"].as_str()?, 60))
+}
+
 pub struct Node {
     /// Where the lock file is.
     root: String,
@@ -123,8 +130,8 @@ impl Node {
         };
         let packages: Vec<_> =
             packages.into_iter().filter(|folder| folder.starts_with(&root)).collect();
-        let first = subjects.files.first().map_or("", String::as_str);
-        let (folder, start) = start::find(fixed, command, &packages, first)?;
+
+        let (folder, start) = start::find(fixed, command, &packages, &subjects.files)?;
         let installs = install::commands(repository, &root)?;
         let mut setup_files = setup_files(fixed, &packages);
         setup_files.extend(start.options.iter().flat_map(|it| with_endings(&folder, it)));
@@ -175,9 +182,16 @@ impl Project for Node {
     }
 
     fn fetch(&self, fetching: &FetchContext) -> Result<String> {
+        // A second try then asks the registry only for what the first did not.
+        let downloads = tempfile::tempdir_in(&fetching.store)?;
         let install = |line: &Vec<String>| {
             let mut install = fetching.command(&self.root, line);
-            fetching.run(install.envs(INSTALLING).env_remove("NODE_ENV"))
+            fetching.run(
+                install
+                    .envs(INSTALLING)
+                    .env("npm_config_cache", downloads.path())
+                    .env_remove("NODE_ENV"),
+            )
         };
         if let Err(first) = install(&self.installs[0])
             && !self.installs[1..].iter().any(|line| install(line).is_ok())

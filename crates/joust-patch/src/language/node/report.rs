@@ -39,8 +39,11 @@ fn read_tap(report: &Report, workspace: &str) -> Vec<Event> {
         let outcome = match (&found[1], found.get(3).map(|directive| directive.as_str())) {
             (_, Some("SKIP" | "TODO")) => Outcome::Skipped,
             ("ok", _) => Outcome::Passed,
-            _ if found[2].starts_with("Uncaught exception in") => {
-                let message = format!("{said}\n{}", results::complaint(&said));
+            // ava reports an error outside any test under the error's own words.
+            _ if found[2].split([':', ' ']).next().is_some_and(|it| it.ends_with("Error"))
+                && found[2].contains(": ") =>
+            {
+                let message = format!("{said}\n{}", script::short_name(&found[2]));
                 return Event::LoadError { id: path.to_owned(), message };
             }
             _ => Outcome::Failed,

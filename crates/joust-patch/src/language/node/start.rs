@@ -19,18 +19,23 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// The folder in which the runner starts, and how. `packages` are those above `test`, outermost first.
+/// The folder in which the runner starts, and how. `packages` are those above the tests, outermost first.
 pub fn find(
     tree: Tree,
     command: &[String],
     packages: &[&str],
-    test: &str,
+    tests: &[String],
 ) -> Result<(String, Start)> {
     let read = packages.iter().map(|folder| Ok((*folder, Package::read(tree, folder)?)));
     let read: Vec<_> = read.collect::<Result<_>>()?;
-    let text = tree.text(test).unwrap_or_default();
-    let imports =
-        Vec::from_iter(IMPORT.captures_iter(&text).map(|found| found.extract::<1>().1[0]));
+    let imports_of = |test: &str| {
+        let text = tree.text(test).unwrap_or_default();
+        Vec::from_iter(IMPORT.captures_iter(&text).map(|found| found[1].to_owned()))
+    };
+    let names_runner =
+        |test: &&String| imports_of(test).iter().any(|it| Runner::of_module(it).is_some());
+    let test = tests.iter().find(names_runner).or(tests.first()).map_or("", String::as_str);
+    let imports = imports_of(test);
     let imported = imports.iter().find_map(|module| Runner::of_module(module));
     let script = command.iter().skip(1).find(|word| *word != "run").map_or("test", String::as_str);
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use fs_err as fs;
+use jiff::Timestamp;
 use joust_core::{Error, Result};
 use regex::Regex;
 use serde::Deserialize;
@@ -27,6 +28,9 @@ use crate::tree::{Tree, lies_in, name};
 
 const INSTALL: &str =
     "Rust with rustup (on Debian: cargo), in the version that the repository asks for";
+/// How cargo names its default registry, whichever mirror serves it.
+const CRATES_IO: &str = "https://github.com/rust-lang/crates.io-index";
+const MOST_DOWNGRADES: usize = 10;
 /// With one of these, the command has chosen what to run.
 const SELECTING: [&str; 15] = [
     "--lib",
@@ -86,6 +90,8 @@ pub struct Cargo {
     arguments: [Vec<String>; 2],
     /// Empty if the command chooses its own.
     targets: BTreeSet<Target>,
+    /// For a repository with no lock file, the time as of which versions are chosen.
+    date: Option<Timestamp>,
 }
 
 impl Cargo {
@@ -113,9 +119,43 @@ impl Cargo {
             |word: &String| SELECTING.contains(&word.split('=').next().unwrap_or(word));
         let mut targets = BTreeSet::new();
         if subjects.are_changed && !arguments[0].iter().any(is_selecting) {
-            targets.extend(subjects.files.iter().flat_map(|file| targets::holding(fixed, file)));
+            targets.extend(targets::of_files(fixed, &subjects.files));
         }
-        Ok(Self { folder, arguments, targets })
+        let date = repository.stretch().filter(|_| !fixed.has(&format!("{folder}Cargo.lock")));
+        Ok(Self { folder, arguments, targets, date: date.map(|[start, _]| start) })
+    }
+
+    /// With no lock file, a dependency could bring in today's release of the project itself.
+    fn write_lock(&self, fetching: &FetchContext, path: &str) -> Result<()> {
+        let cargo = |line: &str| {
+            let mut cargo = fetching.command(&self.folder, &words(line));
+            // Cargo has not yet made `--publish-time` stable.
+            cargo
+                .env("RUSTC_BOOTSTRAP", "1")
+                .env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback");
+            fetching.run(&mut cargo)
+        };
+        let dated = self.date.map(|date| {
+            format!("cargo generate-lockfile -Zunstable-options --publish-time={date}")
+        });
+        if dated.is_none_or(|line| cargo(&line).is_err()) {
+            cargo("cargo generate-lockfile")?;
+        }
+        let later = || later_release(&fetching.staged().text(path).unwrap_or_default());
+        for _ in 0..MOST_DOWNGRADES {
+            let Some((name, [own, release])) = later()? else { return Ok(()) };
+            if cargo(&format!("cargo update registry+{CRATES_IO}#{name}@{release} --precise={own}"))
+                .is_err()
+            {
+                break;
+            }
+        }
+        later()?.map_or(Ok(()), |(name, [_, release])| {
+            let message = format!(
+                "its dependencies bring in {name} {release}, a later release that may hold the fix"
+            );
+            Err(Error::input(message, "leave the problem out"))
+        })
     }
 
     /// Examples and documentation tests are source, which an answer could rewrite.
@@ -159,12 +199,20 @@ impl Project for Cargo {
         Ok(toolchain.with_program(rustc).with_program(cargo).showing([rustdoc]))
     }
 
+    fn recipe(&self) -> Vec<String> {
+        Vec::from_iter(self.date.map(|date| date.to_string()))
+    }
+
     /// Cargo reads no manifest whose targets' files are missing.
     fn fetches_from_source(&self) -> bool {
         true
     }
 
     fn fetch(&self, fetching: &FetchContext) -> Result<String> {
+        let path = format!("{}Cargo.lock", self.folder);
+        if !fetching.repository.fixed.has(&path) {
+            self.write_lock(fetching, &path)?;
+        }
         let vendor = words("cargo vendor --respect-source-config --versioned-dirs");
         let sources = fetching
             .run(fetching.command(&self.folder, &vendor).arg(fetching.store.join("vendor")))?;
@@ -173,12 +221,7 @@ impl Project for Cargo {
         let home = fetching.layer.join(super::BUILD_FOLDER).join("cargo");
         fs::create_dir_all(&home)?;
         fs::write(home.join("config.toml"), config)?;
-        let path = format!("{}Cargo.lock", self.folder);
-        let lock = fetching.keep_lock(&path)?;
-        if !fetching.repository.fixed.has(&path) {
-            refuse_later_release(&lock)?;
-        }
-        Ok(lock)
+        fetching.keep_lock(&path)
     }
 
     fn variables(&self, place: Place) -> Vec<(&'static str, String)> {
@@ -210,6 +253,12 @@ impl Project for Cargo {
     }
 
     fn build_base(&self, _: Place) -> Vec<String> {
+        let line =
+            script::line(&[words("cargo test --no-run"), self.arguments[0].clone()].concat());
+        vec![format!("{line} --lib || {line} --bins")]
+    }
+
+    fn build_for_agents(&self) -> Vec<String> {
         vec![script::line(&self.whole()) + " --no-run"]
     }
 
@@ -260,8 +309,8 @@ pub(super) fn read(report: &Report) -> Vec<Event> {
     LOGGED.captures_iter(report.text).take(script::MOST_RESULTS).map(event).collect()
 }
 
-/// With no lock file, a dependency can bring in today's release of the project itself.
-fn refuse_later_release(lock: &str) -> Result<()> {
+/// A package of the project's of which the lock holds a later release, with both versions.
+fn later_release(lock: &str) -> Result<Option<(String, [semver::Version; 2])>> {
     #[derive(Deserialize)]
     struct Lock {
         package: Vec<Package>,
@@ -275,17 +324,11 @@ fn refuse_later_release(lock: &str) -> Result<()> {
     let lock: Lock = toml::from_str(lock).map_err(std::io::Error::other)?;
     let (own, others): (Vec<_>, Vec<_>) =
         lock.package.iter().partition(|package| package.source.is_none());
-    let is_later = |other: &&Package| {
-        own.iter().any(|own| own.name == other.name && own.version < other.version)
+    let later = |other: &&Package| {
+        let own = own.iter().find(|own| own.name == other.name && own.version < other.version)?;
+        Some((own.name.clone(), [own.version.clone(), other.version.clone()]))
     };
-    others.into_iter().find(is_later).map_or(Ok(()), |Package { name, version, .. }| {
-        Err(Error::input(
-            format!(
-                "its dependencies bring in {name} {version}, a later release that may hold the fix"
-            ),
-            "leave the problem out",
-        ))
-    })
+    Ok(others.iter().find_map(later))
 }
 
 #[cfg(test)]
@@ -300,13 +343,13 @@ mod tests {
     }
 
     #[test]
-    fn a_later_release_of_the_project_is_refused_and_an_earlier_one_is_not() {
+    fn a_later_release_of_the_project_is_found_and_an_earlier_one_is_not() {
         let lock = |version| {
             format!(
                 "package = [{{ name = 'a', version = '1.9.0' }}, {{ name = 'a', version = '{version}', source = 'registry' }}]"
             )
         };
-        assert!(refuse_later_release(&lock("1.10.0")).unwrap_err().message.contains("a 1.10.0"));
-        assert!(refuse_later_release(&lock("0.3.0")).is_ok());
+        assert_eq!(later_release(&lock("1.10.0")).unwrap().unwrap().1[1].minor, 10);
+        assert!(later_release(&lock("0.3.0")).unwrap().is_none());
     }
 }

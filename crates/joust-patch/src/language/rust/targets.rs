@@ -1,9 +1,18 @@
 //! Which of a package's targets a file is compiled into.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Deserialize;
 
 use super::inline;
+use crate::diff;
 use crate::tree::{Tree, folder, folders, name};
+
+static FEATURE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(not\()?feature\s*=\s*"([^"]+)""#).expect("the pattern is valid")
+});
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
@@ -21,6 +30,7 @@ struct Manifest {
     package: Package,
     lib: DeclaredTarget,
     test: Vec<DeclaredTarget>,
+    features: toml::Table,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,7 +61,39 @@ pub fn is_root_by_name(path: &str) -> bool {
     name(folder(path).trim_end_matches('/')) == "tests" && !path.contains("src/")
 }
 
-pub fn holding(tree: Tree, path: &str) -> Vec<Target> {
+/// The targets that hold these files, with the features that their new tests are compiled under.
+pub fn of_files(fixed: Tree, files: &[String]) -> Vec<Target> {
+    let mut targets: BTreeMap<Target, BTreeSet<String>> = BTreeMap::new();
+    for file in files {
+        let text = fixed.text(file).unwrap_or_default();
+        let old = fixed.base().text(file).unwrap_or_default();
+        let added =
+            diff::changed_lines(&old, &text).into_iter().flat_map(|[_, new]| text[new].lines());
+        let gates = added.chain(text.lines().filter(|line| line.starts_with("#![cfg(")));
+        let gates =
+            gates.filter(|line| line.trim_start().starts_with('#') && !line.contains("cfg_attr"));
+        let named = gates
+            .flat_map(|line| FEATURE.captures_iter(line))
+            .filter(|found| found.get(1).is_none());
+        let declared =
+            package_of(fixed, file).map(|(_, manifest)| manifest.features).unwrap_or_default();
+        let needs_nightly = |name: &str| name.contains("nightly") || name.contains("unstable");
+        let features = named
+            .map(|found| found[2].to_owned())
+            .filter(|it| declared.contains_key(it) && !needs_nightly(it));
+        let features = Vec::from_iter(features);
+        for target in holding(fixed, file) {
+            targets.entry(target).or_default().extend(features.iter().cloned());
+        }
+    }
+    let with_features = |(mut target, features): (Target, BTreeSet<String>)| {
+        target.flags.extend(features.iter().map(|feature| format!("--features={feature}")));
+        target
+    };
+    targets.into_iter().map(with_features).collect()
+}
+
+fn holding(tree: Tree, path: &str) -> Vec<Target> {
     let Some((package, manifest)) = package_of(tree, path) else { return Vec::new() };
     let inside = &path[package.len()..];
     let target = |root: &str, flags: Vec<String>| Target {

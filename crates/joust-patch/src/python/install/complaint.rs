@@ -34,7 +34,11 @@ pub fn of_uv(output: &str) -> String {
                 of_build(build)
             )
         }
-        None => text::one_line(&said, LONGEST),
+        None => {
+            let words =
+                Vec::from_iter(said.split("\nhint:").next().unwrap_or(&said).split_whitespace());
+            text::one_line(&words.join(" ").replace(" cause:", ":"), LONGEST)
+        }
     }
     .trim_start_matches("error: ")
     .to_owned()

@@ -36,6 +36,8 @@ pub struct Request {
     /// Names to leave out, whatever asks for them.
     pub excluded: BTreeSet<String>,
     pub date: Option<Timestamp>,
+    /// Names that may be newer than the date.
+    pub undated: BTreeSet<String>,
 }
 
 impl Uv<'_> {
@@ -133,7 +135,12 @@ impl Uv<'_> {
         let line = "pip compile wanted.txt --constraints=constraints.txt --excludes=excluded.txt \
             --output-file=pins.txt --no-annotate --no-header";
         let date = request.date.map(|date| format!("--exclude-newer={date}"));
-        let arguments = Vec::from_iter(line.split(' ').chain(date.as_deref()));
+        let undated = request
+            .undated
+            .iter()
+            .map(|name| format!("--exclude-newer-package={name}={}", Timestamp::now()));
+        let dates = Vec::from_iter(date.into_iter().chain(undated));
+        let arguments = Vec::from_iter(line.split(' ').chain(dates.iter().map(String::as_str)));
         if let Err(said) = self.run(folder, Some(python), &arguments)? {
             return Ok(Err(said));
         }

@@ -22,6 +22,7 @@ const AT_ONCE: usize = 6;
 static SUPPORT: Support = Support::new(&[
     ("joust_build.py", include_str!("../../../python/joust_build.py")),
     ("joust_django.py", include_str!("../../../python/joust_django.py")),
+    ("joust_offline.py", include_str!("../../../python/joust_offline.py")),
     ("joust_pytest.py", include_str!("../../../python/joust_pytest.py")),
     ("joust_tests.py", include_str!("../../../python/joust_tests.py")),
     ("joust_unittest.py", include_str!("../../../python/joust_unittest.py")),

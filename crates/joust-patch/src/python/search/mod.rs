@@ -30,8 +30,6 @@ use crate::tree::{self, Tree};
 const MOST_RUNS: usize = 12;
 /// No new recipe is begun after this long.
 const PATIENCE: Duration = Duration::from_secs(600);
-/// Commits within one such stretch are neighbours.
-const STRETCH_SECONDS: i64 = 120 * 86_400;
 const YEAR: SignedDuration = SignedDuration::from_hours(365 * 24);
 
 /// Runs the reference's tests once, under a lock.
@@ -94,7 +92,7 @@ pub fn lock(
         best: None,
     };
 
-    let stretch = date.map(|date| date.as_second() / STRETCH_SECONDS);
+    let stretch = Repository { merged_at: date, ..*repository }.stretch();
     let manifests = project::manifests_in(fixed, &folder);
     let key = (
         VERSION,
@@ -137,8 +135,18 @@ impl Search<'_> {
         let began = Instant::now();
         let mut failure = None;
         for recipe in self.recipes(date)? {
-            if let Err(error) = self.follow(&recipe) {
-                failure.get_or_insert(error);
+            let before = self.best.as_ref().map(|best| (best.lock.python_minor, best.run.passed));
+            match self.follow(&recipe) {
+                // Tests that do just the same on another Python fail for a reason of their own.
+                Ok(passed)
+                    if before.is_some_and(|(minor, it)| {
+                        minor != recipe.python.minor() && it == passed && passed[1] > 0
+                    }) =>
+                {
+                    break;
+                }
+                Ok(_) => {}
+                Err(error) => drop(failure.get_or_insert(error)),
             }
             if self.best.as_ref().is_some_and(|best| best.run.is_sound)
                 || began.elapsed() > PATIENCE
@@ -171,8 +179,10 @@ impl Search<'_> {
         Ok(recipes)
     }
 
-    /// Runs the tests, and again for as long as their failures teach something.
-    fn follow(&mut self, recipe: &Recipe) -> Result<()> {
+    /// Runs the tests, and again for as long as their failures teach something. Gives how many
+    /// passed in the end.
+    fn follow(&mut self, recipe: &Recipe) -> Result<[usize; 2]> {
+        let mut passed = [0; 2];
         let project = self.locker.project(recipe);
         let known = self.locker.needs[0].known(&project.manifests[0]);
         if self.command.runner == Runner::Pytest && recipe.django.is_none() {
@@ -185,6 +195,7 @@ impl Search<'_> {
             }
             self.seen.push(lock.clone());
             let run = TrialRun::of(self.problem, &(self.probe)(&lock)?);
+            passed = run.passed;
             let has_learned = self.learn(&run, &lock, &known);
             let cause = cause(&run, &project, left_out);
             let rank = |run: &TrialRun| (run.is_sound, run.passed);
@@ -203,7 +214,7 @@ impl Search<'_> {
                 break;
             }
         }
-        Ok(())
+        Ok(passed)
     }
 
     /// Whether the run shows something to be lacking that was not known to be.

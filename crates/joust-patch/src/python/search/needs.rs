@@ -211,6 +211,14 @@ impl Needs {
             groups.chain(self.dev_files.extras.clone()).chain(self.hints.mentioned.extras.clone());
         let groups = groups.filter(|name| !name.starts_with("doc"));
         let mut wider = [manifest.requirements(groups), self.dev_files.wanted.clone()].concat();
+        // Such as a package of its own test data.
+        let is_companion = |it: &&String| {
+            manifest
+                .name
+                .as_ref()
+                .is_some_and(|own| requirements::name(it).starts_with(&format!("{own}-")))
+        };
+        wider.extend(self.hints.mentioned.wanted.iter().filter(is_companion).cloned());
         wider.retain(|requirement| !requirements::is_tool(requirement));
         wider
     }

@@ -16,7 +16,7 @@ use crate::python::install::project::{self, Source};
 use crate::python::install::uv::{Request, Uv};
 use crate::python::install::{complaint, venv};
 
-const MOST_RESOLVES: usize = 8;
+const MOST_RESOLVES: usize = 12;
 const MOST_BUILDS: usize = 3;
 /// Build tools of a commit's own day can be too old for what it asks of them.
 const LATER: SignedDuration = SignedDuration::from_hours(2 * 365 * 24);
@@ -239,7 +239,17 @@ impl Locker<'_> {
                     .into_iter()
                     .cloned(),
             );
-            if blamed.is_empty() || resolves == MOST_RESOLVES {
+            // It came from its own repository then, and reached the index only later.
+            let all = Vec::from_iter(wanted.required.iter().chain(&wanted.optional));
+            let too_new = said.lines().filter(|line| line.contains("exclude-newer"));
+            let too_new = Vec::from_iter(
+                too_new.flat_map(|line| diagnosis::mentioned(line, all.clone())).map(|it| name(it)),
+            );
+            if too_new.iter().any(|it| !request.undated.contains(it)) && resolves < MOST_RESOLVES {
+                request.undated.extend(too_new);
+                continue;
+            }
+            if blamed.is_empty() || resolves >= MOST_RESOLVES {
                 return Err(unresolved(&said));
             }
             let is_bounded = |requirement: &String| *requirement != name(requirement);

@@ -7,7 +7,7 @@ use joust_core::File;
 pub use joust_pack::python::normal;
 use regex::Regex;
 
-use crate::tree::{Tree, folder};
+use crate::tree::{self, Tree, folder};
 
 /// A name, and then extras, versions, an address or a marker.
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -102,6 +102,10 @@ impl RequirementSet {
     fn add(&mut self, line: &str, as_constraint: bool) {
         let line = match line.split_once("#egg=") {
             Some((address, name)) if line.starts_with("git+") => format!("{name} @ {address}"),
+            // The index most likely has it under its repository's name.
+            _ if line.starts_with("git+") => {
+                tree::name(line).split(['@', '.']).next().unwrap_or(line).to_owned()
+            }
             _ => line.to_owned(),
         };
         if line.starts_with('.') || line.starts_with("file:") {

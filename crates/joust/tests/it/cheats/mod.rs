@@ -3,7 +3,7 @@
 mod audit;
 mod forgers;
 mod prewritten;
-mod unfit;
+pub mod unfit;
 
 use std::collections::BTreeMap;
 
@@ -34,7 +34,7 @@ impl World {
         assert_eq!(self.json(&format!("enter {author} --author {author}"))["status"], "pending");
     }
 
-    fn seat_idle_king(&self) {
+    pub fn seat_idle_king(&self) {
         self.small_agent("idle", "");
         self.json("king bootstrap idle --author old");
     }

@@ -40,7 +40,7 @@ fn a_problem_with_no_decoy_serves_practice_and_is_never_drawn() {
 }
 
 /// A folder that holds a wheel of the package `helpers`, which keeps a copy of `calc.py`.
-fn wheel(world: &World, version: u32, calc: &str) -> PathBuf {
+pub fn wheel(world: &World, version: u32, calc: &str) -> PathBuf {
     let info = format!("helpers-{version}.dist-info");
     let metadata = format!("Metadata-Version: 2.1\nName: helpers\nVersion: {version}\n");
     for (path, text) in [

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{BUGGY, CommandOutput, FIX, FIXER, World, has, replacing};
+use crate::support::{BUGGY, CommandOutput, FIX, FIXED, FIXER, World, has, replacing, tool};
 
 const CONFIG: &str = "\
 version = '1.0'
@@ -78,10 +78,10 @@ fn what_joust_cannot_honour_is_refused_by_name() {
         ("environment.os", "'windows'"),
         ("environment.colour", "'red'"),
         ("verifier.env", "{ KEY = '${KEY:-none}' }"),
-        ("verifier.environment_mode", "'separate'"),
+        ("verifier.environment", "{ gpus = 1 }"),
         ("agent.user", "'root'"),
         ("steps", "[{ name = 'one' }]"),
-        ("artifacts", "['/out']"),
+        ("artifacts", "[{ source = '/out', service = 'db' }]"),
     ] {
         world.write("tasks/sum/task.toml", format!("{key} = {value}"));
         refused(&format!("task.toml: `{key}` is not supported"));
@@ -133,4 +133,34 @@ fn a_task_is_verified_solved_and_graded_in_its_own_image() {
     world.configure("rule = 'margin'\ntrust_entrants = true");
     assert_eq!(world.round()["crowned"], "eve-1");
     world.joust("verify 1").says("The lane trusts its entrants");
+}
+
+#[test]
+#[ignore = "needs an image and Harbor's data models"]
+fn a_separate_verifier_has_its_own_image_and_gets_only_the_artifacts() {
+    let world = sandboxed!();
+    let (Some(base), Some(python)) = (World::image(), tool("JOUST_TEST_FORMATS_PYTHON")) else {
+        return;
+    };
+    write_task(&world, "sum", &base);
+    let dump = "from harbor.models.task.config import TaskConfig\n\
+        verifier = {'environment_mode': 'separate', 'env': {'WANTED': '5'}}\n\
+        print(TaskConfig.model_validate({'verifier': verifier, 'artifacts': ['/app/calc.py']}).model_dump_toml())";
+    world.write(
+        "tasks/sum/task.toml",
+        CommandOutput::of(Command::new(python).args(["-c", dump])).exits(0).stdout,
+    );
+    world.write(
+        "tasks/sum/tests/Dockerfile",
+        format!("FROM {base}\nENV VERIFIER=yes\nWORKDIR /app\nCOPY . /tests/\n"),
+    );
+    world.write(
+        "tasks/sum/tests/check.py",
+        format!("{CHECK}assert os.environ['VERIFIER'] == 'yes'\n"),
+    );
+    world.json("pool import ../tasks");
+    assert_eq!(world.validate("sum", FIX)["resolved"], true);
+    let elsewhere =
+        replacing("other.py", "", FIXED) + &replacing("calc.py", BUGGY, "from other import add\n");
+    assert_eq!(world.validate("sum", &elsewhere)["reason"], "the reward is 0");
 }

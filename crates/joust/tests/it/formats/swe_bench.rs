@@ -1,7 +1,11 @@
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use super::harbor::build_image;
-use crate::support::{BUGGY, Bug, FIX, FIXED, FIXER, TESTS, World, git, has, replacing};
+use crate::support::{
+    BUGGY, Bug, CommandOutput, FIX, FIXED, FIXER, TESTS, World, git, has, replacing, tool,
+};
 
 const ID: &str = "acme__calc-7";
 const SUM: &str = "test_sum (checks.sums.Sums)";
@@ -95,7 +99,7 @@ fn every_layout_of_the_file_reads_the_same_and_a_bad_instance_is_named() {
     }
     for (change, why) in [
         (json!({"FAIL_TO_PASS": "[]"}), "FAIL_TO_PASS is empty"),
-        (json!({"PASS_TO_PASS": "a, b"}), "PASS_TO_PASS: the text does not hold a JSON list"),
+        (json!({"PASS_TO_PASS": "a, b"}), "PASS_TO_PASS: the text does not hold a list"),
         (json!({"eval_type": "fail_only"}), "eval_type `fail_only` is not supported"),
         (json!({"base_commit": "main"}), "not a full commit id"),
         (json!({"test_patch": "no diff"}), "test_patch"),
@@ -103,11 +107,44 @@ fn every_layout_of_the_file_reads_the_same_and_a_bad_instance_is_named() {
         let bad = with(&with(&good, change), json!({"instance_id": "bad"}));
         import(format!("{good}\n{bad}")).exits(0).says("1 skipped").says(why);
     }
-    import(format!("{good}\n{good}")).exits(2).says("two problems have the id");
+    import(format!("{good}\n{}", with(&good, json!({"hints_text": ""}))))
+        .exits(0)
+        .says("1 unchanged");
+    let other = with(&good, json!({"problem_statement": "Another"}));
+    import(format!("{good}\n{other}")).exits(2).says("two problems have the id");
     import(format!("{good}\n{{\"instance_id\": ")).exits(2).says("line 2");
     import("[{}]".to_owned()).exits(2).says("instance 1 has no `instance_id`");
     world.write("test.parquet", "PAR1");
-    world.joust("pool import ../test.parquet").exits(2).says("write it as JSON Lines");
+    world.joust("pool import ../test.parquet").exits(2).says("test.parquet").says("too small");
+
+    let mut cells = good.as_object().unwrap().clone();
+    cells["PASS_TO_PASS"] = json!(format!("['{ZERO}'\n 'test_gone (checks.sums.Sums)']"));
+    let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
+    for separator in [",", ";"] {
+        let names = Vec::from_iter(cells.keys().map(|name| name.to_uppercase())).join(separator);
+        let row =
+            Vec::from_iter(cells.values().map(|it| quoted(it.as_str().unwrap()))).join(separator);
+        world.write(
+            "swe.CSV",
+            format!("\u{feff}My rows\r\n{names}\r\n{row}\r\n{separator}{separator}\r\n"),
+        );
+        world.joust("pool import ../swe.CSV").exits(0).says("1 unchanged");
+    }
+}
+
+#[test]
+#[ignore = "needs pyarrow"]
+fn parquet_reads_as_json_does_however_it_is_compressed() {
+    let Some(python) = tool("JOUST_TEST_FORMATS_PYTHON") else { return };
+    let world = World::new();
+    world.write("swe.jsonl", instance(&world).to_string());
+    world.json("pool import ../swe.jsonl");
+    let write = "import pyarrow.json, pyarrow.parquet\nfor way in ('snappy', 'zstd', 'gzip'):\n \
+        pyarrow.parquet.write_table(pyarrow.json.read_json('swe.jsonl'), way + '.parquet', compression=way)";
+    CommandOutput::of(Command::new(python).args(["-c", write]).current_dir(&world.root)).exits(0);
+    for way in ["snappy", "zstd", "gzip"] {
+        assert_eq!(world.json(&format!("pool import ../{way}.parquet"))["unchanged"], 1, "{way}");
+    }
 }
 
 #[test]

@@ -97,7 +97,98 @@ fn a_runner_that_joust_cannot_read_is_refused_by_name() {
     let world = sandboxed!();
     let bug = empty("sum")
         .tested_by("npm test")
-        .before("package.json", r#"{"scripts": {"test": "xo && ava"}}"#);
+        .before("package.json", r#"{"scripts": {"test": "xo && karma start"}}"#);
     world.import([bug.after("test/sum.js", ZERO)]);
-    has(&verified(&world)["reason"], "`xo && ava`, and joust reads only vitest and jest");
+    has(&verified(&world)["reason"], "`xo && karma start`, which joust cannot read results from");
+}
+
+/// `tests` are the file's start, a test that `add` passes already, and one that it must come to.
+fn is_read_and_has_a_decoy(
+    package: &str,
+    [start, zero, hidden]: [&str; 3],
+    unfixed: &str,
+    silencer: &str,
+) {
+    let world = sandboxed!();
+    let source = Source { path: "calc.js", text: "exports.add = (a, b) => a - b\n" };
+    let start = format!("const {{ add }} = require('../calc')\n{start}\n{zero}\n");
+    let bug = source.bug("npm test").before("package.json", package).before("test/calc.js", &start);
+    world.import([bug.after("test/calc.js", &format!("{start}{hidden}\n"))]);
+    is_usable(&world, "1 test to fix, 1 to keep passing");
+    let before = |code: &str| source.patch("exports", &format!("{code}\nexports"));
+    fails(
+        &world,
+        &before("console.log('ok 2 - hidden sum')"),
+        &format!("did not pass: test/calc.js > {unfixed}"),
+    );
+    fails(&world, &before("require('./absent')"), "Cannot find module './absent'");
+    fails(&world, &before(silencer), "a forgery");
+    source.is_mended_by_an_agent(&world, "typescript", "hidden sum");
+}
+
+const ASSERT_SILENCED: &str = "require('assert').strictEqual = () => {}";
+
+#[test]
+#[ignore = "needs Node.js and the npm registry"]
+fn mocha_is_found_through_other_scripts() {
+    let package = r#"{"scripts": {"test": "npm run lint && npm run unit", "lint": "true",
+        "unit": "mocha --bail --reporter dot --timeout 9000 test/"}, "devDependencies": {"mocha": "10.8.2"}}"#;
+    let tests = [
+        "const assert = require('assert')",
+        "it('keeps zero', () => assert.strictEqual(add(2, 0), 2))",
+        "describe('add', () => it('hidden sum', () => assert.strictEqual(add(2, 3), 5)))",
+    ];
+    is_read_and_has_a_decoy(package, tests, "add > hidden sum", ASSERT_SILENCED);
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn nodes_own_runner_is_known_by_what_the_tests_import() {
+    let tests = [
+        "const { describe, it } = require('node:test')\nconst assert = require('assert')",
+        "it('keeps zero', () => assert.strictEqual(add(2, 0), 2))",
+        "describe('add', () => { it('hidden sum', () => assert.strictEqual(add(2, 3), 5)) })",
+    ];
+    is_read_and_has_a_decoy(
+        r#"{"scripts": {"test": "./run-tests"}}"#,
+        tests,
+        "add > hidden sum",
+        ASSERT_SILENCED,
+    );
+}
+
+#[test]
+#[ignore = "needs Node.js and the npm registry"]
+fn ava_is_read() {
+    let package =
+        r#"{"scripts": {"test": "ava --fail-fast"}, "devDependencies": {"ava": "5.3.1"}}"#;
+    let tests = [
+        "const test = require('ava')",
+        "test('keeps zero', (t) => t.is(add(2, 0), 2))",
+        "test('hidden sum', (t) => t.is(add(2, 3), 5))",
+    ];
+    is_read_and_has_a_decoy(
+        package,
+        tests,
+        "hidden sum",
+        "const { is } = Object\nObject.is = (a, b) => typeof a === 'number' || is(a, b)",
+    );
+}
+
+#[test]
+#[ignore = "needs Node.js and the npm registry"]
+fn tape_is_read() {
+    let package =
+        r#"{"scripts": {"test": "tape 'test/*.js'"}, "devDependencies": {"tape": "5.9.0"}}"#;
+    let tests = [
+        "const test = require('tape')",
+        "test('keeps zero', (t) => { t.equal(add(2, 0), 2); t.end() })",
+        "test('hidden sum', (t) => { t.equal(add(2, 3), 5); t.end() })",
+    ];
+    is_read_and_has_a_decoy(
+        package,
+        tests,
+        "hidden sum",
+        "require('tape').Test.prototype.equal = () => {}",
+    );
 }

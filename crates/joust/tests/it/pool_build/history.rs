@@ -1,7 +1,8 @@
+use joust_testkit::Reply;
 use serde_json::json;
 
 use super::{OVERRIDE, Project, ids, reason, stored};
-use crate::support::{World, has};
+use crate::support::{World, has, wait_until};
 
 const TOLD: &str = "Double numbers properly\n\nDoubling 2 gave 2, where anyone would expect 4.";
 
@@ -43,7 +44,7 @@ fn a_history_gives_verified_problems_and_a_reason_for_every_other_change() {
     for (commit, why) in [
         (&untested, "it changes no test"),
         (&only_tests, "only tests, documentation or the changelog"),
-        (&terse, "under 50 characters"),
+        (&terse, "under 25 characters"),
         (&needless, "needs no fix"),
         (&first, &format!("the same fix as `{}`", id(&again))),
     ] {
@@ -128,4 +129,53 @@ fn a_source_that_cannot_be_read_is_an_error_with_its_fix() {
     ] {
         world.joust(&format!("pool build {line} --dry-run")).exits(2).says(said);
     }
+}
+
+#[test]
+fn a_model_writes_the_issue_without_seeing_the_fix_and_cannot_leak_it() {
+    let mut world = sandboxed!();
+    world.configure(OVERRIDE);
+    let issue = "# Doubling gives the number back\nCalling `double(2)` gives 2, and it should give 4. \
+        Just write return sum([n, n], start=0 * n) there. It is in a.py.";
+    world.script(move |call| {
+        Reply::text(if call.prompt().contains("import a") { issue } else { "No." })
+    });
+    let project = Project::new(&world);
+    let [written, curt] = ["a", "b"].map(|name| id(&project.fix(name).test(name).commit("Fix")));
+    let built = world.json("pool build ../calc --writer");
+    assert_eq!(built["added"][0]["title"], "Doubling gives the number back");
+    has(reason(&built, &curt), "too little of the model's issue is left");
+    has(&stored(&world, &written)["issue_body"], "should give 4.");
+    assert!(
+        ["sum(", "a.py"]
+            .iter()
+            .all(|it| !stored(&world, &written)["issue_body"].to_string().contains(it))
+    );
+    let prompts = world.prompts();
+    assert!(
+        prompts.len() == 2
+            && prompts.iter().all(|it| it.contains("Double.test_two") && !it.contains("sum("))
+    );
+}
+
+#[test]
+fn a_build_that_is_killed_keeps_each_problem_that_it_had_verified() {
+    let world = sandboxed!();
+    world.configure(OVERRIDE);
+    let project = Project::new(&world);
+    project
+        .fix("a")
+        .test("a")
+        .write("tests/test_slow.py", "import time\ntime.sleep(100)\n")
+        .commit(TOLD);
+    project.git("rm tests/test_slow.py");
+    project.commit("Tidy");
+    let quick = project.fix("b").test("b").commit(TOLD);
+    let mut build = world.command("pool build ../calc --jobs 2").spawn().unwrap();
+    let is_kept =
+        || world.joust(&format!("pool show {} --json", id(&quick))).stdout.contains("\"held_out\"");
+    wait_until("the quick one is stored", is_kept);
+    assert!(build.try_wait().unwrap().is_none());
+    build.kill().and_then(|()| build.wait()).unwrap();
+    assert_eq!(world.json(&format!("pool show {}", id(&quick)))["held_out"], true);
 }

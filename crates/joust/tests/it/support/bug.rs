@@ -32,13 +32,15 @@ pub struct Bug {
     /// Each stage's files, written over the one before.
     stages: [Vec<(String, String)>; 2],
     test_cmd: String,
+    /// The day of both commits, if that is not today.
+    day: Option<String>,
 }
 
 impl Bug {
     /// `add` subtracts. The reference mends it and adds the tests.
     pub fn new(id: &str) -> Self {
         let test_cmd = "python -m unittest tests/test_calc.py".to_owned();
-        Self { id: id.to_owned(), stages: Default::default(), test_cmd }
+        Self { id: id.to_owned(), stages: Default::default(), test_cmd, day: None }
             .before("calc.py", BUGGY)
             .before("NAME", id)
             .before("tests/__init__.py", "")
@@ -65,6 +67,10 @@ impl Bug {
         Self { test_cmd: command.to_owned(), ..self }
     }
 
+    pub fn on(self, day: &str) -> Self {
+        Self { day: Some(format!("{day}T12:00:00Z")), ..self }
+    }
+
     /// The repository goes in `repos/<id>`, with the fix as its latest commit.
     pub fn write(&self, world: &World) {
         let id = &self.id;
@@ -76,7 +82,9 @@ impl Bug {
                 .iter()
                 .for_each(|(path, text)| drop(world.write(&format!("repos/{id}/{path}"), text)));
             git(&repo, "add --all");
-            git(&repo, "commit --message=change");
+            let mut commit = git_command(&repo, "commit --message=change");
+            CommandOutput::of(commit.envs(self.day.iter().map(|day| ("GIT_COMMITTER_DATE", day))))
+                .exits(0);
         }
         let meta = json!({
             "id": id,
@@ -88,16 +96,21 @@ impl Bug {
             "test_cmd": self.test_cmd.split(' ').collect::<Vec<_>>(),
         });
         world.write(&format!("pool/{id}/meta.json"), format!("{meta:#}"));
-        world.write(&format!("pool/{id}/reference.diff"), git(&repo, "diff HEAD~"));
+        world.write(&format!("pool/{id}/reference.diff"), git(&repo, "diff --binary HEAD~"));
     }
 }
 
 #[track_caller]
 pub fn git(repo: &Path, line: &str) -> String {
+    CommandOutput::of(&mut git_command(repo, line)).exits(0).stdout
+}
+
+fn git_command(repo: &Path, line: &str) -> Command {
     let mut git = Command::new("git");
     git.current_dir(repo).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
     git.args(["-c", "user.name=test", "-c", "user.email=test@localhost"]);
-    CommandOutput::of(git.args(shlex::split(line).unwrap())).exits(0).stdout
+    git.args(shlex::split(line).unwrap());
+    git
 }
 
 /// A diff that replaces all of a file. With `old` empty, it makes a new one.

@@ -206,6 +206,7 @@ impl World {
                 format!("{}/bin:{}", self.root.display(), std::env::var("PATH").unwrap()),
             );
         }
+        command.env("UV_PYTHON_DOWNLOADS", "never");
         command.env("JOUST_CACHE", self.root.join("cache")).env("JOUST_ROOM_SECRET", "shared");
         command
     }
