@@ -291,7 +291,10 @@ impl ImageModel {
 
 impl Model {
     pub fn is_on(&self, host: &str) -> bool {
-        let url = self.url.as_deref().and_then(|url| Url::parse(url).ok());
-        url.is_some_and(|url| url.host_str() == Some(host))
+        self.host().as_deref() == Some(host)
+    }
+
+    pub fn host(&self) -> Option<String> {
+        Some(base_url(self.url.as_deref()?).ok()?.host_str()?.to_owned())
     }
 }

@@ -21,12 +21,13 @@ const USE_NOTED: Duration = Duration::from_secs(600);
 /// So long does a failure stand for another try at the same thing.
 const FAILURE_KEPT: Duration = Duration::from_secs(10);
 /// Its folders that can be made again. The cache may be shared, so nothing else is ever removed.
-const KINDS: [&str; 20] = [
+const KINDS: [&str; 21] = [
     "builds",
     "bytecode",
     "checkouts",
     "contexts",
     "dockerfiles",
+    "downloads",
     "environments",
     "kits",
     "manifests",
@@ -90,8 +91,8 @@ impl Cache {
     ) -> Result<PathBuf> {
         let folder = self.path(kind, key);
         self.fill(folder.clone(), build)?;
-        // A clone is fetched into.
-        if kind != CLONES {
+        // These are fetched into.
+        if ![CLONES, "downloads"].contains(&kind) {
             self.losses().watch(&folder);
         }
         Ok(folder)

@@ -2,6 +2,7 @@
 
 pub mod agents;
 mod answer;
+mod checked_out;
 mod context;
 pub mod curate;
 mod decoy;
@@ -12,6 +13,7 @@ mod grade;
 mod kit;
 mod language;
 mod load;
+mod locking;
 mod origin;
 mod overrides;
 pub mod own_work;
@@ -102,7 +104,7 @@ impl PatchPack {
                     charging.charge(grade, usage, limits)
                 })),
                 lock: Some(|pack, problem, locking| {
-                    task::lock(
+                    locking::lock(
                         pack.downcast_ref().expect("it is given its own pack"),
                         problem,
                         locking,

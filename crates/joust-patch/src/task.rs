@@ -1,119 +1,24 @@
 //! One problem with its checkout and the suite that tests it.
 
-use std::path::PathBuf;
+use joust_core::{Digest, Limits, Result};
+use joust_pack::{Attempt, Data, GradeOutput, Grading, PracticeOnly, SolveOutput, Task, Usability};
+use joust_sandbox::Sandbox;
 
-use joust_core::{Changes, Digest, Error, ErrorKind, Limits, Result};
-use joust_pack::{
-    Attempt, Data, GradeOutput, Grading, Locking, PracticeOnly, SolveOutput, Task, Usability,
-};
-use joust_sandbox::{Sandbox, System};
-
-use crate::decoy::{self};
+use crate::checked_out::{CheckedOut, overridable};
 use crate::grade::GradingCriteria;
-use crate::language::{
-    Language, Repository, {self},
-};
-use crate::overrides::{self, Overrides};
-use crate::problem::{Lock, PatchProblem};
+use crate::language::Language;
 use crate::protect::ProtectedPaths;
-use crate::python::runner::TestCommand;
-use crate::python::{PythonSuite, search};
+use crate::python::PythonSuite;
 use crate::results::Repeats;
-use crate::solve::{
-    Question, {self},
-};
+use crate::solve::{self, Question};
 use crate::suite::built::BuiltSuite;
 use crate::suite::{Suite, TestContext};
 use crate::testbed::Testbed;
-use crate::tree::Tree;
-use crate::verify::{self};
-use crate::{PatchPack, diff, formats, grade, reach, repo};
+use crate::{PatchPack, decoy, diff, grade, reach, verify};
 
 pub struct PatchTask<'a> {
-    bed: Testbed<'a>,
-    suite: Box<dyn Suite>,
-}
-
-/// A problem with its checkout, before anything is installed.
-struct CheckedOut {
-    problem: PatchProblem,
-    overrides: Overrides,
-    system: System,
-    checkout: PathBuf,
-    reference: Changes,
-    command: Vec<String>,
-    language: Language,
-}
-
-impl CheckedOut {
-    fn of(pack: &PatchPack, problem: PatchProblem) -> Result<Self> {
-        let mut overrides = pack.settings.overrides(&problem.repo_name);
-        overrides.protect.extend(problem.origin.given.protect());
-        let system = pack.shop.systems.get(overrides.image.as_deref())?;
-        let checkout = repo::checkout(&pack.shop.cache, &problem.source)?;
-        let reference = match diff::with_binaries(&problem.reference, &checkout) {
-            // Verifying says so, and sets the problem aside.
-            Err(error) if error.kind == ErrorKind::Input => Changes::new(),
-            other => other?,
-        };
-        let command = match &overrides.test_cmd {
-            Some(command) => command.0.clone(),
-            None => language::mend_test_cmd(&problem.test_cmd, Tree::new(&checkout, &reference)),
-        };
-        let language =
-            Language::of_command(&command).map_err(|error| overridable(&problem, error))?;
-        Ok(Self { problem, overrides, system, checkout, reference, command, language })
-    }
-
-    fn repository<'a>(&'a self, pack: &'a PatchPack) -> Repository<'a> {
-        Repository {
-            cache: &pack.shop.cache,
-            system: &self.system,
-            overrides: &self.overrides,
-            fixed: Tree::new(&self.checkout, &self.reference),
-            merged_at: self.problem.origin.merged_at,
-        }
-    }
-}
-
-fn overridable(problem: &PatchProblem, mut error: Error) -> Error {
-    error.fix = format!("{}; {}", error.fix, overrides::place_of(&problem.repo_name));
-    error
-}
-
-/// The problem with the lock of its Python environment, unless it needs none or has one that holds.
-pub fn lock(pack: &PatchPack, data: &Data, locking: &Locking) -> Result<Option<Data>> {
-    let problem: PatchProblem = data.parse()?;
-    let settings = Digest::of_json(&pack.settings.overrides(&problem.repo_name));
-    let holds = problem.origin.lock.as_ref().is_some_and(|lock| lock.settings == settings);
-    if (holds && !locking.again) || formats::ScriptTask::is_for(pack, &problem) {
-        return Ok(None);
-    }
-    let checked_out = CheckedOut::of(pack, problem)?;
-    let CheckedOut { problem, command, reference, .. } = &checked_out;
-    let with = |lock: Option<Lock>| {
-        let mut problem: PatchProblem = data.parse()?;
-        problem.origin.lock = lock;
-        Ok::<_, Error>(Data::of(&problem))
-    };
-    let probe = |lock: &Lock| {
-        let locked = with(Some(lock.clone()))?;
-        let PatchTask { bed, suite } =
-            PatchTask::of(pack, &locked, CheckedOut::of(pack, locked.parse()?)?)?;
-        let Locking { sandbox, limits, .. } = *locking;
-        let testing =
-            TestContext { bed: &bed, suite: &*suite, sandbox, limits, repeats: Repeats::ONCE };
-        suite.test_leaving_nothing(&testing, reference.clone())
-    };
-    let mut found = None;
-    if checked_out.language == Language::Python && !reference.is_empty() {
-        let repository = checked_out.repository(pack);
-        let command = TestCommand::parse(command, repository.fixed);
-        let searched = command
-            .and_then(|command| search::lock(&repository, problem, &command, settings, &probe));
-        found = searched.map_err(|error| overridable(problem, error))?;
-    }
-    (found != problem.origin.lock).then(|| with(found)).transpose()
+    pub bed: Testbed<'a>,
+    pub suite: Box<dyn Suite>,
 }
 
 impl<'a> PatchTask<'a> {
@@ -125,7 +30,7 @@ impl<'a> PatchTask<'a> {
         })
     }
 
-    fn of(pack: &'a PatchPack, data: &Data, checked_out: CheckedOut) -> Result<Self> {
+    pub fn of(pack: &'a PatchPack, data: &Data, checked_out: CheckedOut) -> Result<Self> {
         let repository = checked_out.repository(pack);
         let CheckedOut { problem, command, language, .. } = &checked_out;
         let (suite, mut targets): (Box<dyn Suite>, _) = if *language == Language::Python {

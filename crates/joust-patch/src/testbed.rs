@@ -34,6 +34,7 @@ impl Testbed<'_> {
     /// The repository with nothing of the reference.
     pub fn base(&self) -> Repository<'_> {
         Repository {
+            source: &self.problem.source,
             cache: &self.pack.shop.cache,
             system: &self.system,
             overrides: &self.overrides,

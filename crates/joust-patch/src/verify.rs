@@ -84,7 +84,7 @@ pub fn verify(
 
 /// What would mend tests that do not run, to end a reason.
 fn advice(bed: &Testbed, after: &SuiteOutput) -> String {
-    let missing = repo::missing_submodules(&bed.checkout);
+    let missing = repo::submodules::missing(&bed.checkout);
     let mend = match (&after.end, missing.first(), bed.language) {
         (End::Over(Limit::Time), ..) => {
             return "; raise the lane's `limits.grade_seconds`".to_owned();

@@ -9,6 +9,7 @@ mod ignore;
 pub mod known;
 mod lane;
 mod lane_config;
+mod provider;
 mod role;
 mod scope;
 pub(crate) mod sealed_keys;

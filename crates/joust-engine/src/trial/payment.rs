@@ -199,7 +199,7 @@ pub fn examine_judge(lane: &Lane, round: Option<u32>) -> Result<()> {
     let Some(exam) = lane.pack.info().extras.examine_judge else { return Ok(()) };
     let Some(judge) = &lane.config().judge else { return exam(None) };
     let pin = judge.pin();
-    let gateway = Gateway::new(judge).map_err(|error| error.about("the judge"))?;
+    let gateway = lane.gateway(judge).map_err(|error| error.about("the judge"))?;
     let examine = |session: &JudgeSession| exam(Some(session));
     judging(lane, (&pin, Some(&gateway)), &funds::of(lane, round)?, examine)
 }

@@ -80,7 +80,7 @@ impl Runner {
         let model = self.lane.model()?;
         // Workers have their own keys.
         let gateway =
-            if self.workers.is_some() { Gateway::silent(model) } else { Gateway::new(model) };
+            if self.workers.is_some() { Gateway::silent(model) } else { self.lane.gateway(model) };
         let pin = model.pin();
         self.with_gateway(gateway?, pin)
     }
@@ -112,7 +112,7 @@ impl Runner {
     /// Makes it grade with the lane's judge, if there is one.
     pub fn with_judge(mut self) -> Result<Self> {
         if let Some(judge) = &self.lane.config().judge {
-            let gateway = Gateway::new(judge).map_err(|error| error.about("the judge"))?;
+            let gateway = self.lane.gateway(judge).map_err(|error| error.about("the judge"))?;
             let shares = self.workers.as_ref().map_or(1, |workers| workers.jobs + 1);
             self.judge = Some((judge.pin(), gateway.shared_among(shares as u32)));
         }

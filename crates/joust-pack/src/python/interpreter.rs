@@ -67,13 +67,13 @@ impl Interpreter {
 
     /// Every one that works, with `python3` first.
     pub fn installed(cache: &Cache, system: &System) -> Result<Vec<Self>> {
-        let programs = Vec::from_iter(others(system));
-        let key = (system, &programs, CHOOSING.map(|name| system.variable(name)));
+        // An image never changes, and each look into it starts a container.
+        let on_host = system.image().is_none().then(|| Vec::from_iter(others(system)));
+        let key = (system, on_host, CHOOSING.map(|name| system.variable(name)));
         let all_fresh = |all: &Vec<Self>| all.iter().all(Self::is_fresh);
         cache.value("pythons", &key, all_fresh, || {
-            let programs =
-                [Path::new("python3")].into_iter().chain(programs.iter().map(|it| &**it));
-            Ok(programs.flat_map(|program| Self::probe(system, program)).collect())
+            let programs = [PathBuf::from("python3")].into_iter().chain(others(system));
+            Ok(programs.flat_map(|program| Self::probe(system, &program)).collect())
         })
     }
 

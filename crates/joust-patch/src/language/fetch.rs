@@ -5,11 +5,12 @@ use std::process::Command;
 
 use fs_err as fs;
 use joust_core::{Changes, Result};
-use joust_pack::process;
+use joust_pack::{Cache, process};
 use joust_sandbox::{InstallPaths, tree};
 
 use super::toolchain::Toolchain;
 use super::{BUILD_FOLDER, Repository};
+use crate::problem::Source;
 use crate::tree::Tree;
 
 /// What `Project::fetch` works with.
@@ -52,6 +53,23 @@ impl FetchContext<'_> {
 
     /// It can write in the store and the stage. Only joust writes in the layer.
     pub fn run(&self, command: &mut Command) -> Result<String> {
+        self.run_with(command, None)
+    }
+
+    /// As `run`, with each of `variables` naming a folder of downloads. Only one repository's
+    /// installs share those, since an install could poison them.
+    pub fn run_cached(&self, command: &mut Command, variables: &[&str]) -> Result<String> {
+        let Repository { cache, system, source, .. } = *self.repository;
+        let folder = match source {
+            Source::Git { url, .. } => cache.folder("downloads", &(system, url), |_| Ok(()))?,
+            Source::Files(_) => return self.run(command),
+        };
+        let _alone = Cache::lock(&folder)?;
+        command.envs(variables.iter().map(|name| (name, folder.join(name))));
+        self.run_with(command, Some(folder))
+    }
+
+    fn run_with(&self, command: &mut Command, downloads: Option<PathBuf>) -> Result<String> {
         let program = Path::new(command.get_program());
         let fix = format!(
             "check that `{}` can reach its index",
@@ -62,7 +80,9 @@ impl FetchContext<'_> {
         let own = program.ancestors().find(is_package).unwrap_or(program);
         let mut tools = self.toolchain.shown.clone();
         tools.extend(own.is_absolute().then(|| own.to_owned()));
-        let paths = InstallPaths { writable: vec![self.store.clone(), self.stage.clone()], tools };
+        let writable =
+            [self.store.clone(), self.stage.clone()].into_iter().chain(downloads).collect();
+        let paths = InstallPaths { writable, tools };
         process::install(self.repository.system, command, &paths, "install its dependencies", &fix)
     }
 

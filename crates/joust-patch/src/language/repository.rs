@@ -5,11 +5,14 @@ use joust_pack::Cache;
 use joust_sandbox::System;
 
 use crate::overrides::Overrides;
+use crate::problem::Source;
 use crate::tree::Tree;
 
 /// A problem's repository, while it is prepared.
 #[derive(Clone, Copy)]
 pub struct Repository<'a> {
+    /// Where its files come from.
+    pub source: &'a Source,
     pub cache: &'a Cache,
     pub system: &'a System,
     pub overrides: &'a Overrides,

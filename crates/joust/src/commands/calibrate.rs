@@ -7,7 +7,7 @@ use joust_audit::calibrate::{Calibration, Tally};
 use joust_core::{Error, Result, Usage, text};
 use joust_engine::Progress;
 use joust_engine::trial::JudgeSession;
-use joust_gateway::{Gateway, Model};
+use joust_gateway::{Gateway, Pin};
 use joust_pack::Judge;
 use serde::Serialize;
 
@@ -60,10 +60,7 @@ struct CalibrationResult {
 impl Calibrate {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let calibration = Calibration::read(&self.file)?;
-        let judge = self
-            .chosen(global)?
-            .map(|model| Gateway::new(&model).map(|gateway| (model.pin(), gateway)))
-            .transpose()?;
+        let judge = self.chosen(global)?;
         let session = judge.as_ref().map(|(pin, gateway)| JudgeSession::new(pin, Some(gateway)));
         Bars.begin("Matching", calibration.projects.len());
         let mut projects = Vec::new();
@@ -92,9 +89,10 @@ impl Calibrate {
         Ok(Exit::Done)
     }
 
-    fn chosen(&self, global: &Global) -> Result<Option<Model>> {
+    fn chosen(&self, global: &Global) -> Result<Option<(Pin, Gateway)>> {
         if !self.judge {
-            return self.model.model.as_ref().map(|_| self.model.model()).transpose();
+            let model = self.model.model.as_ref().map(|_| self.model.model()).transpose()?;
+            return model.map(|model| Ok((model.pin(), Gateway::new(&model)?))).transpose();
         }
         let none = || {
             Error::input(
@@ -102,7 +100,9 @@ impl Calibrate {
                 "name one with --model, or add `judge` to the lane",
             )
         };
-        App::open(global)?.lane().config().judge.clone().map(Some).ok_or_else(none)
+        let app = App::open(global)?;
+        let judge = app.lane().config().judge.as_ref().ok_or_else(none)?;
+        Ok(Some((judge.pin(), app.lane().gateway(judge)?)))
     }
 }
 

@@ -11,7 +11,7 @@ use joust_engine::round::forecast;
 use joust_engine::trial::{payment, room_client};
 use joust_engine::{Progress, pool};
 use joust_forge::arena_repo::{ArenaRepo, Rights};
-use joust_gateway::{Gateway, Model};
+use joust_gateway::Model;
 use joust_sandbox::{Sandbox, Settings};
 use serde::Serialize;
 
@@ -84,7 +84,7 @@ impl Doctor {
             let judge = self.agent.is_none().then(|| judge(app).transpose()).flatten();
             let model = match app.lane().config().room.as_ref().filter(|_| self.agent.is_none()) {
                 Some(settings) => ("room", room(app, settings)),
-                None => ("model", app.lane().model().and_then(answers)),
+                None => ("model", app.lane().model().and_then(|model| answers(app, model))),
             };
             let found = [("python", python), model];
             let graders = pack.prepare_graders().transpose().map(|found| ("graders", found));
@@ -162,12 +162,12 @@ fn room(app: &App, settings: &joust_room::Settings) -> Result<String> {
 
 /// `None` if the lane has none, and needs none.
 fn judge(app: &App) -> Result<Option<String>> {
-    let found = app.lane().config().judge.as_ref().map(answers).transpose()?;
+    let found = app.lane().config().judge.as_ref().map(|judge| answers(app, judge)).transpose()?;
     payment::examine_judge(app.lane(), None).map(|()| found)
 }
 
-fn answers(model: &Model) -> Result<String> {
-    Gateway::new(model)?.check()?;
+fn answers(app: &App, model: &Model) -> Result<String> {
+    app.lane().gateway(model)?.check()?;
     Ok(model.url.as_ref().map_or_else(
         || format!("{}, from a recording", model.name),
         |url| format!("{} answers at {url}", model.name),

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{FIXER, TestServer, World, git};
+use crate::support::{CommandOutput, FIXER, TestServer, World, git};
 
 /// After a crown, with `clone/` beside the arena and a backup from before the round.
 fn crowned() -> Option<World> {
@@ -94,4 +94,23 @@ fn nothing_runs_on_a_ledger_that_the_record_is_ahead_of() {
     fs::remove_dir_all(arena.join(".joust")).unwrap();
     fs::rename(world.root.join("latest"), arena.join(".joust")).unwrap();
     assert_eq!(world.json("enter idle --author cy")["status"], json!("pending"));
+}
+
+#[test]
+fn a_clone_sends_a_variable_only_where_its_user_means_it_to_go() {
+    let world = sandboxed!().without_anti_cheat().with_king(1);
+    world.json("pool hold-out --share 0");
+    for line in ["init", "add .", "commit --message=publish", "clone . ../clone"] {
+        git(&world.root.join("arena"), line);
+    }
+    // The agent asks the model nothing, so nothing is sent to this address.
+    let settings = "--config model.url=https://127.0.0.2:9/v1 --config model.key_env=CLOUD_SECRET";
+    let run = |line: &str, allowed: &str| {
+        let mut joust = world.command(&format!("-C ../clone {line} {settings}"));
+        CommandOutput::of(joust.env("CLOUD_SECRET", "secret").env("JOUST_KEY_HOSTS", allowed))
+    };
+    let refusal = "would send your CLOUD_SECRET to 127.0.0.2";
+    run("run --problem sum-0 --agent fixer", "other.test").exits(2).says(refusal);
+    run("doctor", "").says(refusal);
+    run("run --problem sum-0 --agent fixer", "other.test, 127.0.0.2").exits(0);
 }

@@ -29,10 +29,12 @@ const INSTALLING: [(&str, &str); 7] = [
     ("YARN_NODE_LINKER", "node-modules"),
     ("YARN_ENABLE_IMMUTABLE_INSTALLS", "false"),
     ("COREPACK_ENABLE_STRICT", "0"),
-    ("npm_config_prefer_offline", "true"),
+    ("npm_config_fetch_retry_maxtimeout", "10000"),
     ("npm_config_engine_strict", "false"),
     ("npm_config_manage_package_manager_versions", "false"),
 ];
+/// Where npm, pnpm and yarn keep what they download.
+const DOWNLOADS: [&str; 3] = ["npm_config_cache", "npm_config_store_dir", "YARN_CACHE_FOLDER"];
 const MODULES: &str = "node_modules";
 const CONFIGS: [&str; 12] = [
     ".mocharc",
@@ -182,16 +184,9 @@ impl Project for Node {
     }
 
     fn fetch(&self, fetching: &FetchContext) -> Result<String> {
-        // A second try then asks the registry only for what the first did not.
-        let downloads = tempfile::tempdir_in(&fetching.store)?;
         let install = |line: &Vec<String>| {
             let mut install = fetching.command(&self.root, line);
-            fetching.run(
-                install
-                    .envs(INSTALLING)
-                    .env("npm_config_cache", downloads.path())
-                    .env_remove("NODE_ENV"),
-            )
+            fetching.run_cached(install.envs(INSTALLING).env_remove("NODE_ENV"), &DOWNLOADS)
         };
         if let Err(first) = install(&self.installs[0])
             && !self.installs[1..].iter().any(|line| install(line).is_ok())

@@ -10,7 +10,7 @@ use std::path::Path;
 use joust_core::{Error, File, Files, RelPath, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::tree::{Tree, folders, name};
+use crate::tree::{self, Tree, folders, name};
 
 pub const SHEBANG: &str = "#!/usr/bin/env python";
 /// In a workspace, the folder for modules that the checkout has no place for.
@@ -72,8 +72,8 @@ pub fn lay_out(wheel: &Path, source: Tree, folder: &str, minor: u32) -> Result<(
             let is_extension = place.ends_with(".so");
             // A module that is compiled from Python would hide an answer's edits to that.
             let stem = name(&place).split('.').next().unwrap_or_default();
-            let hides = is_extension
-                && paths.contains(&format!("{}{stem}.py", crate::tree::folder(&place)));
+            let hides =
+                is_extension && paths.contains(&format!("{}{stem}.py", tree::folder(&place)));
             let is_linked = folders(&place)
                 .chain([&*place])
                 .any(|it| source.checkout.join(it.trim_end_matches('/')).is_symlink());

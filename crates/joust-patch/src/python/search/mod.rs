@@ -22,9 +22,8 @@ use super::install::project;
 use super::runner::{Runner, TestCommand};
 use crate::language::{Repository, VERSION, python};
 use crate::problem::{Lock, PatchProblem, Source};
-use crate::repo;
 use crate::suite::SuiteOutput;
-use crate::tree::{self, Tree};
+use crate::{repo, tree};
 
 /// Runs of the tests for one recipe.
 const MOST_RUNS: usize = 12;
@@ -62,17 +61,17 @@ pub fn lock(
     probe: Probe,
 ) -> Result<Option<Lock>> {
     let Repository { cache, system, overrides, fixed, .. } = *repository;
+    let paths = fixed.paths()?;
+    if command.runner == Runner::Unittest
+        && overrides.add.is_empty()
+        && !paths.iter().any(|it| needs::may_declare(it))
+    {
+        return Ok(None);
+    }
     let changed = fixed.changes.keys().map(|path| path.as_str());
     let changed = changed.filter(|path| path.ends_with(".py") && !python::is_test(path));
     let folder = needs::project_folder(fixed, changed.chain(command.files()).chain([""]));
     let needs = Needs::read(fixed, &folder, overrides)?;
-    if needs.is_empty()
-        && overrides.add.is_empty()
-        && command.runner == Runner::Unittest
-        && needs.django_script.is_none()
-    {
-        return Ok(None);
-    }
     let base = Needs::read(fixed.base(), &folder, overrides)?;
     let (committed, tag) = match &problem.source {
         Source::Git { url, commit } => {
@@ -86,7 +85,7 @@ pub fn lock(
         command,
         locker: Locker { repository, needs: [&needs, &base], tag: tag.clone(), settings },
         probe,
-        paths: fixed.paths()?,
+        paths,
         lessons: Lessons::default(),
         seen: Vec::new(),
         best: None,
@@ -268,7 +267,7 @@ impl Search<'_> {
 
     /// The outermost folder of the repository that has this module in it.
     fn home_of(&self, module: &str) -> Option<String> {
-        let fixed: Tree = self.locker.repository.fixed;
+        let fixed = self.locker.repository.fixed;
         let is_home = |path: &str, folder: &str| {
             let next = path[folder.len()..].split('/').next().unwrap_or_default();
             next.trim_end_matches(".py") == module

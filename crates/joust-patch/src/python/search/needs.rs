@@ -11,9 +11,10 @@ use serde::Serialize;
 use super::hints::Hints;
 use super::manifest::{self, Manifest};
 use super::requirements::{self, RequirementSet};
+use crate::language::python;
 use crate::overrides::Overrides;
 use crate::python::install::project::BuildSystem;
-use crate::tree::Tree;
+use crate::tree::{self, Tree};
 
 const TEST_GROUPS: [&str; 3] = ["test", "tests", "testing"];
 const DEV_GROUPS: [&str; 3] = ["dev", "develop", "development"];
@@ -68,10 +69,9 @@ pub struct Wanted {
 pub fn project_folder<'a>(tree: Tree, mut files: impl Iterator<Item = &'a str>) -> String {
     let above = |file| {
         let has_list = |folder: &str| {
-            tree.has(&format!("{folder}requirements.txt"))
-                && !crate::language::python::is_test(folder)
+            tree.has(&format!("{folder}requirements.txt")) && !python::is_test(folder)
         };
-        let mut folders = Vec::from_iter(crate::tree::folders(file)).into_iter().rev();
+        let mut folders = Vec::from_iter(tree::folders(file)).into_iter().rev();
         folders
             .clone()
             .find(|folder| is_project(tree, folder))
@@ -80,7 +80,15 @@ pub fn project_folder<'a>(tree: Tree, mut files: impl Iterator<Item = &'a str>) 
     files.find_map(above).unwrap_or_default().to_owned()
 }
 
-pub fn is_project(tree: Tree, folder: &str) -> bool {
+/// Whether the file may say what a project needs.
+pub fn may_declare(path: &str) -> bool {
+    let name = tree::name(path);
+    python::is_manifest(name)
+        || ["tox.ini", "manage.py", "runtests.py"].contains(&name)
+        || path.contains("requirements")
+}
+
+fn is_project(tree: Tree, folder: &str) -> bool {
     let text = |name: &str| tree.text(&format!("{folder}{name}")).unwrap_or_default();
     let is_in_package = !folder.is_empty() && tree.has(&format!("{folder}__init__.py"));
     let pyproject = text("pyproject.toml");
@@ -145,14 +153,6 @@ impl Needs {
             }
         }
         Ok(needs)
-    }
-
-    /// Whether its files ask for nothing at all.
-    pub fn is_empty(&self) -> bool {
-        let sets = [&self.main_files, &self.test_files, &self.dev_files, &self.hints.tox];
-        self.build.is_none()
-            && self.manifest.groups.is_empty()
-            && sets.iter().all(|set| set.wanted.is_empty())
     }
 
     pub fn allows_python(&self, minor: u32) -> bool {

@@ -155,7 +155,10 @@ impl Build {
         let Some(name) = self.writer.as_ref().filter(|_| !self.dry_run) else { return Ok(None) };
         let mut model = app.lane().model()?.clone();
         model.name = name.clone().unwrap_or(model.name);
-        Ok(Some((model.pin(), Gateway::new(&model).map_err(|error| error.about("the writer"))?)))
+        Ok(Some((
+            model.pin(),
+            app.lane().gateway(&model).map_err(|error| error.about("the writer"))?,
+        )))
     }
 
     /// The histories to read, and the repositories to ask a forge about.
