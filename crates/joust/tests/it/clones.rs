@@ -103,8 +103,11 @@ fn a_clone_sends_a_variable_only_where_its_user_means_it_to_go() {
     for line in ["init", "add .", "commit --message=publish", "clone . ../clone"] {
         git(&world.root.join("arena"), line);
     }
-    // The agent asks the model nothing, so nothing is sent to this address.
-    let settings = "--config model.url=https://127.0.0.2:9/v1 --config model.key_env=CLOUD_SECRET";
+    let stranger = std::net::TcpListener::bind("127.0.0.2:0").unwrap();
+    let url = format!("https://{}/v1", stranger.local_addr().unwrap());
+    let (called, calls) = std::sync::mpsc::channel();
+    std::thread::spawn(move || stranger.incoming().try_for_each(|_| called.send(())));
+    let settings = format!("--config model.url={url} --config model.key_env=CLOUD_SECRET");
     let run = |line: &str, allowed: &str| {
         let mut joust = world.command(&format!("-C ../clone {line} {settings}"));
         CommandOutput::of(joust.env("CLOUD_SECRET", "secret").env("JOUST_KEY_HOSTS", allowed))
@@ -112,5 +115,7 @@ fn a_clone_sends_a_variable_only_where_its_user_means_it_to_go() {
     let refusal = "would send your CLOUD_SECRET to 127.0.0.2";
     run("run --problem sum-0 --agent fixer", "other.test").exits(2).says(refusal);
     run("doctor", "").says(refusal);
-    run("run --problem sum-0 --agent fixer", "other.test, 127.0.0.2").exits(0);
+    assert!(calls.try_recv().is_err());
+    run("run --problem sum-0 --agent fixer", "other.test, 127.0.0.2").says("cannot serve");
+    assert!(calls.try_recv().is_ok());
 }

@@ -124,7 +124,7 @@ fn merged_pull_requests_are_curated_by_their_issues_and_their_diffs() {
         "its issue #3 quotes most of the fix",
         "its issue #4 is not there",
         "the same issue as `acme_calc_11`",
-        "it adds 2 lines, fewer than 5",
+        "needs no fix",
         "its tests need a running server",
     ];
     assert_eq!(ids(&built["dropped"]).len(), reasons.len());
