@@ -31,6 +31,14 @@ static GAP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$?\{[^{}]*\}|%(?:\(\w+\))?[srdv]|\\n").expect("the pattern is valid")
 });
 
+static ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\\*(\\\w)|\\+").expect("the pattern is valid"));
+
+/// Tests often give a message as a pattern. `\.` is a full stop, but `\n` is no letter.
+fn unescaped(string: &str) -> String {
+    ESCAPE.replace_all(string, "$1").into_owned()
+}
+
 /// Some lines of a program, taken apart.
 #[derive(Default)]
 struct Code {
@@ -89,11 +97,9 @@ pub fn stated(mut body: String, files: &[TouchedFile], in_base: InBase) -> Resul
     let mut names = unknown(fix.words.intersection(&tests.words).map(String::as_str).collect())?;
     names.truncate(MOST_STATED);
 
-    // Tests often give a message as a pattern.
-    let expected =
-        Vec::from_iter(tests.strings.iter().take(MOST_SOUGHT).map(|it| it.replace('\\', "")));
+    let expected = Vec::from_iter(tests.strings.iter().take(MOST_SOUGHT).map(|it| unescaped(it)));
     let pieces = fix.strings.iter().take(MOST_SOUGHT).flat_map(|string| GAP.split(string));
-    let pieces = Vec::from_iter(pieces.map(|piece| piece.trim().replace('\\', "")));
+    let pieces = Vec::from_iter(pieces.map(|piece| unescaped(piece.trim())));
     let is_phrase = |text: &&str| text.len() >= SHORTEST_PHRASE && text.contains(' ');
     let shared = |expected: &'_ String| {
         let parts =
@@ -136,7 +142,7 @@ mod tests {
 diff --git a/tests/test_cart.py b/tests/test_cart.py
 @@
 +    # The customer pays.
-+    with raises(ValueError, match=r"A bill of 3 is too small to be paid by card\."):
++    with raises(ValueError, match=r"A bill of 3\\t is too small to be paid by card\."):
 +        pay(3, in_cents=True) or "no such cart"
 "#;
         let in_base =
@@ -145,7 +151,7 @@ diff --git a/tests/test_cart.py b/tests/test_cart.py
         assert_eq!(
             said.unwrap(),
             "`pay` refuses small bills.\n\nThe tests use these new names: `in_cents`.\n\n\
-             The tests expect these words exactly:\n\n    A bill of 3 is too small to be paid by card."
+             The tests expect these words exactly:\n\n    A bill of 3\\t is too small to be paid by card."
         );
     }
 }

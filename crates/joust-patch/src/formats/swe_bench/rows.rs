@@ -72,7 +72,8 @@ fn of_json(text: &str) -> Result<Vec<String>> {
 }
 
 fn of_csv(text: &str) -> Result<Vec<String>> {
-    let is_header = |line: &&str| line.to_lowercase().contains(ID);
+    let as_name = |words: &str| words.trim().to_lowercase().replace(' ', "_");
+    let is_header = |line: &&str| as_name(line).contains(ID);
     let header =
         text.lines().find(is_header).ok_or_else(|| bad(format!("no column is named `{ID}`")))?;
     let start = header.as_ptr().addr() - text.as_ptr().addr();
@@ -83,14 +84,14 @@ fn of_csv(text: &str) -> Result<Vec<String>> {
         .delimiter(separator.unwrap_or(b','))
         .flexible(true)
         .from_reader(&text.as_bytes()[start..]);
-    let names = Vec::from_iter(
-        reader.headers().map_err(bad)?.iter().map(|name| name.trim().to_lowercase()),
-    );
+    let names = Vec::from_iter(reader.headers().map_err(bad)?.iter().map(as_name));
     let mut rows = Vec::new();
     for record in reader.records() {
         let record = record.map_err(bad)?;
         let cells = names.iter().zip(&record).filter(|(_, cell)| !cell.trim().is_empty());
-        let row = Map::from_iter(cells.map(|(name, cell)| (name.clone(), cell.into())));
+        // Spaces count at the end of a diff.
+        let value = |cell: &str| Value::from(if cell.contains('\n') { cell } else { cell.trim() });
+        let row = Map::from_iter(cells.map(|(name, cell)| (name.clone(), value(cell))));
         if !row.is_empty() && record.len() < names.len() {
             return Err(bad(format!(
                 "instance {} has fewer cells than the header",

@@ -119,9 +119,11 @@ fn every_layout_of_the_file_reads_the_same_and_a_bad_instance_is_named() {
 
     let mut cells = good.as_object().unwrap().clone();
     cells["PASS_TO_PASS"] = json!(format!("['{ZERO}'\n 'test_gone (checks.sums.Sums)']"));
+    cells["instance_id"] = json!(format!(" {} ", cells["instance_id"].as_str().unwrap()));
     let quoted = |text: &str| format!("\"{}\"", text.replace('"', "\"\""));
     for separator in [",", ";"] {
-        let names = Vec::from_iter(cells.keys().map(|name| name.to_uppercase())).join(separator);
+        let names = Vec::from_iter(cells.keys().map(|name| name.to_uppercase().replace('_', " ")))
+            .join(separator);
         let row =
             Vec::from_iter(cells.values().map(|it| quoted(it.as_str().unwrap()))).join(separator);
         world.write(
