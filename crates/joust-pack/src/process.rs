@@ -60,16 +60,32 @@ fn printed(output: Output, doing: &str, fix: &str) -> Result<String> {
         return Ok(stdout);
     }
     let said = format!("{stdout}{}", String::from_utf8_lossy(&output.stderr));
-    let complaints: Vec<_> = said
-        .lines()
-        .filter(|line| MARKS.iter().any(|mark| line.trim_start().to_lowercase().starts_with(mark)))
-        .collect();
-    let complaints: Vec<_> =
-        complaints.into_iter().filter(|line| !line.starts_with("go: downloading")).collect();
+    let mut complaints: Vec<&str> = Vec::new();
+    for line in said.lines().filter(|line| !line.starts_with("go: downloading")) {
+        let start = line.trim_start().to_lowercase();
+        let goes_on = complaints.last().is_some_and(|last| last.ends_with(':'));
+        if goes_on || MARKS.iter().any(|mark| start.starts_with(mark)) {
+            complaints.push(line);
+        }
+    }
     let complaint = if complaints.is_empty() {
         text::last_line(&said)
     } else {
         text::one_line(&complaints.join(" "), 400)
     };
     Err(Error::machine(format!("cannot {doing}: {complaint}"), fix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_complaint_that_ends_in_a_colon_goes_on_to_its_cause() {
+        let script = "printf 'noise\\ngo: errors in go.mod:\\nline 3: bad version\\nmore'; exit 1";
+        let error = run(Command::new("sh").args(["-c", script]), "install", "").unwrap_err();
+        let said = error.to_string();
+        assert!(said.contains("install: go: errors in go.mod: line 3: bad version"), "{said}");
+        assert!(!said.contains("more"), "{said}");
+    }
 }

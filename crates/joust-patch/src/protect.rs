@@ -163,7 +163,7 @@ mod tests {
         };
         let protected = ProtectedPaths::new(&overrides).unwrap().of(
             Language::Python,
-            crate::language::python::targets(&["checks/a.py::test".into(), "suite.b.Case".into()]),
+            python::targets(&["checks/a.py::test".into(), "suite.b.Case".into()]),
         );
         for path in [
             "tests/data/x.json",

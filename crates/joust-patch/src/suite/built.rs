@@ -65,7 +65,7 @@ impl BuiltSuite {
     }
 
     fn variables(&self, bed: &Testbed, place: Place) -> BTreeMap<String, String> {
-        let fixed = [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("NO_COLOR", "1")];
+        let fixed = [("LANG", "C.UTF-8"), ("TZ", "UTC")];
         let mut variables = self.toolchain.variables.clone();
         variables.extend(fixed.map(|(name, value)| (name.to_owned(), value.to_owned())));
         let own = self.project.variables(place).into_iter();
