@@ -32,6 +32,7 @@ impl Support {
 
 /// The list of what is installed, one `name-version` a line.
 const INSTALLED: &str = "installed.txt";
+const WITHOUT_PIP: &str = "--without-pip";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Packages {
@@ -59,11 +60,11 @@ impl Environment {
         own: &Support,
     ) -> Result<Self> {
         let contents = (!packages.wanted.is_empty()).then_some(packages);
-        let fill = |venv: &Path| match contents {
+        let make = |venv: &Path| match contents {
             Some(packages) => install(system, &interpreter, packages, venv),
-            None => Ok(()),
+            None => create(system, &interpreter, venv, &[WITHOUT_PIP]),
         };
-        Self::filled(cache, system, &interpreter, &contents, own, fill)
+        Self::cached(cache, system, &interpreter, &contents, own, make)
     }
 
     /// An empty one, in which `fill` puts the packages that `contents` names.
@@ -75,10 +76,23 @@ impl Environment {
         own: &Support,
         fill: impl FnOnce(&Path) -> Result<()>,
     ) -> Result<Self> {
+        Self::cached(cache, system, interpreter, contents, own, |venv| {
+            create(system, interpreter, venv, &[WITHOUT_PIP])?;
+            fill(venv)
+        })
+    }
+
+    fn cached(
+        cache: &Cache,
+        system: &System,
+        interpreter: &Interpreter,
+        contents: &impl Serialize,
+        own: &Support,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
         let python = (system, &interpreter.executable, &interpreter.version);
         let venv = cache.folder("environments", &(python, contents), |venv| {
-            create(system, interpreter, venv, &["--without-pip"])?;
-            fill(venv)?;
+            make(venv)?;
             // This replaces a link that a build script left there, and does not write through it.
             let mut list = tempfile::NamedTempFile::new_in(venv)?;
             list.write_all(installed(venv).join("\n").as_bytes())?;

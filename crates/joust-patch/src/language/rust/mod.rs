@@ -349,7 +349,8 @@ mod tests {
                 "package = [{{ name = 'a', version = '1.9.0' }}, {{ name = 'a', version = '{version}', source = 'registry' }}]"
             )
         };
-        assert_eq!(later_release(&lock("1.10.0")).unwrap().unwrap().1[1].minor, 10);
+        let (name, [_, release]) = later_release(&lock("1.10.0")).unwrap().unwrap();
+        assert_eq!(format!("{name} {release}"), "a 1.10.0");
         assert!(later_release(&lock("0.3.0")).unwrap().is_none());
     }
 }

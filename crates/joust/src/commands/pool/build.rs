@@ -10,7 +10,7 @@ use console::style;
 use jiff::Timestamp;
 use joust_compat::gitminer;
 use joust_core::{Error, Result, text};
-use joust_engine::pool::build::{BuildResults, Builder, Terms};
+use joust_engine::pool::build::{BuildResults, Builder, Terms, Writer};
 use joust_engine::trial::JudgeSession;
 use joust_engine::{Progress, pool};
 use joust_forge::{Address, Das, Forge, Repo, Settings};
@@ -115,20 +115,16 @@ impl Build {
             held_out: self.hold_out,
             again: self.again || !self.pr_numbers.is_empty(),
         };
-        let writer = self.writer(app)?;
         let pack = app.patch()?;
-        let write_issue = |problem: &Data, criteria: &Data| {
-            let Some((pin, gateway)) = &writer else { return Ok(Ok(None)) };
-            curate::writer::rewrite(
-                pack,
-                &JudgeSession::new(pin, Some(gateway)).named("the writer"),
-                problem,
-                criteria,
-            )
-        };
+        let write_issue = self.writer(app)?.map(|(pin, gateway)| {
+            move |problem: &Data, criteria: &Data| {
+                let model = JudgeSession::new(&pin, Some(&gateway)).named("the writer");
+                curate::writer::rewrite(pack, &model, problem, criteria)
+            }
+        });
         let mut builder =
             Builder::new(app.lane(), runner.as_ref(), &Bars, terms, curate::likenesses);
-        builder.writer = Some(&write_issue);
+        builder.writer = write_issue.as_ref().map(|write| write as Writer);
         let mut run = Run { app, builder, private: Vec::new(), failures: Vec::new() };
         for place in &histories {
             let branch = self.branch.as_deref();
