@@ -1,5 +1,6 @@
 //! Poses a problem to an agent, and takes its answer.
 
+use crate::suite::builds;
 use std::path::Path;
 
 use ignore::gitignore::Gitignore;
@@ -90,7 +91,7 @@ pub fn solve(
         layers: [vec![task.checkout.to_owned()], layers.clone()].concat(),
         tools: [environment.tools(), tools].concat(),
         hidden: [environment.hidden(), hidden].concat(),
-        limits: *limits,
+        limits: builds::with_room_to_rebuild(*limits, &layers),
         result_bytes: diff::MOST_BYTES,
         harvest: Some(Harvest {
             skip: LITTER.map(str::to_owned).into_iter().chain(litter).collect(),

@@ -4,6 +4,7 @@
 //! with the reference's manifests. Neither is built with its fix, which an answer could link to, or
 //! with its tests.
 
+use walkdir::WalkDir;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -14,6 +15,8 @@ use joust_sandbox::{End, Harvest, Job, Site, hand_over, tree};
 use crate::language::{BUILD_FOLDER, script};
 
 const MOST_BYTES: u64 = 6 << 30;
+/// Written files are held in memory.
+const MOST_REBUILT_MB: u64 = 2048;
 const EMPTY_FOLDERS: &str = "empty-folders";
 
 /// The build is of the operator's own inputs, and is not held to a trial's limits.
@@ -32,6 +35,14 @@ fn limits() -> Limits {
 /// Cargo compares these times to tell what is up to date.
 pub fn time_of(checkout: &Path) -> Result<SystemTime> {
     Ok(fs::metadata(checkout.join(".git/index"))?.modified()? + Duration::from_millis(1))
+}
+
+/// A limit on what a job writes does not count the compiled files that it must write again.
+pub fn with_room_to_rebuild(limits: Limits, layers: &[PathBuf]) -> Limits {
+    let files = layers.iter().flat_map(|layer| WalkDir::new(layer.join(BUILD_FOLDER))).flatten();
+    let bytes: u64 = files.filter_map(|file| Some(file.metadata().ok()?.len())).sum();
+    let room = (bytes >> 20).min(MOST_REBUILT_MB);
+    Limits { disk_mb: limits.disk_mb + room, memory_mb: limits.memory_mb + room, ..limits }
 }
 
 /// A build's last command. Only files leave a sandbox, and Gradle refuses a cache that has lost a

@@ -241,9 +241,10 @@ impl Suite for BuiltSuite {
         );
         let script = script::write(&paths.result, &first, &self.project.steps(place), repeats);
         let mut job = self.job(bed, paths, &self.dependencies, script);
+        let limits = builds::with_room_to_rebuild(testing.job_limits(), &layers);
         job.layers.extend(layers);
         let workspace = place.in_workspace("") + "/";
-        let outcome = site.run(Job { edits, limits: testing.job_limits(), ..job }, None)?;
+        let outcome = site.run(Job { edits, limits, ..job }, None)?;
 
         let records = outcome.result.as_deref().unwrap_or_default();
         let events = script::events(records, |report| self.project.read(report, &workspace));

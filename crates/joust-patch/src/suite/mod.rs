@@ -1,6 +1,6 @@
 //! A repository's tests, in whichever language, and what came of running them.
 
-mod builds;
+pub mod builds;
 pub mod built;
 mod dependencies;
 
