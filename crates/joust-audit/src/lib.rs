@@ -89,7 +89,8 @@ impl AuditPack {
             judge_use: JudgeUse::ForCrowns,
             has_references: true,
             agents: Agents {
-                scaffold: agents::auditor(),
+                launchers: Vec::new(),
+scaffold: agents::auditor(),
                 usual: agents::auditor(),
                 baseline: agents::baseline(),
                 examples: vec![agents::baseline()],
@@ -101,7 +102,8 @@ impl AuditPack {
                 examine_judge: Some(exam::examine),
                 forfeit: Some(|criteria| Ok(grade::forfeit(&criteria.parse()?))),
                 repeats_credited: Some(grade::repeats_credited),
-                ..Extras::default()
+                warm_up: Some(|| starter_pool().swap_remove(0).data),
+..Extras::default()
             },
         };
         Ok(Self { info, paths, settings, scored, shop })

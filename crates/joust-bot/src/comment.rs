@@ -1,5 +1,6 @@
 //! The one comment on a pull request.
 
+use joust_record::Report;
 use joust_core::lifecycle::{EntryState, Match};
 use joust_core::{Finding, Result, text};
 use joust_engine::watch::{Outcome, closed};
@@ -102,9 +103,12 @@ fn more(count: usize, shown: usize) -> Option<String> {
 
 fn verdict(lane: &Lane, duel: &Match) -> Result<String> {
     let rounds = lane.ledger().rounds(&lane.name)?;
-    let round = rounds
-        .iter()
-        .find(|round| round.number == duel.round)
+    let round = rounds.iter().find(|round| round.number == duel.round);
+    let report = round.and_then(|round| round.report).map(|it| lane.data(&it)?.parse::<Report>());
+    let duels = report.transpose()?.into_iter().flat_map(|report| report.entries);
+    let own = duels.filter(|own| Some(&own.entry.entry) == duel.entry.as_ref());
+    let faults = String::from_iter(own.flat_map(|own| own.faults()).map(|line| format!(" {line}")));
+    let round = round
         .map(|round| closed::read(lane, round))
         .transpose()?
         .flatten();
@@ -126,7 +130,7 @@ fn verdict(lane: &Lane, duel: &Match) -> Result<String> {
         format!("| {problem} | {} | {} |\n", score(own), score(place.king))
     });
     Ok(format!(
-        "{}\n\n<details><summary>Won {}, lost {}, tied {}</summary>\n\n| Problem | Entry | King |\n|---|---|---|\n{}{}\n</details>\n",
+        "{}{faults}\n\n<details><summary>Won {}, lost {}, tied {}</summary>\n\n| Problem | Entry | King |\n|---|---|---|\n{}{}\n</details>\n",
         watch::sentence(round, side),
         side.summary.won,
         side.summary.lost,

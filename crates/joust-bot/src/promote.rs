@@ -96,10 +96,10 @@ impl Pass<'_> {
         let reading = Reading::of(self.bot, &[&base, &tree], &tree)?
             .filter(|reading| reading.findings.is_empty());
         let gathered = reading.map(|reading| reading.gathered()).transpose()?.flatten();
-        let is_scored = gathered.is_some_and(|gathered| {
-            gathered.findings.is_empty()
-                && bundles::as_entered(lane, &gathered.bundle).is_named(&winner.bundle)
-        });
+        let is_scored = match gathered.filter(|gathered| gathered.findings.is_empty()) {
+            Some(gathered) => bundles::is_entered_as(lane, &gathered.bundle, &winner.bundle)?,
+            None => false,
+        };
         Ok((!is_scored).then_some("merging it would not add just the bundle that was scored"))
     }
 }

@@ -10,9 +10,13 @@ use joust_sandbox::tree;
 use joust_screen::{FolderName, SUBMISSION};
 use serde_json::json;
 
+const REFERENCE: &str = "reference";
+
 #[derive(Default)]
 pub struct Scaffold<'a> {
     pub from_king: bool,
+    /// One of the pack's launchers, or `reference`.
+    pub from: Option<&'a str>,
     /// In place of the author's next free one.
     pub id: Option<&'a str>,
     /// In place of the lane's folder of submissions.
@@ -52,6 +56,17 @@ fn next_in(lane: &Lane, parent: &Path, author: &Author) -> Result<PathBuf> {
     }
 }
 
+fn starting_point(lane: &Lane, name: &str) -> Result<Bundle> {
+    let agents = &lane.pack.info().agents;
+    let launchers = agents.launchers.iter().map(|(name, bundle)| (*name, bundle));
+    let mut known = launchers.chain([(REFERENCE, &agents.scaffold)]);
+    let names = Vec::from_iter(known.clone().map(|(name, _)| name)).join(", ");
+    let found = known.find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
+    found.map(|(_, bundle)| bundle.clone()).ok_or_else(|| {
+        Error::input(format!("this lane cannot start from `{name}`"), format!("choose from {names}"))
+    })
+}
+
 /// Writes a working agent in a new folder, and gives that folder.
 pub fn write(lane: &Lane, author: &Author, wanted: &Scaffold) -> Result<PathBuf> {
     let own = lane.arena.root.join(lane.config().submissions.parent(&lane.name));
@@ -75,7 +90,7 @@ pub fn write(lane: &Lane, author: &Author, wanted: &Scaffold) -> Result<PathBuf>
     let mut bundle = if wanted.from_king {
         known::king(lane)?.1
     } else {
-        lane.pack.info().agents.scaffold.clone()
+        starting_point(lane, wanted.from.unwrap_or(REFERENCE))?
     };
     let model = wanted.model.map(str::to_owned).or(bundle.meta()?.model);
     bundle.files.retain(|path, _| ![SUBMISSION, Bundle::META].contains(&path.as_str()));

@@ -57,6 +57,8 @@ pub struct Meta {
 impl Bundle {
     pub const AGENT_TOML: &str = "agent.toml";
     pub const AGENT_YAML: &str = "agent.yaml";
+    /// Pins the packages that it brings.
+    pub const LOCK: &str = "joust.lock";
     pub const SEALED_KEY: &str = "sealed_inference_key";
     pub const META: &str = "meta.json";
     pub const SUBMISSION: &str = "submission.json";

@@ -40,6 +40,8 @@ pub enum Check {
     Sentinel,
     SealedKey,
     Forgery,
+    Packages,
+    StartUp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

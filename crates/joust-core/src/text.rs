@@ -1,5 +1,6 @@
 //! Other people's text: reading it, and making it fit to show.
 
+use std::borrow::Cow;
 use crate::{Error, Result};
 
 /// A file's text, without the byte-order mark that Windows editors add.
@@ -39,4 +40,27 @@ pub fn percent(share: f64) -> String {
 /// `1 problem`, `2 problems`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// JSON in which each half of a surrogate pair that stands alone is U+FFFD. Python and JavaScript
+/// write such halves for text that was cut in the middle of a character, and serde refuses them.
+pub fn whole_characters(json: &[u8]) -> Cow<'_, [u8]> {
+    let unit = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut mended = Cow::Borrowed(json);
+    let mut next = 0;
+    for at in memchr::memchr_iter(b'\\', json) {
+        if at < next {
+            continue;
+        }
+        next = at + 2;
+        match unit(at) {
+            Some(0xD800..0xDC00) if matches!(unit(at + 6), Some(0xDC00..0xE000)) => next = at + 12,
+            Some(0xD800..0xE000) => mended.to_mut()[at + 2..at + 6].copy_from_slice(b"fffd"),
+            _ => {}
+        }
+    }
+    mended
 }

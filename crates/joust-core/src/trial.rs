@@ -119,6 +119,30 @@ pub enum Status {
     Ungraded,
 }
 
+/// How an agent came to give no answer. It is shown for held-out problems too, so it holds nothing
+/// that the agent wrote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    StartUp,
+    Time,
+    Calls,
+    Memory,
+    Other,
+}
+
+impl FaultKind {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::StartUp => "the agent failed at start-up, before any call to the model",
+            Self::Time => "the agent ran out of time",
+            Self::Calls => "the agent ran out of calls or tokens",
+            Self::Memory => "the agent ran out of memory",
+            Self::Other => "the agent gave no answer",
+        }
+    }
+}
+
 /// Why a result may not be the agent's own doing.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -165,6 +189,8 @@ pub struct Trial {
     pub metrics: Metrics,
     /// Why the score is not full.
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<FaultKind>,
     pub usage: Usage,
     pub sandboxed: bool,
     /// Steps run again after a provider or machine failure. Retries can bias a score.

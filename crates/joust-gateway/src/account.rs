@@ -1,11 +1,12 @@
 //! What the calls of one line share: the budget, the clock, the record and any trouble.
 
+use crate::signatures::Signatures;
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use joust_core::{Error, Limits, Usage};
+use joust_core::{Digest, Error, Limits, Usage};
 use tokio::sync::Notify;
 
 use crate::budget::{Budget, Reservation};
@@ -22,6 +23,7 @@ pub struct Account {
     limit: Duration,
     state: Mutex<State>,
     settled: Notify,
+    signatures: Mutex<Signatures>,
 }
 
 struct State {
@@ -35,6 +37,8 @@ struct State {
     has_failed: bool,
     /// A rate limit outlasted the wait for it.
     is_crowded_out: bool,
+    /// The last request for which the budget was spent.
+    unpaid: Option<Digest>,
 }
 
 impl Account {
@@ -48,6 +52,7 @@ impl Account {
             substitution: None,
             has_failed: false,
             is_crowded_out: false,
+unpaid: None,
         };
         Self {
             clock: Clock::default(),
@@ -55,6 +60,7 @@ impl Account {
             limit: Duration::from_secs(limits.seconds.into()),
             state: Mutex::new(state),
             settled: Notify::new(),
+signatures: Mutex::default(),
         }
     }
 
@@ -132,6 +138,15 @@ impl Account {
 
     pub fn note_substitution(&self, model: &str) {
         self.state().substitution.get_or_insert_with(|| joust_core::text::one_line(model, 100));
+    }
+
+    /// Notes a request for which the budget is spent, and says whether the last such was the same.
+    pub fn is_insisting(&self, request: Digest) -> bool {
+        self.state().unpaid.replace(request) == Some(request)
+    }
+
+    pub fn signatures(&self) -> MutexGuard<'_, Signatures> {
+        self.signatures.lock().expect("nothing panics under the lock")
     }
 
     pub fn is_down(&self) -> bool {

@@ -5,7 +5,7 @@
 
 use crate::shape::Field::{self, Dropped, Nullable, Only, Optional, Refused, Required};
 use crate::shape::Shape::{
-    self, Count, DataUri, Flag, List, Object, OneOf, Opaque, Schema, Text, TextOr, Typed,
+    self, Count, DataUri, Flag, List, Object, OneOf, Opaque, Picked, Schema, Text, TextOr, Typed,
 };
 
 pub const REQUEST: &[Field] = &[
@@ -20,9 +20,12 @@ pub const REQUEST: &[Field] = &[
     Optional("max_tokens", Count),
     Optional("max_completion_tokens", Count),
     Dropped(PINNED),
-    Dropped(&["user", "metadata", "store", "usage", "safety_identifier", "prompt_cache_key"]),
+    Dropped(&["user", "metadata", "store", "usage", "safety_identifier", "session_id"]),
+    // The gateway sees to caching itself.
+    Dropped(&["cache_control", "cache_prompt", "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"]),
     Only("n", "1", "a call buys one reply"),
     Only("logprobs", "false", "replies are text and tool calls"),
+    Only("images", "[]", "an image is a part of a message"),
     Only("modalities", r#"["text"]"#, "replies are text and tool calls"),
     Refused(&["models", "route", "preset", "provider"], "the model and its provider are pinned"),
     Refused(&["plugins", "web_search_options"], "the provider may not fetch or run anything"),
@@ -45,13 +48,19 @@ const PINNED: &[&str] = &[
     "reasoning",
     "reasoning_effort",
     "include_reasoning",
+    "thinking",
+    "enable_thinking",
+    "chat_template_kwargs",
+    "transforms",
     "verbosity",
     "service_tier",
 ];
 
 const ONLY_FUNCTIONS: &str = "only `function` tools are allowed, which the agent runs itself";
 const TYPE: Field = Required("type", Text);
-const CACHE_HINT: Field = Dropped(&["cache_control"]);
+const CACHE_HINT: Field = Dropped(&["cache_control", "prompt_cache_breakpoint"]);
+const SIGNATURES: Field =
+ Optional("provider_specific_fields", Picked(&["thought_signature", "thought_signatures"]));
 
 const MESSAGE: &[Field] = &[
     Required("role", OneOf(&["system", "developer", "user", "assistant", "tool"])),
@@ -64,8 +73,12 @@ const MESSAGE: &[Field] = &[
     Optional("reasoning_content", Text),
     // Providers sign these, and refuse them if they come back changed.
     Optional("reasoning_details", List(&Opaque)),
+    Optional("thinking_blocks", List(&Picked(&["type", "thinking", "signature", "data"]))),
+    Optional("extra_content", Opaque),
+    SIGNATURES,
     // Clients send a reply back with whatever their library added to it.
-    Dropped(&["annotations", "parsed", "provider_specific_fields"]),
+    Dropped(&["annotations", "parsed", "reasoning_items"]),
+    Only("images", "[]", "an image is a part of `content`"),
     CACHE_HINT,
 ];
 
@@ -83,11 +96,13 @@ const TOOL_CALL: &[Field] = &[
     Optional("id", Text),
     Optional("type", OneOf(&["function"])),
     Required("function", Object(FUNCTION_CALL)),
+    Optional("extra_content", Opaque),
+    SIGNATURES,
     Dropped(&["index"]),
 ];
 
 const FUNCTION_CALL: &[Field] =
-    &[Required("name", Text), Optional("arguments", Text), Dropped(&["parsed_arguments"])];
+    &[Required("name", Text), Optional("arguments", Text), Dropped(&["parsed_arguments", "provider_specific_fields"])];
 
 const TOOL: &[Field] = &[TYPE, Required("function", Object(FUNCTION)), CACHE_HINT];
 

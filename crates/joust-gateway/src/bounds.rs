@@ -12,8 +12,12 @@ pub const NESTING: usize = 64;
 /// One reply. A stream spends a few hundred bytes on each token.
 pub const REPLY_BYTES: usize = 16 * MIB;
 
-/// Requests and replies kept for one line, after which it admits no more calls.
-pub const RECORDED_BYTES: usize = 64 * MIB;
 pub const CONNECTIONS: usize = 64;
 /// Calls outlive an agent's hanging up, so the limit on connections does not bound them.
 pub const CALLS_IN_FLIGHT: usize = 32;
+
+/// Requests and replies kept for one line, after which it admits no more calls. A tool loop sends
+/// its whole conversation each time.
+pub fn recorded_bytes(calls: u32) -> usize {
+    (calls as usize / 2).clamp(64, 128) * MIB
+}

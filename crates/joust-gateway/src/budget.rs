@@ -87,8 +87,8 @@ impl Budget {
         if let Some(most) = limits.input_tokens.filter(|most| *input_tokens >= *most) {
             return Err(Refusal::spent(&count(most as usize, "input token")));
         }
-        if spent.bytes + reserved.bytes + bytes > bounds::RECORDED_BYTES {
-            let most = bounds::RECORDED_BYTES / bounds::MIB;
+        if spent.bytes + reserved.bytes + bytes > bounds::recorded_bytes(limits.calls) {
+            let most = bounds::recorded_bytes(limits.calls) / bounds::MIB;
             return Err(Refusal::spent(&format!("{most} MiB of requests and replies")));
         }
         // Only spending lowers a cap. Tokens that are merely reserved mostly come back.

@@ -12,7 +12,8 @@ use tokio::time::{sleep, timeout, timeout_at};
 use crate::account::Account;
 use crate::budget::Reservation;
 use crate::caller::{Caller, Ending};
-use crate::completion::ReportedUsage;
+use crate::completion::{Completion, ReportedUsage};
+use crate::protocol::turn::Turn;
 use crate::control::Control;
 use crate::events::Events;
 use crate::fault::{Fault, Kind};
@@ -37,8 +38,11 @@ pub struct Call {
     caller: Caller,
     reservation: Reservation,
     request: Box<RawValue>,
+    /// The request with the signatures that it lacked, if it lacked any.
+    signed: Option<Box<RawValue>>,
     demand: Demand,
     stream: bool,
+    has_tools: bool,
     faults: u32,
     last_fault: Option<String>,
 }
@@ -49,6 +53,8 @@ type ChargedReply = (Reply, Usage);
 enum NextAction {
     End(ChargedReply),
     Retry(Fault),
+    /// The provider has turned out to want another dialect.
+    Reword,
 }
 
 impl Call {
@@ -58,9 +64,17 @@ impl Call {
         reservation: Reservation,
         request: &Request,
     ) -> Self {
+        let whole = reservation.applied_to(request);
+        let signed = account.signatures().restore(&whole);
+        let mut demand = request.demand(reservation.tokens, &control.provider.model);
+        if let Some(signed) = &signed {
+            demand.most.input += signed.get().len().saturating_sub(whole.get().len()) as f64;
+        }
         Self {
-            demand: request.demand(reservation.tokens, &control.provider.model),
-            request: reservation.applied_to(request),
+            demand,
+            request: whole,
+            signed,
+            has_tools: request.has_tools,
             account,
             control,
             scope,
@@ -103,6 +117,7 @@ impl Call {
             let fault = match self.attempt(bill?, began).await? {
                 NextAction::End(charged) => return Ok(Some(charged)),
                 NextAction::Retry(fault) => fault,
+NextAction::Reword => continue,
             };
             let _excuse = account.clock.excuse(began);
             self.faults += 1;
@@ -143,7 +158,9 @@ impl Call {
 
     async fn attempt(&mut self, bill: Option<Bill>, began: Instant) -> Result<NextAction> {
         let provider = self.control.provider.clone();
-        let asked = provider.ask(&self.request, self.stream);
+        let dialect = provider.dialect(self.has_tools);
+        let request = self.signed.as_ref().unwrap_or(&self.request);
+        let asked = provider.ask(request, dialect, self.stream);
         let Some(answer) = self.outlasting(began, Duration::ZERO, asked).await else {
             self.note_missed_retry("ended");
             return self.abandon(bill, Vec::new()).await;
@@ -153,6 +170,7 @@ impl Call {
         }
         let fault = match answer {
             Ok(Answer::Whole(completion)) => {
+                self.follow(&mut Turn::default(), &completion, true);
                 let usage = self.pay(bill, completion.reported().unwrap_or_default());
                 let reply = match self.scope.is_closed() {
                     true => Reply::Unfinished(Vec::new()),
@@ -166,6 +184,14 @@ impl Call {
         match fault.may_be_billed {
             true => self.forfeit(bill).await?,
             false => bill.into_iter().for_each(Bill::waive),
+        }
+        if provider.reworded(dialect, &fault).is_some() {
+            let _excuse = self.account.clock.excuse(began);
+            let learning = self.control.learn_dialect(self.has_tools);
+            self.scope.until_closed(learning).await.transpose()?;
+            if !provider.dialect(self.has_tools).words_as(dialect) {
+                return Ok(NextAction::Reword);
+            }
         }
         match fault.kind {
             Kind::Transient { .. } | Kind::Crowded { .. } => Ok(NextAction::Retry(fault)),
@@ -183,6 +209,7 @@ impl Call {
         began: Instant,
     ) -> Result<NextAction> {
         let patience = self.control.provider.patience();
+        let mut turn = Turn::default();
         let mut sent = Vec::new();
         let mut is_whole = true;
         loop {
@@ -195,6 +222,7 @@ impl Call {
                     is_whole = false;
                 }
                 Some(Ok(Some(event))) => {
+                    self.follow(&mut turn, &event, events.finished);
                     let event = event.text();
                     self.caller.forward(&event);
                     sent.push(event);
@@ -211,6 +239,16 @@ impl Call {
                     self.forfeit(bill).await?;
                     return self.judge(self.unfinished(sent), waited_from).await;
                 }
+            }
+        }
+    }
+
+    /// Keeps a turn's signatures before the agent can answer it.
+    fn follow(&self, turn: &mut Turn, part: &Completion, is_finished: bool) {
+        if self.has_tools {
+            turn.add(part.value());
+            if is_finished {
+                self.account.signatures().keep(std::mem::take(turn));
             }
         }
     }

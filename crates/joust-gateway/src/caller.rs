@@ -1,5 +1,6 @@
 //! The agent's end of one call: writes the response, plain or streamed.
 
+use crate::protocol::Writer;
 use std::convert::Infallible;
 
 use axum::body::Body;
@@ -8,8 +9,6 @@ use axum::http::header::{CONTENT_TYPE, HeaderValue};
 use axum::response::Response;
 use bytes::Bytes;
 use futures_util::stream;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 
@@ -21,13 +20,13 @@ pub struct Caller {
     head: Option<oneshot::Sender<Response>>,
     /// A slow reader must not stall the provider. The limit on a reply's size bounds the queue.
     events: Option<mpsc::UnboundedSender<Bytes>>,
-    wants_usage: bool,
+    writer: Box<dyn Writer>,
 }
 
 impl Caller {
-    pub fn new(wants_usage: bool) -> (Self, oneshot::Receiver<Response>) {
+    pub fn new(writer: Box<dyn Writer>) -> (Self, oneshot::Receiver<Response>) {
         let (head, response) = oneshot::channel();
-        (Self { head: Some(head), events: None, wants_usage }, response)
+        (Self { head: Some(head), events: None, writer }, response)
     }
 
     /// Whether the agent hung up before any of the response was sent.
@@ -36,10 +35,8 @@ impl Caller {
     }
 
     pub fn forward(&mut self, event: &RawValue) {
-        // A client that did not ask for usage takes `choices[0]` of every event.
-        if self.wants_usage || has_choice(event) {
-            self.send_event(event.get());
-        }
+        let events = self.writer.event(event);
+        self.send(events);
     }
 
     /// Sends a reply that is already whole.
@@ -52,16 +49,24 @@ impl Caller {
 
     /// Completes the response. A stream's events have been forwarded already.
     pub fn finish(mut self, ending: Ending) {
-        match ending {
-            Ending::Done => self.send_event("[DONE]"),
+        let events = match ending {
+            Ending::Done => self.writer.end(),
             Ending::Json(status, body) => match self.head.take() {
-                Some(head) => drop(head.send(json_response(status, body))),
-                None => self.send_event(body.get()),
+                Some(head) => {
+                    let body = match status.is_success() {
+                        true => self.writer.whole(body),
+                        false => self.writer.error(status, body),
+                    };
+                    return drop(head.send(json_response(status, body)));
+                }
+                None => self.writer.break_off(body),
             },
-        }
+        };
+        self.send(events);
     }
 
-    fn send_event(&mut self, data: &str) {
+    fn send(&mut self, text: String) {
+if text.is_empty() { return; }
         if let Some(head) = self.head.take() {
             let (events, mut body) = mpsc::unbounded_channel();
             let mut response = Response::new(Body::from_stream(stream::poll_fn(move |context| {
@@ -72,7 +77,7 @@ impl Caller {
             self.events = Some(events);
         }
         if let Some(events) = &self.events {
-            let _ = events.send(format!("data: {data}\n\n").into());
+            let _ = events.send(text.into());
         }
     }
 }
@@ -120,10 +125,3 @@ pub fn json_response(status: StatusCode, body: Box<RawValue>) -> Response {
     response
 }
 
-fn has_choice(event: &RawValue) -> bool {
-    #[derive(Deserialize)]
-    struct Event {
-        choices: Vec<IgnoredAny>,
-    }
-    serde_json::from_str(event.get()).is_ok_and(|event: Event| !event.choices.is_empty())
-}

@@ -4,17 +4,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use joust_core::Result;
+use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout_at};
 
-use crate::Purse;
+use crate::dialect::Dialect;
+use crate::{Purse, tool_loop};
 use crate::fault::{Fault, Kind};
 use crate::provider::{Answer, Provider};
 use crate::purse::Bill;
 use crate::request::Request;
 
-const REQUEST: &str = r#"{"max_tokens": 16, "messages": [
-    {"role": "user", "content": "This is joust's control request. Reply with one word."}]}"#;
+const PROMPT: &str = "This is joust's control request. Reply with one word.";
+const FEW_TOKENS: u64 = 16;
 
 const IMAGE: &str = "A photo of an apple on a table, for joust's control request.";
 
@@ -55,42 +57,69 @@ impl Control {
         self.run_within(CLOSING_LIMIT).await
     }
 
+    /// Finds out how the provider wants a request with tools, or one without. A model may take no
+    /// tools at all, so a refusal is no outage.
+    pub async fn learn_dialect(&self, has_tools: bool) -> Result<()> {
+        self.probe(USUAL_LIMIT, has_tools).await.map(drop)
+    }
+
     async fn run_within(&self, limit: Duration) -> Result<()> {
+        self.probe(limit, false).await?.map_err(|refusal| self.provider.outage(&refusal))
+    }
+
+    fn request(&self, has_tools: bool, dialect: Dialect) -> Request {
+        if let Some(model) = self.provider.paints() {
+            return Request::image(model, IMAGE.to_owned(), 0);
+        }
+        let mut request = match has_tools {
+            true => tool_loop::first_turn(),
+            false => json!({"messages": [{"role": "user", "content": PROMPT}]}),
+        };
+        request["max_tokens"] = (!dialect.needs_room).then_some(FEW_TOKENS).into();
+        Request::rebuild(request.to_string().as_bytes(), &self.provider.model)
+            .unwrap_or_else(|misfit| unreachable!("the control is allowed, yet {misfit}"))
+    }
+
+    /// The inner error is a refusal that no other wording mends.
+    async fn probe(&self, limit: Duration, has_tools: bool) -> Result<Result<(), Fault>> {
         let provider = &self.provider;
         // An image can take longer than either limit.
         let limit =
             provider.paints().map_or(limit.min(provider.patience()), |_| provider.patience());
         let mut deadline = Instant::now() + limit;
-        let request = match provider.paints() {
-            Some(model) => Request::image(model, IMAGE.to_owned(), 0),
-            None => Request::rebuild(REQUEST.as_bytes(), &provider.model)
-                .unwrap_or_else(|misfit| unreachable!("the control is allowed, yet {misfit}")),
-        };
-        let demand = request.demand(request.max_tokens, &provider.model);
-        let request = request.whole(request.max_tokens, 0);
+        let mut dialect = provider.dialect(has_tools);
         let mut faults = 0;
         loop {
+            let request = self.request(has_tools, dialect);
+            let demand = request.demand(request.max_tokens, &provider.model);
+            let request = request.whole(request.max_tokens, 0);
             let asked = Instant::now();
             let bill = match &self.purse {
-                Some(purse) => Some(purse.open_control_bill(demand.clone()).await?),
+                Some(purse) => Some(purse.open_control_bill(demand).await?),
                 None => None,
             };
             deadline += asked.elapsed();
-            let fault = match timeout_at(deadline.into(), provider.ask(&request, false)).await {
+            let fault = match timeout_at(deadline.into(), provider.ask(&request, dialect, false)).await {
                 Ok(Ok(answer)) => {
                     if let (Answer::Whole(completion), Some(bill)) = (answer, bill) {
                         completion.reported().unwrap_or_default().pay(bill);
                     }
-                    return Ok(());
+                    provider.dialects.set(&provider.model, has_tools, dialect);
+                    return Ok(Ok(()));
                 }
                 Ok(Err(fault)) => fault,
                 Err(_) => Fault::silence(limit),
             };
             bill.filter(|_| !fault.may_be_billed).into_iter().for_each(Bill::waive);
+            if let Some(reworded) = provider.reworded(dialect, &fault) {
+                dialect = reworded;
+                continue;
+            }
             faults += 1;
-            let (Kind::Transient { retry_after } | Kind::Crowded { retry_after }) = fault.kind
-            else {
-                return Err(provider.outage(&fault));
+            let retry_after = match fault.kind {
+                Kind::Transient { retry_after } | Kind::Crowded { retry_after } => retry_after,
+                Kind::Refused { .. } => return Ok(Err(fault)),
+                Kind::Key(_) => return Err(provider.outage(&fault)),
             };
             let wait = provider.backoff(faults, retry_after);
             if faults > RETRIES.min(provider.model.retries) || Instant::now() + wait >= deadline {

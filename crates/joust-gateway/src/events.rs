@@ -8,17 +8,17 @@ use reqwest::Response;
 use tokio::time::timeout;
 
 use crate::bounds;
-use crate::completion::{Completion, ReportedUsage};
+use crate::completion::{Completion, ReplyReader, ReportedUsage};
 use crate::fault::Fault;
-use crate::key::Key;
 
 /// Once a message is whole, waiting long for its usage would only use up the agent's time.
 const USAGE_PATIENCE: Duration = Duration::from_secs(5);
 
+#[derive(Default)]
 pub struct Events {
     /// `None` once the body has ended.
     response: Option<Response>,
-    key: Key,
+    reader: Option<ReplyReader>,
     decoder: Decoder,
     ready: VecDeque<Completion>,
     /// The message is whole, though its usage may be still to come.
@@ -29,8 +29,8 @@ pub struct Events {
 
 impl Events {
     /// Returns once the first part of a message is here. Until then a fault can be retried unseen.
-    pub async fn open(response: Response, key: &Key) -> Result<Self, Fault> {
-        let mut events = Self::new(Some(response), key);
+    pub async fn open(response: Response, reader: ReplyReader) -> Result<Self, Fault> {
+        let mut events = Self { response: Some(response), reader: Some(reader), ..Self::default() };
         while let Some(event) = events.read().await? {
             if event.has_choice() {
                 events.ready.push_back(event);
@@ -40,8 +40,8 @@ impl Events {
         Err(Fault::transient("the stream holds no message"))
     }
 
-    pub fn of(completion: Completion, key: &Key) -> Self {
-        Self { ready: completion.into_events().into(), ..Self::new(None, key) }
+    pub fn of(completion: Completion) -> Self {
+        Self { ready: completion.into_events().into(), ..Self::default() }
     }
 
     /// The next event, or `None` after the last of a whole message. Safe to cancel and call again.
@@ -64,28 +64,19 @@ impl Events {
         Ok(event)
     }
 
-    fn new(response: Option<Response>, key: &Key) -> Self {
-        Self {
-            response,
-            key: key.clone(),
-            decoder: Decoder::default(),
-            ready: VecDeque::new(),
-            finished: false,
-            reported: ReportedUsage::default(),
-        }
-    }
-
     async fn read(&mut self) -> Result<Option<Completion>, Fault> {
         if let Some(event) = self.ready.pop_front() {
             return Ok(Some(event));
         }
         loop {
-            if let Some(data) = self.decoder.events.pop_front() {
-                if data.trim_ascii() != b"[DONE]" {
-                    return Completion::event(&data, &self.key).map(Some);
+            while let Some((data, reader)) = self.decoder.events.pop_front().zip(self.reader.as_mut()) {
+                if data.trim_ascii() == b"[DONE]" {
+                    self.finish();
+                    return Ok(None);
                 }
-                self.finish();
-                return Ok(None);
+                if let Some(event) = reader.event(&data)? {
+                    return Ok(Some(event));
+                }
             }
             let Some(response) = &mut self.response else {
                 return Err(Fault::transient("the stream ended in the middle of the message"));

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use joust_core::text::one_line;
-use serde_json::Value;
+use joust_core::text::{one_line, whole_characters};
+use serde_json::{Value, json};
 use serde_json::value::RawValue;
 
 use crate::bounds;
@@ -65,14 +65,35 @@ impl Fault {
         Self::transient(format!("{what}: {}", gist(&reply)))
     }
 
+    /// An error that came with status 200. OpenRouter gives the real status as its `code`.
+    pub fn reported(reply: Value, key: &Key) -> Self {
+        let error = reply.get("error").filter(|it| !it.is_null()).unwrap_or(&reply["choices"][0]["error"]);
+        let status = match &error["code"] {
+            Value::String(code) if code == "context_length_exceeded" => Some(400),
+            Value::String(code) => code.parse().ok(),
+            code => code.as_u64().and_then(|code| u16::try_from(code).ok()),
+        };
+        match status.and_then(|code| StatusCode::from_u16(code).ok()).filter(StatusCode::is_client_error) {
+            Some(status) => {
+                let fault = Self::status(status, None, json!({"error": error}).to_string().as_bytes(), key);
+                Self { may_be_billed: fault.may_be_billed || reply["choices"][0].is_object(), ..fault }
+            }
+            None => Self::in_reply("the reply reports an error", reply, key),
+        }
+    }
+
     pub fn status(
         status: StatusCode,
         retry_after: Option<Duration>,
         body: &[u8],
         key: &Key,
     ) -> Self {
-        let mut body =
-            serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into());
+        let mut body = match serde_json::from_slice(&whole_characters(body)) {
+            // Gemini puts its error in a list.
+            Ok(Value::Array(mut errors)) if errors.len() == 1 => errors.remove(0),
+            Ok(body) => body,
+            Err(_) => String::from_utf8_lossy(body).into(),
+        };
         key.redact_error(&mut body);
         let what = format!("status {}: {}", status.as_u16(), gist(&body));
         // OpenRouter's 402 is not always for want of credit.
@@ -98,7 +119,7 @@ impl Fault {
 }
 
 /// The provider's own message, wherever it puts it.
-fn gist(body: &Value) -> String {
+pub fn gist(body: &Value) -> String {
     let places = ["/error/message", "/choices/0/error/message", "/error", "/message", ""];
     match places.iter().find_map(|place| body.pointer(place)?.as_str()) {
         Some("") => "no message".to_owned(),

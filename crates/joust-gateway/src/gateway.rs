@@ -122,16 +122,22 @@ impl Gateway {
         }
     }
 
+    /// Whether the provider has refused a temperature, so that none is sent.
+    pub fn omits_temperature(&self) -> bool {
+        let Source::Live(provider) = &self.source else { return false };
+        [false, true].into_iter().any(|has_tools| provider.dialect(has_tools).omits_temperature)
+    }
+
     /// One chat request of joust's own, with the retries and the blame that an agent's would get.
     pub fn ask(&self, request: &Value, purse: Option<Arc<Purse>>) -> Result<Exchange> {
         let limits = Limits { calls: 1, output_tokens: self.model.max_tokens, ..Limits::default() };
         let line = self.open_with(&limits, purse);
-        let asked = line.ask(request.to_string().as_bytes());
+        let asked = line.ask(request);
         let mut transcript = line.close();
         if let Some(Trouble::Outage(error)) = transcript.trouble {
             return Err(error);
         }
-        asked.map(|()| transcript.exchanges.pop().expect("a call without an outage is charged"))
+        asked.map(|_| transcript.exchanges.pop().expect("a call without an outage is charged"))
     }
 
     /// A line with its own budget of `limits.calls` and `limits.output_tokens`.

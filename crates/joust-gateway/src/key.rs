@@ -2,9 +2,11 @@
 
 use std::{env, mem};
 
-use axum::http::header::HeaderValue;
+use axum::http::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use joust_core::{Error, Result};
 use serde_json::Value;
+
+use crate::Protocol;
 
 /// Local servers take keys such as `none`. Removing so short a word would corrupt good replies.
 const SHORTEST_SECRET: usize = 8;
@@ -36,11 +38,15 @@ impl Key {
         fits.then(|| Self(Some(key.to_owned())))
     }
 
-    pub(crate) fn header(&self) -> Option<HeaderValue> {
-        let bearer = format!("Bearer {}", self.0.as_ref()?);
-        let mut header = HeaderValue::try_from(bearer).expect("the key is printable ASCII");
-        header.set_sensitive(true);
-        Some(header)
+    pub(crate) fn header(&self, protocol: Protocol) -> Option<(HeaderName, HeaderValue)> {
+        let key = self.0.as_ref()?;
+        let (name, value) = match protocol {
+            Protocol::Messages => (HeaderName::from_static("x-api-key"), key.clone()),
+            Protocol::Chat | Protocol::Responses => (AUTHORIZATION, format!("Bearer {key}")),
+        };
+        let mut value = HeaderValue::try_from(value).expect("the key is printable ASCII");
+        value.set_sensitive(true);
+        Some((name, value))
     }
 
     /// Works on parsed JSON, so that no way of escaping the key hides it.

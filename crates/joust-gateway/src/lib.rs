@@ -1,4 +1,4 @@
-//! An agent's only way out of its sandbox: OpenAI-compatible chat and images, on pinned models.
+//! An agent's only way out of its sandbox: chat, responses, messages and images, on pinned models.
 //!
 //! A [`Gateway`] holds the key or the recording. Each trial gets a [`Line`], which rebuilds every
 //! request from an allow-list, reserves budget for it, forwards it, and keeps the exchange. The API
@@ -15,6 +15,7 @@ mod completion;
 mod control;
 #[cfg(test)]
 mod damaged;
+mod dialect;
 mod events;
 mod fault;
 mod gateway;
@@ -25,6 +26,7 @@ mod line;
 mod model;
 mod pace;
 mod price;
+mod protocol;
 mod provider;
 mod purse;
 mod refusal;
@@ -33,8 +35,11 @@ mod request;
 mod router;
 mod routes;
 mod shape;
+mod signatures;
 mod silence;
 mod tasks;
+mod tool_calls;
+mod tool_loop;
 mod transcript;
 
 pub use gateway::Gateway;
@@ -43,6 +48,8 @@ pub use key::Key;
 pub use line::Line;
 pub use model::{Model, Pin};
 pub use price::PriceList;
+pub use protocol::Protocol;
+pub use tool_loop::ToolUse;
 pub use provider::is_private;
 pub use purse::{Purse, Share};
 pub use transcript::{Exchange, Reply, ReplyText, Transcript, Trouble, refusals, write_recording};

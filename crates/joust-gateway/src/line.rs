@@ -1,5 +1,8 @@
 //! One trial's connection to the model.
 
+use http_body_util::{BodyExt, Collected};
+use serde_json::Value;
+use crate::refusal::Refusal;
 use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -61,22 +64,28 @@ impl Line {
         Ok(())
     }
 
-    /// Makes one call of joust's own. Its reply is in the transcript.
-    pub(crate) fn ask(&self, body: &[u8]) -> Result<()> {
+    /// Makes one plain call of joust's own, and gives the body of the reply.
+    pub(crate) fn ask(&self, request: &Value) -> Result<Value> {
         let routes = &self.routes;
         let scope = self.tasks.scope();
-        let call = async { routes.call(Request::rebuild(body, &routes.model)?, &scope).await };
-        self.tasks
-            .runtime
-            .get()
-            .block_on(call)
-            .map(drop)
-            .map_err(|refusal| Error::machine(refusal.message, "check the model's settings"))
+        let call = async {
+            let request = Request::rebuild(request.to_string().as_bytes(), &routes.model)?;
+            let body = routes.call(request, &scope).await?.into_body().collect().await;
+            Ok::<_, Refusal>(body.map(Collected::to_bytes).unwrap_or_default())
+        };
+        let body = self.tasks.runtime.get().block_on(call);
+        let body = body.map_err(|refusal| Error::machine(refusal.message, "check the model's settings"))?;
+        Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
     /// Wall time lost to provider faults so far, including a wait in progress. It never falls.
     pub fn excused(&self) -> Duration {
         self.routes.account.clock.excused()
+    }
+
+    /// Of the calls that have ended.
+    pub fn usage(&self) -> joust_core::Usage {
+        self.routes.account.usage()
     }
 
     /// Whether an outage has been established, which makes the rest of the trial pointless.

@@ -12,7 +12,8 @@ use serde_json::{Map, Value};
 
 use crate::ImageModel;
 use crate::image::Api;
-use crate::price::Rates;
+use crate::price::{CacheRates, Rates};
+use crate::protocol::Protocol;
 
 /// The `[model]` table of `joust.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,11 +24,16 @@ pub struct Model {
     pub url: Option<String>,
     /// Required. The model's name, as the provider spells it.
     pub name: String,
+    /// The protocol in which the provider is asked: `chat`, `responses` or `messages`. By default it
+    /// is `messages` at Anthropic, and elsewhere `chat` unless the provider asks for `responses`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api: Option<Protocol>,
     /// The name of the environment variable that holds the key.
     pub key_env: Option<String>,
     /// A recording that answers in place of a provider when `url` is unset.
     pub replay: Option<PathBuf>,
-    /// The sampling temperature, from 0 to 2.
+    /// The sampling temperature, from 0 to 2. A temperature of 0 is left out for a model that
+    /// refuses it.
     #[serde(default)]
     pub temperature: f64,
     /// Nucleus sampling. It is sent only if it is set.
@@ -42,6 +48,14 @@ pub struct Model {
     pub input_price: Option<f64>,
     /// US dollars for a million output tokens.
     pub output_price: Option<f64>,
+    /// US dollars for a million input tokens that are read from the provider's cache. The default is
+    /// `input_price`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cached_input_price: Option<f64>,
+    /// US dollars for a million input tokens that the provider says it wrote to its cache. The
+    /// default is 1.25 times `input_price`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write_price: Option<f64>,
     /// The date at which the model's training data ends.
     #[serde(default, deserialize_with = "date")]
     pub cutoff: Option<String>,
@@ -87,7 +101,7 @@ pub struct Pin {
 }
 
 /// Fields that `extra` may not set, because the pin or the meter depends on them.
-const OWN_FIELDS: [&str; 10] = [
+const OWN_FIELDS: [&str; 12] = [
     "model",
     "messages",
     "temperature",
@@ -96,6 +110,8 @@ const OWN_FIELDS: [&str; 10] = [
     "n",
     "max_tokens",
     "max_completion_tokens",
+    "max_output_tokens",
+    "input",
     "stream",
     "stream_options",
 ];
@@ -125,6 +141,7 @@ impl Model {
         Self {
             url,
             name,
+            api: None,
             key_env: None,
             replay: None,
             temperature: 0.0,
@@ -133,6 +150,8 @@ impl Model {
             max_tokens: default_max_tokens(),
             input_price: None,
             output_price: None,
+cached_input_price: None,
+cache_write_price: None,
             cutoff: None,
             extra: Map::new(),
             timeout_seconds: default_timeout_seconds(),
@@ -156,8 +175,14 @@ impl Model {
         in_range("model.temperature", self.temperature, 0.0..=2.0)?;
         in_range("model.top_p", self.top_p.unwrap_or(1.0), 0.0..=1.0)?;
         in_range("model.max_tokens", self.max_tokens, 1..=1_000_000)?;
-        in_range("model.input_price", self.input_price.unwrap_or(0.0), 0.0..=100_000.0)?;
-        in_range("model.output_price", self.output_price.unwrap_or(0.0), 0.0..=100_000.0)?;
+        for (name, price) in [
+            ("model.input_price", self.input_price),
+            ("model.output_price", self.output_price),
+            ("model.cached_input_price", self.cached_input_price),
+            ("model.cache_write_price", self.cache_write_price),
+        ] {
+            in_range(name, price.unwrap_or(0.0), 0.0..=100_000.0)?;
+        }
         in_range("model.timeout_seconds", self.timeout_seconds, 1..=86_400)?;
         in_range("model.retries", self.retries, 0..=20)?;
         in_range("model.retry_ms", self.retry_ms, 0..=60_000)?;
@@ -181,6 +206,25 @@ impl Model {
         let rate = |price: Option<f64>| price.unwrap_or(0.0) / 1e6;
         let rates = Rates { input: rate(self.input_price), output: rate(self.output_price) };
         self.input_price.or(self.output_price).map(|_| rates)
+    }
+
+    pub(crate) fn cache_rates(&self) -> CacheRates {
+        let input = self.input_price.unwrap_or(0.0);
+        CacheRates {
+            read: self.cached_input_price.unwrap_or(input) / 1e6,
+            write: self.cache_write_price.unwrap_or(input * 1.25) / 1e6,
+            may_write: self.cache_write_price.is_some() || self.caches_by_marks(),
+        }
+    }
+
+    pub(crate) fn protocol(&self) -> Protocol {
+        let is_anthropics = || self.is_on("api.anthropic.com");
+        self.api.unwrap_or_else(|| if is_anthropics() { Protocol::Messages } else { Protocol::Chat })
+    }
+
+    /// Claude does, whoever serves it. Other models cache of their own accord.
+    pub(crate) fn caches_by_marks(&self) -> bool {
+        self.api == Some(Protocol::Messages) || self.name.to_lowercase().contains("claude")
     }
 
     /// The least time between two requests.

@@ -16,6 +16,16 @@ pub struct Demand {
     pub most: Tokens,
     /// The operator's prices.
     pub listed: Option<Rates>,
+    pub cache: CacheRates,
+}
+
+/// USD for a token of input that passes through the provider's cache, at the operator's prices.
+#[derive(Clone, Copy, Default)]
+pub struct CacheRates {
+    pub read: f64,
+    pub write: f64,
+    /// Whether the provider is known to charge for writing.
+    pub may_write: bool,
 }
 
 /// A generated image counts as one token of output.
@@ -70,8 +80,8 @@ impl PriceList {
     /// `None` while nothing is known of the model's price.
     pub(crate) fn quote(&self, demand: &Demand) -> Option<Quote> {
         let seen = self.0.get(&demand.model);
-        let listed = demand.listed.filter(|_| seen.is_none_or(|seen| !seen.is_listed_wrongly));
-        if let Some(most) = listed.map(|rates| rates.of(demand.most)) {
+        let is_trusted = seen.is_none_or(|seen| !seen.is_listed_wrongly);
+        if let Some(most) = demand.listed_most().filter(|_| is_trusted) {
             return Some(Quote { most, needed: most });
         }
         // Learned rates are far too high at first, so they cannot be a reason to refuse.
@@ -99,11 +109,11 @@ impl Prices {
             input: usd / (used.input + used.output).max(1.0),
             output: usd / (used.input / OUTPUT_PREMIUM + used.output).max(1.0),
         };
-        let is_over = |listed: Rates| usd > listed.of(demand.most) + crate::Purse::ROUNDING;
+        let is_over = |most: f64| usd > most + crate::Purse::ROUNDING;
         let prices = Self {
             rates,
             surprise: 1.0,
-            is_listed_wrongly: demand.listed.is_some_and(is_over),
+            is_listed_wrongly: demand.listed_most().is_some_and(is_over),
             cheapest: usd,
             dearest: usd,
             dearest_asked: demand.most,
@@ -150,6 +160,12 @@ impl Prices {
 }
 
 impl Demand {
+    fn listed_most(&self) -> Option<f64> {
+        let listed = self.listed?;
+        let written = if self.cache.may_write { self.cache.write } else { 0.0 };
+        Some(Rates { input: listed.input.max(written), ..listed }.of(self.most))
+    }
+
     /// What a call probably used, for a reply that does not say.
     pub fn usual(&self) -> Tokens {
         Tokens { input: self.most.input / USUAL_BYTES, ..self.most }

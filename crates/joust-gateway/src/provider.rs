@@ -6,20 +6,21 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::http::header::{
-    AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER,
+    CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER,
 };
 use joust_core::{Error, Result};
 use joust_http::client::is_loopback;
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, RequestBuilder, Response, Url};
 use serde_json::value::RawValue;
 
-use crate::completion::Completion;
+use crate::completion::{Completion, ReplyReader};
+use crate::dialect::{Dialect, Dialects};
 use crate::events::Events;
 use crate::fault::{Fault, Kind};
 use crate::key::Key;
 use crate::model::base_url;
 use crate::pace::Pace;
-use crate::{Api, ImageModel, Model, bounds, image};
+use crate::{Api, ImageModel, Model, Protocol, bounds, image};
 
 /// The longest wait between attempts, whatever `Retry-After` says.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -28,7 +29,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub struct Provider {
     pub model: Arc<Model>,
     client: Client,
-    endpoint: Url,
+    /// It ends in `/`.
+    base: Url,
+    pub dialects: Arc<Dialects>,
     key: Key,
     /// The last status with which the provider turned this key away, or 0.
     refusal: Arc<AtomicU16>,
@@ -43,14 +46,18 @@ pub enum Answer {
 
 impl Provider {
     pub fn new(model: Arc<Model>, url: &str) -> Result<Self> {
-        let mut endpoint = base_url(url)?;
-        endpoint.set_path(&format!("{}/chat/completions", endpoint.path().trim_end_matches('/')));
+        let mut base = base_url(url)?;
+        // Anthropic's own clients take a base URL that has no version.
+        let is_bare = base.path() == "/" && model.protocol() == Protocol::Messages;
+        let version = if is_bare { "/v1" } else { "" };
+        base.set_path(&format!("{}{version}/", base.path().trim_end_matches('/')));
         let key = Key::read(model.key_env.as_deref())?;
         Ok(Self {
-            client: client(&endpoint)?,
+            client: client(&base)?,
             pace: model.interval().map(|interval| Pace::new(interval).into()),
             model,
-            endpoint,
+            base,
+            dialects: Arc::default(),
             key,
             refusal: Arc::default(),
             is_painter: false,
@@ -59,7 +66,8 @@ impl Provider {
 
     /// The same provider and model, on another's account.
     pub fn paid_with(&self, key: Key) -> Self {
-        Self { key, refusal: Arc::default(), pace: None, ..self.serving(self.model.clone()) }
+        // What one account is refused says nothing of another.
+Self { key, refusal: Arc::default(), dialects: Arc::default(), pace: None, ..self.serving(self.model.clone()) }
     }
 
     pub fn shared_among(&self, shares: u32) -> Self {
@@ -74,11 +82,11 @@ impl Provider {
     /// The same provider and key, for another of its models.
     pub fn serving(&self, model: Arc<Model>) -> Self {
         let client = self.client.clone();
-        let endpoint = self.endpoint.clone();
         Self {
             model,
             client,
-            endpoint,
+            base: self.base.clone(),
+            dialects: self.dialects.clone(),
             key: self.key.clone(),
             refusal: self.refusal.clone(),
             pace: self.pace.clone(),
@@ -88,14 +96,7 @@ impl Provider {
 
     /// The same provider and key, for its image model.
     pub fn painter(&self) -> Option<Self> {
-        let mut painter = Self { is_painter: true, ..self.serving(self.model.painter()?.into()) };
-        if painter.paints()?.api == Api::Images {
-            painter.endpoint = self
-                .endpoint
-                .join("../images/generations")
-                .expect("a plain path joins an http URL");
-        }
-        Some(painter)
+        Some(Self { is_painter: true, ..self.serving(self.model.painter()?.into()) })
     }
 
     pub fn paints(&self) -> Option<&ImageModel> {
@@ -112,8 +113,19 @@ impl Provider {
         doubled.max(retry_after.unwrap_or_default()).min(LONGEST_BACKOFF)
     }
 
-    pub async fn ask(&self, request: &RawValue, stream: bool) -> Result<Answer, Fault> {
-        let attempt = tokio::time::timeout(self.patience(), self.attempt(request, stream)).await;
+    pub fn dialect(&self, has_tools: bool) -> Dialect {
+        self.dialects.get(&self.model, has_tools)
+    }
+
+    /// The dialect to try in place of one that has been refused, if there is one.
+    pub fn reworded(&self, dialect: Dialect, fault: &Fault) -> Option<Dialect> {
+        let Kind::Refused { body, .. } = &fault.kind else { return None };
+        dialect.after(body.get(), &self.model).filter(|_| !self.is_painter)
+    }
+
+    pub async fn ask(&self, request: &RawValue, dialect: Dialect, stream: bool) -> Result<Answer, Fault> {
+        let attempt = self.attempt(request, dialect, stream);
+        let attempt = tokio::time::timeout(self.patience(), attempt).await;
         attempt.unwrap_or_else(|_| Err(Fault::silence(self.patience())))
     }
 
@@ -140,11 +152,27 @@ impl Provider {
         Error::machine(format!("the provider at {url} cannot serve `{name}`: {}", fault.what), fix)
     }
 
-    async fn attempt(&self, request: &RawValue, stream: bool) -> Result<Answer, Fault> {
-        let key = HeaderMap::from_iter(self.key.header().map(|header| (AUTHORIZATION, header)));
-        let request =
-            self.client.post(self.endpoint.clone()).headers(key).body(request.get().to_owned());
-        let response = request.send().await.map_err(Fault::connection)?;
+    fn post(&self, request: &RawValue, dialect: Dialect) -> Result<RequestBuilder, Fault> {
+        let protocol = if self.is_painter { Protocol::Chat } else { dialect.protocol };
+        let (path, body) = match self.paints().map(|model| model.api) {
+            Some(Api::Images) => ("images/generations", Ok(request.get().to_owned())),
+            Some(Api::Chat) => (protocol.path(), Ok(request.get().to_owned())),
+            None => (protocol.path(), dialect.word(request)),
+        };
+        let body = body.map_err(|error| {
+            let why = format!("the request cannot be put in the provider's protocol: {error}");
+            Fault::status(StatusCode::BAD_REQUEST, None, why.as_bytes(), &self.key)
+        })?;
+        let mut headers = HeaderMap::from_iter(self.key.header(protocol));
+        if protocol == Protocol::Messages {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        let endpoint = self.base.join(path).expect("a plain path joins an http URL");
+        Ok(self.client.post(endpoint).headers(headers).body(body))
+    }
+
+    async fn attempt(&self, request: &RawValue, dialect: Dialect, stream: bool) -> Result<Answer, Fault> {
+        let response = self.post(request, dialect)?.send().await.map_err(Fault::connection)?;
         let status = response.status();
         if !status.is_success() {
             let retry_after = header(&response, RETRY_AFTER).parse().ok().map(Duration::from_secs);
@@ -158,12 +186,13 @@ impl Provider {
         if let Some(model) = self.paints() {
             return image::read(&read(response).await?, model, &self.key).map(Answer::Whole);
         }
+        let reader = ReplyReader::new(dialect.protocol, &self.key);
         if stream && !header(&response, CONTENT_TYPE).starts_with("application/json") {
-            return Ok(Answer::Stream(Events::open(response, &self.key).await?.into()));
+            return Ok(Answer::Stream(Events::open(response, reader).await?.into()));
         }
-        let completion = Completion::whole(&read(response).await?, &self.key)?;
+        let completion = reader.whole(&read(response).await?)?;
         Ok(match stream {
-            true => Answer::Stream(Events::of(completion, &self.key).into()),
+            true => Answer::Stream(Events::of(completion).into()),
             false => Answer::Whole(completion),
         })
     }

@@ -17,7 +17,7 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn no_route(what: &str) -> Self {
-        let served = "the gateway serves only POST /v1/chat/completions and GET /v1/models";
+        let served = "the gateway serves only POST /v1/chat/completions, /v1/responses and /v1/messages, and GET /v1/models";
         Self::new(StatusCode::NOT_FOUND, "no_such_route", format!("cannot {what}: {served}"))
     }
 
@@ -34,12 +34,18 @@ impl Refusal {
         Self::new(StatusCode::PAYMENT_REQUIRED, "budget_spent", message)
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.status == StatusCode::PAYMENT_REQUIRED
+    }
+
+    /// Clients differ in the status at which they stop trying.
+    pub fn with_spent_as(self, status: StatusCode) -> Self {
+        if self.is_spent() { Self { status, ..self } } else { self }
+    }
+
     /// For the agents of Kata and imagent, which stop at 429 and try again after anything else.
-    pub fn with_spent_as_429(mut self) -> Self {
-        if self.status == StatusCode::PAYMENT_REQUIRED {
-            self.status = StatusCode::TOO_MANY_REQUESTS;
-        }
-        self
+    pub fn with_spent_as_429(self) -> Self {
+        self.with_spent_as(StatusCode::TOO_MANY_REQUESTS)
     }
 
     /// The cause is the operator's business, and may name a path or a variable.

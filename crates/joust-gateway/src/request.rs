@@ -1,10 +1,10 @@
 //! Turns what an agent sent into the request that the provider gets.
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::json::{self, Json};
+use crate::json::{self, Fields, Json};
 use crate::price::{Demand, Rates, Tokens};
 use crate::shape::{self, Misfit};
 use crate::{ImageModel, Model, allow, bounds};
@@ -22,6 +22,7 @@ pub struct Request {
     pub stream: bool,
     /// Whether the agent asked for a stream's usage event. The provider is always asked.
     pub wants_usage: bool,
+    pub has_tools: bool,
 }
 
 pub enum Content {
@@ -32,8 +33,8 @@ pub enum Content {
 #[derive(Serialize)]
 struct Upstream<'a> {
     model: &'a str,
-    #[serde(flatten, serialize_with = "as_map")]
-    allowed: Vec<(String, Json)>,
+    #[serde(flatten)]
+    allowed: Fields,
     temperature: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     top_p: Option<f64>,
@@ -49,7 +50,7 @@ struct Upstream<'a> {
 
 impl Request {
     pub fn rebuild(body: &[u8], model: &Model) -> Result<Self, Misfit> {
-        let given: Json = serde_json::from_slice(body)
+        let given: Json = serde_json::from_slice(&joust_core::text::whole_characters(body))
             .map_err(|error| Misfit::new(format!("cannot be read as JSON: {error}")))?;
         if given.depth() > bounds::NESTING {
             return Err(Misfit::new(format!("is nested more than {} deep", bounds::NESTING)));
@@ -80,9 +81,10 @@ impl Request {
             }
         }
 
+        let has_tools = allowed.iter().any(|(name, _)| name == "tools");
         let uncapped = json::raw(&Upstream {
             model: &model.name,
-            allowed,
+            allowed: Fields(allowed),
             temperature: model.temperature,
             top_p: model.top_p,
             seed: model.seed,
@@ -90,12 +92,12 @@ impl Request {
             stream_options: stream.then(|| json!({"include_usage": true})),
             extra: &model.extra,
         });
-        Ok(Self { content: Content::Chat(uncapped), asked_model, max_tokens, stream, wants_usage })
+        Ok(Self { content: Content::Chat(uncapped), asked_model, max_tokens, stream, wants_usage, has_tools })
     }
 
     pub fn image(model: &ImageModel, prompt: String, first_seed: u32) -> Self {
         let content = Content::Image { model: model.clone(), prompt, first_seed };
-        Self { content, asked_model: None, max_tokens: 0, stream: false, wants_usage: false }
+        Self { content, asked_model: None, max_tokens: 0, stream: false, wants_usage: false, has_tools: false }
     }
 
     pub fn is_image(&self) -> bool {
@@ -122,11 +124,10 @@ impl Request {
                 (Tokens { input: 0.0, output: 1.0 }, rates)
             }
         };
-        Demand { model: model.name.clone(), most, listed }
+        Demand { model: model.name.clone(), most, listed, cache: model.cache_rates() }
     }
 
-    /// `max_tokens` is the one name for the cap that every provider knows. Each generation has the
-    /// next seed, so that asking again gives another image.
+    /// Each generation has the next seed, so that asking again gives another image.
     pub fn whole(&self, max_tokens: u64, generation: u32) -> Box<RawValue> {
         match &self.content {
             Content::Chat(uncapped) => {
@@ -141,6 +142,3 @@ impl Request {
     }
 }
 
-fn as_map<S: Serializer>(fields: &[(String, Json)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(fields.iter().map(|(name, value)| (name, value)))
-}

@@ -1,5 +1,6 @@
 //! The paths on which a line answers.
 
+use crate::protocol::{self, Protocol};
 use std::sync::Arc;
 
 use axum::Router;
@@ -25,6 +26,9 @@ pub fn router(routes: Arc<Routes>, scope: Scope) -> Router {
     for base in ["/api/v1", "/v1", ""] {
         router = router
             .route(&format!("{base}/chat/completions"), post(chat))
+            .route(&format!("{base}/responses"), post(responses))
+            .route(&format!("{base}/messages"), post(messages))
+            .route(&format!("{base}/messages/count_tokens"), post(count_tokens))
             .route(&format!("{base}/images/generations"), post(generate))
             .route(&format!("{base}/models"), get(models));
     }
@@ -44,8 +48,29 @@ pub fn router(routes: Arc<Routes>, scope: Scope) -> Router {
     router.fallback(unknown).method_not_allowed_fallback(unknown).with_state((routes, scope))
 }
 
-async fn chat(State((routes, scope)): State<Line>, body: Body) -> Result<Response, Refusal> {
-    routes.chat(body, &scope).await
+async fn converse(State((routes, scope)): State<Line>, protocol: Protocol, request: Request) -> Result<Response, Refusal> {
+    let is_sdk = request.headers().contains_key("x-stainless-lang");
+    routes.converse(protocol, is_sdk, request.into_body(), &scope).await
+}
+
+async fn chat(line: State<Line>, request: Request) -> Result<Response, Refusal> {
+    converse(line, Protocol::Chat, request).await
+}
+
+async fn responses(line: State<Line>, request: Request) -> Result<Response, Refusal> {
+    converse(line, Protocol::Responses, request).await
+}
+
+async fn messages(line: State<Line>, request: Request) -> Response {
+    converse(line, Protocol::Messages, request).await.unwrap_or_else(messages_error)
+}
+
+async fn count_tokens(State((routes, scope)): State<Line>, body: Body) -> Response {
+    routes.count_tokens(body, &scope).await.unwrap_or_else(messages_error)
+}
+
+fn messages_error(refusal: Refusal) -> Response {
+    json_response(refusal.status, raw(&protocol::messages::error(refusal.status, &refusal.body())))
 }
 
 async fn generate(State((routes, scope)): State<Line>, body: Body) -> Result<Response, Refusal> {
@@ -60,8 +85,8 @@ async fn paint(line: State<Line>, body: Body) -> Result<Response, Refusal> {
     generate(line, body).await.map_err(Refusal::with_spent_as_429)
 }
 
-async fn reason(line: State<Line>, body: Body) -> Result<Response, Refusal> {
-    chat(line, body).await.map_err(Refusal::with_spent_as_429)
+async fn reason(State((routes, scope)): State<Line>, body: Body) -> Result<Response, Refusal> {
+    routes.converse(Protocol::Chat, false, body, &scope).await.map_err(Refusal::with_spent_as_429)
 }
 
 async fn unknown(State((_, scope)): State<Line>, request: Request) -> Refusal {

@@ -17,6 +17,8 @@ pub enum Shape {
     Schema,
     /// Any value, unchanged.
     Opaque,
+    /// An object of which only these fields are kept, unchanged.
+    Picked(&'static [&'static str]),
     List(&'static Shape),
     Object(&'static [Field]),
     /// An object whose `type` picks its fields, and why no other type is allowed.
@@ -47,7 +49,7 @@ impl Misfit {
         Self { path: String::new(), why: why.into() }
     }
 
-    fn refused(why: &str) -> Self {
+    pub fn refused(why: &str) -> Self {
         Self::new(format!("is not allowed: {why}"))
     }
 
@@ -80,6 +82,10 @@ impl Shape {
             (Self::DataUri, Json::Text(uri)) if uri.starts_with("data:") => Ok(Json::Text(uri)),
             (Self::Schema, schema @ Json::Object(_)) => check_references(&schema).map(|()| schema),
             (Self::Opaque, value) => Ok(value),
+            (Self::Picked(names), Json::Object(mut given)) => {
+                given.retain(|(name, _)| names.contains(&name.as_str()));
+                Ok(if given.is_empty() { Json::Null } else { Json::Object(given) })
+            }
             (Self::List(shape), Json::List(items)) => {
                 let rebuild =
                     |(i, item)| shape.rebuild(item).map_err(|e| e.under(&format!("[{i}]")));
@@ -103,7 +109,7 @@ impl Shape {
             Self::OneOf(words) => format!("one of {}", words.join(", ")),
             Self::DataUri => "a data: URI, since the provider would fetch any other".into(),
             Self::List(_) => "an array".into(),
-            Self::Schema | Self::Object(_) | Self::Typed(..) => "an object".into(),
+            Self::Schema | Self::Picked(_) | Self::Object(_) | Self::Typed(..) => "an object".into(),
             Self::Opaque => "JSON".into(),
         }
     }
@@ -154,8 +160,11 @@ impl Field {
         match self {
             Self::Required(_, shape) | Self::Optional(_, shape) | Self::Nullable(_, shape) => {
                 // Clients write `"tools": []` to mean none, which some providers refuse.
-                let value = shape.rebuild(value)?;
-                Ok((!matches!(&value, Json::List(items) if items.is_empty())).then_some(value))
+                Ok(match shape.rebuild(value)? {
+                    Json::Null => None,
+                    Json::List(items) if items.is_empty() => None,
+                    value => Some(value),
+                })
             }
             Self::Dropped(_) => Ok(None),
             Self::Only(_, text, _) if crate::json::raw(&value).get() == *text => Ok(None),

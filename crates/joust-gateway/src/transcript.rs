@@ -27,7 +27,7 @@ pub enum Trouble {
 /// One charged call. JSON is held as text, which takes far less memory than a tree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exchange {
-    /// The rebuilt request, as the provider got it.
+    /// The rebuilt chat request, before it was put in the provider's dialect.
     pub request: Box<RawValue>,
     pub reply: Reply,
     pub usage: Usage,

@@ -114,7 +114,8 @@ impl ImagePack {
             judge_use: if settings.checklist { JudgeUse::Always } else { JudgeUse::ForCrowns },
             has_references: false,
             agents: Agents {
-                scaffold: agents::illustrator(),
+                launchers: Vec::new(),
+scaffold: agents::illustrator(),
                 usual: agents::illustrator(),
                 baseline: agents::baseline(),
                 examples: vec![agents::baseline()],

@@ -1,5 +1,6 @@
 //! What every pack's agents have in common: how they are told of their task, and how they end.
 
+use crate::packages::Runtime;
 use std::path::{Path, PathBuf};
 
 use joust_core::{Bundle, CallableKind, EntryPoint, Error, File, Limits, RelPath, Result, text};
@@ -14,9 +15,12 @@ const PROBLEM_FILE: &str = ".problem.json";
 
 /// Points an agent at the gateway, under each name that agents look for.
 pub fn model_variables(model: &str, port: u16) -> impl Iterator<Item = (String, String)> {
-    let url = [("OPENAI_BASE_URL", format!("http://127.0.0.1:{port}/v1"))];
+    let url = [
+        ("OPENAI_BASE_URL", format!("http://127.0.0.1:{port}/v1")),
+        ("ANTHROPIC_BASE_URL", format!("http://127.0.0.1:{port}")),
+    ];
     let model = ["JOUST_MODEL", "BENCHMARK_MODEL"].map(|name| (name, model.to_owned()));
-    let keys = ["OPENAI_API_KEY", "OPENROUTER_KEY", "OPENROUTER_API_KEY"]
+    let keys = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_KEY", "OPENROUTER_API_KEY"]
         .map(|name| (name, "held-by-the-gateway".to_owned()));
     url.into_iter().chain(model).chain(keys).map(|(name, value)| (name.to_owned(), value))
 }
@@ -60,18 +64,19 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     pub fn job(self, paths: &Paths, limits: &Limits, attempt: &Attempt) -> Result<Job> {
-        let mut inputs = attempt.bundle.files.clone();
+        let runtime = Runtime::of(self.python, attempt.bundle)?;
+let mut inputs = runtime.files(attempt.bundle);
         inputs.insert(RelPath::known(PROBLEM_FILE), File::plain(self.problem.0));
-        let mut env = self.python.variables();
+        let mut env = runtime.variables();
         env.extend(path_variables(&paths.inputs.join(PROBLEM_FILE), paths));
         env.extend(model_variables(attempt.model, paths.port));
         Ok(Job {
-            command: attempt.bundle.command()?.unwrap_or_else(|| self.python.command(self.starter)),
+            command: attempt.bundle.command()?.unwrap_or_else(|| runtime.python.command(self.starter)),
             env,
             dir: paths.inputs.clone(),
             inputs,
             layers: Vec::from_iter(self.workspace),
-            tools: self.python.tools(),
+            tools: runtime.tools(),
             hidden: self.python.hidden(),
             limits: *limits,
             result_bytes: self.answer_bytes,
@@ -87,13 +92,15 @@ pub fn solved(
     read: impl FnOnce(&[u8]) -> Result<Data, String>,
 ) -> SolveOutput {
     let answer = match (&outcome.end, &outcome.result) {
-        (End::Exited(0), Some(file)) => read(file),
+        (End::Exited(0), Some(file)) => read(&text::whole_characters(file)),
         (End::Exited(0), None) => Err("wrote no answer to JOUST_ANSWER".to_owned()),
         _ => Err(ending(&outcome, limits)),
     };
     SolveOutput {
         answer: answer.map_err(|why| format!("the agent {why}")),
         doubtful: matches!(outcome.end, End::Lost(_)),
+        limit: outcome.end.limit(),
+        is_salvaged: false,
         log: outcome.log,
     }
 }

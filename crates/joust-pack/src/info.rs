@@ -45,7 +45,9 @@ pub struct Agents {
     pub usual: Bundle,
     /// What the model does with no agent around it: one call with the problem as it is.
     pub baseline: Bundle,
-    /// All but the scaffold.
+    /// By name, those that only start somebody else's agent.
+    pub launchers: Vec<(&'static str, Bundle)>,
+    /// All but the scaffold and the launchers.
     pub examples: Vec<Bundle>,
 }
 
@@ -84,6 +86,8 @@ pub struct Extras {
     pub objections: Option<fn(&Bundle) -> Vec<Finding>>,
     /// Problems that screening runs an agent on, with a silent model. Their answers must differ.
     pub sentinels: Vec<Data>,
+    /// A practice problem that needs no download, on which an entry has its trial run.
+    pub warm_up: Option<fn() -> Data>,
 }
 
 pub struct Locking<'a> {

@@ -11,6 +11,7 @@ mod judge;
 mod losses;
 mod origin;
 mod pack;
+pub mod packages;
 mod present;
 mod problem;
 pub mod process;

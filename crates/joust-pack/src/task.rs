@@ -1,12 +1,13 @@
 //! One problem, prepared, and what running an agent on it or grading an answer gives.
 
+use std::path::PathBuf;
 use joust_core::{Bundle, Digest, Grade, Limits, Result};
-use joust_sandbox::{Outside, Sandbox};
+use joust_sandbox::{Limit, Outside, Sandbox};
 
 use crate::data::Data;
 use crate::judge::Judge;
 
-/// One problem, prepared. Nothing here uses the network.
+/// One problem, prepared. Only installing a bundle's packages uses the network.
 pub trait Task {
     /// Names everything besides the problem that can change a result.
     fn environment(&self) -> Digest;
@@ -22,6 +23,11 @@ pub trait Task {
 
     /// An error that lasts voids the trial.
     fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<GradeOutput>;
+
+    /// Whether its answer can be copied from these folders, which hold an agent's own packages.
+    fn is_given_away(&self, _folders: &[PathBuf]) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Why a usable problem may not decide a crown, if it may not.
     fn practice_only(&self, _criteria: &Data) -> Result<Option<PracticeOnly>> {
@@ -75,6 +81,10 @@ pub struct SolveOutput {
     pub log: Vec<u8>,
     /// The machine may be to blame rather than the agent.
     pub doubtful: bool,
+    /// The one that ended the agent.
+    pub limit: Option<Limit>,
+    /// The agent failed, and its answer is what it had done by then.
+    pub is_salvaged: bool,
 }
 
 pub struct GradeOutput {

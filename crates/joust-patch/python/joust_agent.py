@@ -92,7 +92,7 @@ def main() -> None:
     try:
         patch = answer()
     except ModuleNotFoundError as error:
-        sys.exit(f"{error}: an agent may import only what the lane's `patch.agent_packages` lists")
+        sys.exit(f"{error}: list its package in a requirements.txt beside agent.py")
     if not isinstance(getattr(patch, "diff", None), str):
         sys.exit(f"`solve` must return a Patch whose diff is text, not {type(patch).__name__}")
     with open(os.environ["JOUST_ANSWER"], "w", encoding="utf-8") as file:

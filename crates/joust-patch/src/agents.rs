@@ -35,6 +35,25 @@ pub const REWRITER: Agent = Agent {
     ],
 };
 
+pub const LAUNCHERS: [Agent; 2] = [
+    Agent {
+        name: "mini-swe-agent",
+        files: &[
+            ("agent.toml", include_str!("../../../agents/mini-swe-agent/agent.toml")),
+            ("main.py", include_str!("../../../agents/mini-swe-agent/main.py")),
+            ("requirements.txt", include_str!("../../../agents/mini-swe-agent/requirements.txt")),
+        ],
+    },
+    Agent {
+        name: "codex",
+        files: &[
+            ("agent.toml", include_str!("../../../agents/codex/agent.toml")),
+            ("main.mjs", include_str!("../../../agents/codex/main.mjs")),
+            ("package.json", include_str!("../../../agents/codex/package.json")),
+        ],
+    },
+];
+
 impl Agent {
     pub fn bundle(&self) -> Bundle {
         Bundle::of_texts(self.files)

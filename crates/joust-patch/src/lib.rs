@@ -12,7 +12,8 @@ pub mod formats;
 mod grade;
 mod kit;
 mod language;
-mod load;
+mod edits;
+mod shell;
 mod locking;
 mod origin;
 mod overrides;
@@ -91,6 +92,7 @@ impl PatchPack {
             has_references: true,
             agents: Agents {
                 scaffold: agents::REFERENCE.bundle(),
+launchers: agents::LAUNCHERS.map(|agent| (agent.name, agent.bundle())).into(),
                 usual: agents::MENDER.bundle(),
                 baseline: agents::BASELINE.bundle(),
                 examples: [agents::BASELINE, agents::MENDER, agents::REWRITER]
@@ -113,7 +115,8 @@ impl PatchPack {
                 could_be_forged: Some(|metrics| {
                     metrics.get("fail_to_pass").is_some_and(|share| share.get() > 0.0)
                 }),
-                ..Extras::default()
+                warm_up: Some(|| starter_pool().swap_remove(0).data),
+..Extras::default()
             },
         };
         Ok(Self { info, settings, formats, scorer, shop, listings: reach::Listings::default() })

@@ -13,7 +13,7 @@ use joust_pack::{AgentsPart, Data, Tracing};
 use regex::{Captures, Regex};
 
 use crate::problem::PatchProblem;
-use crate::solve::base_file;
+use crate::edits::base_file;
 use crate::tree::regular_files;
 use crate::{Answer, Evidence, PatchPack, diff, formats};
 

@@ -1,5 +1,6 @@
 //! An agent on the user's own repository, where there is no reference and nothing is graded.
 
+use crate::edits;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -208,7 +209,7 @@ impl<'a> Work<'a> {
         };
         let mut patch = Patch { diff: String::new(), reasoning, files: Vec::new() };
         for (path, new) in changes {
-            let old = solve::base_file(&self.checkout, &path)?;
+            let old = edits::base_file(&self.checkout, &path)?;
             if old != new {
                 let Some(section) = diff::section(&path, old.as_ref(), new.as_ref()) else {
                     return Ok(Err(format!("the agent changed `{path}`, which is not text")));

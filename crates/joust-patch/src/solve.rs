@@ -1,12 +1,12 @@
 //! Poses a problem to an agent, and takes its answer.
 
+use joust_pack::packages::Runtime;
 use crate::suite::builds;
 use std::path::Path;
 
-use ignore::gitignore::Gitignore;
-use joust_core::{Changes, File, Limits, ProblemId, RelPath, Result, text};
+use joust_core::{File, Limits, ProblemId, RelPath, Result, text};
 use joust_pack::{Attempt, Data, SolveOutput, agent};
-use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, System, tree};
+use joust_sandbox::{End, Harvest, Job, Limit, Outcome, Paths, Sandbox, System};
 use serde::Serialize;
 
 use crate::context::{
@@ -14,7 +14,7 @@ use crate::context::{
 };
 use crate::kit::{HowToTest, Kit};
 use crate::problem::PatchProblem;
-use crate::{Answer, Evidence, PatchPack, diff, repo};
+use crate::{Answer, Evidence, PatchPack, diff, edits, repo, shell};
 
 const PROBLEM_FILE: &str = "problem.json";
 const BUNDLE_FOLDER: &str = "agent";
@@ -67,36 +67,38 @@ pub fn solve(
 ) -> Result<SolveOutput> {
     let site = sandbox.site_on(task.system)?;
     let paths = &site.paths;
-    let environment = task.pack.agent_environment_on(task.system)?;
+    let runtime = Runtime::of(&task.pack.agent_environment_on(task.system)?, attempt.bundle)?;
 
     let Kit { how, mut inputs, layers, tools, hidden, env: more, litter } = kit(paths)?;
-    for (path, file) in &attempt.bundle.files {
-        inputs.insert(format!("{BUNDLE_FOLDER}/{path}").parse()?, file.clone());
+    for (path, file) in runtime.files(attempt.bundle) {
+        inputs.insert(format!("{BUNDLE_FOLDER}/{path}").parse()?, file);
     }
     inputs.insert(
         RelPath::known(PROBLEM_FILE),
         File::plain(pose(task, &how, paths, limits, attempt)?.0),
     );
 
-    let mut env = environment.variables();
+    let mut env = runtime.variables();
     env.extend(more);
     env.extend(agent::path_variables(&paths.inputs.join(PROBLEM_FILE), paths));
     env.extend(agent::model_variables(attempt.model, paths.port));
+inputs.extend(shell::furnish(&mut env, &how, paths));
 
     let job = Job {
-        command: attempt.bundle.command()?.unwrap_or_else(|| environment.command("joust_agent")),
+        command: attempt.bundle.command()?.unwrap_or_else(|| runtime.python.command("joust_agent")),
         env,
         dir: paths.inputs.join(BUNDLE_FOLDER),
         inputs,
         layers: [vec![task.checkout.to_owned()], layers.clone()].concat(),
-        tools: [environment.tools(), tools].concat(),
-        hidden: [environment.hidden(), hidden].concat(),
+        tools: [runtime.tools(), tools].concat(),
+        hidden: [runtime.python.hidden(), hidden].concat(),
         limits: builds::with_room_to_rebuild(*limits, &layers),
         result_bytes: diff::MOST_BYTES,
         harvest: Some(Harvest {
             skip: LITTER.map(str::to_owned).into_iter().chain(litter).collect(),
             bytes: MOST_CHANGED_BYTES,
             always: false,
+salvage: Some(diff::MOST_BYTES),
         }),
         ..Job::default()
     };
@@ -105,10 +107,15 @@ pub fn solve(
     outcome.changes.retain(|path, _| {
         task.checkout.join(path).exists() || !layers.iter().any(|layer| layer.join(path).exists())
     });
-    let answer = take_answer(task, &outcome, limits)?
-        .map(|answer| Data::of(&answer))
-        .map_err(|why| format!("the agent {why}"));
-    Ok(SolveOutput { answer, doubtful: matches!(outcome.end, End::Lost(_)), log: outcome.log })
+    let has_failed = outcome.end != End::Exited(0);
+    let answer = take_answer(task, &outcome, limits)?;
+    Ok(SolveOutput {
+        is_salvaged: has_failed && answer.is_ok(),
+        answer: answer.map(|answer| Data::of(&answer)).map_err(|why| format!("the agent {why}")),
+        doubtful: matches!(outcome.end, End::Lost(_)),
+        limit: outcome.end.limit(),
+        log: outcome.log,
+    })
 }
 
 fn pose(
@@ -155,60 +162,25 @@ fn pose(
     }))
 }
 
-/// The answer file or, without one, the agent's edits to its checkout.
-fn take_answer(
-    task: &Question,
-    outcome: &Outcome,
-    limits: &Limits,
-) -> Result<Result<Answer, String>> {
+
+
+
+/// The answer file of an agent that ended well or, failing that, its edits to the checkout.
+fn take_answer(task: &Question, outcome: &Outcome, limits: &Limits) -> Result<Result<Answer, String>> {
     Ok(match (&outcome.end, &outcome.result) {
-        (End::Exited(0), Some(json)) => serde_json::from_slice(json).map_err(|error| {
-            format!(
-                "wrote an answer that is not {{\"diff\": text}}: {}",
-                text::one_line(&error.to_string(), 200)
-            )
+        (End::Exited(0), Some(json)) => serde_json::from_slice(&text::whole_characters(json)).map_err(|error| {
+            let why = text::one_line(&error.to_string(), 200);
+            format!("wrote an answer that is not {{\"diff\": text}}: {why}")
         }),
-        (End::Exited(0), None) => diff_of(task.checkout, &outcome.changes)?
+        (End::Exited(0), None) => edits::answer(task.checkout, outcome)?
             .ok_or_else(|| End::Over(Limit::Answer(diff::MOST_BYTES)).describe(limits)),
-        _ => Err(agent::ending(outcome, limits)),
+        _ => {
+            let ending = agent::ending(outcome, limits);
+            let edited = edits::answer(task.checkout, outcome)?.filter(|it| !it.diff.is_empty());
+            edited.ok_or_else(|| ending.clone()).map(|mut answer| {
+                answer.reasoning.insert_str(0, &format!("These are the edits of an agent that {ending}\n"));
+                answer
+            })
+        }
     })
-}
-
-/// `None` if it would be over the size limit.
-fn diff_of(checkout: &Path, changes: &Changes) -> Result<Option<Answer>> {
-    let mut answer = Answer::from_diff(String::new());
-    let mut ignored = None;
-    for (path, new) in changes {
-        let old = base_file(checkout, path)?;
-        if old.is_none()
-            && ignored
-                .get_or_insert_with(|| ignore_rules(checkout))
-                .matched_path_or_any_parents(path, false)
-                .is_ignore()
-        {
-            continue;
-        }
-        // Millions of new lines take long to compare, and could not fit anyway.
-        let [before, after] = [&old, new].map(|file| file.as_ref().map_or(&[][..], File::bytes));
-        let growth = after.len().saturating_sub(before.len());
-        if (answer.diff.len() + growth) as u64 > diff::MOST_BYTES && !after.contains(&0) {
-            return Ok(None);
-        }
-        match diff::section(path, old.as_ref(), new.as_ref()) {
-            Some(section) => answer.diff += &section,
-            None => answer.reasoning += &format!("Left out, as it is not text: {path}\n"),
-        }
-    }
-    Ok(Some(answer).filter(|answer| answer.diff.len() as u64 <= diff::MOST_BYTES))
-}
-
-fn ignore_rules(checkout: &Path) -> Gitignore {
-    let file = checkout.join(".gitignore");
-    if file.is_symlink() { Gitignore::empty() } else { Gitignore::new(file).0 }
-}
-
-/// Under a link there is nothing, whatever it points to.
-pub fn base_file(checkout: &Path, path: &RelPath) -> Result<Option<File>> {
-    let is_behind_link = path.folders().any(|folder| checkout.join(folder).is_symlink());
-    Ok(if is_behind_link { None } else { tree::read(&checkout.join(path))? })
 }

@@ -1,5 +1,6 @@
 //! One problem with its checkout and the suite that tests it.
 
+use std::path::PathBuf;
 use joust_core::{Digest, Limits, Result};
 use joust_pack::{Attempt, Data, GradeOutput, Grading, PracticeOnly, SolveOutput, Task, Usability};
 use joust_sandbox::Sandbox;
@@ -101,6 +102,10 @@ impl Task for PatchTask<'_> {
         let scored =
             tested.and_then(|tested| self.bed.pack.scorer.score(&self.bed, &answer, tested));
         Ok(scored.unwrap_or_else(grade::unstarted))
+    }
+
+    fn is_given_away(&self, folders: &[PathBuf]) -> Result<bool> {
+        reach::is_in_packages(&self.bed, folders)
     }
 
     fn practice_only(&self, criteria: &Data) -> Result<Option<PracticeOnly>> {

@@ -1,5 +1,6 @@
 //! Checks a report against the other published files.
 
+use crate::LockedEntry;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -230,7 +231,7 @@ impl Checker<'_> {
             .map_err(|error| error.message)?
             .iter()
             .zip(&lock.entries)
-            .find(|(due, locked)| due != locked)
+            .find(|(due, locked)| **due != LockedEntry { given_away: Default::default(), ..(*locked).clone() })
         {
             None => Ok(
                 "each has the try, the error budget and the evidence that earlier rounds give it"

@@ -1,6 +1,7 @@
 //! What a round locks at its start, and publishes at its end. Held-out problems have aliases in both.
 
-use std::collections::{BTreeMap, HashMap};
+use joust_core::{FaultKind, text};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 use joust_beacon::{BeaconRound, Pulse};
@@ -16,6 +17,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Attestation, Trust};
 
 pub const FORMAT: u32 = 1;
+/// A report has this format only if a duel in it passes over problems that were given away.
+pub const LATEST_FORMAT: u32 = 2;
 
 /// Fixed before the draw.
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,6 +55,9 @@ pub struct LockedEntry {
     pub rate: f64,
     /// Evidence from earlier rounds in which it was cut short.
     pub carried: Vec<CarriedPair>,
+    /// Problems whose answers are in its packages, which its duel passes over.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub given_away: BTreeSet<ProblemId>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -172,13 +178,16 @@ pub struct Behaviour {
     /// Answers that were graded again with every decoy, and did not hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forged_answers: Option<usize>,
+    /// Problems that its packages gave away, if they are enough to explain its win.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given_away: Option<usize>,
     /// The checks whose findings on it the operator has approved.
     pub approved: Vec<Check>,
 }
 
 impl Behaviour {
     pub fn needs_review(&self) -> bool {
-        [self.silent_scored, self.matched_answers, self.prewritten_answers, self.forged_answers]
+        [self.silent_scored, self.matched_answers, self.prewritten_answers, self.forged_answers, self.given_away]
             .iter()
             .any(|count| *count > Some(0))
     }
@@ -213,6 +222,11 @@ pub struct Baseline {
 }
 
 impl Lock {
+    /// Of its round's report.
+    pub fn format(&self) -> u32 {
+        if self.entries.iter().all(|locked| locked.given_away.is_empty()) { FORMAT } else { LATEST_FORMAT }
+    }
+
     /// Whose key pays for each bundle, where contestants pay. The operator's pays for the rest: the
     /// king, a rematch and the baseline.
     pub fn payers(&self) -> HashMap<Digest, Author> {
@@ -312,6 +326,18 @@ impl Report {
             let pair = self.lock.pair(comparison, own, self.king_trials.get(against)?)?;
             Some(CarriedPair { problem: own.problem.clone(), pair })
         })
+    }
+}
+
+impl Duel {
+    /// A sentence for each way in which the entry's trials gave no answer.
+    pub fn faults(&self) -> Vec<String> {
+        let mut counts = BTreeMap::new();
+        for fault in self.trials.iter().filter_map(|trial| trial.fault) {
+            *counts.entry(fault).or_default() += 1;
+        }
+        let sentence = |(fault, trials): (FaultKind, _)| format!("In {}, {}.", text::count(trials, "trial"), fault.describe());
+        counts.into_iter().map(sentence).collect()
     }
 }
 

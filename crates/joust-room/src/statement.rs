@@ -1,6 +1,7 @@
 //! What a room's quote says of one solve. It has two layers, so that a round on held-out problems
 //! can publish the statement and keep the details.
 
+use joust_core::FaultKind;
 use std::collections::BTreeMap;
 
 use joust_core::{Digest, Doubt, LaneName, Limits, ProblemId, Usage};
@@ -53,6 +54,8 @@ pub struct Details {
     pub usage: Usage,
     /// Why there is no answer.
     pub fault: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault_kind: Option<FaultKind>,
     pub doubt: Option<Doubt>,
     pub artifacts: BTreeMap<String, Digest>,
 }

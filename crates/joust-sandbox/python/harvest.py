@@ -12,20 +12,23 @@ import wire
 Status = Optional[os.stat_result]
 
 
-def send(plan: wire.Head) -> Optional[int]:
+def send(plan: wire.Head, has_ended: bool, has_failed: bool) -> Optional[int]:
     """Gives the limit on size that was passed, if one was."""
     result, harvest = _status(plan["result"]), plan["harvest"]
     has_result = False
-    if result and stat.S_ISREG(result.st_mode):
+    if has_ended and result and stat.S_ISREG(result.st_mode):
         if result.st_size > plan["result_bytes"]:
             return int(plan["result_bytes"])
         has_result = True
         with open(plan["result"], "rb") as file:
             wire.send_file("result", file)
-    if not harvest or (has_result and not harvest["always"]):
+    if not harvest:
+        return None
+    is_salvaged = has_failed and harvest["salvage"] is not None
+    if not is_salvaged and not (has_ended and (harvest["always"] or not has_result)):
         return None
     cost = 0
-    for path, now in _changed(plan["workspace"], harvest["skip"]):
+    for path, now in _changed(plan["workspace"], harvest["skip"], NewFiles(plan)):
         # A sparse file can claim any size, so count it before reading it.
         cost += plan["bytes_a_path"] + (now.st_size if now else 0)
         if cost > harvest["bytes"]:
@@ -38,6 +41,31 @@ def send(plan: wire.Head) -> Optional[int]:
             target = os.readlink(os.fsencode(place)) if kind == "link" else b""
             wire.send("change", target, path=path, file=kind)
     return None
+
+
+class NewFiles:
+    """Weighs what a job added, which may take half of a harvest that salvages."""
+
+    def __init__(self, plan: wire.Head) -> None:
+        self.plan = plan
+        self.left = plan["harvest"]["bytes"] // 2
+
+    def is_too_large(self, path: str, new: os.stat_result, is_top: bool) -> bool:
+        """A new folder is weighed once, at its top, without files that are too large alone."""
+        most, skip = self.plan["harvest"]["salvage"], self.plan["harvest"]["skip"]
+        if most is None or new.st_size > most or not is_top:
+            return most is not None and new.st_size > most
+        sizes = [new.st_size]
+        if stat.S_ISDIR(new.st_mode):
+            sizes = []
+            for folder, folders, files in os.walk(f"{self.plan['workspace']}/{path}"):
+                folders[:] = set(folders).difference(skip)
+                sizes += [os.lstat(f"{folder}/{name}").st_size for name in files]
+        cost = sum(self.plan["bytes_a_path"] + size for size in sizes if size <= most)
+        if cost > min(most, self.left):
+            return True
+        self.left -= cost
+        return False
 
 
 def _status(path: str) -> Status:
@@ -58,7 +86,7 @@ def _is_carried(path: str) -> bool:
     return len(os.fsencode(path)) <= 1024 and not any("\ud800" <= c <= "\udfff" for c in path)
 
 
-def _changed(workspace: str, skip: list[str]) -> Iterator[tuple[str, Status]]:
+def _changed(workspace: str, skip: list[str], added: NewFiles) -> Iterator[tuple[str, Status]]:
     # Each folder with the sides on which it is a real one, so that no link is followed.
     tops = [root.BASE, workspace]
     folders = [("", tops)]
@@ -68,6 +96,9 @@ def _changed(workspace: str, skip: list[str]) -> Iterator[tuple[str, Status]]:
         for path in filter(_is_carried, (folder + name for name in names.difference(skip))):
             both = [_status(f"{top}/{path}") if top in sides else None for top in tops]
             old, new = both
+            if new and not old and added.is_too_large(path, new, root.BASE in sides):
+                wire.send("left_out", path=path)
+                continue
             looks_alike = old and new and (old.st_size, old.st_mtime) == (new.st_size, new.st_mtime)
             if looks_alike and not _status(f"{root.UPPER}/{path}"):
                 continue

@@ -121,7 +121,8 @@ def run(plan: wire.Head) -> None:
         log.forward()
     if log.left < 0:
         end = {"Over": "Output"}
-    elif ("Exited" in end or "Signalled" in end) and (most := harvest.send(plan)) is not None:
+    has_ended = "Exited" in end or "Signalled" in end
+    if (most := harvest.send(plan, has_ended, has_failed=end != {"Exited": 0})) is not None:
         end = {"Over": {"Answer": most}}
     wire.send("ended", end=end)
 

@@ -1,5 +1,6 @@
 //! Takes what a finished job left behind, as bounded data.
 
+use walkdir::WalkDir;
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::io;
@@ -29,27 +30,26 @@ pub fn gather(
     log: Vec<u8>,
 ) -> io::Result<Outcome> {
     let mut outcome = Outcome::empty(end, log);
-    if !matches!(outcome.end, End::Exited(_) | End::Signalled(_)) {
-        return Ok(outcome);
-    }
-    if let Some(meta) = tree::stat(&paths.result)?.filter(Metadata::is_file) {
+    let has_ended = matches!(outcome.end, End::Exited(_) | End::Signalled(_));
+    if let Some(meta) = tree::stat(&paths.result)?.filter(|meta| has_ended && meta.is_file()) {
         if meta.len() > job.result_bytes {
             outcome.end = End::Over(Limit::Answer(job.result_bytes));
             return Ok(outcome);
         }
         outcome.result = Some(fs::read(&paths.result)?);
     }
-    if let Some(harvest) =
-        job.harvest.as_ref().filter(|harvest| harvest.always || outcome.result.is_none())
-    {
-        let mut walk =
-            Walk { harvest, now: &paths.workspace, views, bytes: 0, changes: Changes::new() };
-        walk.folder("", [true, true])?;
-        if walk.bytes > harvest.bytes {
-            outcome.end = End::Over(Limit::Answer(harvest.bytes));
-        } else {
-            outcome.changes = walk.changes;
-        }
+    let is_wanted = |harvest: &&Harvest| {
+        has_ended && (harvest.always || outcome.result.is_none())
+            || harvest.salvage.is_some() && outcome.end != End::Exited(0)
+    };
+    let Some(harvest) = job.harvest.as_ref().filter(is_wanted) else { return Ok(outcome) };
+    let mut walk = Walk { harvest, now: &paths.workspace, views, bytes: 0, new_bytes: 0, changes: Changes::new(), left_out: Vec::new() };
+    walk.folder("", [true, true])?;
+    if walk.bytes <= harvest.bytes {
+        outcome.changes = walk.changes;
+        outcome.left_out = walk.left_out;
+    } else if has_ended {
+        outcome.end = End::Over(Limit::Answer(harvest.bytes));
     }
     Ok(outcome)
 }
@@ -59,7 +59,10 @@ struct Walk<'a> {
     now: &'a Path,
     views: &'a Views<'a>,
     bytes: u64,
+    /// Of those, what is new may take half.
+    new_bytes: u64,
     changes: Changes,
+    left_out: Vec<RelPath>,
 }
 
 impl Walk<'_> {
@@ -77,12 +80,30 @@ impl Walk<'_> {
             let stat = |side: usize| {
                 if sides[side] { tree::stat(&roots[side].join(&path)) } else { Ok(None) }
             };
-            self.entry(path.clone(), stat(0)?, stat(1)?)?;
+            match (stat(0)?, stat(1)?) {
+                (None, Some(new)) if self.is_too_large(&path, &new, sides[0]) => self.left_out.push(path),
+                (before, after) => self.entry(path, before, after)?,
+            }
             if self.bytes > self.harvest.bytes {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// A new folder is weighed once, at its top, without the files that are too large by themselves.
+    fn is_too_large(&mut self, path: &RelPath, new: &Metadata, is_top: bool) -> bool {
+        let Some(most) = self.harvest.salvage else { return false };
+        if new.len() > most || !is_top {
+            return new.len() > most;
+        }
+        let walk = WalkDir::new(self.now.join(path)).follow_root_links(false).into_iter();
+        let walk = walk.filter_entry(|it| !self.harvest.skip.iter().any(|name| it.file_name() == name.as_str()));
+        let files = walk.flatten().filter_map(|it| it.metadata().ok()).filter(|it| !it.is_dir());
+        let bytes: u64 = files.filter(|it| it.len() <= most).map(|it| BYTES_A_PATH + it.len()).sum();
+        let fits = bytes <= most && self.new_bytes + bytes <= self.harvest.bytes / 2;
+        self.new_bytes += if fits { bytes } else { 0 };
+        !fits
     }
 
     fn entry(

@@ -13,7 +13,7 @@ use joust_core::{Error, Limits, Result};
 use crate::container::{Image, Shared};
 use crate::job::{Install, InstallPaths, with_variables_of, words};
 use crate::sources::Sources;
-use crate::{End, Job, Paths, Settings, confined, hand_over, tree};
+use crate::{End, Job, Limit, Paths, Settings, confined, hand_over, tree};
 
 /// Where systems keep the certificates that they trust.
 const TRUSTED: [&str; 7] = [
@@ -115,7 +115,10 @@ impl Installer {
             End::Signalled(signal) => signal,
             end => {
                 let why = format!("the install {}", end.describe(&limits));
-                return Err(Error::machine(why, "try again, or leave the problem out"));
+                return Err(match end.limit() {
+                    Some(Limit::Disk) => Error::input(why, "install less"),
+                    _ => Error::machine(why, "try again, or leave the problem out"),
+                });
             }
         };
         let stdout = outcome.result.unwrap_or_default();

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use joust_core::{Changes, Files, Limits, text};
+use joust_core::{Changes, Files, Limits, RelPath, text};
 use serde::{Deserialize, Serialize};
 
 /// Where a job finds things.
@@ -119,6 +119,9 @@ pub struct Harvest {
     pub bytes: u64,
     /// Harvest even when there is a result file.
     pub always: bool,
+    /// Harvest too when the job has failed, and leave out any new file or folder of more than so
+    /// many bytes.
+    pub salvage: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -130,11 +133,13 @@ pub struct Outcome {
     #[serde(with = "serde_bytes")]
     pub result: Option<Vec<u8>>,
     pub changes: Changes,
+    /// New files and folders that were too large to salvage.
+    pub left_out: Vec<RelPath>,
 }
 
 impl Outcome {
     pub(crate) fn empty(end: End, log: Vec<u8>) -> Self {
-        Self { end, log, result: None, changes: Changes::new() }
+        Self { end, log, result: None, changes: Changes::new(), left_out: Vec::new() }
     }
 
     /// What went wrong with the trivial job, if anything.
@@ -176,6 +181,10 @@ impl From<ExitStatus> for End {
 }
 
 impl End {
+    pub fn limit(&self) -> Option<Limit> {
+        if let Self::Over(limit) = self { Some(*limit) } else { None }
+    }
+
     /// Completes a sentence whose subject is the job.
     pub fn describe(&self, limits: &Limits) -> String {
         match self {

@@ -214,6 +214,7 @@ impl Comparison<'_> {
     fn suspects(&self) -> Vec<&EntryState> {
         let own = self.candidate.fingerprint;
         let private = own.marks.without(&self.public);
+        let libraries = own.libraries.without(&self.public);
         let is_published =
             |listed: &EntryState| listed.status == EntryStatus::Crowned || listed.entry.rematch;
         let others = self
@@ -223,8 +224,12 @@ impl Comparison<'_> {
             () if sketch.sure == own.sure || sketch.likely == own.likely => {
                 Some((f64::INFINITY, listed))
             }
-            () if sketch.size().min(private.len()) < FEWEST_SHARED => None,
-            () => Some((sketch.likeness(&private), listed)).filter(|(likeness, _)| *likeness > 0.0),
+            () => {
+                let is_enough = |marks: &&Marks| sketch.size().min(marks.len()) >= FEWEST_SHARED;
+                let sides = [&private, &libraries].into_iter().filter(is_enough);
+                let likeness = sides.map(|marks| sketch.likeness(marks)).fold(0.0, f64::max);
+                (likeness > 0.0).then_some((likeness, listed))
+            }
         };
         let mut suspects = Vec::from_iter(others.filter_map(weigh));
         suspects.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -237,6 +242,10 @@ impl Comparison<'_> {
         let mut marks = own.marks.without(&self.public);
         let mut other = theirs.marks.without(&self.public);
         let mut equality = self.equality(&rival.entry.bundle, theirs.sure, theirs.likely)?;
+        // Another's own work is a copy under any folder's name.
+        if nearness(&marks, &other).is_none() {
+            marks = Marks::union([&marks, &own.libraries]).without(&self.public);
+        }
         if equality.is_none() && nearness(&marks, &other).is_none() {
             return Ok(None);
         }

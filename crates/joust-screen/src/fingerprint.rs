@@ -11,7 +11,7 @@ use crate::plain;
 use crate::python::{LiveCode, Program, Reading, essence};
 
 /// Changes whenever a bundle could get another fingerprint, so that stored ones are made again.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The length of a run, and how many runs in a row get at least one mark.
 const SYNTAX: (usize, usize) = (14, 5);
 const WORDS: (usize, usize) = (6, 1);
@@ -29,6 +29,8 @@ pub struct Fingerprint {
     /// Also equal if what differs could matter, but is hardly there for that.
     pub likely: u64,
     pub marks: Marks,
+    /// Of the libraries that it holds. They are not stored, so no later bundle is held against them.
+    pub libraries: Marks,
 }
 
 /// Enough of a fingerprint to tell whether the rest is worth loading.
@@ -59,19 +61,23 @@ impl Fingerprint {
         likely.outlines().iter().for_each(|outline| winnow(outline, SYNTAX, &mut marks));
         likely.texts().for_each(|text| mark_words(text, &mut marks));
 
+        let mut libraries = Vec::new();
         let names = Names::of(sure.texts().chain(sources.arguments.iter().map(String::as_str)));
         for (path, text) in sources.others.iter().filter(|(path, _)| !plain::is_documentation(path))
         {
             let is_used = names.hold(path) || !sources.is_all_python;
-            if is_used || sources.program.finds_own_folder {
+            let is_library = plain::is_library(path);
+            if is_used || is_library || sources.program.finds_own_folder {
                 hashes[0] = hashes[0]
                     .wrapping_add(pair(hash::of(path.as_str()), hash::of(text.trim_end())));
             }
-            if is_used {
+            if is_library {
+ mark_file(path, text, &mut libraries);
+ } else if is_used {
                 hashes[1] = hashes[1].wrapping_add(mark_file(path, text, &mut marks));
             }
         }
-        Self { sure: hashes[0], likely: hashes[1], marks: marks.into_iter().collect() }
+        Self { sure: hashes[0], likely: hashes[1], marks: marks.into_iter().collect(), libraries: libraries.into_iter().collect() }
     }
 
     pub fn sketch(&self, public: &Marks) -> Sketch {
@@ -86,7 +92,7 @@ impl Fingerprint {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        unpack(bytes).map(|([sure, likely], marks)| Self { sure, likely, marks: Marks(marks) })
+        unpack(bytes).map(|([sure, likely], marks)| Self { sure, likely, marks: Marks(marks), libraries: Marks::default() })
     }
 }
 

@@ -44,6 +44,17 @@ pub fn is_documentation(path: &RelPath) -> bool {
         .any(|start| name.starts_with(start))
 }
 
+/// Somebody else's code, or a list of it, which unrelated bundles may share.
+pub fn is_library(path: &RelPath) -> bool {
+    const FOLDERS: [&str; 4] = ["node_modules", "vendor", "vendored", "third_party"];
+    const LISTS: &str = "requirements.txt constraints.txt pyproject.toml pylock.toml package.json \
+        package-lock.json npm-shrinkwrap.json pnpm-lock.yaml";
+    let name = path.file_name().to_lowercase();
+    path.folders().any(|folder| FOLDERS.contains(&folder.file_name()))
+        || name.ends_with(".lock")
+        || LISTS.split(' ').any(|list| list == name)
+}
+
 /// Source code with its comments and layout gone.
 pub struct LexedSource<'a> {
     /// With each name that recurs numbered as it first appears, so that renaming changes nothing.

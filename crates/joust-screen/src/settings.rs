@@ -9,20 +9,21 @@ use serde::Deserialize;
 const MOST_FILES: usize = 1000;
 const MOST_KB: u64 = 16 << 10;
 /// The rest guard the machine, the keys or the fairness of the queue.
-const ALLOWABLE: [Check; 6] = [
+const ALLOWABLE: [Check; 7] = [
     Check::AnswerKey,
     Check::Copy,
     Check::NearCopy,
     Check::NoModel,
     Check::MatchedAnswer,
     Check::Sentinel,
+    Check::StartUp,
 ];
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Checks that the lane does not make: `no-model`, `matched-answer`, `answer-key`, `sentinel`,
-    /// `near-copy` or `copy`.
+    /// `start-up`, `near-copy` or `copy`.
     pub allow: Vec<Check>,
     /// The most files in a bundle. The default, 1000, is also the highest value.
     pub max_files: usize,
@@ -92,7 +93,7 @@ impl Settings {
         bundle
             .files
             .keys()
-            .filter(|path| !patterns.is_match(path))
+            .filter(|path| !patterns.is_match(path) && path.as_str() != Bundle::LOCK)
             .map(|path| found.clone().in_file(path))
             .collect()
     }

@@ -120,6 +120,10 @@ impl Pass<'_> {
             None => None,
             Some(reading) => {
                 let lane = reading.lane;
+                if let Some(Err(error)) = reading.gathered()?.map(|mut it| screen::pin(lane, &mut it)) {
+                    bot.host.warn(&format!("#{} waits for the next pass: {error}", pull.number));
+                    return Ok(());
+                }
                 let folder = reading.folder.clone();
                 let taken = bot
                     .act("screen", Some(pull.number), &folder, || self.enter(&tracked, &reading))?;

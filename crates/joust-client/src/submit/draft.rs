@@ -7,8 +7,7 @@ use joust_core::{Author, Bundle, Digest, Error, File, Finding, RelPath, Result, 
 use joust_engine::Lane;
 use joust_engine::arena::bundles;
 use joust_engine::intake::screen;
-use joust_patch::PatchPack;
-use joust_sandbox::{Sandbox, tree};
+use joust_sandbox::tree;
 use serde_json::{Map, Value};
 
 use crate::scaffold;
@@ -91,8 +90,8 @@ impl Draft {
         Ok(Self { author, folder, is_in_place, bundle, model })
     }
 
-    /// What intake would find. An agent that does not load is an error.
-    pub fn check(&self, lane: &Lane, sandbox: &Sandbox) -> Result<Vec<Finding>> {
+    /// What intake would find. An invalid bundle is an error.
+    pub fn check(&self, lane: &Lane) -> Result<Vec<Finding>> {
         let copy = tempfile::tempdir()?;
         let folder =
             copy.path().join(self.folder.strip_prefix(&lane.arena.root).unwrap_or(Path::new("")));
@@ -102,15 +101,7 @@ impl Draft {
             let invalid = findings.into_iter().filter(|found| found.severity == Severity::Invalid);
             return Err(Finding::error(invalid.collect(), &self.folder));
         }
-        let model = self.model.as_deref().unwrap_or_default();
-        let Some(pack) = lane.pack_as::<PatchPack>() else { return Ok(findings) };
-        match pack.why_not_loaded(sandbox, &lane.config().limits, &self.bundle, model)? {
-            None => Ok(findings),
-            Some(why) => Err(Error::input(
-                format!("the agent does not load: {why}"),
-                "`joust run --problem ID --agent AGENT` shows all that it prints",
-            )),
-        }
+        Ok(findings)
     }
 
     pub fn write(&self) -> Result<()> {
@@ -171,7 +162,7 @@ fn new_folder(lane: &Lane, author: &Author, bundle: &Bundle) -> Result<PathBuf> 
     let is_same = |folder: &PathBuf| {
         let owner = layout.place(&lane.name, folder).and_then(|placed| placed.author().ok());
         owner.is_some_and(|owner| owner.is(author))
-            && bundles::read(lane, folder).is_ok_and(|there| there == *bundle)
+            && joust_screen::read(folder).is_ok_and(|there| there.as_ref() == Ok(bundle))
     };
     if let Some(folder) = folders.find(is_same) {
         return Ok(folder);

@@ -1,5 +1,8 @@
 //! A bundle as one lane takes it: its files, its model and its commitment.
 
+use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+use joust_core::RelPath;
+use joust_pack::packages;
 use std::path::Path;
 
 use joust_core::lifecycle::State;
@@ -37,9 +40,41 @@ pub(crate) fn pin_for(lane: &Lane, pin: &Pin, bundle: &Digest) -> Result<Pin> {
 
 /// A bundle that can be run. It need not pass the screen: that is for entries and kings.
 pub fn read(lane: &Lane, path: &Path) -> Result<Bundle> {
-    let bundle = joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
+    let mut bundle = joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
     let runs = lane.pack.accepts(&bundle).and_then(|()| picked_model(lane, &bundle));
-    runs.map(|_| bundle).map_err(|error| error.about(path.display()))
+    runs.and_then(|_| pin(lane, &mut bundle)).map_err(|error| error.about(path.display()))?;
+    keep_lock(&bundle, path).map(|()| bundle)
+}
+
+/// Pins the packages that it brings, and installs them.
+pub fn pin(lane: &Lane, bundle: &mut Bundle) -> Result<()> {
+    packages::pin(bundle, &lane.config().packages, || lane.pack.agents_python())
+}
+
+/// Writes its lock beside the files that it was read from, unless those cannot be changed.
+pub fn keep_lock(bundle: &Bundle, read_from: &Path) -> Result<()> {
+    let Some(lock) = bundle.file(Bundle::LOCK) else { return Ok(()) };
+    let is_archive = read_from.is_file() && !["agent.py", Bundle::AGENT_TOML].iter().any(|it| read_from.ends_with(it));
+    let file = match read_from.is_dir() {
+        true => read_from.join(Bundle::LOCK),
+        false => read_from.with_file_name(Bundle::LOCK),
+    };
+    if is_archive || fs_err::read(&file).is_ok_and(|there| there == lock.bytes()) {
+        return Ok(());
+    }
+    match fs_err::write(file, lock.bytes()) {
+        Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem) => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+/// Whether these files are the entry's, apart from a lock that intake has given it.
+pub fn is_entered_as(lane: &Lane, bundle: &Bundle, entered: &Digest) -> Result<bool> {
+    let mut bundle = as_entered(lane, bundle);
+    if let Some(lock) = lane.ledger().bundle(entered)?.file(Bundle::LOCK) {
+        bundle.files.insert(RelPath::known(Bundle::LOCK), lock.clone());
+    }
+    Ok(bundle.is_named(entered))
 }
 
 /// A bundle as an entry of this lane has it.

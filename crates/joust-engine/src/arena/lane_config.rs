@@ -58,6 +58,8 @@ pub struct LaneConfig {
     pub rewards: Rewards,
     #[serde(default)]
     pub screen: joust_screen::Settings,
+    #[serde(default)]
+    pub packages: joust_pack::packages::Policy,
     /// Whether problems may decide crowns although an answer could forge their grades.
     #[serde(default)]
     pub trust_entrants: bool,
@@ -167,6 +169,7 @@ impl LaneConfig {
     pub(crate) fn check(&self) -> Result<()> {
         self.limits.check()?;
         self.screen.check()?;
+self.packages.check()?;
         self.shard.check()?;
         self.room.iter().try_for_each(joust_room::Settings::check)?;
         // The folder is replaced whole, so it must not be one that holds other things.

@@ -2,6 +2,7 @@
 
 pub mod screen;
 mod sentinel;
+mod start_up;
 
 use jiff::Timestamp;
 use joust_core::lifecycle::{Commitment, EntryState, EntryStatus, King, State, Submission};
@@ -28,7 +29,7 @@ pub struct Admission {
 pub fn enter(
     lane: &Lane,
     author: &Author,
-    gathered: ReadBundle,
+    mut gathered: ReadBundle,
     replace: bool,
 ) -> Result<Result<Admission, Vec<Finding>>> {
     let instead = match lane.arena.config.forge.as_ref().and_then(|forge| forge.repo.as_ref()) {
@@ -36,6 +37,7 @@ pub fn enter(
         None => "to enter, send your bundle to the operator, as this arena has no forge",
     };
     lane.arena.require_ledger_or("take an entry", instead)?;
+    let unpinned = screen::pin(lane, &mut gathered)?;
     // Two copies that arrive together must not each miss the other.
     let lock = lane.arena.lock_publishing()?;
     let state = lane.state()?;
@@ -50,7 +52,7 @@ pub fn enter(
     }
     let id = gathered.bundle.submission();
     let Screening { bundle, mut findings, fork_of, overtaken, .. } =
-        screen::check(lane, gathered, Some(author), &state);
+        screen::check(lane, gathered, unpinned, Some(author), &state);
     let obstacles = state.obstacles(author, &sha256, replace, rates, Timestamp::now());
     findings.extend(
         obstacles.into_iter().filter(|found| bundle.is_some() || found.rule != Check::Commitment),

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use joust_core::lifecycle::{Flag, State};
-use joust_core::{Author, Bundle, Check, Digest, Error, Finding, Result, Severity};
+use joust_core::{Author, Bundle, Check, Digest, Error, ErrorKind, Finding, Result, Severity};
 use joust_screen::copies::{Candidate, CopyFindings, EarlierBundles};
 use joust_screen::{Fingerprint, Inspection, Marks, ReadBundle, Sketch, VERSION, copies};
 
 use crate::arena::{Lane, bundles, known, sealed_keys};
-use crate::intake::sentinel;
+use crate::intake::{sentinel, start_up};
 
 pub struct Screening {
     /// `None` if it could not be read whole.
@@ -29,18 +29,36 @@ pub fn gather(lane: &Lane, path: &Path) -> Result<ReadBundle> {
 
 /// All that intake would find in a bundle, as far as this copy of the arena knows its rivals.
 pub fn validate(lane: &Lane, path: &Path, author: Option<&Author>) -> Result<Screening> {
-    Ok(check(lane, gather(lane, path)?, author, &known::state(lane)?))
+    let mut gathered = gather(lane, path)?;
+    let unpinned = pin(lane, &mut gathered);
+    if gathered.findings.is_empty() {
+        bundles::keep_lock(&gathered.bundle, path)?;
+    }
+    Ok(check(lane, gathered, unpinned?, author, &known::state(lane)?))
+}
+
+/// Gives what is wrong with its packages. A registry that is down is an error, and no finding.
+pub fn pin(lane: &Lane, gathered: &mut ReadBundle) -> Result<Option<Finding>> {
+    if !gathered.findings.is_empty() {
+        return Ok(None);
+    }
+    match bundles::pin(lane, &mut gathered.bundle) {
+        Err(error) if error.kind == ErrorKind::Input => Ok(Some(Check::Packages.because(error))),
+        pinned => pinned.map(|()| None),
+    }
 }
 
 pub(crate) fn check(
     lane: &Lane,
     gathered: ReadBundle,
+    unpinned: Option<Finding>,
     author: Option<&Author>,
     state: &State,
 ) -> Screening {
     let ReadBundle { bundle, mut findings, is_whole, folder, .. } = gathered;
     let config = lane.config();
     let is_read = findings.is_empty();
+    findings.extend(unpinned);
     let placed = folder.and_then(|folder| config.submissions.place(&lane.name, &folder));
     let (author, disagreements) = joust_screen::identity(&bundle, placed.as_ref(), author);
     findings.extend(disagreements);
@@ -93,6 +111,7 @@ pub(crate) fn check(
             Some(Check::Unchecked.because(error.about("it could not be run on the sentinels")))
         };
         findings.extend(sentinel::check(lane, &bundle).unwrap_or_else(unrun));
+        findings.extend(start_up::check(lane, &bundle));
     }
     overtaken.retain(|flag| config.screen.makes(flag.finding.rule));
     findings.sort_by_key(|found| std::cmp::Reverse(found.severity));
@@ -108,7 +127,8 @@ fn compare(
     let known = Fingerprints { lane, state, model: model_of(lane, bundle) };
     let mut examples = Vec::new();
     let agents = &lane.pack.info().agents;
-    for example in agents.examples.iter().chain([&agents.scaffold]) {
+    let launchers = agents.launchers.iter().map(|(_, launcher)| launcher);
+for example in agents.examples.iter().chain([&agents.scaffold]).chain(launchers) {
         examples.push(known.kept(&example.hash(), || Ok(example.clone()))?.marks);
     }
     copies::compare(candidate, state, &Marks::union(&examples), &known)

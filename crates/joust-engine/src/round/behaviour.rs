@@ -1,14 +1,14 @@
 //! What a winner must show before it is crowned: that its answers come from the model, and hold.
 
+use joust_core::Severity;
 use std::collections::BTreeMap;
 
-use joust_core::lifecycle::Entry;
 use joust_core::{Check, Evidence, Finding, Occasion, Result, text};
-use joust_record::{Behaviour, Lock, Report};
+use joust_record::{Behaviour, Duel, Lock, Report};
 
 use crate::duel::StoredTrial;
 use crate::round::winner::{RoundTrials, WinnersTrial, finding};
-use crate::round::{forgery, origin, silence, stored};
+use crate::round::{forgery, given_away, origin, silence, stored};
 use crate::trial::{Runner, SaveLedger, UsableProblem, payment};
 
 /// A check that cannot run is an error, which pauses the round.
@@ -18,10 +18,11 @@ pub(crate) fn check(
     lock: &Lock,
     shard: &[UsableProblem],
     stored: &[StoredTrial],
-    winner: &Entry,
+    won: &Duel,
     save_ledger: Option<SaveLedger>,
 ) -> Result<(Behaviour, Vec<Finding>)> {
     let lane = &runner.lane;
+    let winner = &won.entry;
     let state = lane.state()?;
     let approved =
         state.entry(&winner.entry).map(|listed| listed.approved.clone()).unwrap_or_default();
@@ -97,6 +98,16 @@ pub(crate) fn check(
             );
             behaviour.matched_answers = find(Check::MatchedAnswer, message, matched);
         }
+    }
+    let locked = lock.entries.iter().find(|locked| locked.entry.entry == winner.entry);
+    let dropped = locked.map_or(0, |locked| locked.given_away.len());
+    if makes(Check::Packages) && given_away::could_explain(won.summary.lead, dropped, lock.pool.len()) {
+        let found = Check::Packages.finds(
+            format!("its packages took {dropped} of {} problems out of its duel, which could explain its lead", lock.pool.len()),
+            "pin releases that are older than those fixes, or wait for the operator to approve it",
+        );
+        findings.push(Finding { severity: Severity::Review, ..found });
+        behaviour.given_away = Some(dropped);
     }
     Ok((Behaviour { approved, ..behaviour }, findings))
 }

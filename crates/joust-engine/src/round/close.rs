@@ -7,7 +7,7 @@ use joust_core::rule::Verdict;
 use joust_core::{Digest, Error, Result, Usage, draw};
 use joust_ledger::{Round, RoundClosing};
 use joust_pack::Data;
-use joust_record::{Conditions, Draw, FORMAT, Link, Lock, Report};
+use joust_record::{Conditions, Draw, Link, Lock, Report};
 
 use crate::arena::{Lane, sealed_keys, secrets};
 use crate::publish;
@@ -35,7 +35,7 @@ pub(crate) fn close(
     stored.iter().for_each(|stored| usage += stored.trial.usage);
     let winner = entries.iter().position(|duel| duel.verdict == Verdict::Crowned);
     let mut report = Report {
-        format: FORMAT,
+        format: lock.format(),
         joust: env!("CARGO_PKG_VERSION").to_owned(),
         lane: lane.name.clone(),
         round: round.number,

@@ -1,5 +1,7 @@
 //! Who competes in the next round. An entry that could not win it is not made to lose it.
 
+use std::collections::{BTreeSet, HashMap};
+use joust_core::ProblemId;
 use joust_core::lifecycle::{Entry, Schedule, State};
 use joust_core::rule::Rule;
 use joust_core::{Digest, Error, Result};
@@ -14,16 +16,22 @@ pub(super) struct WaitingEntries<'a> {
     pub terms: &'a Digest,
     /// How many problems can be drawn.
     pub pool: usize,
+    /// Of those, the ones that each bundle's packages give away.
+    pub given_away: &'a HashMap<Digest, BTreeSet<ProblemId>>,
 }
 
 impl WaitingEntries<'_> {
     pub fn lock(&self, lane: &Lane, entries: Vec<Entry>) -> Result<Vec<LockedEntry>> {
-        lock_entries::<Report>(
+        let mut locked = lock_entries::<Report>(
             entries,
             (&self.state.crowned()?.bundle, self.rule, self.terms),
             &self.state.matches,
             |round| lane.data(&stored::closed_round(lane, Some(round))?.0)?.parse(),
-        )
+        )?;
+        for locked in &mut locked {
+            locked.given_away = self.given_away.get(&locked.entry.bundle).cloned().unwrap_or_default();
+        }
+        Ok(locked)
     }
 
     /// Those who compete, and why each of the others could not have won.
@@ -56,16 +64,17 @@ impl WaitingEntries<'_> {
 
     fn why_hopeless(
         &self,
-        LockedEntry { entry, rate, carried, .. }: &LockedEntry,
+        LockedEntry { entry, rate, carried, given_away, .. }: &LockedEntry,
     ) -> Option<String> {
-        let most = self.rule.cap(self.pool) / self.rule.run_length();
+        let most = self.rule.cap(self.pool - given_away.len()) / self.rule.run_length();
         let needed = match self.rule.fewest_problems(*rate) {
             Some(fewest) if fewest <= most || !carried.is_empty() => return None,
             Some(fewest) => format!("at least {fewest} problems"),
             None => "more problems".to_owned(),
         };
+        let besides = if given_away.is_empty() { "" } else { " that its packages do not give away" };
         Some(format!(
-            "{} cannot be crowned: that takes {needed}, and there are {most}",
+            "{} cannot be crowned: that takes {needed}, and there are {most}{besides}",
             entry.entry
         ))
     }

@@ -1,5 +1,6 @@
 //! What the next round would do, cost and be able to find. It changes nothing.
 
+use joust_core::Limits;
 use joust_core::lifecycle::{EntryStatus, King};
 use joust_core::rule::{Claim, Rule, Stakes};
 use joust_core::simulate::{Evidence, Scenario, detectable_gain, simulate};
@@ -15,6 +16,8 @@ use crate::trial::funds;
 const POWER: f64 = 0.8;
 /// With fewer pairs than this, a lane's history says less than typical results do.
 const ENOUGH_HISTORY: usize = 100;
+/// A tool loop sends its whole conversation each time. This is the mean of one that grows to 100,000.
+const PROMPT_TOKENS: u64 = 50_000;
 const MOST_HISTORY: usize = 10_000;
 
 #[derive(Serialize)]
@@ -42,6 +45,12 @@ pub struct Forecast {
     pub most_cost_usd: Option<f64>,
     /// If every trial used all of its output tokens. Input comes on top.
     pub output_limit_cost_usd: Option<f64>,
+    pub limits: Limits,
+    /// Of one trial that used all of its calls and tokens, with `limit_input_tokens` of input.
+    pub trial_limit_cost_usd: Option<f64>,
+    /// If every trial did.
+    pub limit_cost_usd: Option<f64>,
+    pub limit_input_tokens: u64,
     pub budget_left_usd: Option<f64>,
 }
 
@@ -73,7 +82,7 @@ pub fn contenders(lane: &Lane) -> Result<usize> {
         && !state.matches.iter().any(is_carried)
     {
         let pool = distinct(&problems);
-        WaitingEntries { state: &state, rule: &lane.rule()?, terms: &Digest::of(""), pool }
+        WaitingEntries { state: &state, rule: &lane.rule()?, terms: &Digest::of(""), pool, given_away: &Default::default() }
             .line_up(lane)?;
     }
     Ok(waiting)
@@ -108,7 +117,7 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
                 state.line_up(lane.config().schedule).map_err(|error| lane.about(error))?;
             let pool = distinct(&problems);
             // Whether evidence carries over is known only once the agents' environment is built.
-            let field = WaitingEntries { state: &state, rule: &rule, terms: &Digest::of(""), pool };
+            let field = WaitingEntries { state: &state, rule: &rule, terms: &Digest::of(""), pool, given_away: &Default::default() };
             let entries = field.lock(lane, waiting)?;
             (rule, entries, pool)
         }
@@ -147,6 +156,11 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
         .output_price
         .map(|price| price * lane.config().limits.output_tokens as f64 / 1e6);
 
+    let limits = lane.config().limits;
+    let limit_input_tokens = limits.input_tokens.unwrap_or(u64::MAX).min(PROMPT_TOKENS * u64::from(limits.calls));
+    let input_limit = lane.model()?.input_price.map(|price| price * limit_input_tokens as f64 / 1e6);
+    let trial_limit = input_limit.into_iter().chain(output_limit).reduce(|input, output| input + output);
+
     let mut gains = std::collections::HashMap::new();
     let outlook = |LockedEntry { entry, attempt, rate, .. }: LockedEntry| {
         let gain = || detectable_gain(&rule, &evidence, Stakes::even(rate, cap), POWER);
@@ -174,6 +188,10 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
         expected_cost_usd: per_problem.map(|usd| usd / bundles.len() as f64 * paid_trials),
         most_cost_usd: per_problem.map(|usd| usd * cap as f64),
         output_limit_cost_usd: output_limit.map(|usd| usd * (cap * bundles.len()) as f64),
+        limits,
+trial_limit_cost_usd: trial_limit,
+limit_cost_usd: trial_limit.map(|usd| usd * (cap * bundles.len()) as f64),
+limit_input_tokens,
         budget_left_usd: funds::allowance(lane, open.map(|round| round.number))?
             .map(|allowance| allowance.usd),
     })

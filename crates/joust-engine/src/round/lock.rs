@@ -1,5 +1,7 @@
 //! Fixes who competes, under what rule and over which problems, before anything is drawn.
 
+use std::collections::HashMap;
+use crate::round::given_away;
 use jiff::Timestamp;
 use joust_core::lifecycle::{EntryStatus, State};
 use joust_core::rule::Rule;
@@ -40,10 +42,22 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
     payment::examine_judge(lane, None)?;
     // The commitment is out before the lock, even if its file was deleted.
     publish::chain(lane)?;
-    let (held_out, problems) = crown_pool(runner, &rule, options)?;
+    let (held_out, mut problems) = crown_pool(runner, &rule, options)?;
+    let mut is_kings = given_away::by(runner, &state.crowned()?.bundle, &hashes(&problems))?.into_iter();
+    problems.retain(|_| is_kings.next() == Some(false));
+    if problems.is_empty() {
+        let fix = "add problems that are newer than those packages, or seat another king";
+        return Err(Error::input("the king's packages give every problem away", fix));
+    }
 
     // Verifying a pool can take long, so entries are taken only now.
     let state = lane.state()?;
+    let mut given_away = HashMap::new();
+    for entry in staged.map_or_else(|| state.waiting(), |_| line_up(&state)).map_err(|error| lane.about(error))? {
+        let found = given_away::by(runner, &entry.bundle, &hashes(&problems))?;
+        let ids = problems.iter().zip(found).filter(|(_, is_found)| *is_found);
+        given_away.insert(entry.bundle, ids.map(|((listed, _), _)| listed.id.clone()).collect());
+    }
     let at = Timestamp::now();
     let (pool, real_problems): (Vec<_>, Vec<_>) = problems.into_iter().unzip();
     let mut lock = Lock {
@@ -74,12 +88,17 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
         rule: &lock.rule,
         terms: &lock.terms,
         pool: lock.pool.len(),
+given_away: &given_away,
     };
     let (locked, passed_over) = match staged {
         Some(_) => (field.lock(lane, line_up(&state)?)?, Vec::new()),
         None => field.line_up(lane)?,
     };
     passed_over.iter().for_each(|why| runner.progress.warn(&format!("{why}, so it waits")));
+    for locked in locked.iter().filter(|locked| !locked.given_away.is_empty()) {
+        let problems = text::count(locked.given_away.len(), "problem");
+        runner.progress.warn(&format!("{}'s packages give away {problems}, which its duel leaves out", locked.entry.entry));
+    }
     lock.entries = locked;
     let entries = Vec::from_iter(lock.entries.iter().map(|locked| locked.entry.clone()));
     let locking = Locking {
@@ -89,6 +108,10 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
         pool: Data::of(&real_problems).0,
     };
     lane.ledger().lock_round(&lane.name, &locking, |state, round| state.lock(round, &entries))
+}
+
+fn hashes(problems: &[(LockedProblem, RealProblem)]) -> Vec<Digest> {
+    problems.iter().map(|(_, real)| real.hash).collect()
 }
 
 /// Whether the problems are held out, and the usable ones in order of their published id.

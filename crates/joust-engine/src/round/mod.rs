@@ -6,6 +6,7 @@ pub mod export;
 mod field;
 pub mod forecast;
 mod forgery;
+mod given_away;
 mod lock;
 mod options;
 mod origin;
@@ -94,7 +95,7 @@ pub fn run(runner: &Runner, options: Options) -> Result<ClosedRound> {
             &lock,
             &shard,
             &round_results.stored,
-            &won.entry,
+            won,
             options.save_ledger(),
         );
         let (behaviour, findings) = checked.map_err(paused)?;

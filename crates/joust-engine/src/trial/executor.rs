@@ -1,5 +1,7 @@
 //! Runs one step, and says what it saw. Blame is decided elsewhere.
 
+use joust_core::{FaultKind, Usage};
+use joust_sandbox::Limit;
 use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -219,7 +221,7 @@ impl Solving<'_> {
             &Attempt { bundle, model: &model.name, gateway: &line, repair },
         );
         let transcript = match &solved {
-            Ok(SolveOutput { answer: Err(_), .. }) => line.0.close_after_failure(),
+            Ok(SolveOutput { answer: Err(_), .. } | SolveOutput { is_salvaged: true, .. }) => line.0.close_after_failure(),
             _ => line.0.close(),
         };
         let mut solved = match solved {
@@ -227,6 +229,8 @@ impl Solving<'_> {
                 answer: Err(format!("the agent cannot be started: {error}")),
                 log: Vec::new(),
                 doubtful: false,
+limit: None,
+is_salvaged: false,
             },
             other => other?,
         };
@@ -249,6 +253,7 @@ impl Solving<'_> {
             None => fault.clone().filter(|_| solved.doubtful).map(Doubt::Possible),
         };
         let result = SolveResult {
+            fault_kind: fault.as_ref().map(|_| fault_kind(solved.limit, &transcript.usage, limits)),
             answer: solved.answer.ok().map(|Data(answer)| blobs.add(answer)),
             fault,
             substituted: transcript.substitution.is_some(),
@@ -260,6 +265,19 @@ impl Solving<'_> {
             log: blobs.add(solved.log),
         };
         Ok(StepOutput { result, blobs: blobs.0, doubt, lost: 0 })
+    }
+}
+
+fn fault_kind(limit: Option<Limit>, used: &Usage, limits: &Limits) -> FaultKind {
+    let is_spent = used.calls >= limits.calls
+        || used.output_tokens >= limits.output_tokens
+        || limits.input_tokens.is_some_and(|most| used.input_tokens >= most);
+    match limit {
+        Some(Limit::Time) => FaultKind::Time,
+        Some(Limit::Memory) => FaultKind::Memory,
+        None if used.calls == 0 => FaultKind::StartUp,
+        None if is_spent => FaultKind::Calls,
+        _ => FaultKind::Other,
     }
 }
 

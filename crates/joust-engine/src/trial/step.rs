@@ -1,5 +1,6 @@
 //! The units of work. A step names all that can change its result, so its digest is its key.
 
+use joust_core::FaultKind;
 use joust_core::{Author, Digest, Grade, Limits, ProblemId, RoomQuote, Usage};
 use joust_gateway::Pin;
 use joust_pack::PackId;
@@ -71,6 +72,8 @@ pub struct SolveResult {
     pub answer: Option<Digest>,
     /// Why there is no answer.
     pub fault: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault_kind: Option<FaultKind>,
     /// Whether that is because it asked for another model.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub substituted: bool,

@@ -8,7 +8,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::ImageModel;
-use crate::completion::Completion;
+use crate::completion::{Completion, ReplyReader};
+use crate::Protocol;
 use crate::fault::{Fault, Kind};
 use crate::key::Key;
 use crate::refusal::Refusal;
@@ -16,7 +17,7 @@ use crate::refusal::Refusal;
 const BLANK_EDGE: u32 = 64;
 
 pub fn read(bytes: &[u8], model: &ImageModel, key: &Key) -> Result<Completion, Fault> {
-    let completion = Completion::event(bytes, key)?;
+    let completion = ReplyReader::new(Protocol::Chat, key).any(bytes)?;
     let cost = completion.reported().and_then(|reported| reported.cost_usd);
     let reply = completion.into_value();
     let text = |place: &str| reply.pointer(place)?.as_str().filter(|text| !text.is_empty());

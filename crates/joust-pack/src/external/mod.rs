@@ -85,7 +85,8 @@ fn info(manifest: &Manifest, files: &Files, shop: &Workshop) -> PackInfo {
         judge_use: JudgeUse::Never,
         has_references: true,
         agents: Agents {
-            usual: scaffold.clone(),
+            launchers: Vec::new(),
+usual: scaffold.clone(),
             scaffold,
             examples: vec![baseline.clone()],
             baseline,

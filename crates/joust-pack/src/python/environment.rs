@@ -41,12 +41,16 @@ pub struct Packages {
     pub pins: BTreeSet<String>,
 }
 
+#[derive(Clone)]
 pub struct Environment {
     /// Names what is really installed, which for unpinned packages depends on the day.
     pub digest: Digest,
-    system: System,
-    interpreter: Interpreter,
-    venv: PathBuf,
+    pub(crate) cache: Cache,
+    pub(crate) system: System,
+    pub(crate) interpreter: Interpreter,
+    pub(crate) venv: PathBuf,
+    /// One whose packages this one can import too.
+    below: Option<PathBuf>,
     support: PathBuf,
 }
 
@@ -80,6 +84,20 @@ impl Environment {
             create(system, interpreter, venv, &[WITHOUT_PIP])?;
             fill(venv)
         })
+    }
+
+    /// This one with more packages, which `fill` installs and which come before its own.
+    pub(crate) fn extended(&self, contents: &impl Serialize, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
+        let Self { cache, system, interpreter, .. } = self;
+        let packages = format!("lib/python3.{}/site-packages", interpreter.minor());
+        let venv = cache.folder("environments", &(&self.venv, contents), |venv| {
+            create(system, interpreter, venv, &[WITHOUT_PIP])?;
+            let below = self.venv.join(&packages).display().to_string();
+            fs::write(venv.join(&packages).join("joust-lane.pth"), below + "\n")?;
+            fill(venv)?;
+            hand_over(venv)
+        })?;
+        Ok(Self { venv, below: Some(self.venv.clone()), ..self.clone() })
     }
 
     fn cached(
@@ -116,7 +134,7 @@ impl Environment {
             fs::read_to_string(venv.join(INSTALLED))?,
             own.digest(),
         ));
-        Ok(Self { digest, system: system.clone(), interpreter: interpreter.clone(), venv, support })
+        Ok(Self { digest, cache: cache.clone(), system: system.clone(), interpreter: interpreter.clone(), venv, below: None, support })
     }
 
     /// A broken Python must stop the run, not count against every agent.
@@ -178,7 +196,8 @@ impl Environment {
 
     /// What the sandbox must show.
     pub fn tools(&self) -> Vec<PathBuf> {
-        self.interpreter.files().chain([&self.venv, &self.support].map(PathBuf::clone)).collect()
+        let own = [&self.venv, &self.support].into_iter().chain(&self.below);
+self.interpreter.files().chain(own.cloned()).collect()
     }
 
     /// The host's own packages, among which may be a later release of the project.

@@ -1,8 +1,11 @@
 //! The Python that agents, tests and graders run on.
 
+pub mod complaint;
 mod environment;
+mod index;
 mod interpreter;
 mod pins;
+pub mod uv;
 
 use joust_core::{Error, Result};
 

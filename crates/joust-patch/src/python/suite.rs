@@ -126,7 +126,7 @@ impl PythonSuite {
             harvest: is_wanted.then(|| Harvest {
                 skip: extensions.chain([".git"]).map(str::to_owned).collect(),
                 bytes: MOST_BYTECODE_BYTES,
-                always: true,
+                always: true, salvage: None,
             }),
             layers: [bed.checkout.clone()]
                 .into_iter()

@@ -59,13 +59,26 @@ fn could_hold(language: Language, name: &str) -> bool {
         || (language == Language::Jvm && name.ends_with(".class"))
 }
 
-pub fn why_within_reach(bed: &Testbed, suite: &dyn Suite) -> Result<Option<String>> {
+fn fixed_files(bed: &Testbed) -> Result<Vec<FixedFile>> {
     let changes = bed.fix()?;
     let fixed = Tree::new(&bed.checkout, &changes);
     let paths =
         changes.keys().filter(|path| Language::of_file(path.as_str()) == Some(bed.language));
-    let fix = Vec::from_iter(paths.filter_map(|path| FixedFile::read(fixed, path.as_str())));
+    Ok(paths.filter_map(|path| FixedFile::read(fixed, path.as_str())).collect())
+}
 
+/// `folders` are in the cache, and so are named by what they hold.
+pub fn is_in_packages(bed: &Testbed, folders: &[PathBuf]) -> Result<bool> {
+    let search = || {
+        let fix = fixed_files(bed)?;
+        let mut files = folders.iter().flat_map(|folder| Listing::of(folder, bed.language, &[]).files);
+        Ok(files.any(|file| holder(&file, bed.language, &fix).is_some()))
+    };
+    bed.pack.shop.cache.value("reach", &(VERSION, bed.cache_key(), folders), |_| true, search)
+}
+
+pub fn why_within_reach(bed: &Testbed, suite: &dyn Suite) -> Result<Option<String>> {
+    let fix = fixed_files(bed)?;
     let agents = bed.pack.agent_environment_on(&bed.system)?;
     let VisibleFolders { folders, mut hidden } = suite.shown(bed)?;
     hidden.extend(agents.hidden());

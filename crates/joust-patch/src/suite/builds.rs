@@ -57,7 +57,7 @@ pub fn list_empty_folders(workspace: &Path) -> String {
 pub fn build(site: Site, mut job: Job, layer: &Path, time: SystemTime) -> Result<()> {
     let below = job.layers.clone();
     job.limits = limits();
-    job.harvest = Some(Harvest { skip: vec![".git".to_owned()], bytes: MOST_BYTES, always: true });
+    job.harvest = Some(Harvest { skip: vec![".git".to_owned()], bytes: MOST_BYTES, always: true, salvage: None });
     let outcome = site.run(job, None)?;
     if !matches!(outcome.end, End::Exited(_)) {
         return Err(Error::machine(

@@ -3,6 +3,7 @@
 mod http;
 mod routes;
 
+use joust_core::FaultKind;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -53,6 +54,7 @@ pub struct WorkResult {
     pub agent_environment: Digest,
     pub usage: Usage,
     pub fault: Option<String>,
+    pub fault_kind: Option<FaultKind>,
     pub doubt: Option<Doubt>,
     /// What is left of its share.
     pub rest: Option<Share>,
@@ -70,6 +72,7 @@ impl WorkResult {
             agent_environment: Digest([0; 32]),
             usage: Usage::default(),
             fault: Some(fault.words().to_owned()),
+fault_kind: None,
             doubt: None,
             rest: None,
             artifacts,

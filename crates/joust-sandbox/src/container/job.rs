@@ -1,5 +1,6 @@
 //! Runs a job in a container. `python/job.py` is the other side.
 
+use crate::Limit;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -173,6 +174,7 @@ fn supervise(
             (GuestMessage::Change { path, file }, _) => {
                 outcome.changes.extend(path.parse().ok().map(|path| (path, file.with(body))));
             }
+            (GuestMessage::LeftOut { path }, _) => outcome.left_out.extend(path.parse()),
             (GuestMessage::Ended { end: end @ End::Over(_) }, _) => break end,
             (GuestMessage::Ended { end }, _) => break stopped.map_or(end, |(why, _)| why),
             (GuestMessage::Opened { line }, Some(relay)) => relay.open(line)?,
@@ -183,7 +185,8 @@ fn supervise(
         }
     };
     Ok(match end {
+        End::Lost(_) | End::Over(Limit::Answer(_)) => Outcome::empty(end, outcome.log),
         End::Exited(_) | End::Signalled(_) => Outcome { end, ..outcome },
-        end => Outcome::empty(end, outcome.log),
+        end => Outcome { end, result: None, ..outcome },
     })
 }

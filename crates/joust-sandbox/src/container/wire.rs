@@ -26,6 +26,7 @@ pub enum HostMessage<'a> {
 #[derive(Deserialize)]
 #[serde(tag = "is", rename_all = "snake_case")]
 pub enum GuestMessage {
+    LeftOut { path: String },
     Started,
     Log,
     Result,

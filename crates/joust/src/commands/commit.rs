@@ -51,7 +51,12 @@ impl Hash {
 fn read(global: &Global, path: &Path) -> Result<Bundle> {
     let inside = global.arena.as_ref().map(|arena| arena.join(path));
     let path = inside.as_deref().filter(|_| !path.exists()).unwrap_or(path);
-    joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))
+    let bundle = joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
+    if joust_pack::packages::is_unpinned(&bundle)? {
+        let fix = "run `joust submission validate` on it in the arena, which writes its joust.lock";
+        return Err(Error::input("its packages are not pinned, so its hash would change", fix));
+    }
+    Ok(bundle)
 }
 
 #[derive(Args)]

@@ -11,7 +11,7 @@ use joust_engine::round::forecast;
 use joust_engine::trial::{payment, room_client};
 use joust_engine::{Progress, pool};
 use joust_forge::arena_repo::{ArenaRepo, Rights};
-use joust_gateway::Model;
+use joust_gateway::{Gateway, Model, ToolUse};
 use joust_sandbox::{Sandbox, Settings};
 use serde::Serialize;
 
@@ -79,12 +79,12 @@ impl Doctor {
                 .and_then(|_| Ok(pack.agents_python()?.describe()));
             let rest = match &self.agent {
                 None => vec![("pool", pool(app)), ("king", king(app)), ("entries", entries(app))],
-                Some(path) => vec![("shard", practice(app)), ("agent", agent(app, path, &sandbox))],
+                Some(path) => vec![("shard", practice(app)), ("agent", agent(app, path))],
             };
             let judge = self.agent.is_none().then(|| judge(app).transpose()).flatten();
             let model = match app.lane().config().room.as_ref().filter(|_| self.agent.is_none()) {
                 Some(settings) => ("room", room(app, settings)),
-                None => ("model", app.lane().model().and_then(|model| answers(app, model))),
+                None => ("model", app.lane().model().and_then(|model| serves_agents(app, model))),
             };
             let found = [("python", python), model];
             let graders = pack.prepare_graders().transpose().map(|found| ("graders", found));
@@ -162,16 +162,28 @@ fn room(app: &App, settings: &joust_room::Settings) -> Result<String> {
 
 /// `None` if the lane has none, and needs none.
 fn judge(app: &App) -> Result<Option<String>> {
-    let found = app.lane().config().judge.as_ref().map(|judge| answers(app, judge)).transpose()?;
+    let found = app.lane().config().judge.as_ref().map(|judge| answers(&app.lane().gateway(judge)?, judge)).transpose()?;
     payment::examine_judge(app.lane(), None).map(|()| found)
 }
 
-fn answers(app: &App, model: &Model) -> Result<String> {
-    app.lane().gateway(model)?.check()?;
-    Ok(model.url.as_ref().map_or_else(
-        || format!("{}, from a recording", model.name),
-        |url| format!("{} answers at {url}", model.name),
-    ))
+fn answers(gateway: &Gateway, model: &Model) -> Result<String> {
+    gateway.check()?;
+    let Some(url) = &model.url else { return Ok(format!("{}, from a recording", model.name)) };
+    let sampling = if gateway.omits_temperature() { ", at its own temperature" } else { "" };
+    Ok(format!("{} answers at {url}{sampling}", model.name))
+}
+
+fn serves_agents(app: &App, model: &Model) -> Result<String> {
+    let gateway = app.lane().gateway(model)?;
+    let answers = answers(&gateway, model)?;
+    if model.url.is_none() {
+        return Ok(answers);
+    }
+    Ok(match gateway.check_tools()? {
+        ToolUse::Works => format!("{answers}; a tool call works over two turns"),
+        ToolUse::Untried => format!("{answers}; it called no tool when asked to"),
+        ToolUse::Refused(why) => format!("{answers}; it takes no tools: {why}"),
+    })
 }
 
 fn pool(app: &App) -> Result<String> {
@@ -203,7 +215,7 @@ fn practice(app: &App) -> Result<String> {
     Ok(super::shard::summary(&shard::draw(app.lane(), Default::default())?))
 }
 
-fn agent(app: &App, path: &Path, sandbox: &Result<Sandbox>) -> Result<String> {
+fn agent(app: &App, path: &Path) -> Result<String> {
     let draft = Draft::read(app.lane(), path, None, None)?;
     let written = app.bundle(Some(path))?.meta()?.sha256;
     let due = draft.bundle.meta()?.sha256;
@@ -213,8 +225,7 @@ fn agent(app: &App, path: &Path, sandbox: &Result<Sandbox>) -> Result<String> {
             "`joust submit` corrects it, and opens nothing without --open-pr",
         ));
     }
-    let no_sandbox = |_| Error::machine("it is loaded only in the sandbox", "mend that first");
-    let findings = draft.check(app.lane(), sandbox.as_ref().map_err(no_sandbox)?)?;
+    let findings = draft.check(app.lane())?;
     let model = draft.model.map(|model| format!(", on {model}")).unwrap_or_default();
     let notes: String =
         findings.iter().map(|found| format!("; [{}] {found}", found.rule)).collect();

@@ -52,6 +52,9 @@ pub struct Init {
     /// Start from the king
     #[arg(long)]
     from_king: bool,
+    /// Start from `reference`, or in a patch lane from `mini-swe-agent` or `codex`
+    #[arg(long, value_name = "NAME", conflicts_with = "from_king")]
+    from: Option<String>,
     /// <login>-YYYYMMDD-NN [default: your next free one]
     #[arg(long, value_name = "ID")]
     submission_id: Option<String>,
@@ -146,6 +149,7 @@ impl Init {
         };
         let wanted = Scaffold {
             from_king: self.from_king,
+from: self.from.as_deref(),
             id: self.submission_id.as_deref(),
             parent: parent.as_deref(),
             model: self.model.as_deref(),

@@ -48,9 +48,10 @@ impl SubmitFlags {
         let draft = Draft::read(app.lane(), agent, self.handle.as_deref(), self.model.as_deref())
             .map_err(faulty)?;
         let opener = self.open_pr.then(|| PullOpener::find(app.lane())).transpose()?;
-        let sandbox = isolation.sandbox(&app.arena)?;
+        // The trial run is left out only if the user has said so.
+isolation.sandbox(&app.arena)?;
         Ok(CheckedDraft {
-            findings: draft.check(app.lane(), &sandbox).map_err(faulty)?,
+            findings: draft.check(app.lane()).map_err(faulty)?,
             draft,
             opener,
         })

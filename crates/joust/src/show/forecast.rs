@@ -72,6 +72,16 @@ pub fn forecast(global: &Global, forecast: &Forecast) {
     if let Some(usd) = forecast.output_limit_cost_usd {
         say!("If every trial used all its output tokens: {}, plus their input.", dollars(usd));
     }
+    let limits = format!(
+        "At its limits, a trial makes {} and uses about {} input tokens and {} output tokens",
+        text::count(forecast.limits.calls as usize, "call"),
+        forecast.limit_input_tokens,
+        forecast.limits.output_tokens
+    );
+    match forecast.trial_limit_cost_usd.zip(forecast.limit_cost_usd) {
+        Some((one, all)) => say!("{limits}: {} with no cache, and {} if every trial did.", dollars(one), dollars(all)),
+        None => say!("{limits}; set `model.input_price` and `model.output_price` to see what that costs."),
+    }
     match forecast.budget_left_usd {
         Some(usd) => say!("The budget leaves {}.", dollars(usd)),
         None => say!("Nothing caps the cost; `budget.round_usd` and `budget.week_usd` can."),

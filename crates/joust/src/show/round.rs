@@ -102,7 +102,10 @@ pub fn round(global: &Global, ClosedRound { report, path }: &ClosedRound) {
     );
     duels().for_each(|(duel, locked)| print_duel(report, duel, locked));
     say!();
-    report.entries.iter().for_each(|duel| say!("{}", verdict(report, duel)));
+    for duel in &report.entries {
+        say!("{}", verdict(report, duel));
+        duel.faults().iter().for_each(|line| say!("  {line}"));
+    }
     if let Some((scored, problems)) =
         report.behaviour.as_ref().and_then(|run| run.silent_scored.zip(run.silent_problems))
     {

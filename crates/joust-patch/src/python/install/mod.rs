@@ -3,10 +3,7 @@
 //! Each package is installed once, by itself, and an environment is links to their files. So a
 //! second environment costs no download, and no package's build can change another package.
 
-pub mod complaint;
-mod index;
 pub mod project;
-pub mod uv;
 pub mod venv;
 pub mod wheel;
 
@@ -17,7 +14,7 @@ use joust_pack::python::{Environment, Interpreter};
 use joust_sandbox::Paths;
 
 use self::project::Project;
-use self::uv::Uv;
+use joust_pack::python::uv::Uv;
 use crate::language::Repository;
 use crate::problem::Lock;
 

@@ -12,9 +12,10 @@ use joust_pack::python::{Environment, Interpreter};
 use joust_sandbox::{InstallPaths, hand_over, tree};
 use serde::{Deserialize, Serialize};
 
-use super::uv::Uv;
+use joust_pack::python::uv::Uv;
 use super::wheel::{self, Layout};
-use super::{complaint, venv};
+use super::venv;
+use joust_pack::python::complaint;
 use crate::language::{BUILD_FOLDER, Repository, VERSION, python};
 use crate::tree::Tree;
 

@@ -12,7 +12,7 @@ use joust_pack::python::{Environment, Interpreter, Support};
 use joust_sandbox::tree;
 use walkdir::WalkDir;
 
-use super::uv::Uv;
+use joust_pack::python::uv::Uv;
 use super::wheel::SHEBANG;
 
 /// Most of an install is waiting for the index.

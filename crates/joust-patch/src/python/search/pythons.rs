@@ -7,7 +7,7 @@ use joust_pack::python::Interpreter;
 
 use super::needs::Needs;
 use crate::language::Repository;
-use crate::python::install::uv::Uv;
+use joust_pack::python::uv::Uv;
 
 /// What joust's runners need.
 const OLDEST: u32 = 7;

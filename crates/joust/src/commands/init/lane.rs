@@ -89,6 +89,10 @@ impl NewLane<'_> {
         let is_image = self.pack == joust_image::NAME;
         let limits = match is_audit || is_image {
             true => "seconds = 600, calls = 20, output_tokens = 50000, memory_mb = 2048".to_owned(),
+            // mini-swe-agent takes up to 250 steps, and Codex CLI prints all that it runs.
+            false if self.pack == joust_patch::NAME => format!(
+                "seconds = 1800, calls = 250, output_tokens = 250000, memory_mb = 4096, log_kb = 16384, grade_seconds = {grade_seconds}"
+            ),
             false => format!(
                 "seconds = 120, calls = 20, output_tokens = 50000, memory_mb = 2048, grade_seconds = {grade_seconds}"
             ),

@@ -7,12 +7,11 @@ use std::process::Command;
 use fs_err as fs;
 use jiff::Timestamp;
 use joust_core::{Error, Result, text};
-use joust_pack::Cache;
-use joust_pack::python::{Environment, Interpreter, Packages, Support};
 use joust_sandbox::{InstallPaths, System, hand_over, tree};
 use serde::Serialize;
 
-use super::{complaint, index};
+use super::{Environment, Interpreter, Packages, Support, complaint, index};
+use crate::Cache;
 
 /// The versions whose options joust has been tried with.
 const WANTED: &str = "uv>=0.13,<0.15";
@@ -86,12 +85,22 @@ impl Uv<'_> {
         python: Option<&Interpreter>,
         arguments: &[&str],
     ) -> Result<Result<(), String>> {
-        let program = self.program()?;
         let scratch = tempfile::tempdir_in(folder)?;
-        let mut uv = Command::new(&program);
-        uv.args(["--color=never", "--no-progress", "--cache-dir"])
-            .arg(scratch.path())
-            .args(arguments);
+        let mut uv = Command::new(self.program()?);
+        uv.arg("--cache-dir").arg(scratch.path());
+        self.start(uv, folder, python, arguments)
+    }
+
+    /// As `run`, but it unpacks in the sandbox's /tmp, whose limit keeps the host's disk from filling.
+    pub(crate) fn run_bounded(self, folder: &Path, python: &Interpreter, arguments: &[&str]) -> Result<Result<(), String>> {
+        let mut uv = Command::new("env");
+        uv.arg("TMPDIR=/tmp").arg(self.program()?).arg("--no-cache");
+        self.start(uv, folder, Some(python), arguments)
+    }
+
+    fn start(self, mut uv: Command, folder: &Path, python: Option<&Interpreter>, arguments: &[&str]) -> Result<Result<(), String>> {
+        let program = self.program()?;
+        uv.args(["--color=never", "--no-progress"]).args(arguments);
         uv.current_dir(folder).env("UV_NO_WRAP", "1");
         let settings = tempfile::tempdir_in(folder)?;
         index::configure(&mut uv, &settings.path().join("uv.toml"))?;

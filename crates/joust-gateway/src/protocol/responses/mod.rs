@@ -1,0 +1,11 @@
+//! OpenAI's Responses API, without the state that it can keep between calls.
+
+mod reader;
+mod request;
+mod upstream;
+mod writer;
+
+pub use self::reader::Reader;
+pub use self::request::Request;
+pub use self::upstream::upstream;
+pub use self::writer::Writer;

@@ -1,0 +1,142 @@
+//! The packages that a bundle brings: what it declares, the lock that pins them, and their install.
+
+mod declared;
+mod lock;
+mod node;
+mod python;
+mod runtime;
+
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use joust_core::settings::in_range;
+use joust_core::{Bundle, Digest, Error, RelPath, Result};
+use serde::Deserialize;
+use walkdir::WalkDir;
+
+use self::declared::Declared;
+use self::lock::{Age, Lock};
+pub use self::runtime::Runtime;
+use crate::python::Environment;
+
+/// An install is unpacked in the sandbox's memory first, which holds little more.
+const MOST_MB: u64 = 1536;
+const DAY_SECONDS: i64 = 86_400;
+
+/// A lane's `[packages]` table.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// How old a release must be for a bundle to depend on it. Set it to 0 for a registry that gives
+    /// no dates.
+    pub min_age_days: u32,
+    /// The most that a bundle's Python packages may unpack to, and the same for its Node packages.
+    pub max_mb: u64,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { min_age_days: 30, max_mb: 1024 }
+    }
+}
+
+impl Policy {
+    pub fn check(&self) -> Result<()> {
+        in_range("packages.min_age_days", self.min_age_days, 0..=3650)?;
+        in_range("packages.max_mb", self.max_mb, 0..=MOST_MB)
+    }
+
+    /// It moves once a day, so that a lock made twice comes out the same.
+    fn age(&self) -> Option<Age> {
+        let latest = Age::latest(self.min_age_days).as_second();
+        let before = Timestamp::from_second(latest - latest.rem_euclid(DAY_SECONDS)).ok()?;
+        (self.min_age_days > 0).then_some(Age { days: self.min_age_days, before })
+    }
+
+    fn allows(&self, age: Option<Age>) -> bool {
+        match age {
+            Some(Age { days, before }) => days >= self.min_age_days && before <= Age::latest(days),
+            None => self.min_age_days == 0,
+        }
+    }
+}
+
+impl Age {
+    fn latest(days: u32) -> Timestamp {
+        let period = SignedDuration::from_secs(i64::from(days) * DAY_SECONDS);
+        Timestamp::now().checked_sub(period).unwrap_or(Timestamp::MIN)
+    }
+
+    /// Ends the advice for a package that a registry did not give.
+    fn advice(age: Option<Self>) -> String {
+        let Some(Self { days, before }) = age else { return String::new() };
+        let day = before.strftime("%Y-%m-%d");
+        format!("; a release must be {days} days old, so from before {day}")
+    }
+}
+
+/// Whether the bundle declares packages that its lock does not pin.
+pub fn is_unpinned(bundle: &Bundle) -> Result<bool> {
+    let declared = Declared::of(bundle)?;
+    let lock = Lock::of(bundle).ok().flatten();
+    Ok(!declared.is_empty() && lock.is_none_or(|lock| lock.declared != Digest::of_json(&declared)))
+}
+
+/// Gives the bundle a lock that the policy allows, unless it has one or needs none, and installs it.
+/// `lanes` gives the environment that the lane's agents share.
+pub fn pin(
+    bundle: &mut Bundle,
+    policy: &Policy,
+    lanes: impl FnOnce() -> Result<Environment>,
+) -> Result<()> {
+    let declared = Declared::of(bundle)?;
+    let name = RelPath::known(Bundle::LOCK);
+    if declared.is_empty() {
+        bundle.files.remove(&name);
+        return Ok(());
+    }
+    if policy.max_mb == 0 {
+        let fix = "use only the standard library and the lane's `agent_packages`";
+        return Err(Error::input("this lane takes no packages with a bundle", fix));
+    }
+    let lanes = lanes()?;
+    let digest = Digest::of_json(&declared);
+    let lock = match Lock::of(bundle)? {
+        Some(lock) if lock.declared == digest && policy.allows(lock.age) => lock,
+        outdated => {
+            let age = policy.age();
+            let earlier = outdated.unwrap_or_default();
+            let lock = Lock {
+                declared: digest,
+                age,
+                python: python::resolve(&lanes, &declared.python, &earlier.python, age)?,
+                node: node::resolve(&lanes, &declared.node, earlier.node, age)?,
+                ..Lock::default()
+            };
+            lock.check()?;
+            bundle.files.insert(name, lock.file());
+            lock
+        }
+    };
+    let runtime = Runtime::of_lock(&lanes, &lock, policy.max_mb)?;
+    // It may have been installed under a higher limit.
+    runtime.brought().into_iter().try_for_each(|folder| check_size(folder, policy.max_mb))
+}
+
+/// Bytecode is not counted, since joust adds it.
+fn check_size(folder: PathBuf, most_mb: u64) -> Result<()> {
+    let files = WalkDir::new(folder).into_iter().flatten();
+    let is_added = |file: &walkdir::DirEntry| {
+        file.path().parent().is_some_and(|folder| folder.ends_with("__pycache__"))
+            && file.file_name().to_string_lossy().contains(".cpython-")
+    };
+    let sizes = files.filter(|file| !is_added(file)).filter_map(|file| Some(file.metadata().ok()?.len()));
+    let mb = sizes.sum::<u64>().div_ceil(1 << 20);
+    if mb <= most_mb {
+        return Ok(());
+    }
+    Err(Error::input(
+        format!("its packages unpack to {mb} MB, past the lane's limit of {most_mb} MB"),
+        "depend on fewer, or ask the operator to raise `packages.max_mb`",
+    ))
+}
