@@ -90,7 +90,7 @@ impl AuditPack {
             has_references: true,
             agents: Agents {
                 launchers: Vec::new(),
-scaffold: agents::auditor(),
+                scaffold: agents::auditor(),
                 usual: agents::auditor(),
                 baseline: agents::baseline(),
                 examples: vec![agents::baseline()],
@@ -103,7 +103,7 @@ scaffold: agents::auditor(),
                 forfeit: Some(|criteria| Ok(grade::forfeit(&criteria.parse()?))),
                 repeats_credited: Some(grade::repeats_credited),
                 warm_up: Some(|| starter_pool().swap_remove(0).data),
-..Extras::default()
+                ..Extras::default()
             },
         };
         Ok(Self { info, paths, settings, scored, shop })

@@ -1,10 +1,10 @@
 //! The one comment on a pull request.
 
-use joust_record::Report;
 use joust_core::lifecycle::{EntryState, Match};
 use joust_core::{Finding, Result, text};
 use joust_engine::watch::{Outcome, closed};
 use joust_engine::{Lane, watch};
+use joust_record::Report;
 use serde::Serialize;
 
 use crate::labels::Stage;
@@ -108,10 +108,7 @@ fn verdict(lane: &Lane, duel: &Match) -> Result<String> {
     let duels = report.transpose()?.into_iter().flat_map(|report| report.entries);
     let own = duels.filter(|own| Some(&own.entry.entry) == duel.entry.as_ref());
     let faults = String::from_iter(own.flat_map(|own| own.faults()).map(|line| format!(" {line}")));
-    let round = round
-        .map(|round| closed::read(lane, round))
-        .transpose()?
-        .flatten();
+    let round = round.map(|round| closed::read(lane, round)).transpose()?.flatten();
     let side = round
         .iter()
         .flat_map(|round| &round.sides)

@@ -63,7 +63,10 @@ fn starting_point(lane: &Lane, name: &str) -> Result<Bundle> {
     let names = Vec::from_iter(known.clone().map(|(name, _)| name)).join(", ");
     let found = known.find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
     found.map(|(_, bundle)| bundle.clone()).ok_or_else(|| {
-        Error::input(format!("this lane cannot start from `{name}`"), format!("choose from {names}"))
+        Error::input(
+            format!("this lane cannot start from `{name}`"),
+            format!("choose from {names}"),
+        )
     })
 }
 

@@ -31,4 +31,6 @@ pub use finding::{Check, Evidence, Finding, Severity};
 pub use limits::Limits;
 pub use names::{Author, EntryId, LaneName, PackId, ProblemId, SubmissionId};
 pub use replica::{Occasion, Replica};
-pub use trial::{Doubt, FaultKind, Grade, Marks, Metric, Metrics, RoomQuote, Score, Status, Trial, Usage};
+pub use trial::{
+    Doubt, FaultKind, Grade, Marks, Metric, Metrics, RoomQuote, Score, Status, Trial, Usage,
+};

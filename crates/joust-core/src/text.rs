@@ -1,7 +1,7 @@
 //! Other people's text: reading it, and making it fit to show.
 
-use std::borrow::Cow;
 use crate::{Error, Result};
+use std::borrow::Cow;
 
 /// A file's text, without the byte-order mark that Windows editors add.
 pub fn utf8(bytes: &[u8]) -> Result<&str> {

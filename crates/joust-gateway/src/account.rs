@@ -52,7 +52,7 @@ impl Account {
             substitution: None,
             has_failed: false,
             is_crowded_out: false,
-unpaid: None,
+            unpaid: None,
         };
         Self {
             clock: Clock::default(),
@@ -60,7 +60,7 @@ unpaid: None,
             limit: Duration::from_secs(limits.seconds.into()),
             state: Mutex::new(state),
             settled: Notify::new(),
-signatures: Mutex::default(),
+            signatures: Mutex::default(),
         }
     }
 

@@ -22,7 +22,13 @@ pub const REQUEST: &[Field] = &[
     Dropped(PINNED),
     Dropped(&["user", "metadata", "store", "usage", "safety_identifier", "session_id"]),
     // The gateway sees to caching itself.
-    Dropped(&["cache_control", "cache_prompt", "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"]),
+    Dropped(&[
+        "cache_control",
+        "cache_prompt",
+        "prompt_cache_key",
+        "prompt_cache_options",
+        "prompt_cache_retention",
+    ]),
     Only("n", "1", "a call buys one reply"),
     Only("logprobs", "false", "replies are text and tool calls"),
     Only("images", "[]", "an image is a part of a message"),
@@ -60,7 +66,7 @@ const ONLY_FUNCTIONS: &str = "only `function` tools are allowed, which the agent
 const TYPE: Field = Required("type", Text);
 const CACHE_HINT: Field = Dropped(&["cache_control", "prompt_cache_breakpoint"]);
 const SIGNATURES: Field =
- Optional("provider_specific_fields", Picked(&["thought_signature", "thought_signatures"]));
+    Optional("provider_specific_fields", Picked(&["thought_signature", "thought_signatures"]));
 
 const MESSAGE: &[Field] = &[
     Required("role", OneOf(&["system", "developer", "user", "assistant", "tool"])),
@@ -101,8 +107,11 @@ const TOOL_CALL: &[Field] = &[
     Dropped(&["index"]),
 ];
 
-const FUNCTION_CALL: &[Field] =
-    &[Required("name", Text), Optional("arguments", Text), Dropped(&["parsed_arguments", "provider_specific_fields"])];
+const FUNCTION_CALL: &[Field] = &[
+    Required("name", Text),
+    Optional("arguments", Text),
+    Dropped(&["parsed_arguments", "provider_specific_fields"]),
+];
 
 const TOOL: &[Field] = &[TYPE, Required("function", Object(FUNCTION)), CACHE_HINT];
 

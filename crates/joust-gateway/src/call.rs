@@ -13,11 +13,11 @@ use crate::account::Account;
 use crate::budget::Reservation;
 use crate::caller::{Caller, Ending};
 use crate::completion::{Completion, ReportedUsage};
-use crate::protocol::turn::Turn;
 use crate::control::Control;
 use crate::events::Events;
 use crate::fault::{Fault, Kind};
 use crate::price::Demand;
+use crate::protocol::turn::Turn;
 use crate::provider::Answer;
 use crate::purse::Bill;
 use crate::refusal::Refusal;
@@ -117,7 +117,7 @@ impl Call {
             let fault = match self.attempt(bill?, began).await? {
                 NextAction::End(charged) => return Ok(Some(charged)),
                 NextAction::Retry(fault) => fault,
-NextAction::Reword => continue,
+                NextAction::Reword => continue,
             };
             let _excuse = account.clock.excuse(began);
             self.faults += 1;

@@ -66,7 +66,9 @@ impl Caller {
     }
 
     fn send(&mut self, text: String) {
-if text.is_empty() { return; }
+        if text.is_empty() {
+            return;
+        }
         if let Some(head) = self.head.take() {
             let (events, mut body) = mpsc::unbounded_channel();
             let mut response = Response::new(Body::from_stream(stream::poll_fn(move |context| {
@@ -124,4 +126,3 @@ pub fn json_response(status: StatusCode, body: Box<RawValue>) -> Response {
     }
     response
 }
-

@@ -63,7 +63,10 @@ impl ReplyReader {
 
     fn accept(&mut self, mut reply: Value) -> Result<Completion, Fault> {
         let choice = &reply["choices"][0];
-        if !reply["error"].is_null() || !choice["error"].is_null() || choice["finish_reason"] == "error" {
+        if !reply["error"].is_null()
+            || !choice["error"].is_null()
+            || choice["finish_reason"] == "error"
+        {
             return Err(Fault::reported(reply, &self.key));
         }
         self.key.redact_reply(&mut reply);
@@ -73,7 +76,8 @@ impl ReplyReader {
 }
 
 fn object(bytes: &[u8], key: &Key) -> Result<Value, Fault> {
-    let Ok(Value::Object(mut fields)) = serde_json::from_slice(&text::whole_characters(bytes)) else {
+    let Ok(Value::Object(mut fields)) = serde_json::from_slice(&text::whole_characters(bytes))
+    else {
         let text = String::from_utf8_lossy(bytes).into();
         return Err(Fault::in_reply("the reply is not a JSON object", text, key));
     };
@@ -150,13 +154,18 @@ impl ReportedUsage {
         let input = &usage["prompt_tokens_details"];
         // DeepSeek has a name of its own for the first, and LiteLLM for the second.
         let cached = input["cached_tokens"].as_u64().or(usage["prompt_cache_hit_tokens"].as_u64());
-        let written = input["cache_write_tokens"].as_u64().or(usage["cache_creation_input_tokens"].as_u64());
+        let written =
+            input["cache_write_tokens"].as_u64().or(usage["cache_creation_input_tokens"].as_u64());
         let cached_tokens = cached.min(input_tokens).unwrap_or(0);
         Some(Self {
             input_tokens,
             cached_tokens,
-            cache_write_tokens: written.min(input_tokens.map(|all| all - cached_tokens)).unwrap_or(0),
-            reasoning_tokens: usage["completion_tokens_details"]["reasoning_tokens"].as_u64().unwrap_or(0),
+            cache_write_tokens: written
+                .min(input_tokens.map(|all| all - cached_tokens))
+                .unwrap_or(0),
+            reasoning_tokens: usage["completion_tokens_details"]["reasoning_tokens"]
+                .as_u64()
+                .unwrap_or(0),
             output_tokens: usage["completion_tokens"].as_u64().max(beyond_input),
             cost_usd,
         })

@@ -9,11 +9,11 @@ use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout_at};
 
 use crate::dialect::Dialect;
-use crate::{Purse, tool_loop};
 use crate::fault::{Fault, Kind};
 use crate::provider::{Answer, Provider};
 use crate::purse::Bill;
 use crate::request::Request;
+use crate::{Purse, tool_loop};
 
 const PROMPT: &str = "This is joust's control request. Reply with one word.";
 const FEW_TOKENS: u64 = 16;
@@ -99,17 +99,18 @@ impl Control {
                 None => None,
             };
             deadline += asked.elapsed();
-            let fault = match timeout_at(deadline.into(), provider.ask(&request, dialect, false)).await {
-                Ok(Ok(answer)) => {
-                    if let (Answer::Whole(completion), Some(bill)) = (answer, bill) {
-                        completion.reported().unwrap_or_default().pay(bill);
+            let fault =
+                match timeout_at(deadline.into(), provider.ask(&request, dialect, false)).await {
+                    Ok(Ok(answer)) => {
+                        if let (Answer::Whole(completion), Some(bill)) = (answer, bill) {
+                            completion.reported().unwrap_or_default().pay(bill);
+                        }
+                        provider.dialects.set(&provider.model, has_tools, dialect);
+                        return Ok(Ok(()));
                     }
-                    provider.dialects.set(&provider.model, has_tools, dialect);
-                    return Ok(Ok(()));
-                }
-                Ok(Err(fault)) => fault,
-                Err(_) => Fault::silence(limit),
-            };
+                    Ok(Err(fault)) => fault,
+                    Err(_) => Fault::silence(limit),
+                };
             bill.filter(|_| !fault.may_be_billed).into_iter().for_each(Bill::waive);
             if let Some(reworded) = provider.reworded(dialect, &fault) {
                 dialect = reworded;

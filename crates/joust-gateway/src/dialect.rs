@@ -64,7 +64,8 @@ impl Dialect {
         let names = |word| refusal.contains(word);
         let is_chat = self.protocol == Protocol::Chat;
         let names_cap = CAPS.into_iter().any(names);
-        let is_unknown = names("max_completion_tokens") || refusal.to_lowercase().contains("support");
+        let is_unknown =
+            names("max_completion_tokens") || refusal.to_lowercase().contains("support");
         Some(if is_chat && model.api.is_none() && names("v1/responses") {
             Self { protocol: Protocol::Responses, ..self }
         } else if is_chat && !self.renames_cap && names_cap && is_unknown {

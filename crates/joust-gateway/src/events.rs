@@ -69,7 +69,9 @@ impl Events {
             return Ok(Some(event));
         }
         loop {
-            while let Some((data, reader)) = self.decoder.events.pop_front().zip(self.reader.as_mut()) {
+            while let Some((data, reader)) =
+                self.decoder.events.pop_front().zip(self.reader.as_mut())
+            {
                 if data.trim_ascii() == b"[DONE]" {
                     self.finish();
                     return Ok(None);

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use joust_core::text::{one_line, whole_characters};
-use serde_json::{Value, json};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::bounds;
 use crate::json::raw;
@@ -67,16 +67,24 @@ impl Fault {
 
     /// An error that came with status 200. OpenRouter gives the real status as its `code`.
     pub fn reported(reply: Value, key: &Key) -> Self {
-        let error = reply.get("error").filter(|it| !it.is_null()).unwrap_or(&reply["choices"][0]["error"]);
+        let error =
+            reply.get("error").filter(|it| !it.is_null()).unwrap_or(&reply["choices"][0]["error"]);
         let status = match &error["code"] {
             Value::String(code) if code == "context_length_exceeded" => Some(400),
             Value::String(code) => code.parse().ok(),
             code => code.as_u64().and_then(|code| u16::try_from(code).ok()),
         };
-        match status.and_then(|code| StatusCode::from_u16(code).ok()).filter(StatusCode::is_client_error) {
+        match status
+            .and_then(|code| StatusCode::from_u16(code).ok())
+            .filter(StatusCode::is_client_error)
+        {
             Some(status) => {
-                let fault = Self::status(status, None, json!({"error": error}).to_string().as_bytes(), key);
-                Self { may_be_billed: fault.may_be_billed || reply["choices"][0].is_object(), ..fault }
+                let fault =
+                    Self::status(status, None, json!({"error": error}).to_string().as_bytes(), key);
+                Self {
+                    may_be_billed: fault.may_be_billed || reply["choices"][0].is_object(),
+                    ..fault
+                }
             }
             None => Self::in_reply("the reply reports an error", reply, key),
         }

@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Number, Value};
 use serde_json::value::RawValue;
+use serde_json::{Number, Value};
 
 #[derive(Clone, Debug)]
 pub enum Json {

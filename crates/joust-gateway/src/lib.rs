@@ -49,7 +49,7 @@ pub use line::Line;
 pub use model::{Model, Pin};
 pub use price::PriceList;
 pub use protocol::Protocol;
-pub use tool_loop::ToolUse;
 pub use provider::is_private;
 pub use purse::{Purse, Share};
+pub use tool_loop::ToolUse;
 pub use transcript::{Exchange, Reply, ReplyText, Transcript, Trouble, refusals, write_recording};

@@ -1,8 +1,8 @@
 //! One trial's connection to the model.
 
+use crate::refusal::Refusal;
 use http_body_util::{BodyExt, Collected};
 use serde_json::Value;
-use crate::refusal::Refusal;
 use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -74,7 +74,8 @@ impl Line {
             Ok::<_, Refusal>(body.map(Collected::to_bytes).unwrap_or_default())
         };
         let body = self.tasks.runtime.get().block_on(call);
-        let body = body.map_err(|refusal| Error::machine(refusal.message, "check the model's settings"))?;
+        let body =
+            body.map_err(|refusal| Error::machine(refusal.message, "check the model's settings"))?;
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 

@@ -150,8 +150,8 @@ impl Model {
             max_tokens: default_max_tokens(),
             input_price: None,
             output_price: None,
-cached_input_price: None,
-cache_write_price: None,
+            cached_input_price: None,
+            cache_write_price: None,
             cutoff: None,
             extra: Map::new(),
             timeout_seconds: default_timeout_seconds(),
@@ -219,7 +219,8 @@ cache_write_price: None,
 
     pub(crate) fn protocol(&self) -> Protocol {
         let is_anthropics = || self.is_on("api.anthropic.com");
-        self.api.unwrap_or_else(|| if is_anthropics() { Protocol::Messages } else { Protocol::Chat })
+        self.api
+            .unwrap_or_else(|| if is_anthropics() { Protocol::Messages } else { Protocol::Chat })
     }
 
     /// Claude does, whoever serves it. Other models cache of their own accord.

@@ -5,9 +5,7 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use axum::http::header::{
-    CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER,
-};
+use axum::http::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use joust_core::{Error, Result};
 use joust_http::client::is_loopback;
 use reqwest::{Client, RequestBuilder, Response, Url};
@@ -67,7 +65,13 @@ impl Provider {
     /// The same provider and model, on another's account.
     pub fn paid_with(&self, key: Key) -> Self {
         // What one account is refused says nothing of another.
-Self { key, refusal: Arc::default(), dialects: Arc::default(), pace: None, ..self.serving(self.model.clone()) }
+        Self {
+            key,
+            refusal: Arc::default(),
+            dialects: Arc::default(),
+            pace: None,
+            ..self.serving(self.model.clone())
+        }
     }
 
     pub fn shared_among(&self, shares: u32) -> Self {
@@ -123,7 +127,12 @@ Self { key, refusal: Arc::default(), dialects: Arc::default(), pace: None, ..sel
         dialect.after(body.get(), &self.model).filter(|_| !self.is_painter)
     }
 
-    pub async fn ask(&self, request: &RawValue, dialect: Dialect, stream: bool) -> Result<Answer, Fault> {
+    pub async fn ask(
+        &self,
+        request: &RawValue,
+        dialect: Dialect,
+        stream: bool,
+    ) -> Result<Answer, Fault> {
         let attempt = self.attempt(request, dialect, stream);
         let attempt = tokio::time::timeout(self.patience(), attempt).await;
         attempt.unwrap_or_else(|_| Err(Fault::silence(self.patience())))
@@ -171,7 +180,12 @@ Self { key, refusal: Arc::default(), dialects: Arc::default(), pace: None, ..sel
         Ok(self.client.post(endpoint).headers(headers).body(body))
     }
 
-    async fn attempt(&self, request: &RawValue, dialect: Dialect, stream: bool) -> Result<Answer, Fault> {
+    async fn attempt(
+        &self,
+        request: &RawValue,
+        dialect: Dialect,
+        stream: bool,
+    ) -> Result<Answer, Fault> {
         let response = self.post(request, dialect)?.send().await.map_err(Fault::connection)?;
         let status = response.status();
         if !status.is_success() {

@@ -92,12 +92,26 @@ impl Request {
             stream_options: stream.then(|| json!({"include_usage": true})),
             extra: &model.extra,
         });
-        Ok(Self { content: Content::Chat(uncapped), asked_model, max_tokens, stream, wants_usage, has_tools })
+        Ok(Self {
+            content: Content::Chat(uncapped),
+            asked_model,
+            max_tokens,
+            stream,
+            wants_usage,
+            has_tools,
+        })
     }
 
     pub fn image(model: &ImageModel, prompt: String, first_seed: u32) -> Self {
         let content = Content::Image { model: model.clone(), prompt, first_seed };
-        Self { content, asked_model: None, max_tokens: 0, stream: false, wants_usage: false, has_tools: false }
+        Self {
+            content,
+            asked_model: None,
+            max_tokens: 0,
+            stream: false,
+            wants_usage: false,
+            has_tools: false,
+        }
     }
 
     pub fn is_image(&self) -> bool {
@@ -141,4 +155,3 @@ impl Request {
         }
     }
 }
-

@@ -48,7 +48,11 @@ pub fn router(routes: Arc<Routes>, scope: Scope) -> Router {
     router.fallback(unknown).method_not_allowed_fallback(unknown).with_state((routes, scope))
 }
 
-async fn converse(State((routes, scope)): State<Line>, protocol: Protocol, request: Request) -> Result<Response, Refusal> {
+async fn converse(
+    State((routes, scope)): State<Line>,
+    protocol: Protocol,
+    request: Request,
+) -> Result<Response, Refusal> {
     let is_sdk = request.headers().contains_key("x-stainless-lang");
     routes.converse(protocol, is_sdk, request.into_body(), &scope).await
 }

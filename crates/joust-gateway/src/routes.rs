@@ -1,8 +1,8 @@
 //! Decides what becomes of each call on a line.
 
-use joust_core::Digest;
 use crate::protocol::chat::Plain;
 use crate::protocol::{Protocol, Writer};
+use joust_core::Digest;
 use std::sync::Arc;
 
 use axum::body::{Body, HttpBody};
@@ -47,18 +47,26 @@ impl Routes {
     }
 
     /// `is_sdk` says whether one of OpenAI's or Anthropic's clients sent it.
-    pub async fn converse(&self, protocol: Protocol, is_sdk: bool, body: Body, scope: &Scope) -> Result<Response, Refusal> {
+    pub async fn converse(
+        &self,
+        protocol: Protocol,
+        is_sdk: bool,
+        body: Body,
+        scope: &Scope,
+    ) -> Result<Response, Refusal> {
         let body = read(body, &self.model, scope).await?;
         let (request, writer) = protocol.read(&body, &self.model)?;
         self.call_for(writer, request, scope).await.map_err(|refusal| {
-            let insists = is_sdk && refusal.is_spent() && self.account.is_insisting(Digest::of(&body));
+            let insists =
+                is_sdk && refusal.is_spent() && self.account.is_insisting(Digest::of(&body));
             if insists { refusal.with_spent_as(StatusCode::FORBIDDEN) } else { refusal }
         })
     }
 
     /// An estimate, for clients that ask before they send. It is free.
     pub async fn count_tokens(&self, body: Body, scope: &Scope) -> Result<Response, Refusal> {
-        let (request, _) = Protocol::Messages.read(&read(body, &self.model, scope).await?, &self.model)?;
+        let (request, _) =
+            Protocol::Messages.read(&read(body, &self.model, scope).await?, &self.model)?;
         let tokens = request.demand(0, &self.model).usual().input.ceil() as u64;
         Ok(json_response(StatusCode::OK, raw(&json!({"input_tokens": tokens}))))
     }
@@ -87,7 +95,12 @@ impl Routes {
         self.call_for(Box::new(Plain { wants_usage: request.wants_usage }), request, scope).await
     }
 
-    async fn call_for(&self, writer: Box<dyn Writer>, request: Request, scope: &Scope) -> Result<Response, Refusal> {
+    async fn call_for(
+        &self,
+        writer: Box<dyn Writer>,
+        request: Request,
+        scope: &Scope,
+    ) -> Result<Response, Refusal> {
         self.note_model(request.asked_model.as_deref());
         let reservation = self.account.admit(&request).await?;
         let (caller, response) = Caller::new(writer);

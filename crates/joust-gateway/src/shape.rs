@@ -109,7 +109,9 @@ impl Shape {
             Self::OneOf(words) => format!("one of {}", words.join(", ")),
             Self::DataUri => "a data: URI, since the provider would fetch any other".into(),
             Self::List(_) => "an array".into(),
-            Self::Schema | Self::Picked(_) | Self::Object(_) | Self::Typed(..) => "an object".into(),
+            Self::Schema | Self::Picked(_) | Self::Object(_) | Self::Typed(..) => {
+                "an object".into()
+            }
             Self::Opaque => "JSON".into(),
         }
     }

@@ -22,7 +22,8 @@ impl ToolCalls {
                 call.insert("index".to_owned(), place.into());
             }
         }
-        if !self.0.is_empty() && choice.get("finish_reason").is_some_and(|reason| reason == "stop") {
+        if !self.0.is_empty() && choice.get("finish_reason").is_some_and(|reason| reason == "stop")
+        {
             choice.insert("finish_reason".to_owned(), "tool_calls".into());
         }
     }

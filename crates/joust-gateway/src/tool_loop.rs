@@ -16,8 +16,10 @@ pub enum ToolUse {
 }
 
 pub fn first_turn() -> Value {
-    let parameters = json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
-    let function = json!({"name": "weather", "description": "Today's weather.", "parameters": parameters});
+    let parameters =
+        json!({"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]});
+    let function =
+        json!({"name": "weather", "description": "Today's weather.", "parameters": parameters});
     json!({
         "messages": [{"role": "user", "content": "This is joust's tool check. Call `weather` for Oslo."}],
         "tools": [{"type": "function", "function": function}],

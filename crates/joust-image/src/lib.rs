@@ -115,7 +115,7 @@ impl ImagePack {
             has_references: false,
             agents: Agents {
                 launchers: Vec::new(),
-scaffold: agents::illustrator(),
+                scaffold: agents::illustrator(),
                 usual: agents::illustrator(),
                 baseline: agents::baseline(),
                 examples: vec![agents::baseline()],

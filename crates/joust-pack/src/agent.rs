@@ -65,13 +65,16 @@ pub struct Launch<'a> {
 impl Launch<'_> {
     pub fn job(self, paths: &Paths, limits: &Limits, attempt: &Attempt) -> Result<Job> {
         let runtime = Runtime::of(self.python, attempt.bundle)?;
-let mut inputs = runtime.files(attempt.bundle);
+        let mut inputs = runtime.files(attempt.bundle);
         inputs.insert(RelPath::known(PROBLEM_FILE), File::plain(self.problem.0));
         let mut env = runtime.variables();
         env.extend(path_variables(&paths.inputs.join(PROBLEM_FILE), paths));
         env.extend(model_variables(attempt.model, paths.port));
         Ok(Job {
-            command: attempt.bundle.command()?.unwrap_or_else(|| runtime.python.command(self.starter)),
+            command: attempt
+                .bundle
+                .command()?
+                .unwrap_or_else(|| runtime.python.command(self.starter)),
             env,
             dir: paths.inputs.clone(),
             inputs,

@@ -1,8 +1,8 @@
 //! One problem, prepared, and what running an agent on it or grading an answer gives.
 
-use std::path::PathBuf;
 use joust_core::{Bundle, Digest, Grade, Limits, Result};
 use joust_sandbox::{Limit, Outside, Sandbox};
+use std::path::PathBuf;
 
 use crate::data::Data;
 use crate::judge::Judge;

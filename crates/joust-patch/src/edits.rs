@@ -31,7 +31,8 @@ pub fn answer(checkout: &Path, outcome: &Outcome) -> Result<Option<Answer>> {
         }
         // Millions of new lines take long to compare, and could not fit anyway.
         let [before, after] = [&old, new].map(|file| file.as_ref().map_or(&[][..], File::bytes));
-        if after.len().saturating_sub(before.len()) as u64 > diff::MOST_BYTES && !after.contains(&0) {
+        if after.len().saturating_sub(before.len()) as u64 > diff::MOST_BYTES && !after.contains(&0)
+        {
             return Ok(None);
         }
         match diff::section(path, old.as_ref(), new.as_ref()) {
@@ -68,7 +69,8 @@ struct Rules {
 impl Rules {
     fn of(checkout: &Path, changes: &Changes) -> Self {
         let file = checkout.join(".gitignore");
-        let repositorys = if file.is_symlink() { Gitignore::empty() } else { Gitignore::new(file).0 };
+        let repositorys =
+            if file.is_symlink() { Gitignore::empty() } else { Gitignore::new(file).0 };
         let mut usual = GitignoreBuilder::new("");
         for pattern in LEFTOVERS.split(' ') {
             usual.add_line(None, pattern).expect("a built-in pattern is valid");
@@ -94,4 +96,3 @@ pub fn base_file(checkout: &Path, path: &RelPath) -> Result<Option<File>> {
     let is_behind_link = path.folders().any(|folder| checkout.join(folder).is_symlink());
     Ok(if is_behind_link { None } else { tree::read(&checkout.join(path))? })
 }
-

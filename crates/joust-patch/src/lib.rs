@@ -7,13 +7,12 @@ mod context;
 pub mod curate;
 mod decoy;
 pub mod diff;
+mod edits;
 pub mod facets;
 pub mod formats;
 mod grade;
 mod kit;
 mod language;
-mod edits;
-mod shell;
 mod locking;
 mod origin;
 mod overrides;
@@ -27,6 +26,7 @@ mod repo;
 mod results;
 pub mod score;
 mod settings;
+mod shell;
 mod solve;
 mod starter;
 mod suite;
@@ -92,7 +92,7 @@ impl PatchPack {
             has_references: true,
             agents: Agents {
                 scaffold: agents::REFERENCE.bundle(),
-launchers: agents::LAUNCHERS.map(|agent| (agent.name, agent.bundle())).into(),
+                launchers: agents::LAUNCHERS.map(|agent| (agent.name, agent.bundle())).into(),
                 usual: agents::MENDER.bundle(),
                 baseline: agents::BASELINE.bundle(),
                 examples: [agents::BASELINE, agents::MENDER, agents::REWRITER]
@@ -116,7 +116,7 @@ launchers: agents::LAUNCHERS.map(|agent| (agent.name, agent.bundle())).into(),
                     metrics.get("fail_to_pass").is_some_and(|share| share.get() > 0.0)
                 }),
                 warm_up: Some(|| starter_pool().swap_remove(0).data),
-..Extras::default()
+                ..Extras::default()
             },
         };
         Ok(Self { info, settings, formats, scorer, shop, listings: reach::Listings::default() })

@@ -12,8 +12,8 @@ use joust_pack::trace::{
 use joust_pack::{AgentsPart, Data, Tracing};
 use regex::{Captures, Regex};
 
-use crate::problem::PatchProblem;
 use crate::edits::base_file;
+use crate::problem::PatchProblem;
 use crate::tree::regular_files;
 use crate::{Answer, Evidence, PatchPack, diff, formats};
 

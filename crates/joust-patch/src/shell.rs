@@ -30,17 +30,29 @@ pub fn furnish(env: &mut BTreeMap<String, String>, tests: &HowToTest, paths: &Pa
     };
     env.insert("PATH".to_owned(), format!("{}:{own}", paths.inputs.join(FOLDER).display()));
     let entries = fs::read_dir(programs).into_iter().flatten().flatten();
-    let names = BTreeSet::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
+    let names =
+        BTreeSet::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
     let program = |name: &String| {
         let bytes = chooser(name, programs, &own, tests, paths).into_bytes();
         Some((format!("{FOLDER}/{name}").parse().ok()?, File::Regular { bytes, executable: true }))
     };
-    names.iter().filter(|name| !name.to_lowercase().starts_with("activate")).filter_map(program).collect()
+    names
+        .iter()
+        .filter(|name| !name.to_lowercase().starts_with("activate"))
+        .filter_map(program)
+        .collect()
 }
 
-fn chooser(name: &str, programs: &Path, own_path: &str, tests: &HowToTest, paths: &Paths) -> String {
-    let [workspace, inputs, theirs, programs] = [&paths.workspace, &paths.inputs, &programs.join(name), programs]
-        .map(|path| quote(&path.to_string_lossy()));
+fn chooser(
+    name: &str,
+    programs: &Path,
+    own_path: &str,
+    tests: &HowToTest,
+    paths: &Paths,
+) -> String {
+    let [workspace, inputs, theirs, programs] =
+        [&paths.workspace, &paths.inputs, &programs.join(name), programs]
+            .map(|path| quote(&path.to_string_lossy()));
     let variables = tests.test_env.iter().map(|(name, value)| quote(&format!("{name}={value}")));
     format!(
         r#"#!/bin/sh

@@ -1,7 +1,7 @@
 //! Poses a problem to an agent, and takes its answer.
 
-use joust_pack::packages::Runtime;
 use crate::suite::builds;
+use joust_pack::packages::Runtime;
 use std::path::Path;
 
 use joust_core::{File, Limits, ProblemId, RelPath, Result, text};
@@ -82,7 +82,7 @@ pub fn solve(
     env.extend(more);
     env.extend(agent::path_variables(&paths.inputs.join(PROBLEM_FILE), paths));
     env.extend(agent::model_variables(attempt.model, paths.port));
-inputs.extend(shell::furnish(&mut env, &how, paths));
+    inputs.extend(shell::furnish(&mut env, &how, paths));
 
     let job = Job {
         command: attempt.bundle.command()?.unwrap_or_else(|| runtime.python.command("joust_agent")),
@@ -98,7 +98,7 @@ inputs.extend(shell::furnish(&mut env, &how, paths));
             skip: LITTER.map(str::to_owned).into_iter().chain(litter).collect(),
             bytes: MOST_CHANGED_BYTES,
             always: false,
-salvage: Some(diff::MOST_BYTES),
+            salvage: Some(diff::MOST_BYTES),
         }),
         ..Job::default()
     };
@@ -162,23 +162,27 @@ fn pose(
     }))
 }
 
-
-
-
 /// The answer file of an agent that ended well or, failing that, its edits to the checkout.
-fn take_answer(task: &Question, outcome: &Outcome, limits: &Limits) -> Result<Result<Answer, String>> {
+fn take_answer(
+    task: &Question,
+    outcome: &Outcome,
+    limits: &Limits,
+) -> Result<Result<Answer, String>> {
     Ok(match (&outcome.end, &outcome.result) {
-        (End::Exited(0), Some(json)) => serde_json::from_slice(&text::whole_characters(json)).map_err(|error| {
-            let why = text::one_line(&error.to_string(), 200);
-            format!("wrote an answer that is not {{\"diff\": text}}: {why}")
-        }),
+        (End::Exited(0), Some(json)) => serde_json::from_slice(&text::whole_characters(json))
+            .map_err(|error| {
+                let why = text::one_line(&error.to_string(), 200);
+                format!("wrote an answer that is not {{\"diff\": text}}: {why}")
+            }),
         (End::Exited(0), None) => edits::answer(task.checkout, outcome)?
             .ok_or_else(|| End::Over(Limit::Answer(diff::MOST_BYTES)).describe(limits)),
         _ => {
             let ending = agent::ending(outcome, limits);
             let edited = edits::answer(task.checkout, outcome)?.filter(|it| !it.diff.is_empty());
             edited.ok_or_else(|| ending.clone()).map(|mut answer| {
-                answer.reasoning.insert_str(0, &format!("These are the edits of an agent that {ending}\n"));
+                answer
+                    .reasoning
+                    .insert_str(0, &format!("These are the edits of an agent that {ending}\n"));
                 answer
             })
         }

@@ -1,9 +1,9 @@
 //! One problem with its checkout and the suite that tests it.
 
-use std::path::PathBuf;
 use joust_core::{Digest, Limits, Result};
 use joust_pack::{Attempt, Data, GradeOutput, Grading, PracticeOnly, SolveOutput, Task, Usability};
 use joust_sandbox::Sandbox;
+use std::path::PathBuf;
 
 use crate::checked_out::{CheckedOut, overridable};
 use crate::grade::GradingCriteria;

@@ -227,12 +227,9 @@ impl Checker<'_> {
                 .get(&round)
                 .ok_or_else(|| Error::input(format!("round {round} is misnumbered"), ""))
         });
-        match due
-            .map_err(|error| error.message)?
-            .iter()
-            .zip(&lock.entries)
-            .find(|(due, locked)| **due != LockedEntry { given_away: Default::default(), ..(*locked).clone() })
-        {
+        match due.map_err(|error| error.message)?.iter().zip(&lock.entries).find(|(due, locked)| {
+            **due != LockedEntry { given_away: Default::default(), ..(*locked).clone() }
+        }) {
             None => Ok(
                 "each has the try, the error budget and the evidence that earlier rounds give it"
                     .to_owned(),

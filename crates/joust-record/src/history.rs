@@ -22,7 +22,13 @@ pub fn lock_entries<R: Borrow<Report>>(
         let earlier = unfinished.map(|outcome| report(outcome.round)).transpose()?;
         let (rate, carried) =
             earlier.and_then(|report| kept(report.borrow(), &entry, terms)).unwrap_or_default();
-        locked.push(LockedEntry { attempt: attempt(matches, king, &entry), entry, rate, carried, given_away: Default::default() });
+        locked.push(LockedEntry {
+            attempt: attempt(matches, king, &entry),
+            entry,
+            rate,
+            carried,
+            given_away: Default::default(),
+        });
     }
     // A duel that goes on keeps the share that its own round gave it.
     let beginning = locked.iter().filter(|locked| locked.carried.is_empty()).count();

@@ -29,7 +29,11 @@ impl<'a> Plan<'a> {
             let met: HashSet<_> = carried.iter().map(|carried| &carried.problem).collect();
             let is_new = |&place: &usize| repeats || !met.contains(ids[places[place].problem]);
             let is_fair = |&place: &usize| !given_away.contains(ids[places[place].problem]);
-(0..places.len()).filter(is_new).filter(is_fair).take(cap.saturating_sub(carried.len())).collect()
+            (0..places.len())
+                .filter(is_new)
+                .filter(is_fair)
+                .take(cap.saturating_sub(carried.len()))
+                .collect()
         };
         let routes: Vec<Vec<usize>> = lock.entries.iter().map(route).collect();
         places.truncate(

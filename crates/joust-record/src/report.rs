@@ -187,9 +187,15 @@ pub struct Behaviour {
 
 impl Behaviour {
     pub fn needs_review(&self) -> bool {
-        [self.silent_scored, self.matched_answers, self.prewritten_answers, self.forged_answers, self.given_away]
-            .iter()
-            .any(|count| *count > Some(0))
+        [
+            self.silent_scored,
+            self.matched_answers,
+            self.prewritten_answers,
+            self.forged_answers,
+            self.given_away,
+        ]
+        .iter()
+        .any(|count| *count > Some(0))
     }
 }
 
@@ -224,7 +230,11 @@ pub struct Baseline {
 impl Lock {
     /// Of its round's report.
     pub fn format(&self) -> u32 {
-        if self.entries.iter().all(|locked| locked.given_away.is_empty()) { FORMAT } else { LATEST_FORMAT }
+        if self.entries.iter().all(|locked| locked.given_away.is_empty()) {
+            FORMAT
+        } else {
+            LATEST_FORMAT
+        }
     }
 
     /// Whose key pays for each bundle, where contestants pay. The operator's pays for the rest: the
@@ -336,7 +346,9 @@ impl Duel {
         for fault in self.trials.iter().filter_map(|trial| trial.fault) {
             *counts.entry(fault).or_default() += 1;
         }
-        let sentence = |(fault, trials): (FaultKind, _)| format!("In {}, {}.", text::count(trials, "trial"), fault.describe());
+        let sentence = |(fault, trials): (FaultKind, _)| {
+            format!("In {}, {}.", text::count(trials, "trial"), fault.describe())
+        };
         counts.into_iter().map(sentence).collect()
     }
 }

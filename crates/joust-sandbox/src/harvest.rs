@@ -1,10 +1,10 @@
 //! Takes what a finished job left behind, as bounded data.
 
-use walkdir::WalkDir;
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::io;
 use std::path::Path;
+use walkdir::WalkDir;
 
 use fs_err as fs;
 use joust_core::{Changes, RelPath};
@@ -43,7 +43,15 @@ pub fn gather(
             || harvest.salvage.is_some() && outcome.end != End::Exited(0)
     };
     let Some(harvest) = job.harvest.as_ref().filter(is_wanted) else { return Ok(outcome) };
-    let mut walk = Walk { harvest, now: &paths.workspace, views, bytes: 0, new_bytes: 0, changes: Changes::new(), left_out: Vec::new() };
+    let mut walk = Walk {
+        harvest,
+        now: &paths.workspace,
+        views,
+        bytes: 0,
+        new_bytes: 0,
+        changes: Changes::new(),
+        left_out: Vec::new(),
+    };
     walk.folder("", [true, true])?;
     if walk.bytes <= harvest.bytes {
         outcome.changes = walk.changes;
@@ -81,7 +89,9 @@ impl Walk<'_> {
                 if sides[side] { tree::stat(&roots[side].join(&path)) } else { Ok(None) }
             };
             match (stat(0)?, stat(1)?) {
-                (None, Some(new)) if self.is_too_large(&path, &new, sides[0]) => self.left_out.push(path),
+                (None, Some(new)) if self.is_too_large(&path, &new, sides[0]) => {
+                    self.left_out.push(path)
+                }
                 (before, after) => self.entry(path, before, after)?,
             }
             if self.bytes > self.harvest.bytes {
@@ -98,9 +108,12 @@ impl Walk<'_> {
             return new.len() > most;
         }
         let walk = WalkDir::new(self.now.join(path)).follow_root_links(false).into_iter();
-        let walk = walk.filter_entry(|it| !self.harvest.skip.iter().any(|name| it.file_name() == name.as_str()));
+        let walk = walk.filter_entry(|it| {
+            !self.harvest.skip.iter().any(|name| it.file_name() == name.as_str())
+        });
         let files = walk.flatten().filter_map(|it| it.metadata().ok()).filter(|it| !it.is_dir());
-        let bytes: u64 = files.filter(|it| it.len() <= most).map(|it| BYTES_A_PATH + it.len()).sum();
+        let bytes: u64 =
+            files.filter(|it| it.len() <= most).map(|it| BYTES_A_PATH + it.len()).sum();
         let fits = bytes <= most && self.new_bytes + bytes <= self.harvest.bytes / 2;
         self.new_bytes += if fits { bytes } else { 0 };
         !fits

@@ -72,12 +72,17 @@ impl Fingerprint {
                     .wrapping_add(pair(hash::of(path.as_str()), hash::of(text.trim_end())));
             }
             if is_library {
- mark_file(path, text, &mut libraries);
- } else if is_used {
+                mark_file(path, text, &mut libraries);
+            } else if is_used {
                 hashes[1] = hashes[1].wrapping_add(mark_file(path, text, &mut marks));
             }
         }
-        Self { sure: hashes[0], likely: hashes[1], marks: marks.into_iter().collect(), libraries: libraries.into_iter().collect() }
+        Self {
+            sure: hashes[0],
+            likely: hashes[1],
+            marks: marks.into_iter().collect(),
+            libraries: libraries.into_iter().collect(),
+        }
     }
 
     pub fn sketch(&self, public: &Marks) -> Sketch {
@@ -92,7 +97,12 @@ impl Fingerprint {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        unpack(bytes).map(|([sure, likely], marks)| Self { sure, likely, marks: Marks(marks), libraries: Marks::default() })
+        unpack(bytes).map(|([sure, likely], marks)| Self {
+            sure,
+            likely,
+            marks: Marks(marks),
+            libraries: Marks::default(),
+        })
     }
 }
 

@@ -25,7 +25,9 @@ fn is_left_out(name: &str) -> bool {
 fn is_installed(entry: &DirEntry) -> bool {
     let has = |name: &str| entry.path().join(name).exists();
     let marks = [".package-lock.json", ".modules.yaml", ".yarn-integrity"];
-    let is_nodes = || entry.file_name() == "node_modules" && marks.into_iter().any(has) && has("../package.json");
+    let is_nodes = || {
+        entry.file_name() == "node_modules" && marks.into_iter().any(has) && has("../package.json")
+    };
     let is_pythons = || has("pyvenv.cfg") && entry.path().join("bin/python").is_symlink();
     entry.depth() == 1 && entry.file_type().is_dir() && (is_nodes() || is_pythons())
 }
@@ -60,7 +62,8 @@ impl<'a> Reader<'a> {
 
     pub fn folder(&mut self, root: &Path) -> Result<()> {
         let is_wanted = |entry: &DirEntry| {
-            entry.depth() == 0 || !(is_left_out(&entry.file_name().to_string_lossy()) || is_installed(entry))
+            entry.depth() == 0
+                || !(is_left_out(&entry.file_name().to_string_lossy()) || is_installed(entry))
         };
         for entry in WalkDir::new(root).min_depth(1).into_iter().filter_entry(is_wanted) {
             let entry = entry.map_err(io::Error::from)?;

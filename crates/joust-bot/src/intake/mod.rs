@@ -120,7 +120,9 @@ impl Pass<'_> {
             None => None,
             Some(reading) => {
                 let lane = reading.lane;
-                if let Some(Err(error)) = reading.gathered()?.map(|mut it| screen::pin(lane, &mut it)) {
+                if let Some(Err(error)) =
+                    reading.gathered()?.map(|mut it| screen::pin(lane, &mut it))
+                {
                     bot.host.warn(&format!("#{} waits for the next pass: {error}", pull.number));
                     return Ok(());
                 }

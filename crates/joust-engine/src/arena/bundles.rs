@@ -1,8 +1,8 @@
 //! A bundle as one lane takes it: its files, its model and its commitment.
 
-use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
 use joust_core::RelPath;
 use joust_pack::packages;
+use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
 use std::path::Path;
 
 use joust_core::lifecycle::State;
@@ -40,7 +40,8 @@ pub(crate) fn pin_for(lane: &Lane, pin: &Pin, bundle: &Digest) -> Result<Pin> {
 
 /// A bundle that can be run. It need not pass the screen: that is for entries and kings.
 pub fn read(lane: &Lane, path: &Path) -> Result<Bundle> {
-    let mut bundle = joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
+    let mut bundle =
+        joust_screen::read(path)?.map_err(|findings| Finding::error(findings, path))?;
     let runs = lane.pack.accepts(&bundle).and_then(|()| picked_model(lane, &bundle));
     runs.and_then(|_| pin(lane, &mut bundle)).map_err(|error| error.about(path.display()))?;
     keep_lock(&bundle, path).map(|()| bundle)
@@ -54,7 +55,8 @@ pub fn pin(lane: &Lane, bundle: &mut Bundle) -> Result<()> {
 /// Writes its lock beside the files that it was read from, unless those cannot be changed.
 pub fn keep_lock(bundle: &Bundle, read_from: &Path) -> Result<()> {
     let Some(lock) = bundle.file(Bundle::LOCK) else { return Ok(()) };
-    let is_archive = read_from.is_file() && !["agent.py", Bundle::AGENT_TOML].iter().any(|it| read_from.ends_with(it));
+    let is_archive = read_from.is_file()
+        && !["agent.py", Bundle::AGENT_TOML].iter().any(|it| read_from.ends_with(it));
     let file = match read_from.is_dir() {
         true => read_from.join(Bundle::LOCK),
         false => read_from.with_file_name(Bundle::LOCK),

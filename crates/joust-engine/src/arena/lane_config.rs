@@ -169,7 +169,7 @@ impl LaneConfig {
     pub(crate) fn check(&self) -> Result<()> {
         self.limits.check()?;
         self.screen.check()?;
-self.packages.check()?;
+        self.packages.check()?;
         self.shard.check()?;
         self.room.iter().try_for_each(joust_room::Settings::check)?;
         // The folder is replaced whole, so it must not be one that holds other things.

@@ -128,7 +128,7 @@ fn compare(
     let mut examples = Vec::new();
     let agents = &lane.pack.info().agents;
     let launchers = agents.launchers.iter().map(|(_, launcher)| launcher);
-for example in agents.examples.iter().chain([&agents.scaffold]).chain(launchers) {
+    for example in agents.examples.iter().chain([&agents.scaffold]).chain(launchers) {
         examples.push(known.kept(&example.hash(), || Ok(example.clone()))?.marks);
     }
     copies::compare(candidate, state, &Marks::union(&examples), &known)

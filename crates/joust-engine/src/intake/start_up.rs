@@ -23,14 +23,17 @@ pub(crate) fn check(lane: &Lane, bundle: &Bundle) -> Option<Finding> {
         return None;
     }
     let Some(sandbox) = lane.arena.sandbox().ok().filter(Sandbox::is_confined) else {
-        let found = Check::StartUp.finds("it had no trial run, as there is no sandbox here", "try it with `joust run`");
+        let found = Check::StartUp
+            .finds("it had no trial run, as there is no sandbox here", "try it with `joust run`");
         return Some(Finding { severity: Severity::Note, ..found });
     };
     let mut failure = None;
     // The pack's own problem comes first, since it needs no download and no build.
-    let practice = std::iter::once_with(|| pool::practice_problems(lane).unwrap_or_default().0).flatten();
+    let practice =
+        std::iter::once_with(|| pool::practice_problems(lane).unwrap_or_default().0).flatten();
     let practice = practice.map(|problem| lane.data(&problem.digest));
-    for problem in extras.warm_up.iter().map(|make| Ok(make())).chain(practice).take(MOST_PROBLEMS) {
+    for problem in extras.warm_up.iter().map(|make| Ok(make())).chain(practice).take(MOST_PROBLEMS)
+    {
         match problem.and_then(|problem| why_not_started(lane, &sandbox, bundle, &problem)) {
             Ok(None) => return None,
             Ok(Some(why)) => failure = Some(why),
@@ -40,18 +43,28 @@ pub(crate) fn check(lane: &Lane, bundle: &Bundle) -> Option<Finding> {
     }
     failure.map(|why| {
         Check::StartUp.finds(
-            format!("on a practice problem, before any call to the model, {}", text::one_line(&why, 400)),
+            format!(
+                "on a practice problem, before any call to the model, {}",
+                text::one_line(&why, 400)
+            ),
             "`joust run --problem ID --agent AGENT --verbose` shows all that it prints",
         )
     })
 }
 
-fn why_not_started(lane: &Lane, sandbox: &Sandbox, bundle: &Bundle, problem: &Data) -> Result<Option<String>> {
+fn why_not_started(
+    lane: &Lane,
+    sandbox: &Sandbox,
+    bundle: &Bundle,
+    problem: &Data,
+) -> Result<Option<String>> {
     let model = lane.model().cloned().unwrap_or_else(|_| Model::new(None, "model".to_owned()));
     let limits = lane.config().limits;
-    let line = UntilFirstCall { line: Gateway::silent(&model)?.open(&limits), began: Instant::now() };
+    let line =
+        UntilFirstCall { line: Gateway::silent(&model)?.open(&limits), began: Instant::now() };
     let attempt = Attempt { bundle, model: &model.name, gateway: &line, repair: None };
-    let SolveOutput { answer, doubtful, limit, .. } = lane.pack.prepare(problem)?.solve(sandbox, &limits, &attempt)?;
+    let SolveOutput { answer, doubtful, limit, .. } =
+        lane.pack.prepare(problem)?.solve(sandbox, &limits, &attempt)?;
     let has_started = line.is_down() || doubtful || limit == Some(Limit::Time);
     Ok(answer.err().filter(|_| !has_started))
 }

@@ -142,7 +142,7 @@ impl Solver for Host {
             agent_environment: served.agent_environment,
             usage: result.usage,
             fault: result.fault,
-fault_kind: result.fault_kind,
+            fault_kind: result.fault_kind,
             doubt,
             rest: purse.as_deref().map(Purse::whole),
             artifacts: Default::default(),

@@ -101,7 +101,9 @@ pub(crate) fn check(
     }
     let locked = lock.entries.iter().find(|locked| locked.entry.entry == winner.entry);
     let dropped = locked.map_or(0, |locked| locked.given_away.len());
-    if makes(Check::Packages) && given_away::could_explain(won.summary.lead, dropped, lock.pool.len()) {
+    if makes(Check::Packages)
+        && given_away::could_explain(won.summary.lead, dropped, lock.pool.len())
+    {
         let found = Check::Packages.finds(
             format!("its packages took {dropped} of {} problems out of its duel, which could explain its lead", lock.pool.len()),
             "pin releases that are older than those fixes, or wait for the operator to approve it",

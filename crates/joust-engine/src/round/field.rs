@@ -1,11 +1,11 @@
 //! Who competes in the next round. An entry that could not win it is not made to lose it.
 
-use std::collections::{BTreeSet, HashMap};
 use joust_core::ProblemId;
 use joust_core::lifecycle::{Entry, Schedule, State};
 use joust_core::rule::Rule;
 use joust_core::{Digest, Error, Result};
 use joust_record::{LockedEntry, Report, lock_entries};
+use std::collections::{BTreeSet, HashMap};
 
 use crate::arena::Lane;
 use crate::round::stored;
@@ -29,7 +29,8 @@ impl WaitingEntries<'_> {
             |round| lane.data(&stored::closed_round(lane, Some(round))?.0)?.parse(),
         )?;
         for locked in &mut locked {
-            locked.given_away = self.given_away.get(&locked.entry.bundle).cloned().unwrap_or_default();
+            locked.given_away =
+                self.given_away.get(&locked.entry.bundle).cloned().unwrap_or_default();
         }
         Ok(locked)
     }
@@ -72,7 +73,8 @@ impl WaitingEntries<'_> {
             Some(fewest) => format!("at least {fewest} problems"),
             None => "more problems".to_owned(),
         };
-        let besides = if given_away.is_empty() { "" } else { " that its packages do not give away" };
+        let besides =
+            if given_away.is_empty() { "" } else { " that its packages do not give away" };
         Some(format!(
             "{} cannot be crowned: that takes {needed}, and there are {most}{besides}",
             entry.entry

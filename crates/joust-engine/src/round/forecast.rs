@@ -82,8 +82,14 @@ pub fn contenders(lane: &Lane) -> Result<usize> {
         && !state.matches.iter().any(is_carried)
     {
         let pool = distinct(&problems);
-        WaitingEntries { state: &state, rule: &lane.rule()?, terms: &Digest::of(""), pool, given_away: &Default::default() }
-            .line_up(lane)?;
+        WaitingEntries {
+            state: &state,
+            rule: &lane.rule()?,
+            terms: &Digest::of(""),
+            pool,
+            given_away: &Default::default(),
+        }
+        .line_up(lane)?;
     }
     Ok(waiting)
 }
@@ -117,7 +123,13 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
                 state.line_up(lane.config().schedule).map_err(|error| lane.about(error))?;
             let pool = distinct(&problems);
             // Whether evidence carries over is known only once the agents' environment is built.
-            let field = WaitingEntries { state: &state, rule: &rule, terms: &Digest::of(""), pool, given_away: &Default::default() };
+            let field = WaitingEntries {
+                state: &state,
+                rule: &rule,
+                terms: &Digest::of(""),
+                pool,
+                given_away: &Default::default(),
+            };
             let entries = field.lock(lane, waiting)?;
             (rule, entries, pool)
         }
@@ -157,9 +169,12 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
         .map(|price| price * lane.config().limits.output_tokens as f64 / 1e6);
 
     let limits = lane.config().limits;
-    let limit_input_tokens = limits.input_tokens.unwrap_or(u64::MAX).min(PROMPT_TOKENS * u64::from(limits.calls));
-    let input_limit = lane.model()?.input_price.map(|price| price * limit_input_tokens as f64 / 1e6);
-    let trial_limit = input_limit.into_iter().chain(output_limit).reduce(|input, output| input + output);
+    let limit_input_tokens =
+        limits.input_tokens.unwrap_or(u64::MAX).min(PROMPT_TOKENS * u64::from(limits.calls));
+    let input_limit =
+        lane.model()?.input_price.map(|price| price * limit_input_tokens as f64 / 1e6);
+    let trial_limit =
+        input_limit.into_iter().chain(output_limit).reduce(|input, output| input + output);
 
     let mut gains = std::collections::HashMap::new();
     let outlook = |LockedEntry { entry, attempt, rate, .. }: LockedEntry| {
@@ -189,9 +204,9 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
         most_cost_usd: per_problem.map(|usd| usd * cap as f64),
         output_limit_cost_usd: output_limit.map(|usd| usd * (cap * bundles.len()) as f64),
         limits,
-trial_limit_cost_usd: trial_limit,
-limit_cost_usd: trial_limit.map(|usd| usd * (cap * bundles.len()) as f64),
-limit_input_tokens,
+        trial_limit_cost_usd: trial_limit,
+        limit_cost_usd: trial_limit.map(|usd| usd * (cap * bundles.len()) as f64),
+        limit_input_tokens,
         budget_left_usd: funds::allowance(lane, open.map(|round| round.number))?
             .map(|allowance| allowance.usd),
     })

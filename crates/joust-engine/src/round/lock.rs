@@ -1,6 +1,5 @@
 //! Fixes who competes, under what rule and over which problems, before anything is drawn.
 
-use std::collections::HashMap;
 use crate::round::given_away;
 use jiff::Timestamp;
 use joust_core::lifecycle::{EntryStatus, State};
@@ -9,6 +8,7 @@ use joust_core::{Digest, Error, Result, draw, text};
 use joust_ledger::Locking;
 use joust_pack::Data;
 use joust_record::{Lock, LockedProblem, fingerprint};
+use std::collections::HashMap;
 
 use crate::arena::{sealed_keys, secrets};
 use crate::pool::{cutoff, unbuildable};
@@ -43,7 +43,8 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
     // The commitment is out before the lock, even if its file was deleted.
     publish::chain(lane)?;
     let (held_out, mut problems) = crown_pool(runner, &rule, options)?;
-    let mut is_kings = given_away::by(runner, &state.crowned()?.bundle, &hashes(&problems))?.into_iter();
+    let mut is_kings =
+        given_away::by(runner, &state.crowned()?.bundle, &hashes(&problems))?.into_iter();
     problems.retain(|_| is_kings.next() == Some(false));
     if problems.is_empty() {
         let fix = "add problems that are newer than those packages, or seat another king";
@@ -53,7 +54,10 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
     // Verifying a pool can take long, so entries are taken only now.
     let state = lane.state()?;
     let mut given_away = HashMap::new();
-    for entry in staged.map_or_else(|| state.waiting(), |_| line_up(&state)).map_err(|error| lane.about(error))? {
+    for entry in staged
+        .map_or_else(|| state.waiting(), |_| line_up(&state))
+        .map_err(|error| lane.about(error))?
+    {
         let found = given_away::by(runner, &entry.bundle, &hashes(&problems))?;
         let ids = problems.iter().zip(found).filter(|(_, is_found)| *is_found);
         given_away.insert(entry.bundle, ids.map(|((listed, _), _)| listed.id.clone()).collect());
@@ -88,7 +92,7 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
         rule: &lock.rule,
         terms: &lock.terms,
         pool: lock.pool.len(),
-given_away: &given_away,
+        given_away: &given_away,
     };
     let (locked, passed_over) = match staged {
         Some(_) => (field.lock(lane, line_up(&state)?)?, Vec::new()),
@@ -97,7 +101,10 @@ given_away: &given_away,
     passed_over.iter().for_each(|why| runner.progress.warn(&format!("{why}, so it waits")));
     for locked in locked.iter().filter(|locked| !locked.given_away.is_empty()) {
         let problems = text::count(locked.given_away.len(), "problem");
-        runner.progress.warn(&format!("{}'s packages give away {problems}, which its duel leaves out", locked.entry.entry));
+        runner.progress.warn(&format!(
+            "{}'s packages give away {problems}, which its duel leaves out",
+            locked.entry.entry
+        ));
     }
     lock.entries = locked;
     let entries = Vec::from_iter(lock.entries.iter().map(|locked| locked.entry.clone()));

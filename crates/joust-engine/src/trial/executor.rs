@@ -221,7 +221,9 @@ impl Solving<'_> {
             &Attempt { bundle, model: &model.name, gateway: &line, repair },
         );
         let transcript = match &solved {
-            Ok(SolveOutput { answer: Err(_), .. } | SolveOutput { is_salvaged: true, .. }) => line.0.close_after_failure(),
+            Ok(SolveOutput { answer: Err(_), .. } | SolveOutput { is_salvaged: true, .. }) => {
+                line.0.close_after_failure()
+            }
             _ => line.0.close(),
         };
         let mut solved = match solved {
@@ -229,8 +231,8 @@ impl Solving<'_> {
                 answer: Err(format!("the agent cannot be started: {error}")),
                 log: Vec::new(),
                 doubtful: false,
-limit: None,
-is_salvaged: false,
+                limit: None,
+                is_salvaged: false,
             },
             other => other?,
         };

@@ -61,7 +61,7 @@ pub(crate) fn ungraded(problem: &UsableProblem, answer: Option<Digest>) -> Trial
         score: None,
         metrics: [].into(),
         reason: None,
-fault: None,
+        fault: None,
         usage: Usage::default(),
         sandboxed: problem.setting.sandboxed,
         retries: 0,
@@ -129,7 +129,7 @@ pub(crate) fn solved(
     };
     let mut trial = Trial {
         reason: solved.result.fault,
-fault: solved.result.fault_kind,
+        fault: solved.result.fault_kind,
         usage: solved.result.usage,
         retries: solved.retries,
         exchanges_hash: Some(solved.result.exchanges),

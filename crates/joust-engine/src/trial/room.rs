@@ -101,7 +101,7 @@ impl InRoom<'_> {
         let result = SolveResult {
             answer,
             fault: details.fault,
-fault_kind: details.fault_kind,
+            fault_kind: details.fault_kind,
             substituted: ending == Ending::Substituted,
             key_failed: matches!(ending, Ending::KeyFailed(_)),
             usage: details.usage,

@@ -8,8 +8,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::ImageModel;
-use crate::completion::{Completion, ReplyReader};
 use crate::Protocol;
+use crate::completion::{Completion, ReplyReader};
 use crate::fault::{Fault, Kind};
 use crate::key::Key;
 use crate::refusal::Refusal;

@@ -94,7 +94,9 @@ impl Turn {
         }
         let call = &mut self.calls[index];
         let function = &piece["function"];
-        for (own, given) in [(&mut call.id, &piece["id"]), (&mut call.function.name, &function["name"])] {
+        for (own, given) in
+            [(&mut call.id, &piece["id"]), (&mut call.function.name, &function["name"])]
+        {
             if own.is_empty() {
                 *own += text(given);
             }

@@ -152,7 +152,7 @@ fn a_body_that_is_no_json_object_is_refused() {
 }
 
 #[test]
-fn only_chat_and_the_model_list_are_served() {
+fn only_conversations_and_the_model_list_are_served() {
     let provider = always(Reply::text("ok"));
     let agent = Agent::of(&provider);
     let body = says("hi").to_string();
@@ -165,7 +165,7 @@ fn only_chat_and_the_model_list_are_served() {
     assert_eq!(models["data"].as_array().unwrap().len(), 1);
     assert_eq!(models["data"][0]["id"], "pinned");
 
-    for route in ["POST /v1/responses", "GET /v1/chat/completions", "GET /api/v1/key"] {
+    for route in ["POST /v1/embeddings", "GET /v1/chat/completions", "GET /api/v1/key"] {
         let response = agent.send(route, &body);
         assert_eq!(response.status, 404);
         assert!(response.error().contains(&format!("cannot {route}: the gateway serves only")));

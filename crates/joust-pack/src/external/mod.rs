@@ -86,7 +86,7 @@ fn info(manifest: &Manifest, files: &Files, shop: &Workshop) -> PackInfo {
         has_references: true,
         agents: Agents {
             launchers: Vec::new(),
-usual: scaffold.clone(),
+            usual: scaffold.clone(),
             scaffold,
             examples: vec![baseline.clone()],
             baseline,

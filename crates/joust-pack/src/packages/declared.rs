@@ -22,7 +22,9 @@ const MOST_REQUIREMENTS: usize = 2000;
 /// A name, with any extras, versions and marker. It can hold no address, path or option.
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let versions = r"\(?(?:[<>=!~]=?=?[ \t]*[0-9][0-9A-Za-z.*+!_-]*[ \t,]*)*\)?";
-    let pattern = format!(r"^([A-Za-z0-9][A-Za-z0-9._-]*)[ \t]*(?:\[[A-Za-z0-9._, -]*\])?[ \t]*{versions}[ \t]*(?:;(.+))?$");
+    let pattern = format!(
+        r"^([A-Za-z0-9][A-Za-z0-9._-]*)[ \t]*(?:\[[A-Za-z0-9._, -]*\])?[ \t]*{versions}[ \t]*(?:;(.+))?$"
+    );
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
@@ -161,7 +163,8 @@ impl PythonNeeds {
         if !needs.wanted.is_empty() {
             PYTHON_LOCKS.into_iter().try_for_each(|name| needs.read_lock(bundle, name))?;
         }
-        if needs.wanted.len() + needs.constraints.len() + needs.preferred.len() > MOST_REQUIREMENTS {
+        if needs.wanted.len() + needs.constraints.len() + needs.preferred.len() > MOST_REQUIREMENTS
+        {
             let message = format!("it lists more than {MOST_REQUIREMENTS} Python packages");
             return Err(Error::input(message, "keep only what the agent needs to run"));
         }
@@ -169,15 +172,23 @@ impl PythonNeeds {
     }
 
     fn read_requirements(&mut self, bundle: &Bundle) -> Result<()> {
-        let mut waiting = Vec::from_iter(text_of(bundle, REQUIREMENTS)?.map(|_| (REQUIREMENTS.to_owned(), false)));
+        let mut waiting = Vec::from_iter(
+            text_of(bundle, REQUIREMENTS)?.map(|_| (REQUIREMENTS.to_owned(), false)),
+        );
         let mut read = BTreeSet::new();
         while let Some((name, is_constraint)) = waiting.pop() {
             if !read.insert((name.clone(), is_constraint)) {
                 continue;
             }
-            let absent = || unreadable(&text::one_line(&name, 100), "it is included, but is not in the bundle");
+            let absent = || {
+                unreadable(&text::one_line(&name, 100), "it is included, but is not in the bundle")
+            };
             let text = text_of(bundle, &name)?.ok_or_else(absent)?;
-            let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\\\n", " ").replace('\t', " ");
+            let text = text
+                .replace("\r\n", "\n")
+                .replace('\r', "\n")
+                .replace("\\\n", " ")
+                .replace('\t', " ");
             let lines = text.lines().map(|line| line.split(" #").next().unwrap_or(line).trim());
             for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
                 let beside = |file: &str| {
@@ -185,7 +196,8 @@ impl PythonNeeds {
                     let file = file.trim_start_matches([' ', '=']).trim_start_matches("./");
                     format!("{folder}/{file}").trim_start_matches('/').to_owned()
                 };
-                let after = |options: [&str; 2]| options.iter().find_map(|it| line.strip_prefix(it));
+                let after =
+                    |options: [&str; 2]| options.iter().find_map(|it| line.strip_prefix(it));
                 if let Some(file) = after(["--requirement", "-r"]) {
                     waiting.push((beside(file), is_constraint));
                 } else if let Some(file) = after(["--constraint", "-c"]) {
@@ -213,9 +225,14 @@ impl PythonNeeds {
 
     fn read_pyproject(&mut self, bundle: &Bundle) -> Result<()> {
         let Pyproject { project, tool } = toml_in(bundle, PYPROJECT)?.unwrap_or_default();
-        if project.dependencies.is_empty() && tool.poetry.dependencies.keys().any(|name| name != "python") {
+        if project.dependencies.is_empty()
+            && tool.poetry.dependencies.keys().any(|name| name != "python")
+        {
             let fix = "list them as `dependencies` under `[project]`, which Poetry 2 reads too";
-            return Err(Error::input("pyproject.toml lists its packages in Poetry's own table", fix));
+            return Err(Error::input(
+                "pyproject.toml lists its packages in Poetry's own table",
+                fix,
+            ));
         }
         for line in &project.dependencies {
             let name = name_of(line.trim()).map_err(|error| error.about(PYPROJECT))?;
@@ -248,7 +265,9 @@ pub fn name_of(requirement: &str) -> Result<String> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || " _.'\"<>=!~()*-".contains(c);
         marker.as_str().chars().all(is_plain) && !marker.as_str().contains(" -")
     };
-    let is_file = |name: &str| [".whl", ".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz"].iter().any(|it| name.ends_with(it));
+    let is_file = |name: &str| {
+        [".whl", ".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz"].iter().any(|it| name.ends_with(it))
+    };
     let found = REQUIREMENT.captures(requirement);
     let found = found.filter(|found| found.get(2).is_none_or(is_marker) && !is_file(&found[1]));
     found.map(|found| normal(&found[1])).ok_or_else(|| not_a_release(requirement))

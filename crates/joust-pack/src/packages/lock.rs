@@ -142,7 +142,8 @@ impl NodeTree {
 
     fn check(&self) -> Result<()> {
         for (path, package) in &self.0 {
-            let names = path.strip_prefix("node_modules/").unwrap_or_default().split("/node_modules/");
+            let names =
+                path.strip_prefix("node_modules/").unwrap_or_default().split("/node_modules/");
             let is_named = names.chain(package.name.as_deref()).all(is_name);
             let is_served = package.resolved.as_ref().is_none_or(|url| url.starts_with("http"));
             if !is_named || !is_served || semver::Version::parse(&package.version).is_err() {
@@ -150,12 +151,14 @@ impl NodeTree {
             }
             // One that is bundled is covered by the hash of the package that it lies in.
             let parent = path.rsplit_once("/node_modules/").and_then(|(it, _)| self.0.get(it));
-            let is_inside = parent.is_some_and(|it| it.in_bundle || !it.bundle_dependencies.is_empty());
+            let is_inside =
+                parent.is_some_and(|it| it.in_bundle || !it.bundle_dependencies.is_empty());
             let is_hashed = package.integrity.as_ref().is_some_and(|hash| hash.starts_with("sha"));
             if !(is_hashed || package.in_bundle && is_inside) {
                 return Err(unhashed(path));
             }
-            let needs = [&package.dependencies, &package.optional_dependencies, &package.peer_dependencies];
+            let needs =
+                [&package.dependencies, &package.optional_dependencies, &package.peer_dependencies];
             check_specs(needs.into_iter().flatten())?;
         }
         Ok(())
@@ -172,7 +175,8 @@ impl NodePackage {
         };
         let cpu = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
         let is_for_some = !self.os.is_empty() || !self.cpu.is_empty();
-        let fits = allows(&self.os, "linux") && allows(&self.cpu, cpu) && allows(&self.libc, "glibc");
+        let fits =
+            allows(&self.os, "linux") && allows(&self.cpu, cpu) && allows(&self.libc, "glibc");
         !self.in_bundle && (!self.optional || is_for_some && fits)
     }
 }
@@ -188,7 +192,9 @@ fn is_name(name: &str) -> bool {
             && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
     };
     match name.strip_prefix('@') {
-        Some(scoped) => scoped.split_once('/').is_some_and(|(scope, name)| is_word(scope) && is_word(name)),
+        Some(scoped) => {
+            scoped.split_once('/').is_some_and(|(scope, name)| is_word(scope) && is_word(name))
+        }
         None => is_word(name),
     }
 }
@@ -207,8 +213,12 @@ pub fn check_spec(name: &str, spec: &str) -> Result<()> {
         _ => (alias, ""),
     });
     let range = aliased.map_or(spec, |(_, range)| range).trim().to_lowercase();
-    let is_file = range.starts_with('.') || [".tgz", ".tar", ".gz"].iter().any(|it| range.ends_with(it));
-    if aliased.is_none_or(|(name, _)| is_name(name)) && !is_file && !range.contains([':', '/', '\\', '@']) {
+    let is_file =
+        range.starts_with('.') || [".tgz", ".tar", ".gz"].iter().any(|it| range.ends_with(it));
+    if aliased.is_none_or(|(name, _)| is_name(name))
+        && !is_file
+        && !range.contains([':', '/', '\\', '@'])
+    {
         return Ok(());
     }
     Err(not_a_release(&format!("{name}@{spec}")))

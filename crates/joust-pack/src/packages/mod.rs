@@ -130,7 +130,8 @@ fn check_size(folder: PathBuf, most_mb: u64) -> Result<()> {
         file.path().parent().is_some_and(|folder| folder.ends_with("__pycache__"))
             && file.file_name().to_string_lossy().contains(".cpython-")
     };
-    let sizes = files.filter(|file| !is_added(file)).filter_map(|file| Some(file.metadata().ok()?.len()));
+    let sizes =
+        files.filter(|file| !is_added(file)).filter_map(|file| Some(file.metadata().ok()?.len()));
     let mb = sizes.sum::<u64>().div_ceil(1 << 20);
     if mb <= most_mb {
         return Ok(());
@@ -139,4 +140,66 @@ fn check_size(folder: PathBuf, most_mb: u64) -> Result<()> {
         format!("its packages unpack to {mb} MB, past the lane's limit of {most_mb} MB"),
         "depend on fewer, or ask the operator to raise `packages.max_mb`",
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use joust_core::File;
+    use joust_testkit::fuzz;
+
+    use super::*;
+
+    const NPM: &str = r#"{"node_modules/a":{"version":"1.0.0","integrity":"sha512-A","dependencies":{"b":"npm:@c/d@^1"}}}"#;
+
+    #[test]
+    fn a_damaged_list_or_lock_is_refused_or_names_no_address_path_or_option() {
+        let digest = Digest::of("");
+        let lock = format!(
+            r#"{{"format":1,"declared":"{digest}","age":null,"python":[{{"pin":"a==1 ; os_name == 'x'","sha256":["{digest}"]}}],
+            "node":{{"manifest":{{"dependencies":{{"a":"^1"}}}},"packages":{NPM}}}}}"#
+        );
+        let files = [
+            (
+                "requirements.txt",
+                "a[b]>=1,<2 ; python_version < '4' # c\nd==1 \\\n --hash=sha256:00\n-c requirements.txt\n",
+            ),
+            (
+                "pyproject.toml",
+                "[project]\ndependencies = ['a (>=1)']\n[tool.uv.sources]\nz = { git = 'http://x/y' }",
+            ),
+            (
+                "uv.lock",
+                "[[package]]\nname = 'a'\nversion = '1'\nsource = { registry = 'http://x/y' }",
+            ),
+            (
+                "package.json",
+                r#"{"dependencies":{"a":"^1"},"overrides":{"b":{".":"2"}},"homepage":"http://x/y"}"#,
+            ),
+            ("package-lock.json", &format!(r#"{{"packages":{NPM}}}"#)),
+            (Bundle::LOCK, &lock),
+        ];
+        let whole = Bundle::of_texts(&files);
+        assert!(is_unpinned(&whole).unwrap() && Lock::of(&whole).unwrap().is_some());
+        for (name, text) in files {
+            fuzz(&[text.as_bytes(), b" -e ./x @ file:///x --index-url=http://x"], 400, |damaged| {
+                let mut bundle = whole.clone();
+                bundle.files.insert(RelPath::known(name), File::plain(damaged));
+                let declared = Declared::of(&bundle).unwrap_or_default();
+                let lock = Lock::of(&bundle).ok().flatten().unwrap_or_default();
+                let pins = lock.python.iter().map(|release| &release.pin);
+                for line in
+                    declared.python.wanted.iter().chain(&declared.python.constraints).chain(pins)
+                {
+                    assert!(
+                        !line.contains(['/', ':', '@', '\n']) && !format!(" {line}").contains(" -"),
+                        "{line}"
+                    );
+                }
+                let manifests =
+                    lock.node.iter().map(|node| &node.manifest).chain([&declared.node.manifest]);
+                let mut specs = manifests.flat_map(|manifest| manifest.dependencies.values());
+                assert!(specs.all(|spec| !spec.trim_start_matches("npm:").contains(':')));
+            });
+        }
+    }
 }

@@ -30,7 +30,18 @@ const SETTINGS: [(&str, &str); 10] = [
 ];
 /// How the codes begin by which npm tells of a registry that does not answer.
 const OUTAGES: [&str; 12] = [
-    "E5", "E429", "E408", "ECONN", "ETIMEDOUT", "ENOTFOUND", "EAI_", "ENET", "EHOST", "ESOCKET", "ERR_SOCKET", "FETCH_ERROR",
+    "E5",
+    "E429",
+    "E408",
+    "ECONN",
+    "ETIMEDOUT",
+    "ENOTFOUND",
+    "EAI_",
+    "ENET",
+    "EHOST",
+    "ESOCKET",
+    "ERR_SOCKET",
+    "FETCH_ERROR",
 ];
 /// The sandbox's /tmp has a limit, so a package cannot unpack until the host's disk is full.
 const IN_SCRATCH: &str = r#"set -e; home=$PWD; scratch=$(mktemp -d /tmp/npm.XXXXXX)
@@ -59,12 +70,14 @@ impl Node {
                 return Err(kind(message, fix));
             };
             let ask = ["-p", "process.execPath"];
-            let program = process::run_on(system, Command::new(node).args(ask), "start Node.js", fix)?;
+            let program =
+                process::run_on(system, Command::new(node).args(ask), "start Node.js", fix)?;
             let program = PathBuf::from(program.trim());
             if system.image().is_some() {
                 return Ok(Self { program, npm });
             }
-            let npm = fs::canonicalize(program.with_file_name("npm")).or_else(|_| fs::canonicalize(npm))?;
+            let npm = fs::canonicalize(program.with_file_name("npm"))
+                .or_else(|_| fs::canonicalize(npm))?;
             Ok(Self { program, npm })
         })
     }
@@ -72,10 +85,20 @@ impl Node {
     /// Not its whole prefix, which can be a home folder.
     pub fn tools(&self) -> Vec<PathBuf> {
         let libraries = self.program.ancestors().nth(2).map(|prefix| prefix.join("lib"));
-        libraries.into_iter().filter(|folder| folder.exists()).chain([self.program.clone()]).collect()
+        libraries
+            .into_iter()
+            .filter(|folder| folder.exists())
+            .chain([self.program.clone()])
+            .collect()
     }
 
-    fn npm(&self, lanes: &Environment, folder: &Path, arguments: &[&str], age: Option<Age>) -> Result<()> {
+    fn npm(
+        &self,
+        lanes: &Environment,
+        folder: &Path,
+        arguments: &[&str],
+        age: Option<Age>,
+    ) -> Result<()> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
         struct Failure {
@@ -90,10 +113,14 @@ impl Node {
         npm.args(["-c", IN_SCRATCH, "sh"]).arg(&self.npm).args(arguments);
         npm.args(age.map(|age| format!("--before={}", age.before)));
         let programs = self.program.parent().unwrap_or(&self.program).display();
-        npm.current_dir(folder).envs(SETTINGS).env("PATH", format!("{programs}:/usr/local/bin:/usr/bin:/bin"));
+        npm.current_dir(folder)
+            .envs(SETTINGS)
+            .env("PATH", format!("{programs}:/usr/local/bin:/usr/bin:/bin"));
         let own = self.npm.ancestors().nth(2).filter(|package| package.ends_with("npm"));
         let tools = self.tools().into_iter().chain(own.map(Path::to_owned)).collect();
-        let output = lanes.system.install(&mut npm, &InstallPaths { writable: vec![folder.to_owned()], tools })?;
+        let output = lanes
+            .system
+            .install(&mut npm, &InstallPaths { writable: vec![folder.to_owned()], tools })?;
         if output.status.success() {
             return Ok(());
         }
@@ -101,13 +128,20 @@ impl Node {
             Ok(Said { error }) => error,
             Err(_) => {
                 let said = text::last_line(&String::from_utf8_lossy(&output.stderr));
-                return Err(Error::machine(format!("npm failed: {said}"), "check that npm works here"));
+                return Err(Error::machine(
+                    format!("npm failed: {said}"),
+                    "check that npm works here",
+                ));
             }
         };
-        let message = format!("cannot install its Node packages: {}", text::one_line(&summary, 400));
+        let message =
+            format!("cannot install its Node packages: {}", text::one_line(&summary, 400));
         Err(match OUTAGES.iter().any(|start| code.starts_with(start)) || code.contains("CERT") {
             true => Error::machine(message, "check that npm can reach its registry"),
-            false => Error::input(message, format!("ask only for releases on the operator's registry{}", Age::advice(age))),
+            false => Error::input(
+                message,
+                format!("ask only for releases on the operator's registry{}", Age::advice(age)),
+            ),
         })
     }
 }
@@ -136,16 +170,30 @@ pub fn resolve(
     let scratch = tempfile::tempdir_in(lanes.cache.root())?;
     let folder = scratch.path();
     let earlier = earlier.filter(|_| needs.locked.0.is_empty());
-    lay_out(folder, &needs.manifest, earlier.as_ref().map_or(&needs.locked, |lock| &lock.packages))?;
+    lay_out(
+        folder,
+        &needs.manifest,
+        earlier.as_ref().map_or(&needs.locked, |lock| &lock.packages),
+    )?;
     Node::find(lanes)?.npm(lanes, folder, &["install", "--package-lock-only"], age)?;
     let lock = tree::read(&folder.join("package-lock.json"))?;
-    let NpmLock { packages } = serde_json::from_slice(lock.as_ref().map_or(&[], |file| file.bytes()))
-        .map_err(|error| Error::input(format!("npm's lock cannot be read: {error}"), "use npm 7 or later"))?;
+    let NpmLock { packages } = serde_json::from_slice(
+        lock.as_ref().map_or(&[], |file| file.bytes()),
+    )
+    .map_err(|error| {
+        Error::input(format!("npm's lock cannot be read: {error}"), "use npm 7 or later")
+    })?;
     Ok(Some(NodeLock { manifest: needs.manifest.clone(), packages: packages.for_running()? }))
 }
 
 /// Gives the folder that holds `node_modules`.
-pub fn install(lanes: &Environment, node: &Node, lock: &NodeLock, age: Option<Age>, most_mb: u64) -> Result<PathBuf> {
+pub fn install(
+    lanes: &Environment,
+    node: &Node,
+    lock: &NodeLock,
+    age: Option<Age>,
+    most_mb: u64,
+) -> Result<PathBuf> {
     let key = (MODULES, &lanes.system, &lock.packages, age.map(|age| age.days));
     lanes.cache.folder("environments", &key, |folder| {
         let missing = || {
@@ -158,15 +206,24 @@ pub fn install(lanes: &Environment, node: &Node, lock: &NodeLock, age: Option<Ag
         };
         install()?;
         if let Some((path, package)) = missing() {
-            let name = package.name.as_deref().or(path.rsplit("node_modules/").next()).unwrap_or(path);
+            let name =
+                package.name.as_deref().or(path.rsplit("node_modules/").next()).unwrap_or(path);
             // Asked for by itself, it fails aloud.
-            node.npm(lanes, folder, &["cache", "add", &format!("{name}@{}", package.version)], age)?;
+            node.npm(
+                lanes,
+                folder,
+                &["cache", "add", &format!("{name}@{}", package.version)],
+                age,
+            )?;
             fs::remove_dir_all(folder)?;
             fs::create_dir(folder)?;
             install()?;
         }
         if let Some((path, _)) = missing() {
-            return Err(Error::input(format!("npm leaves out `{path}`"), "choose another release of it"));
+            return Err(Error::input(
+                format!("npm leaves out `{path}`"),
+                "choose another release of it",
+            ));
         }
         super::check_size(folder.to_owned(), most_mb)?;
         hand_over(folder)

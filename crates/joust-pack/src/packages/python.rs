@@ -17,8 +17,12 @@ const ONLY_WHEELS: &str = "--only-binary=:all:";
 /// How the causes begin by which uv tells of a registry that does not answer. The rest of a line
 /// may quote the bundle.
 const OUTAGES: [&str; 6] = [
-    "error sending request", "error decoding response body", "HTTP status server error",
-    "HTTP status client error (429", "operation timed out", "Failed to download distribution due to network",
+    "error sending request",
+    "error decoding response body",
+    "HTTP status server error",
+    "HTTP status client error (429",
+    "operation timed out",
+    "Failed to download distribution due to network",
 ];
 
 pub fn resolve(
@@ -42,7 +46,8 @@ pub fn resolve(
     run(lanes, folder, line, age, "choose its Python packages' versions")?;
 
     let pins = tree::read(&folder.join("pins.txt"))?;
-    let pins = String::from_utf8_lossy(pins.as_ref().map_or(&[], |file| file.bytes())).replace("\\\n", " ");
+    let pins = String::from_utf8_lossy(pins.as_ref().map_or(&[], |file| file.bytes()))
+        .replace("\\\n", " ");
     let lines = pins.lines().filter(|line| line.starts_with(|c: char| c.is_ascii_alphanumeric()));
     lines.map(|line| release(line, needs)).collect()
 }
@@ -55,13 +60,19 @@ fn release(line: &str, needs: &PythonNeeds) -> Result<Release> {
     let hashes = hashes.filter(|hash| listed.is_none_or(|listed| listed.contains(*hash)));
     let sha256 = BTreeSet::from_iter(hashes.filter_map(|hash| hash.parse().ok()));
     if sha256.is_empty() && listed.is_some() {
-        let message = format!("the registry has no file of `{pin}` with a hash that the bundle lists");
+        let message =
+            format!("the registry has no file of `{pin}` with a hash that the bundle lists");
         return Err(Error::input(message, "correct its `--hash` in requirements.txt"));
     }
     Ok(Release { pin, sha256 })
 }
 
-pub fn install(lanes: &Environment, releases: &[Release], age: Option<Age>, most_mb: u64) -> Result<Environment> {
+pub fn install(
+    lanes: &Environment,
+    releases: &[Release],
+    age: Option<Age>,
+    most_mb: u64,
+) -> Result<Environment> {
     lanes.extended(&(releases, age.map(|age| age.days)), |venv| {
         let lines = Vec::from_iter(releases.iter().map(|Release { pin, sha256 }| {
             sha256.iter().fold(pin.clone(), |line, hash| format!("{line} --hash=sha256:{hash}"))
@@ -74,16 +85,25 @@ pub fn install(lanes: &Environment, releases: &[Release], age: Option<Age>, most
     })
 }
 
-fn run(lanes: &Environment, folder: &Path, line: &str, age: Option<Age>, doing: &str) -> Result<()> {
+fn run(
+    lanes: &Environment,
+    folder: &Path,
+    line: &str,
+    age: Option<Age>,
+    doing: &str,
+) -> Result<()> {
     let date = age.map(|age| format!("--exclude-newer={}", age.before));
     let arguments = Vec::from_iter(line.split(' ').chain([ONLY_WHEELS]).chain(date.as_deref()));
     let uv = Uv { cache: &lanes.cache, system: &lanes.system };
     uv.run_bounded(folder, &lanes.interpreter, &arguments)?.map_err(|said| {
         let message = format!("cannot {doing}: {}", complaint::of_uv(&said));
         let mut causes = said.lines().filter_map(|line| Some(line.split_once(": ")?.1));
-match causes.any(|cause| OUTAGES.iter().any(|start| cause.starts_with(start))) {
+        match causes.any(|cause| OUTAGES.iter().any(|start| cause.starts_with(start))) {
             true => Error::machine(message, "check that uv can reach its index"),
-            false => Error::input(message, format!("ask only for releases that have a wheel{}", Age::advice(age))),
+            false => Error::input(
+                message,
+                format!("ask only for releases that have a wheel{}", Age::advice(age)),
+            ),
         }
     })
 }
@@ -93,7 +113,8 @@ match causes.any(|cause| OUTAGES.iter().any(|start| cause.starts_with(start))) {
 fn compile(lanes: &Environment, venv: &Path) -> Result<()> {
     let mut python = Command::new(&lanes.interpreter.executable);
     python.args(["-I", "-S", "-m", "compileall", "-qq", "-j0"]).arg(venv.join("lib"));
-    let paths = InstallPaths { writable: vec![venv.to_owned()], tools: lanes.interpreter.files_to_build() };
+    let paths =
+        InstallPaths { writable: vec![venv.to_owned()], tools: lanes.interpreter.files_to_build() };
     lanes.system.install(&mut python, &paths).map(drop)
 }
 

@@ -87,7 +87,11 @@ impl Environment {
     }
 
     /// This one with more packages, which `fill` installs and which come before its own.
-    pub(crate) fn extended(&self, contents: &impl Serialize, fill: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
+    pub(crate) fn extended(
+        &self,
+        contents: &impl Serialize,
+        fill: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
         let Self { cache, system, interpreter, .. } = self;
         let packages = format!("lib/python3.{}/site-packages", interpreter.minor());
         let venv = cache.folder("environments", &(&self.venv, contents), |venv| {
@@ -134,7 +138,15 @@ impl Environment {
             fs::read_to_string(venv.join(INSTALLED))?,
             own.digest(),
         ));
-        Ok(Self { digest, cache: cache.clone(), system: system.clone(), interpreter: interpreter.clone(), venv, below: None, support })
+        Ok(Self {
+            digest,
+            cache: cache.clone(),
+            system: system.clone(),
+            interpreter: interpreter.clone(),
+            venv,
+            below: None,
+            support,
+        })
     }
 
     /// A broken Python must stop the run, not count against every agent.
@@ -197,7 +209,7 @@ impl Environment {
     /// What the sandbox must show.
     pub fn tools(&self) -> Vec<PathBuf> {
         let own = [&self.venv, &self.support].into_iter().chain(&self.below);
-self.interpreter.files().chain(own.cloned()).collect()
+        self.interpreter.files().chain(own.cloned()).collect()
     }
 
     /// The host's own packages, among which may be a later release of the project.

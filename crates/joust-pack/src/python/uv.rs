@@ -92,13 +92,24 @@ impl Uv<'_> {
     }
 
     /// As `run`, but it unpacks in the sandbox's /tmp, whose limit keeps the host's disk from filling.
-    pub(crate) fn run_bounded(self, folder: &Path, python: &Interpreter, arguments: &[&str]) -> Result<Result<(), String>> {
+    pub(crate) fn run_bounded(
+        self,
+        folder: &Path,
+        python: &Interpreter,
+        arguments: &[&str],
+    ) -> Result<Result<(), String>> {
         let mut uv = Command::new("env");
         uv.arg("TMPDIR=/tmp").arg(self.program()?).arg("--no-cache");
         self.start(uv, folder, Some(python), arguments)
     }
 
-    fn start(self, mut uv: Command, folder: &Path, python: Option<&Interpreter>, arguments: &[&str]) -> Result<Result<(), String>> {
+    fn start(
+        self,
+        mut uv: Command,
+        folder: &Path,
+        python: Option<&Interpreter>,
+        arguments: &[&str],
+    ) -> Result<Result<(), String>> {
         let program = self.program()?;
         uv.args(["--color=never", "--no-progress"]).args(arguments);
         uv.current_dir(folder).env("UV_NO_WRAP", "1");

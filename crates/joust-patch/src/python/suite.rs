@@ -126,7 +126,8 @@ impl PythonSuite {
             harvest: is_wanted.then(|| Harvest {
                 skip: extensions.chain([".git"]).map(str::to_owned).collect(),
                 bytes: MOST_BYTECODE_BYTES,
-                always: true, salvage: None,
+                always: true,
+                salvage: None,
             }),
             layers: [bed.checkout.clone()]
                 .into_iter()

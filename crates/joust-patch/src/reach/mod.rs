@@ -71,7 +71,8 @@ fn fixed_files(bed: &Testbed) -> Result<Vec<FixedFile>> {
 pub fn is_in_packages(bed: &Testbed, folders: &[PathBuf]) -> Result<bool> {
     let search = || {
         let fix = fixed_files(bed)?;
-        let mut files = folders.iter().flat_map(|folder| Listing::of(folder, bed.language, &[]).files);
+        let mut files =
+            folders.iter().flat_map(|folder| Listing::of(folder, bed.language, &[]).files);
         Ok(files.any(|file| holder(&file, bed.language, &fix).is_some()))
     };
     bed.pack.shop.cache.value("reach", &(VERSION, bed.cache_key(), folders), |_| true, search)

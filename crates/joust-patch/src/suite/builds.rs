@@ -4,9 +4,9 @@
 //! with the reference's manifests. Neither is built with its fix, which an answer could link to, or
 //! with its tests.
 
-use walkdir::WalkDir;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use walkdir::WalkDir;
 
 use fs_err as fs;
 use joust_core::{Changes, Error, File, Limits, RelPath, Result};
@@ -57,7 +57,12 @@ pub fn list_empty_folders(workspace: &Path) -> String {
 pub fn build(site: Site, mut job: Job, layer: &Path, time: SystemTime) -> Result<()> {
     let below = job.layers.clone();
     job.limits = limits();
-    job.harvest = Some(Harvest { skip: vec![".git".to_owned()], bytes: MOST_BYTES, always: true, salvage: None });
+    job.harvest = Some(Harvest {
+        skip: vec![".git".to_owned()],
+        bytes: MOST_BYTES,
+        always: true,
+        salvage: None,
+    });
     let outcome = site.run(job, None)?;
     if !matches!(outcome.end, End::Exited(_)) {
         return Err(Error::machine(

@@ -72,7 +72,7 @@ impl WorkResult {
             agent_environment: Digest([0; 32]),
             usage: Usage::default(),
             fault: Some(fault.words().to_owned()),
-fault_kind: None,
+            fault_kind: None,
             doubt: None,
             rest: None,
             artifacts,

@@ -84,15 +84,23 @@ impl Room {
             return Err(bad("the bundle or the sealed key is not the one that the subject names"));
         }
         let asked = Digest::of(&problem.0);
-        let WorkResult { ending, agent_environment, usage, fault, fault_kind, doubt, rest, artifacts } =
-            self.work(&subject, (problem.0, &bundle), (sealed_key.as_deref(), share))?;
+        let WorkResult {
+            ending,
+            agent_environment,
+            usage,
+            fault,
+            fault_kind,
+            doubt,
+            rest,
+            artifacts,
+        } = self.work(&subject, (problem.0, &bundle), (sealed_key.as_deref(), share))?;
         let details = Details {
             salt: crate::random(),
             problem: asked,
             agent_environment,
             usage,
             fault,
-fault_kind,
+            fault_kind,
             doubt,
             artifacts: artifacts.hashes(),
         };

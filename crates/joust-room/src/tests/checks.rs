@@ -167,7 +167,7 @@ fn check_6_its_artifacts_must_be_those_that_it_quotes() {
         agent_environment: hash,
         usage: Default::default(),
         fault: None,
-fault_kind: None,
+        fault_kind: None,
         doubt: None,
         artifacts: quoted.hashes(),
     };

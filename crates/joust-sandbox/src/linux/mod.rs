@@ -162,7 +162,9 @@ fn supervise(
     let lost = |why: String| Outcome::empty(End::Lost(why), Vec::new());
     let outcome = match wire::receive(control) {
         Ok((Message::Ended(outcome), _)) => match stopped {
-            Some(end) if !matches!(outcome.end, End::Over(_)) => Outcome { end, result: None, ..outcome },
+            Some(end) if !matches!(outcome.end, End::Over(_)) => {
+                Outcome { end, result: None, ..outcome }
+            }
             _ => outcome,
         },
         Ok((Message::Failed(why), _)) => lost(why),

@@ -162,7 +162,13 @@ fn room(app: &App, settings: &joust_room::Settings) -> Result<String> {
 
 /// `None` if the lane has none, and needs none.
 fn judge(app: &App) -> Result<Option<String>> {
-    let found = app.lane().config().judge.as_ref().map(|judge| answers(&app.lane().gateway(judge)?, judge)).transpose()?;
+    let found = app
+        .lane()
+        .config()
+        .judge
+        .as_ref()
+        .map(|judge| answers(&app.lane().gateway(judge)?, judge))
+        .transpose()?;
     payment::examine_judge(app.lane(), None).map(|()| found)
 }
 

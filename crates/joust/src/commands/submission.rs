@@ -149,7 +149,7 @@ impl Init {
         };
         let wanted = Scaffold {
             from_king: self.from_king,
-from: self.from.as_deref(),
+            from: self.from.as_deref(),
             id: self.submission_id.as_deref(),
             parent: parent.as_deref(),
             model: self.model.as_deref(),

@@ -49,12 +49,8 @@ impl SubmitFlags {
             .map_err(faulty)?;
         let opener = self.open_pr.then(|| PullOpener::find(app.lane())).transpose()?;
         // The trial run is left out only if the user has said so.
-isolation.sandbox(&app.arena)?;
-        Ok(CheckedDraft {
-            findings: draft.check(app.lane()).map_err(faulty)?,
-            draft,
-            opener,
-        })
+        isolation.sandbox(&app.arena)?;
+        Ok(CheckedDraft { findings: draft.check(app.lane()).map_err(faulty)?, draft, opener })
     }
 }
 

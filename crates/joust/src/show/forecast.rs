@@ -79,8 +79,14 @@ pub fn forecast(global: &Global, forecast: &Forecast) {
         forecast.limits.output_tokens
     );
     match forecast.trial_limit_cost_usd.zip(forecast.limit_cost_usd) {
-        Some((one, all)) => say!("{limits}: {} with no cache, and {} if every trial did.", dollars(one), dollars(all)),
-        None => say!("{limits}; set `model.input_price` and `model.output_price` to see what that costs."),
+        Some((one, all)) => say!(
+            "{limits}: {} with no cache, and {} if every trial did.",
+            dollars(one),
+            dollars(all)
+        ),
+        None => say!(
+            "{limits}; set `model.input_price` and `model.output_price` to see what that costs."
+        ),
     }
     match forecast.budget_left_usd {
         Some(usd) => say!("The budget leaves {}.", dollars(usd)),

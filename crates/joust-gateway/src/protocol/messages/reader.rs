@@ -20,9 +20,11 @@ impl Reader {
             return reply;
         }
         let blocks = list(&reply["content"]);
-        let joined = |field: &str| String::from_iter(blocks.iter().map(|block| text(&block[field])));
+        let joined =
+            |field: &str| String::from_iter(blocks.iter().map(|block| text(&block[field])));
         let mut message = json!({"role": "assistant", "content": joined("text")});
-        let calls = Vec::from_iter(blocks.iter().filter_map(|it| call(it, &it["input"].to_string())));
+        let calls =
+            Vec::from_iter(blocks.iter().filter_map(|it| call(it, &it["input"].to_string())));
         if !calls.is_empty() {
             message["tool_calls"] = calls.into();
         }
@@ -54,7 +56,11 @@ impl Reader {
                 let counts = counts.filter(|(_, count)| !count.is_null());
                 self.usage.extend(counts.map(|(name, count)| (name.clone(), count.clone())));
                 let usage = usage(&self.usage.clone().into());
-                return Some(self.head.event(json!({}), Some(finish(&delta["stop_reason"])), usage));
+                return Some(self.head.event(
+                    json!({}),
+                    Some(finish(&delta["stop_reason"])),
+                    usage,
+                ));
             }
             _ => return None,
         };

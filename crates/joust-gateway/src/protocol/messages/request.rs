@@ -159,10 +159,13 @@ impl Block {
                 conversation.say(role, vec![Part::text(text)]);
             }
             Self::Image { source } => conversation.say(role, vec![source.part()]),
-            Self::ToolUse { id, name, input } => conversation.call(id, name, raw(&input).to_string()),
+            Self::ToolUse { id, name, input } => {
+                conversation.call(id, name, raw(&input).to_string())
+            }
             Self::ToolResult { tool_use_id, content, is_error } => {
                 let failure = (is_error == Some(true)).then(|| Part::text("Error:".to_owned()));
-                conversation.answer(tool_use_id, failure.into_iter().chain(parts(content)).collect());
+                conversation
+                    .answer(tool_use_id, failure.into_iter().chain(parts(content)).collect());
             }
             Self::Thinking { thinking } => conversation.think(&thinking),
             Self::RedactedThinking {} => {}
@@ -192,8 +195,12 @@ impl Tool {
         let Self { r#type, name, description, input_schema, strict } = self;
         let text = json!({"type": "string"});
         let (description, properties) = match r#type.as_deref().unwrap_or("custom") {
-            "custom" => return Ok(Function { name, description, parameters: input_schema, strict }),
-            kind if kind.starts_with("bash_2") => ("Runs a shell command.", json!({"command": text})),
+            "custom" => {
+                return Ok(Function { name, description, parameters: input_schema, strict });
+            }
+            kind if kind.starts_with("bash_2") => {
+                ("Runs a shell command.", json!({"command": text}))
+            }
             kind if kind.starts_with("text_editor_") => (
                 "Shows or changes a file. `create` takes `file_text`, `str_replace` takes `old_str` \
                  and `new_str`, and `insert` takes `insert_line` and `insert_text`.",

@@ -4,7 +4,8 @@ use crate::json::{Fields, Json, fields};
 use crate::protocol::chat::{Chat, Format, Function, Message, Part, Role, ToolChoice};
 
 pub fn upstream(chat: Chat) -> Fields {
-    let Chat { messages, tools, tool_choice, parallel_tool_calls, response_format, mut rest } = chat;
+    let Chat { messages, tools, tool_choice, parallel_tool_calls, response_format, mut rest } =
+        chat;
     let mut system = Vec::new();
     let mut turns: Vec<(&str, Vec<Fields>)> = Vec::new();
     for message in messages {
@@ -23,11 +24,15 @@ pub fn upstream(chat: Chat) -> Fields {
     match response_format {
         Some(Format::JsonSchema { mut json_schema }) => {
             let mut config = rest.take("output_config").map(Fields::from).unwrap_or_default();
-            config.set("format", fields! {"type": "json_schema", "schema": json_schema.take("schema")});
+            config.set(
+                "format",
+                fields! {"type": "json_schema", "schema": json_schema.take("schema")},
+            );
             rest.set("output_config", config);
         }
         Some(Format::JsonObject) => {
-            system.extend(block(Part::text("Reply with one JSON object, and nothing else.".into())));
+            system
+                .extend(block(Part::text("Reply with one JSON object, and nothing else.".into())));
         }
         Some(Format::Text) | None => {}
     }

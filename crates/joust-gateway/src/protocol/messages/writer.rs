@@ -82,12 +82,18 @@ impl Writer {
 
     fn start_block(&self, stream: &mut String, block: Value) {
         let index = self.blocks;
-        write_event(stream, &json!({"type": "content_block_start", "index": index, "content_block": block}));
+        write_event(
+            stream,
+            &json!({"type": "content_block_start", "index": index, "content_block": block}),
+        );
     }
 
     fn add_to_block(&self, stream: &mut String, delta: Value) {
         let index = self.blocks;
-        write_event(stream, &json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        write_event(
+            stream,
+            &json!({"type": "content_block_delta", "index": index, "delta": delta}),
+        );
     }
 
     fn stop_block(&mut self, stream: &mut String) {
@@ -148,10 +154,16 @@ impl protocol::Writer for Writer {
         for call in std::mem::take(&mut self.turn.calls) {
             let input = Value::from(input(&call)).to_string();
             self.start_block(&mut stream, tool_use(&call, Map::new()));
-            self.add_to_block(&mut stream, json!({"type": "input_json_delta", "partial_json": input}));
+            self.add_to_block(
+                &mut stream,
+                json!({"type": "input_json_delta", "partial_json": input}),
+            );
             self.stop_block(&mut stream);
         }
-        write_event(&mut stream, &json!({"type": "message_delta", "delta": delta, "usage": self.usage()}));
+        write_event(
+            &mut stream,
+            &json!({"type": "message_delta", "delta": delta, "usage": self.usage()}),
+        );
         write_event(&mut stream, &json!({"type": "message_stop"}));
         stream
     }

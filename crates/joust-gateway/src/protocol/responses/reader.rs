@@ -37,13 +37,21 @@ impl Reader {
             }
             "error" => return Some(json!({"error": event.get("error").unwrap_or(&event)})),
             "failed" => return Some(json!({"error": response.get("error")?})),
-            "output_text.delta" | "refusal.delta" => json!({"role": "assistant", "content": event["delta"]}),
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => json!({"reasoning": event["delta"]}),
+            "output_text.delta" | "refusal.delta" => {
+                json!({"role": "assistant", "content": event["delta"]})
+            }
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => {
+                json!({"reasoning": event["delta"]})
+            }
             // An empty event shows that a long tool call is still being written.
             "function_call_arguments.delta" => json!({}),
             "completed" | "incomplete" => {
                 let rest = calls_and_signatures(response);
-                return Some(self.head.event(rest, Some(finish(response)), usage(&response["usage"])));
+                return Some(self.head.event(
+                    rest,
+                    Some(finish(response)),
+                    usage(&response["usage"]),
+                ));
             }
             _ => return None,
         };

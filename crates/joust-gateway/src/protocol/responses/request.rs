@@ -7,7 +7,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 
 use crate::json::{Fields, Json, TextOr, fields};
-use crate::protocol::chat::{Chat, Conversation, Format, Function, Part, Role, ToolChoice, text_of};
+use crate::protocol::chat::{
+    Chat, Conversation, Format, Function, Part, Role, ToolChoice, text_of,
+};
 use crate::shape::Misfit;
 
 #[derive(Deserialize)]
@@ -60,10 +62,22 @@ enum ItemKind {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Content {
-    #[serde(alias = "output_text", alias = "summary_text", alias = "reasoning_text", alias = "text")]
-    InputText { text: String },
-    InputImage { image_url: String, detail: Option<String> },
-    Refusal { refusal: String },
+    #[serde(
+        alias = "output_text",
+        alias = "summary_text",
+        alias = "reasoning_text",
+        alias = "text"
+    )]
+    InputText {
+        text: String,
+    },
+    InputImage {
+        image_url: String,
+        detail: Option<String>,
+    },
+    Refusal {
+        refusal: String,
+    },
 }
 
 #[derive(Deserialize)]
@@ -71,9 +85,18 @@ enum Content {
 enum Tool {
     Function(Function),
     /// It takes free text.
-    Custom { name: String, description: Option<String>, format: Option<Grammar> },
-    Namespace { name: String, tools: Vec<Tool> },
-    WebSearch { external_web_access: Option<bool> },
+    Custom {
+        name: String,
+        description: Option<String>,
+        format: Option<Grammar>,
+    },
+    Namespace {
+        name: String,
+        tools: Vec<Tool>,
+    },
+    WebSearch {
+        external_web_access: Option<bool>,
+    },
     ToolSearch {},
     #[serde(other)]
     Hosted,
@@ -131,8 +154,7 @@ impl Request {
             });
         }
         chat.response_format = self.text.and_then(|text| text.format);
-        chat.rest =
-            fields! {"model": self.model, "max_tokens": self.max_output_tokens, "stream": self.stream};
+        chat.rest = fields! {"model": self.model, "max_tokens": self.max_output_tokens, "stream": self.stream};
         Ok((chat, offered))
     }
 
@@ -143,7 +165,8 @@ impl Request {
             ("prompt", self.prompt.is_some()),
             ("background", self.background == Some(true)),
         ];
-        let why = "nothing is stored, so send the whole conversation as `input` and wait for the reply";
+        let why =
+            "nothing is stored, so send the whole conversation as `input` and wait for the reply";
         match stateful.into_iter().find(|(_, is_given)| *is_given) {
             Some((name, _)) => Err(Misfit::refused(why).under(name)),
             None => Ok(()),
@@ -181,7 +204,9 @@ impl Tool {
     ) -> Result<(), Misfit> {
         let (mut function, is_custom) = match self {
             Self::Function(function) => (function, false),
-            Self::Custom { name, description, format } => (free_text(name, description, format), true),
+            Self::Custom { name, description, format } => {
+                (free_text(name, description, format), true)
+            }
             Self::Namespace { name, tools } => {
                 return tools.into_iter().try_for_each(|it| it.add_to(chat, offered, Some(&name)));
             }
@@ -205,7 +230,9 @@ impl Tool {
 
 fn free_text(name: String, description: Option<String>, format: Option<Grammar>) -> Function {
     let about = match format.and_then(|format| format.definition) {
-        Some(grammar) => format!("The tool's whole input, as text that follows this grammar:\n{grammar}"),
+        Some(grammar) => {
+            format!("The tool's whole input, as text that follows this grammar:\n{grammar}")
+        }
         None => "The tool's whole input.".to_owned(),
     };
     let input = json!({"type": "string", "description": about});
@@ -221,7 +248,8 @@ fn flat_name(namespace: Option<&str>, name: &str) -> String {
 }
 
 fn parts(content: Option<TextOr<Content>>) -> Vec<Part> {
-    let content = content.into_iter().flat_map(|it| it.into_list(|text| Content::InputText { text }));
+    let content =
+        content.into_iter().flat_map(|it| it.into_list(|text| Content::InputText { text }));
     let part = |content| match content {
         Content::InputText { text } | Content::Refusal { refusal: text } => Part::text(text),
         // Chat does not know the level `original`.
@@ -236,7 +264,9 @@ fn parts(content: Option<TextOr<Content>>) -> Vec<Part> {
 fn format<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Format>, D::Error> {
     let mut given = Option::<Fields>::deserialize(deserializer)?.unwrap_or_default();
     Ok(match given.take("type") {
-        Some(Json::Text(kind)) if kind == "json_schema" => Some(Format::JsonSchema { json_schema: given }),
+        Some(Json::Text(kind)) if kind == "json_schema" => {
+            Some(Format::JsonSchema { json_schema: given })
+        }
         Some(Json::Text(kind)) if kind == "json_object" => Some(Format::JsonObject),
         _ => None,
     })

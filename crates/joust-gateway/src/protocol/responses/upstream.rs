@@ -7,12 +7,15 @@ use crate::json::{Fields, Json, fields};
 use crate::protocol::chat::{Chat, Format, Function, Message, Part, Role, ToolChoice, text_of};
 
 pub fn upstream(chat: Chat) -> Fields {
-    let Chat { messages, tools, tool_choice, parallel_tool_calls, response_format, mut rest } = chat;
+    let Chat { messages, tools, tool_choice, parallel_tool_calls, response_format, mut rest } =
+        chat;
     // Calls that open alike go to the machine that has the opening in its cache.
     let opening = messages.iter().take_while(|message| message.role != Role::Assistant);
     let cache_key = Digest::of_json(&Vec::from_iter(opening)).to_string();
     let mut text = rest.take("text").map(Fields::from).unwrap_or_default();
-    text.extend(fields! {"verbosity": rest.take("verbosity"), "format": response_format.map(format)});
+    text.extend(
+        fields! {"verbosity": rest.take("verbosity"), "format": response_format.map(format)},
+    );
     let tools = Vec::from_iter(tools.into_iter().map(|tool| self::tool(tool.function)));
     let mut request = fields! {
         "input": Vec::from_iter(messages.into_iter().flat_map(items)),
@@ -37,7 +40,9 @@ fn items(mut message: Message) -> Vec<Fields> {
     let role = match message.role {
         Role::Tool => {
             let id = message.tool_call_id;
-            return vec![fields! {"type": "function_call_output", "call_id": id, "output": text_of(parts)}];
+            return vec![
+                fields! {"type": "function_call_output", "call_id": id, "output": text_of(parts)},
+            ];
         }
         Role::Assistant => return turn(message, text_of(parts)),
         Role::System => "system",
@@ -52,7 +57,9 @@ fn turn(mut message: Message, text: String) -> Vec<Fields> {
     // With no id, an item can name nothing that the provider has stored.
     let reasoning = details.into_iter().filter_map(|detail| {
         let data = Fields::from(detail).take("data")?;
-        Some(fields! {"type": "reasoning", "summary": Vec::<Json>::new(), "encrypted_content": data})
+        Some(
+            fields! {"type": "reasoning", "summary": Vec::<Json>::new(), "encrypted_content": data},
+        )
     });
     let said = (!text.is_empty()).then(|| fields! {"role": "assistant", "content": text});
     let calls = message.tool_calls.into_iter().map(|call| {
@@ -77,7 +84,8 @@ fn part(part: Part) -> Fields {
 
 /// A schema is strict here unless it says otherwise, and in chat only if it says so.
 fn tool(Function { name, description, parameters, strict }: Function) -> Fields {
-    let parameters = parameters.unwrap_or_else(|| fields! {"type": "object", "properties": fields! {}}.into());
+    let parameters =
+        parameters.unwrap_or_else(|| fields! {"type": "object", "properties": fields! {}}.into());
     fields! {
         "type": "function", "name": name, "description": description,
         "parameters": parameters, "strict": strict.unwrap_or(false),

@@ -41,7 +41,9 @@ impl Prose {
                 text: "reasoning_summary_text",
                 index: "summary_index",
             },
-            Self::Message => Names { part: "content_part", text: "output_text", index: "content_index" },
+            Self::Message => {
+                Names { part: "content_part", text: "output_text", index: "content_index" }
+            }
         }
     }
 
@@ -69,7 +71,9 @@ impl Writer {
         let status = if text.is_some() { "completed" } else { "in_progress" };
         let (mut item, field) = match prose {
             Prose::Reasoning => (json!({"type": "reasoning"}), "summary"),
-            Prose::Message => (json!({"type": "message", "role": "assistant", "status": status}), "content"),
+            Prose::Message => {
+                (json!({"type": "message", "role": "assistant", "status": status}), "content")
+            }
         };
         item["id"] = self.item_id().into();
         item[field] = text.into_iter().map(|text| prose.part(text)).collect();
@@ -116,7 +120,8 @@ impl Writer {
         response["incomplete_details"] = cut_by.map(|reason| json!({"reason": reason})).into();
         response["output"] = std::mem::take(&mut self.output).into();
         let usage = self.turn.usage;
-        let [input, output] = [usage.input_tokens, usage.output_tokens].map(Option::unwrap_or_default);
+        let [input, output] =
+            [usage.input_tokens, usage.output_tokens].map(Option::unwrap_or_default);
         response["usage"] = json!({
             "input_tokens": input, "output_tokens": output, "total_tokens": input.saturating_add(output),
             "input_tokens_details": {
@@ -163,7 +168,11 @@ impl Writer {
         if self.open.as_ref().is_none_or(|(open, _)| *open != prose) {
             self.close_prose();
             self.send_about_item("output_item.added", json!({"item": self.prose(prose, None)}));
-            self.send_about_prose(prose, &format!("{}.added", names.part), json!({"part": prose.part("")}));
+            self.send_about_prose(
+                prose,
+                &format!("{}.added", names.part),
+                json!({"part": prose.part("")}),
+            );
         }
         self.open.get_or_insert((prose, String::new())).1 += text;
         self.send_about_prose(prose, &format!("{}.delta", names.text), json!({"delta": text}));
@@ -173,7 +182,11 @@ impl Writer {
         let Some((prose, text)) = self.open.take() else { return };
         let names = prose.names();
         self.send_about_prose(prose, &format!("{}.done", names.text), json!({"text": text}));
-        self.send_about_prose(prose, &format!("{}.done", names.part), json!({"part": prose.part(&text)}));
+        self.send_about_prose(
+            prose,
+            &format!("{}.done", names.part),
+            json!({"part": prose.part(&text)}),
+        );
         self.close(self.prose(prose, Some(&text)));
     }
 
@@ -185,7 +198,10 @@ impl Writer {
         let name = format!("{}_{field}", text(&item["type"]));
         self.send_about_item("output_item.added", json!({"item": begun}));
         self.send_about_item(&format!("{name}.delta"), json!({"delta": item[field]}));
-        self.send_about_item(&format!("{name}.done"), json!({field: item[field], "name": item["name"]}));
+        self.send_about_item(
+            &format!("{name}.done"),
+            json!({field: item[field], "name": item["name"]}),
+        );
         self.close(item);
     }
 

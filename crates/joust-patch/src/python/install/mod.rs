@@ -14,9 +14,9 @@ use joust_pack::python::{Environment, Interpreter};
 use joust_sandbox::Paths;
 
 use self::project::Project;
-use joust_pack::python::uv::Uv;
 use crate::language::Repository;
 use crate::problem::Lock;
+use joust_pack::python::uv::Uv;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Audience {

@@ -12,12 +12,12 @@ use joust_pack::python::{Environment, Interpreter};
 use joust_sandbox::{InstallPaths, hand_over, tree};
 use serde::{Deserialize, Serialize};
 
-use joust_pack::python::uv::Uv;
-use super::wheel::{self, Layout};
 use super::venv;
-use joust_pack::python::complaint;
+use super::wheel::{self, Layout};
 use crate::language::{BUILD_FOLDER, Repository, VERSION, python};
 use crate::tree::Tree;
+use joust_pack::python::complaint;
+use joust_pack::python::uv::Uv;
 
 const LAYOUT: &str = "layout.json";
 /// The endings of the files that extensions are compiled from.

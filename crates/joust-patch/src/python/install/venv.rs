@@ -12,8 +12,8 @@ use joust_pack::python::{Environment, Interpreter, Support};
 use joust_sandbox::tree;
 use walkdir::WalkDir;
 
-use joust_pack::python::uv::Uv;
 use super::wheel::SHEBANG;
+use joust_pack::python::uv::Uv;
 
 /// Most of an install is waiting for the index.
 const AT_ONCE: usize = 6;

@@ -13,9 +13,9 @@ use super::requirements::{self, name};
 use crate::language::Repository;
 use crate::problem::{BuildLock, Lock};
 use crate::python::install::project::{self, Source};
-use joust_pack::python::uv::{Request, Uv};
 use crate::python::install::venv;
 use joust_pack::python::complaint;
+use joust_pack::python::uv::{Request, Uv};
 
 const MOST_RESOLVES: usize = 12;
 const MOST_BUILDS: usize = 3;

@@ -155,3 +155,20 @@ fn a_bundle_picks_an_allowed_model_and_another_model_is_a_change() {
     assert_eq!(world.json("replay")["same"], true);
     world.json("verify 1");
 }
+
+#[test]
+fn a_shared_library_makes_no_copy_and_its_folder_hides_none() {
+    let world = World::new().with("screen.allow = ['start-up']");
+    let words = |stem: &str, count| String::from_iter((0..count).map(|n| format!("{stem}{n} ")));
+    let offer = |author: &str, main: &str, library: &str| {
+        world.write(&format!("arena/{author}/agent.toml"), "command = ['node', 'main.js']");
+        world.write(&format!("arena/{author}/main.js"), format!("console.log('{main}')"));
+        world.write(&format!("arena/{author}/node_modules/lib/index.js"), format!("'{library}'"));
+        told(&world.joust(&format!("enter {author} --author {author} --json")).json())
+    };
+    world.json("king bootstrap");
+    let library = words("shared", 2000);
+    assert_eq!(offer("ada", &words("ada", 100), &library), "pending");
+    assert_eq!(offer("bo", &words("bo", 100), &library), "pending");
+    assert_eq!(offer("cy", "cy", &(library + &words("ada", 100))), "review near-copy");
+}
