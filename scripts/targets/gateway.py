@@ -17,16 +17,19 @@ CLIENT = """\
 import http.client, json, os, statistics, sys, time
 url = sys.argv[1] if sys.argv[1:] else os.environ["OPENAI_BASE_URL"]
 line, times = http.client.HTTPConnection(url.split("/")[2]), [0.0]
+route = %r
 for number in range(%d):
     prompt = f"{number} " + "word " * 400
-    body = json.dumps({"model": "mock", "messages": [{"role": "user", "content": prompt}]}).encode()
+    said = {"input" if route == "responses" else "messages": [{"role": "user", "content": prompt}]}
+    body = json.dumps({"model": "mock", **said}).encode()
     began = time.perf_counter()
-    line.request("POST", "/v1/chat/completions", body, {"Authorization": "Bearer sk-bench"})
+    line.request("POST", "/v1/" + route, body, {"Authorization": "Bearer sk-bench"})
     reply = line.getresponse()
     assert reply.read() and reply.status == 200
     times.append((time.perf_counter() - began) * 1000)
 print(statistics.median(times), file=open(os.environ.get("JOUST_ANSWER", "/dev/stdout"), "w"))
 """
+CHAT = "chat/completions"
 CALLS, PEERS_CALLS = 5000, 300
 BUNDLED = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
 
@@ -38,10 +41,10 @@ def measure(bench: Bench) -> list[Row]:
     bench.json(arena, "pool", "import", "pack")
 
     def client(url: str, calls: int) -> float:
-        return float(run([sys.executable, "-c", CLIENT % calls, url], arena))
+        return float(run([sys.executable, "-c", CLIENT % (CHAT, calls), url], arena))
 
-    def joust(calls: int) -> tuple[float, float]:
-        agent = write_agent(arena / "agent", CLIENT % calls)
+    def joust(calls: int, route: str = CHAT) -> tuple[float, float]:
+        agent = write_agent(arena / "agent", CLIENT % (route, calls))
         used = use([bench.joust, "run", "--problem", "p0", "--agent", agent, "--json"], arena)
         trial = json.loads(used.output)
         assert trial["usage"]["calls"] == calls, trial
@@ -49,6 +52,9 @@ def measure(bench: Bench) -> list[Row]:
 
     direct, (idle, _), (busy, median) = client(bench.provider, CALLS), joust(0), joust(CALLS)
     cpu, added = (busy - idle) / CALLS * 1000, median - direct
+    translated = {
+        it: (joust(CALLS, it)[0] - idle) / CALLS * 1000 for it in ("responses", "messages")
+    }
 
     upstream = {"model": "openai/mock", "api_base": bench.provider, "api_key": "none"}
     settings = {
@@ -69,4 +75,13 @@ def measure(bench: Bench) -> list[Row]:
     return [
         (WORK, f"{cpu:.3f} ms", f"LiteLLM: {their_cpu:.1f} ms", target("a fiftieth", is_met)),
         (delay, f"{added:.2f} ms", f"LiteLLM: {theirs:.1f} ms", target("1 ms", added < 1)),
+        *(
+            (
+                f"The same CPU, translated from /v1/{route}",
+                f"{ms:.3f} ms",
+                f"chat: {cpu:.3f} ms",
+                target("twice chat's, and a fiftieth", ms <= min(2 * cpu, their_cpu / 50)),
+            )
+            for route, ms in translated.items()
+        ),
     ]
