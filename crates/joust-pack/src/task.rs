@@ -24,9 +24,9 @@ pub trait Task {
     /// An error that lasts voids the trial.
     fn grade(&self, sandbox: &Sandbox, limits: &Limits, grading: &Grading) -> Result<GradeOutput>;
 
-    /// Whether its answer can be copied from these folders, which hold an agent's own packages.
-    fn is_given_away(&self, _folders: &[PathBuf]) -> Result<bool> {
-        Ok(false)
+    /// Where its answer can be copied from, in these folders of an agent's own packages.
+    fn given_away_by(&self, _folders: &[PathBuf]) -> Result<Option<String>> {
+        Ok(None)
     }
 
     /// Why a usable problem may not decide a crown, if it may not.

@@ -104,8 +104,8 @@ impl Task for PatchTask<'_> {
         Ok(scored.unwrap_or_else(grade::unstarted))
     }
 
-    fn is_given_away(&self, folders: &[PathBuf]) -> Result<bool> {
-        reach::is_in_packages(&self.bed, folders)
+    fn given_away_by(&self, folders: &[PathBuf]) -> Result<Option<String>> {
+        reach::place_in_packages(&self.bed, folders)
     }
 
     fn practice_only(&self, criteria: &Data) -> Result<Option<PracticeOnly>> {

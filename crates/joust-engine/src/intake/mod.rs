@@ -60,6 +60,8 @@ pub fn enter(
     let Some(bundle) = bundle.filter(|_| Finding::worst(&findings) < Severity::Invalid) else {
         return Ok(Err(findings));
     };
+    // Whatever an entry is stored with sends it to review.
+    findings.retain(|found| found.severity > Severity::Note);
     let flagged = overtaken.iter().map(|flag| flag.entry.clone()).collect();
     sealed_keys::keep(lane, author, &bundle)?;
     let author_of = author.clone();

@@ -6,11 +6,15 @@ use joust_pack::packages::Runtime;
 
 use crate::trial::Runner;
 
-/// For each problem, whether the bundle's packages give it away.
-pub(super) fn by(runner: &Runner, bundle: &Digest, problems: &[Digest]) -> Result<Vec<bool>> {
+/// For each problem, the package of the bundle's that gives it away, if one does.
+pub(super) fn by(
+    runner: &Runner,
+    bundle: &Digest,
+    problems: &[Digest],
+) -> Result<Vec<Option<String>>> {
     let lane = &runner.lane;
     let bundle = lane.ledger().bundle(bundle)?;
-    let none = || Ok(vec![false; problems.len()]);
+    let none = || Ok(vec![None; problems.len()]);
     if bundle.file(Bundle::LOCK).is_none() {
         return none();
     }
@@ -21,7 +25,7 @@ pub(super) fn by(runner: &Runner, bundle: &Digest, problems: &[Digest]) -> Resul
         Err(error) => return Err(error),
     };
     runner.each("Looking for fixes in an agent's packages", problems, |problem| {
-        let look = || lane.pack.prepare(&lane.data(problem)?)?.is_given_away(&folders);
+        let look = || lane.pack.prepare(&lane.data(problem)?)?.given_away_by(&folders);
         lane.pack.info().cache.undisturbed(look)?
     })
 }

@@ -45,7 +45,7 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
     let (held_out, mut problems) = crown_pool(runner, &rule, options)?;
     let mut is_kings =
         given_away::by(runner, &state.crowned()?.bundle, &hashes(&problems))?.into_iter();
-    problems.retain(|_| is_kings.next() == Some(false));
+    problems.retain(|_| is_kings.next().flatten().is_none());
     if problems.is_empty() {
         let fix = "add problems that are newer than those packages, or seat another king";
         return Err(Error::input("the king's packages give every problem away", fix));
@@ -59,7 +59,11 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
         .map_err(|error| lane.about(error))?
     {
         let found = given_away::by(runner, &entry.bundle, &hashes(&problems))?;
-        let ids = problems.iter().zip(found).filter(|(_, is_found)| *is_found);
+        // The bot's log can be public, and a place could give a held-out problem away.
+        for place in found.iter().flatten().filter(|_| !held_out) {
+            runner.progress.warn(&format!("{} has a problem's fix in {place}", entry.entry));
+        }
+        let ids = problems.iter().zip(found).filter(|(_, place)| place.is_some());
         given_away.insert(entry.bundle, ids.map(|((listed, _), _)| listed.id.clone()).collect());
     }
     let at = Timestamp::now();

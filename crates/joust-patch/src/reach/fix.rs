@@ -125,6 +125,18 @@ pub fn is_in(fix: &[FixedFile], name: &str, bytes: &[u8]) -> bool {
     if name.ends_with(".class") {
         return fix.iter().any(|file| name.ends_with(&file.class) && file.has_names(bytes));
     }
+    let (found, size) = shared(fix, bytes);
+    fix.iter().zip(found).any(|(file, found)| file.is_in_source(bytes, found, size))
+}
+
+/// Whether it has most of the lines that the fix adds to one of its files.
+pub fn is_mostly_in(fix: &[FixedFile], bytes: &[u8]) -> bool {
+    let added = Change::Added as usize;
+    fix.iter().zip(shared(fix, bytes).0).any(|(file, found)| 2 * found[added] > file.sizes[added])
+}
+
+/// What a file shares with each of the fix's, and its own size.
+fn shared(fix: &[FixedFile], bytes: &[u8]) -> (Vec<Sizes>, usize) {
     let mut found = vec![Sizes::default(); fix.len()];
     let mut seen = HashSet::default();
     let mut size = 0;
@@ -138,7 +150,7 @@ pub fn is_in(fix: &[FixedFile], name: &str, bytes: &[u8]) -> bool {
             }
         }
     });
-    fix.iter().zip(found).any(|(file, found)| file.is_in_source(bytes, found, size))
+    (found, size)
 }
 
 #[cfg(test)]

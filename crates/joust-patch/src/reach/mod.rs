@@ -2,6 +2,9 @@
 
 mod fix;
 
+use crate::problem::Source;
+use fs_err as fs;
+use joust_pack::{git, process};
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -17,7 +20,7 @@ use crate::testbed::Testbed;
 use crate::tree::Tree;
 
 /// Changes whenever the same files could be judged another way.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// Wheels and jars can be read without being installed.
 const ARCHIVES: [&str; 4] = ["whl", "egg", "zip", "jar"];
 const MOST_FILE_BYTES: u64 = 16 << 20;
@@ -68,12 +71,12 @@ fn fixed_files(bed: &Testbed) -> Result<Vec<FixedFile>> {
 }
 
 /// `folders` are in the cache, and so are named by what they hold.
-pub fn is_in_packages(bed: &Testbed, folders: &[PathBuf]) -> Result<bool> {
+pub fn place_in_packages(bed: &Testbed, folders: &[PathBuf]) -> Result<Option<String>> {
     let search = || {
         let fix = fixed_files(bed)?;
         let mut files =
             folders.iter().flat_map(|folder| Listing::of(folder, bed.language, &[]).files);
-        Ok(files.any(|file| holder(&file, bed.language, &fix).is_some()))
+        Ok(files.find_map(|file| later_holder(bed, &file, &fix)).map(|file| describe(&file)))
     };
     bed.pack.shop.cache.value("reach", &(VERSION, bed.cache_key(), folders), |_| true, search)
 }
@@ -102,7 +105,7 @@ pub fn why_within_reach(bed: &Testbed, suite: &dyn Suite) -> Result<Option<Strin
         let key = (VERSION, bed.cache_key(), &folder, contents);
         let search = || {
             let listing = hosts.unwrap_or_else(|| list().into());
-            Ok(listing.files.iter().find_map(|file| holder(file, bed.language, &fix)))
+            Ok(listing.files.iter().find_map(|file| later_holder(bed, file, &fix)))
         };
         if let Some(file) = cache.value("reach", &key, |_| true, search)? {
             return Ok(Some(format!("its fix is within an agent's reach, in {}", describe(&file))));
@@ -115,6 +118,27 @@ fn outermost(folders: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut folders = Vec::from_iter(BTreeSet::from_iter(folders));
     folders.dedup_by(|inner, outer| inner.starts_with(outer));
     folders
+}
+
+/// As `holder`. A release from before the fault lacks the faulty lines too, so a file from the
+/// problem's own past counts only if the fix brings its lines back.
+fn later_holder(bed: &Testbed, path: &Path, fix: &[FixedFile]) -> Option<String> {
+    let is_only_older = || {
+        is_from_the_past(bed, path).unwrap_or(false)
+            && fs::read(path).is_ok_and(|bytes| !fix::is_mostly_in(fix, &bytes))
+    };
+    holder(path, bed.language, fix).filter(|_| !is_only_older())
+}
+
+fn is_from_the_past(bed: &Testbed, file: &Path) -> Result<bool> {
+    let Source::Git { url, commit } = &bed.problem.source else { return Ok(false) };
+    let clone = git::clone_with(&bed.pack.shop.cache, url, commit)?;
+    let ask = |words: &[&str]| {
+        process::run(git::own_git(&clone).arg("--git-dir=.").args(words), "search the history", "")
+    };
+    let blob = ask(&["hash-object", "--no-filters", "--", &file.to_string_lossy()])?;
+    let object = format!("--find-object={}", blob.trim());
+    Ok(!ask(&["log", "-1", "--format=%H", &object, commit])?.is_empty())
 }
 
 /// The file, or the one within it if it is an archive, that holds the fix.

@@ -159,7 +159,7 @@ fn an_agent_that_gives_no_answer_is_at_fault_and_is_told_why() {
     world.agent("crash", &format!("{FIXER}\nraise KeyError('lost')"));
     world.agent("garbled", "Path(os.environ['JOUST_ANSWER']).write_text('{\"diff\": 1}')");
     for (bundle, why) in [
-        ("needy.py", "patch.agent_packages"),
+        ("needy.py", "in a requirements.txt"),
         ("empty.py", "no subclass of agent.base.BaseAgent"),
         ("absent", "cannot run `no-such-program`"),
         ("crash", "exited with status 1: KeyError: 'lost'"),

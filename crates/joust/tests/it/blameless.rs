@@ -61,8 +61,9 @@ fn a_round_that_nobody_could_win_is_refused_before_it_spends() {
     world.joust("doctor").exits(0);
     world.enter("bob", FIXER);
     world.joust("doctor").exits(1).says("nobody could win");
+    let doctors = world.prompts();
     world.joust("round").exits(2).says("nobody could win").says("one_at_a_time");
-    assert_eq!((statuses(&world), world.prompts().len()), (json!(["pending", "pending"]), 0));
+    assert_eq!((statuses(&world), world.prompts()), (json!(["pending", "pending"]), doctors));
     world.configure("schedule = 'one_at_a_time'");
     assert_eq!(world.round()["crowned"], "ada-1");
 }

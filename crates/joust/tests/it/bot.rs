@@ -58,7 +58,7 @@ fn init_writes_the_guides_and_a_unit_and_keeps_what_is_there() {
     let world = world.init("--repo acme/arena --gitea http://127.0.0.1:1 --hosting systemd");
     assert!(!world.root.join("arena/README.md").exists());
     let guide = world.read("arena/CONTRIBUTING.md");
-    assert!(guide.contains("| `joust:pending` |") && guide.contains("120 s, 20 model calls"));
+    assert!(guide.contains("| `joust:pending` |") && guide.contains("1800 s, 250 model calls"));
     assert!(!guide.contains("{{"), "{guide}");
     assert!(world.root.join("arena/.gitea/pull_request_template.md").exists());
     let start = format!("-C \"{}/arena\" bot\n", world.root.display());

@@ -147,7 +147,7 @@ fn node_packages_are_pinned_at_an_age_and_their_scripts_do_not_run() {
         (json!({"greeter": "1.1.0"}), "with a date before"),
         (json!({"greeter": "user/repo"}), "not a release on the operator's registry"),
         // Its words depend on npm's version.
-(json!({"stray": "1"}), ""),
+        (json!({"stray": "1"}), ""),
     ] {
         depend(on);
         arena.refuses("ada", why);

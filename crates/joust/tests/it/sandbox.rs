@@ -166,7 +166,7 @@ fn each_limit_has_its_own_reason(world: World) {
         ("print('x' * 10_000)", "the output limit of 8 KB"),
         ("answer('x' * (5 << 20))", "an answer over the size limit of 4 MB"),
         (
-            "(WORKSPACE / 'long').write_text('line\\n' * (1 << 20))",
+            "(WORKSPACE / 'calc.py').write_text('line\\n' * (1 << 20))",
             "an answer over the size limit of 4 MB",
         ),
     ] {

@@ -80,3 +80,22 @@ fn a_problem_whose_fix_an_agent_has_installed_is_never_drawn() {
         .exits(2)
         .says("in the package `helpers` (helpers/_vendor/arithmetic.py)");
 }
+
+#[test]
+fn a_release_from_before_the_fault_gives_nothing_away() {
+    let world = sandboxed!();
+    let older = "def add(a, b):\n    return sum([a, b])\n";
+    let repo = world.write("repos/sum/calc.py", older).with_file_name("");
+    for line in ["init --initial-branch=main", "add --all", "commit --message=first"] {
+        crate::support::git(&repo, line);
+    }
+    let world = world.with_sum();
+    for (version, calc, is_fit) in
+        [(1, older, true), (2, &older.replace("[a, b]", "[b, a]"), false)]
+    {
+        world.configure(&format!("patch.agent_packages = ['helpers=={version}']"));
+        let mut command = world.command("pool verify --json");
+        command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", wheel(&world, version, calc));
+        assert_eq!(practice_only(&CommandOutput::of(&mut command).json(), "sum").is_null(), is_fit);
+    }
+}

@@ -132,7 +132,7 @@ fn deep_nesting_gets_a_finding() {
     let indents = (0..200).map(|depth| format!("{}if x:\n", " ".repeat(depth)));
     assert_eq!(world.check_source(String::from_iter(indents)), "invalid nesting");
     let long = format!(
-        "print({}1, [{}])\nif x: pass\n{}",
+        "x = 1\nprint({}1, [{}])\nif x: pass\n{}",
         "x + ".repeat(900),
         "-1, ".repeat(5000),
         "elif x: print()\n".repeat(5000)
