@@ -10,7 +10,6 @@ reference and finish. So this measures whether agents run, and not how good they
 from __future__ import annotations
 
 import argparse
-import base64
 import json
 import shutil
 import sys
@@ -44,7 +43,7 @@ def turn(request: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     reference = next((diff for title, diff in references.items() if title in prompt), "")
     commands = [
         "python -m pytest -q --maxfail=1 $(ls tests/test_*.py | head -1)",
-        f"echo {base64.b64encode(reference.encode()).decode()} | base64 -d | git apply",
+        f"git apply <<'END_OF_PATCH'\n{reference}END_OF_PATCH",
         *["echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"] * (shell == "bash"),
     ]
     if len(calls) == 1:

@@ -141,7 +141,7 @@ impl Account {
     }
 
     /// Notes a request for which the budget is spent, and says whether the last such was the same.
-    pub fn is_insisting(&self, request: Digest) -> bool {
+    pub fn is_retrying(&self, request: Digest) -> bool {
         self.state().unpaid.replace(request) == Some(request)
     }
 

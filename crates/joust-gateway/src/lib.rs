@@ -10,6 +10,7 @@ mod bounds;
 mod budget;
 mod call;
 mod caller;
+mod client;
 mod clock;
 mod completion;
 mod control;

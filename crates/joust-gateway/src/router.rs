@@ -1,5 +1,6 @@
 //! The paths on which a line answers.
 
+use crate::client::Client;
 use crate::protocol::{self, Protocol};
 use std::sync::Arc;
 
@@ -53,8 +54,8 @@ async fn converse(
     protocol: Protocol,
     request: Request,
 ) -> Result<Response, Refusal> {
-    let is_sdk = request.headers().contains_key("x-stainless-lang");
-    routes.converse(protocol, is_sdk, request.into_body(), &scope).await
+    let client = Client::of(request.headers());
+    routes.converse(protocol, client, request.into_body(), &scope).await
 }
 
 async fn chat(line: State<Line>, request: Request) -> Result<Response, Refusal> {
@@ -90,7 +91,10 @@ async fn paint(line: State<Line>, body: Body) -> Result<Response, Refusal> {
 }
 
 async fn reason(State((routes, scope)): State<Line>, body: Body) -> Result<Response, Refusal> {
-    routes.converse(Protocol::Chat, false, body, &scope).await.map_err(Refusal::with_spent_as_429)
+    routes
+        .converse(Protocol::Chat, Client::Other, body, &scope)
+        .await
+        .map_err(Refusal::with_spent_as_429)
 }
 
 async fn unknown(State((_, scope)): State<Line>, request: Request) -> Refusal {

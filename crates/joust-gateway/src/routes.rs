@@ -1,5 +1,6 @@
 //! Decides what becomes of each call on a line.
 
+use crate::client::Client;
 use crate::protocol::chat::Plain;
 use crate::protocol::{Protocol, Writer};
 use joust_core::Digest;
@@ -46,20 +47,19 @@ impl Routes {
         json_response(StatusCode::OK, raw(&json!({"object": "list", "data": [model]})))
     }
 
-    /// `is_sdk` says whether one of OpenAI's or Anthropic's clients sent it.
     pub async fn converse(
         &self,
         protocol: Protocol,
-        is_sdk: bool,
+        client: Client,
         body: Body,
         scope: &Scope,
     ) -> Result<Response, Refusal> {
         let body = read(body, &self.model, scope).await?;
         let (request, writer) = protocol.read(&body, &self.model)?;
         self.call_for(writer, request, scope).await.map_err(|refusal| {
-            let insists =
-                is_sdk && refusal.is_spent() && self.account.is_insisting(Digest::of(&body));
-            if insists { refusal.with_spent_as(StatusCode::FORBIDDEN) } else { refusal }
+            let is_retrying = || refusal.is_spent() && self.account.is_retrying(Digest::of(&body));
+            let status = client.stops_at(is_retrying);
+            refusal.with_spent_as(status)
         })
     }
 

@@ -92,7 +92,9 @@ def main() -> None:
     try:
         patch = answer()
     except ModuleNotFoundError as error:
-        sys.exit(f"{error}: list its package in a requirements.txt beside agent.py")
+        sys.exit(
+            f"{error}: give joust a folder with agent.py, and its package in a requirements.txt"
+        )
     if not isinstance(getattr(patch, "diff", None), str):
         sys.exit(f"`solve` must return a Patch whose diff is text, not {type(patch).__name__}")
     with open(os.environ["JOUST_ANSWER"], "w", encoding="utf-8") as file:

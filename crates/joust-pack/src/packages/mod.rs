@@ -90,10 +90,10 @@ pub fn pin(
     lanes: impl FnOnce() -> Result<Environment>,
 ) -> Result<()> {
     let declared = Declared::of(bundle)?;
-    let name = RelPath::known(Bundle::LOCK);
     if declared.is_empty() {
-        bundle.files.remove(&name);
-        return Ok(());
+        let unneeded =
+            Error::input("it has a joust.lock, but lists no packages", "delete that file");
+        return bundle.file(Bundle::LOCK).map_or(Ok(()), |_| Err(unneeded));
     }
     if policy.max_mb == 0 {
         let fix = "use only the standard library and the lane's `agent_packages`";
@@ -114,7 +114,7 @@ pub fn pin(
                 ..Lock::default()
             };
             lock.check()?;
-            bundle.files.insert(name, lock.file());
+            bundle.files.insert(RelPath::known(Bundle::LOCK), lock.file());
             lock
         }
     };

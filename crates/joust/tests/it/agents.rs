@@ -156,7 +156,7 @@ fn an_agent_that_gives_no_answer_is_at_fault_and_is_told_why() {
     world.write("arena/needy.py", "import httpx");
     world.write("arena/empty.py", "");
     world.write("arena/absent/agent.toml", "command = ['no-such-program']");
-    world.agent("crash", &format!("{FIXER}\nraise KeyError('lost')"));
+    world.agent("crash", "raise KeyError('lost')");
     world.agent("garbled", "Path(os.environ['JOUST_ANSWER']).write_text('{\"diff\": 1}')");
     for (bundle, why) in [
         ("needy.py", "in a requirements.txt"),

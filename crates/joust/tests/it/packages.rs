@@ -11,6 +11,13 @@ struct Arena {
     registry: TestServer,
 }
 
+fn using(registry: &str, mut command: Command) -> Command {
+    command.env("UV_DEFAULT_INDEX", format!("{registry}/simple")).env("UV_HTTP_RETRIES", "0");
+    command.env_remove("npm_config_registry").env_remove("PIP_FIND_LINKS");
+    command.env("NPM_CONFIG_REGISTRY", format!("{registry}/npm/"));
+    command
+}
+
 impl Arena {
     fn of(world: World) -> Self {
         let mut python = Command::new("python3");
@@ -23,10 +30,7 @@ impl Arena {
     }
 
     fn joust_at(&self, url: &str, line: &str) -> CommandOutput {
-        let mut command = self.world.command(&format!("{line} --json"));
-        command.env("UV_DEFAULT_INDEX", format!("{url}/simple")).env("UV_HTTP_RETRIES", "0");
-        command.env_remove("npm_config_registry").env_remove("PIP_FIND_LINKS");
-        CommandOutput::of(command.env("NPM_CONFIG_REGISTRY", format!("{url}/npm/")))
+        CommandOutput::of(&mut using(url, self.world.command(&format!("{line} --json"))))
     }
 
     /// A bundle whose notes are the word that its package has.
@@ -194,4 +198,31 @@ fn a_problem_that_a_package_gives_away_is_dropped_and_cannot_be_what_wins() {
     world.enter("cy", "");
     arena.joust("round").exits(0);
     assert_eq!(world.trials_of("cy"), 2);
+}
+
+#[test]
+#[ignore = "needs uv and nats-server"]
+fn a_worker_and_a_room_install_the_locked_releases_themselves() {
+    let arena = Arena::of(sandboxed!().without_anti_cheat().with("rule = 'margin'").with_king(1));
+    let world = &arena.world;
+    let url = &arena.registry.url;
+    let Some(nats) = world.nats("") else { return };
+    let enter = |name: &str| {
+        world.agent(name, &format!("import greeter\nask('{name} ' + greeter.WORD)"));
+        world.write(&format!("arena/{name}/requirements.txt"), "greeter");
+        arena.joust(&format!("enter {name} --author {name}")).exits(0);
+    };
+    enter("ada");
+    let _worker = crate::queue::start(using(url, world.worker_command(&nats, "worker", "")));
+    arena.joust(&format!("round --queue {}", nats.url)).exits(0);
+
+    let mut room = using(url, world.room_command("--dev"));
+    room.env("JOUST_CACHE", world.root.join("rooms-cache"));
+    let room = TestServer::start(room);
+    world.use_room(&room.url, "allow_unattested = true\nsealed_keys = false");
+    enter("bo");
+    arena.joust("round").exits(0);
+    let said = Vec::from_iter(world.prompts().into_iter().filter(|said| said.contains("hello")));
+    assert_eq!(said, ["ada hello 1.1", "bo hello 1.1"]);
+    assert_eq!(world.read("downloads").matches("greeter-1.1").count(), 3);
 }

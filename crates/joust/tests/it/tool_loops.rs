@@ -185,7 +185,7 @@ fn the_official_sdks_parse_every_reply_and_stream_and_stop_when_the_budget_is_sp
     world.script(strict_provider);
     world.write("arena/agent/requirements.txt", "openai\nanthropic\n");
     let notes = world.notes(include_str!("../sdks.py"));
-    assert_eq!(notes, json!({"loops": 6, "spent": [402, 403, 402, 402]}));
+    assert_eq!(notes, json!({"loops": 6, "spent": [402, 401, 402, 402]}));
     assert_eq!(world.provider.calls().len(), 12);
 }
 

@@ -187,6 +187,7 @@ fn tool_use(call: &ToolCall, input: Map<String, Value>) -> Value {
 
 pub fn error(status: StatusCode, body: &RawValue) -> Value {
     let kind = match status.as_u16() {
+        401 => "authentication_error",
         402 => "billing_error",
         403 => "permission_error",
         404 => "not_found_error",

@@ -61,7 +61,7 @@ fn a_sample_is_katas_and_can_be_checked() {
 fn a_rounds_winner_is_decided_and_promoted_without_being_run_again() {
     let world = with_projects(sandboxed!());
     let [ada, bob] = ["ada-20260801-01", "bob-20260801-01"].map(|id| world.submission(id));
-    world.auditor(&bob, "return {'vulnerabilities': []}");
+    world.auditor(&bob, "ask('hello')\nraise SystemExit(1)");
     let round = world.json(&format!(
         "round --king-path {KING} --candidate bob={bob} --candidate ada={ada} --sn60-project-key a --sn60-project-key b \
          --sn60-replicas-per-project 2 --sn60-benchmark-file ../bench.json --king-scoreboard x --round-progress-path progress.json"

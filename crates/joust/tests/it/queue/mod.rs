@@ -66,7 +66,7 @@ impl World {
     }
 
     /// It has no arena, and a cache of its own. Its log is `NAME.log`.
-    fn worker_command(&self, nats: &Nats, name: &str, flags: &str) -> Command {
+    pub fn worker_command(&self, nats: &Nats, name: &str, flags: &str) -> Command {
         let mut command =
             self.command(&format!("worker --queue {} --json --log info {flags}", nats.url));
         let log = fs::File::create(self.root.join(format!("{name}.log"))).unwrap();
@@ -87,7 +87,7 @@ impl World {
     }
 }
 
-fn start(mut command: Command) -> Running {
+pub fn start(mut command: Command) -> Running {
     let mut worker = Running(command.stdout(Stdio::piped()).spawn().unwrap());
     BufReader::new(worker.0.stdout.as_mut().unwrap()).lines().next().expect("it starts").unwrap();
     worker

@@ -26,7 +26,7 @@ pub fn payer(call: &Call) -> &str {
 
 impl World {
     /// With a copy of the arena's settings. It alone has the operator's key.
-    fn room_command(&self, flags: &str) -> Command {
+    pub fn room_command(&self, flags: &str) -> Command {
         if !self.root.join("room").exists() {
             let settings = self.read("arena/joust.toml");
             self.write(

@@ -113,7 +113,7 @@ fn the_entry_point_must_be_there() {
 
 #[test]
 fn deep_nesting_gets_a_finding() {
-    let world = World::new();
+    let world = World::new().with("screen.allow = ['start-up']");
     let chains = [
         ("(", ")"),
         ("-", ""),
@@ -132,7 +132,7 @@ fn deep_nesting_gets_a_finding() {
     let indents = (0..200).map(|depth| format!("{}if x:\n", " ".repeat(depth)));
     assert_eq!(world.check_source(String::from_iter(indents)), "invalid nesting");
     let long = format!(
-        "x = 1\nprint({}1, [{}])\nif x: pass\n{}",
+        "print({}1, [{}])\nif x: pass\n{}",
         "x + ".repeat(900),
         "-1, ".repeat(5000),
         "elif x: print()\n".repeat(5000)
