@@ -73,10 +73,17 @@ fn ask_with_control<T>(
     Ok(ruled)
 }
 
+/// `None` for a reply that says neither, as a refusal does.
 fn is_yes(reply: &str) -> Option<bool> {
-    let first =
-        reply.split(|it: char| !it.is_alphanumeric()).find(|word| !word.is_empty())?.to_lowercase();
-    Some(["yes", "y", "true", "1"].contains(&&*first))
+    let reply = reply.to_lowercase();
+    let ruling = |word: &str| match word {
+        "yes" | "y" | "true" | "1" => Some(true),
+        "no" | "n" | "false" | "0" => Some(false),
+        _ => None,
+    };
+    let mut words = reply.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+    let lead_in = ["the", "my", "final", "answer", "is"];
+    words.find(|word| !lead_in.contains(word)).and_then(ruling)
 }
 
 /// The inner error says why the judge would not rule on this image.
@@ -186,5 +193,16 @@ impl Pairwise for Seeds {
 
     fn likeness(&self, evidence: &Data) -> Result<Option<u64>> {
         Ok(evidence.parse::<Evidence>()?.likeness)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ruling_may_have_a_lead_in_and_a_refusal_is_none() {
+        let replies = ["**Answer:** Yes.", r#"{"answer": "no"}"#, "No, it is red.", "I have no way to help."];
+        assert_eq!(replies.map(is_yes), [Some(true), Some(false), Some(false), None]);
     }
 }

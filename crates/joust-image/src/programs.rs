@@ -1,5 +1,6 @@
 //! Finds and runs the graders' programs. They see only pixels that joust has decoded and written.
 
+use image::codecs::pnm::{PnmEncoder, PnmSubtype, SampleEncoding};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -90,6 +91,26 @@ pub fn failure(command: &[String], what: &str) -> Error {
 /// As plain pixels, in the form that the name's extension gives.
 pub fn write_pixels(folder: &Path, name: &str, image: &DynamicImage) -> Result<PathBuf> {
     let path = folder.join(name);
-    image.save(&path).map_err(std::io::Error::other)?;
+    // Left to itself, the encoder writes a PAM, which few programs read.
+    let kind = match image.color().has_color() {
+        true => PnmSubtype::Pixmap(SampleEncoding::Binary),
+        false => PnmSubtype::Graymap(SampleEncoding::Binary),
+    };
+    let mut bytes = Vec::new();
+    let encoder = PnmEncoder::new(&mut bytes).with_subtype(kind);
+    image.write_with_encoder(encoder).map_err(std::io::Error::other)?;
+    std::fs::write(&path, bytes)?;
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ppm_is_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = write_pixels(folder.path(), "a.ppm", &DynamicImage::new_rgb8(2, 1)).unwrap();
+        assert!(std::fs::read(path).unwrap().starts_with(b"P6"));
+    }
 }

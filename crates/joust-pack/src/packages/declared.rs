@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use joust_core::{Bundle, Error, Result, text};
+use joust_core::{Bundle, Error, Result, settings, text};
 use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -98,8 +98,8 @@ fn text_of<'a>(bundle: &'a Bundle, name: &str) -> Result<Option<&'a str>> {
 }
 
 fn toml_in<T: DeserializeOwned>(bundle: &Bundle, name: &str) -> Result<Option<T>> {
-    let unread = |error: toml::de::Error| unreadable(name, error.message());
-    text_of(bundle, name)?.map(|text| toml::from_str(text).map_err(unread)).transpose()
+    let read = |text| settings::typed(settings::parse(text)?, "");
+    text_of(bundle, name)?.map(read).transpose().map_err(|error| error.about(name))
 }
 
 fn json_in<T: DeserializeOwned>(bundle: &Bundle, name: &str) -> Result<Option<T>> {
