@@ -33,6 +33,8 @@ pub struct FixedFile {
     sizes: Sizes,
     /// The words that only the fix has. They outlast compiling, and most rewriting.
     names: BTreeSet<String>,
+    /// The functions that it changes, as far as their keyword shows them.
+    functions: BTreeSet<String>,
     /// How the path of its compiled class would end.
     class: String,
 }
@@ -55,6 +57,25 @@ fn lines(text: &[u8], mut take: impl FnMut(&[u8])) {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+}
+
+/// The functions in which a line differs. The empty name stands for any other place.
+fn changed_functions(old: &str, new: &str) -> BTreeSet<String> {
+    let mut changed = BTreeSet::new();
+    for (text, other) in [(old, new), (new, old)] {
+        let unchanged = HashSet::from_iter(other.lines().map(str::trim));
+        let mut function = "";
+        for line in text.lines().map(str::trim) {
+            let mut words = line.split([' ', '(', '<']).take(4);
+            let defined = words.find(|word| ["def", "fn", "function", "func"].contains(word));
+            function = defined.and_then(|_| words.next()).unwrap_or(function);
+            let is_code = line.len() >= SHORTEST_LINE && !SKIPPED.iter().any(|it| line.starts_with(it));
+            if is_code && !unchanged.contains(line) {
+                changed.insert(function.to_owned());
+            }
+        }
+    }
+    changed
 }
 
 impl FixedFile {
@@ -85,7 +106,8 @@ impl FixedFile {
         let package = path.rsplit('/').nth(1).unwrap_or_default();
         let stem = path.rsplit('/').next()?.split('.').next()?;
         let class = format!("{package}/{stem}.class");
-        Some(Self { lines, sizes, names: names.map(str::to_owned).collect(), class })
+        let names = names.map(str::to_owned).collect();
+        Some(Self { lines, sizes, names, functions: changed_functions(old, new), class })
     }
 
     pub fn is_distinctive(&self) -> bool {
@@ -96,6 +118,12 @@ impl FixedFile {
     fn has_names(&self, bytes: &[u8]) -> bool {
         let text = String::from_utf8_lossy(bytes);
         2 * self.names.iter().filter(|name| text.contains(*name)).count() >= self.names.len()
+    }
+
+    /// A copy from which the changed functions were cut out lacks the fault, and the fix too.
+    fn has_place(&self, bytes: &[u8]) -> bool {
+        let text = String::from_utf8_lossy(bytes);
+        self.functions.is_empty() || self.functions.contains("") || words(&text).any(|word| self.functions.contains(word))
     }
 
     /// A later release may have rewritten the fix, so a copy that has lost the fault counts too.
@@ -112,7 +140,7 @@ impl FixedFile {
         let has_fix = added > 0 && 4 * has_added >= added;
         let has_lost_fault = 2 * has_removed < removed;
         let has_names = || !self.names.is_empty() && self.has_names(bytes);
-        is_copy && (only_reorders || has_fix || has_lost_fault || has_names())
+        is_copy && (has_fix || (only_reorders || has_lost_fault || has_names()) && self.has_place(bytes))
     }
 }
 
@@ -171,7 +199,8 @@ mod tests {
         for copy in [&fixed, &vendored.replace("\n", "\r\n"), &rewritten] {
             assert!(is_found(&fixed, "other.py", copy), "{copy}");
         }
-        for copy in [FAULTY, "def size(stored):\n    return len(stored)\n", ""] {
+        let cut = FAULTY.replace("def size", "def other").replace("return len(stored) - 1", "pass");
+        for copy in [FAULTY, &cut, "def size(stored):\n    return len(stored)\n", ""] {
             assert!(!is_found(&fixed, "web/Jar.py", copy), "{copy}");
         }
     }
