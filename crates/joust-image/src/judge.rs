@@ -202,7 +202,8 @@ mod tests {
 
     #[test]
     fn a_ruling_may_have_a_lead_in_and_a_refusal_is_none() {
-        let replies = ["**Answer:** Yes.", r#"{"answer": "no"}"#, "No, it is red.", "I have no way to help."];
+        let replies =
+            ["**Answer:** Yes.", r#"{"answer": "no"}"#, "No, it is red.", "I have no way to help."];
         assert_eq!(replies.map(is_yes), [Some(true), Some(false), Some(false), None]);
     }
 }

@@ -8,7 +8,7 @@ use joust_core::{Digest, Error, Result, draw, text};
 use joust_ledger::Locking;
 use joust_pack::Data;
 use joust_record::{Lock, LockedProblem, fingerprint};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::arena::{sealed_keys, secrets};
 use crate::pool::{cutoff, unbuildable};
@@ -60,7 +60,7 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
     {
         let found = given_away::by(runner, &entry.bundle, &hashes(&problems))?;
         // The bot's log can be public, and a place could give a held-out problem away.
-        for place in found.iter().flatten().filter(|_| !held_out) {
+        for place in BTreeSet::from_iter(found.iter().flatten().filter(|_| !held_out)) {
             runner.progress.warn(&format!("{} has a problem's fix in {place}", entry.entry));
         }
         let ids = problems.iter().zip(found).filter(|(_, place)| place.is_some());

@@ -1,6 +1,6 @@
 //! Knows a fix in another copy of its file, whatever that is called and however it is laid out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 
@@ -59,23 +59,23 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
 }
 
-/// The functions in which a line differs. The empty name stands for any other place.
-fn changed_functions(old: &str, new: &str) -> BTreeSet<String> {
-    let mut changed = BTreeSet::new();
-    for (text, other) in [(old, new), (new, old)] {
-        let unchanged = HashSet::from_iter(other.lines().map(str::trim));
-        let mut function = "";
-        for line in text.lines().map(str::trim) {
-            let mut words = line.split([' ', '(', '<']).take(4);
-            let defined = words.find(|word| ["def", "fn", "function", "func"].contains(word));
-            function = defined.and_then(|_| words.next()).unwrap_or(function);
-            let is_code = line.len() >= SHORTEST_LINE && !SKIPPED.iter().any(|it| line.starts_with(it));
-            if is_code && !unchanged.contains(line) {
-                changed.insert(function.to_owned());
-            }
-        }
+/// Each function's lines, by its name. The empty name stands for what comes before the first.
+fn functions(text: &str) -> BTreeMap<&str, Vec<Vec<u8>>> {
+    let mut functions = BTreeMap::<_, Vec<_>>::new();
+    let mut function = "";
+    for line in text.lines().map(str::trim) {
+        let mut words = line.split([' ', '(', '<']).take(4);
+        let defined = words.find(|word| ["def", "fn", "function", "func"].contains(word));
+        function = defined.and_then(|_| words.next()).unwrap_or(function);
+        lines(line.as_bytes(), |line| functions.entry(function).or_default().push(line.to_vec()));
     }
-    changed
+    functions
+}
+
+fn changed_functions(old: &str, new: &str) -> BTreeSet<String> {
+    let [old, new] = [old, new].map(functions);
+    let changed = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name));
+    changed.map(|name| (*name).to_owned()).collect()
 }
 
 impl FixedFile {
@@ -123,7 +123,9 @@ impl FixedFile {
     /// A copy from which the changed functions were cut out lacks the fault, and the fix too.
     fn has_place(&self, bytes: &[u8]) -> bool {
         let text = String::from_utf8_lossy(bytes);
-        self.functions.is_empty() || self.functions.contains("") || words(&text).any(|word| self.functions.contains(word))
+        self.functions.is_empty()
+            || self.functions.contains("")
+            || words(&text).any(|word| self.functions.contains(word))
     }
 
     /// A later release may have rewritten the fix, so a copy that has lost the fault counts too.
@@ -140,7 +142,9 @@ impl FixedFile {
         let has_fix = added > 0 && 4 * has_added >= added;
         let has_lost_fault = 2 * has_removed < removed;
         let has_names = || !self.names.is_empty() && self.has_names(bytes);
-        is_copy && (has_fix || (only_reorders || has_lost_fault || has_names()) && self.has_place(bytes))
+        is_copy
+            && (has_fix
+                || (only_reorders || has_lost_fault || has_names()) && self.has_place(bytes))
     }
 }
 

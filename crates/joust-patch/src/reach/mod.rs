@@ -20,7 +20,7 @@ use crate::testbed::Testbed;
 use crate::tree::Tree;
 
 /// Changes whenever the same files could be judged another way.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// Wheels and jars can be read without being installed.
 const ARCHIVES: [&str; 4] = ["whl", "egg", "zip", "jar"];
 const MOST_FILE_BYTES: u64 = 16 << 20;

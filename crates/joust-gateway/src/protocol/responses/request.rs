@@ -97,7 +97,8 @@ enum Tool {
     WebSearch {
         external_web_access: Option<bool>,
     },
-    ToolSearch {},
+    #[serde(rename = "tool_search")]
+    Discovery {},
     #[serde(other)]
     Hosted,
 }
@@ -211,7 +212,7 @@ impl Tool {
                 return tools.into_iter().try_for_each(|it| it.add_to(chat, offered, Some(&name)));
             }
             // Codex CLI offers these two unasked, and works without them.
-            Self::WebSearch { external_web_access: Some(_) } | Self::ToolSearch {} => return Ok(()),
+            Self::WebSearch { external_web_access: Some(_) } | Self::Discovery {} => return Ok(()),
             Self::WebSearch { .. } | Self::Hosted => {
                 return Err(Misfit::refused("only tools that the agent runs itself are allowed"));
             }
