@@ -1,14 +1,13 @@
 //! What a bundle's own files say that it depends on.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use joust_core::{Bundle, Error, Result, settings, text};
-use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::lock::{NodeTree, Specs, check_specs};
+use super::npm_files::{Manifest, NodeTree};
+use super::wanted::{name_of, not_a_release};
 use crate::python::normal;
 
 const REQUIREMENTS: &str = "requirements.txt";
@@ -18,15 +17,6 @@ const PACKAGE: &str = "package.json";
 const NPM_LOCKS: [&str; 2] = ["npm-shrinkwrap.json", "package-lock.json"];
 const OTHER_NODE_LOCKS: [&str; 3] = ["pnpm-lock.yaml", "yarn.lock", "bun.lock"];
 const MOST_REQUIREMENTS: usize = 2000;
-
-/// A name, with any extras, versions and marker. It can hold no address, path or option.
-static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let versions = r"\(?(?:[<>=!~]=?=?[ \t]*[0-9][0-9A-Za-z.*+!_-]*[ \t,]*)*\)?";
-    let pattern = format!(
-        r"^([A-Za-z0-9][A-Za-z0-9._-]*)[ \t]*(?:\[[A-Za-z0-9._, -]*\])?[ \t]*{versions}[ \t]*(?:;(.+))?$"
-    );
-    Regex::new(&pattern).expect("the pattern is valid")
-});
 
 #[derive(Default, Serialize)]
 pub struct Declared {
@@ -48,36 +38,6 @@ pub struct PythonNeeds {
 pub struct NodeNeeds {
     pub manifest: Manifest,
     pub locked: NodeTree,
-}
-
-/// The part of a `package.json` that says what to install.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Manifest {
-    #[serde(skip_serializing_if = "Specs::is_empty")]
-    pub dependencies: Specs,
-    #[serde(skip_serializing_if = "Specs::is_empty")]
-    pub optional_dependencies: Specs,
-    #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
-    pub overrides: serde_json::Map<String, serde_json::Value>,
-}
-
-impl Manifest {
-    pub fn is_empty(&self) -> bool {
-        self.dependencies.is_empty() && self.optional_dependencies.is_empty()
-    }
-
-    pub fn check(&self) -> Result<()> {
-        check_specs(self.dependencies.iter().chain(&self.optional_dependencies))?;
-        let mut overrides = Vec::from_iter(&self.overrides);
-        while let Some((name, value)) = overrides.pop() {
-            match value.as_object() {
-                Some(inner) => overrides.extend(inner),
-                None => super::lock::check_spec(name, value.as_str().unwrap_or(":"))?,
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Declared {
@@ -257,29 +217,6 @@ impl PythonNeeds {
         }
         Ok(())
     }
-}
-
-/// Of the package that a requirement asks a registry for.
-pub fn name_of(requirement: &str) -> Result<String> {
-    let is_marker = |marker: regex::Match| {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || " _.'\"<>=!~()*-".contains(c);
-        marker.as_str().chars().all(is_plain) && !marker.as_str().contains(" -")
-    };
-    let is_file = |name: &str| {
-        [".whl", ".zip", ".gz", ".tgz", ".tar", ".bz2", ".xz"].iter().any(|it| name.ends_with(it))
-    };
-    let found = REQUIREMENT.captures(requirement);
-    let found = found.filter(|found| found.get(2).is_none_or(is_marker) && !is_file(&found[1]));
-    found.map(|found| normal(&found[1])).ok_or_else(|| not_a_release(requirement))
-}
-
-pub fn not_a_release(wanted: &str) -> Error {
-    // An address may hold a password.
-    let wanted = wanted.split("://").next().unwrap_or(wanted);
-    Error::input(
-        format!("`{}` is not a release on the operator's registry", text::one_line(wanted, 100)),
-        "give a name and a version, with no address, path or option",
-    )
 }
 
 impl NodeNeeds {

@@ -3,8 +3,10 @@
 mod declared;
 mod lock;
 mod node;
+mod npm_files;
 mod python;
 mod runtime;
+mod wanted;
 
 use std::path::PathBuf;
 

@@ -9,8 +9,9 @@ use joust_sandbox::{InstallPaths, hand_over, tree};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::declared::{Manifest, NodeNeeds};
-use super::lock::{Age, NodeLock, NodeTree};
+use super::declared::NodeNeeds;
+use super::lock::{Age, NodeLock};
+use super::npm_files::{Manifest, NodeTree, NpmLock};
 use crate::process;
 use crate::python::Environment;
 
@@ -160,10 +161,6 @@ pub fn resolve(
     earlier: Option<NodeLock>,
     age: Option<Age>,
 ) -> Result<Option<NodeLock>> {
-    #[derive(Deserialize)]
-    struct NpmLock {
-        packages: NodeTree,
-    }
     if needs.manifest.is_empty() {
         return Ok(None);
     }

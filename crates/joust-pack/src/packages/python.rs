@@ -8,8 +8,9 @@ use fs_err as fs;
 use joust_core::{Error, Result};
 use joust_sandbox::{InstallPaths, tree};
 
-use super::declared::{PythonNeeds, name_of};
+use super::declared::PythonNeeds;
 use super::lock::{Age, Release};
+use super::wanted::name_of;
 use crate::python::uv::Uv;
 use crate::python::{Environment, complaint};
 

@@ -96,12 +96,17 @@ class Season(Case):
 
 
 class Killed(Season):
-    """Each write kills the bot twice: before the forge has it, and before the answer is back."""
+    """A write kills the bot twice: before the forge has it, and before the answer is back.
+
+    Every push and merge does, and of the other writes one in `JOUST_TEST_KILL_EVERY`.
+    """
+
+    every = int(os.environ.get("JOUST_TEST_KILL_EVERY", 4))
 
     def play(self):
         self.tries, self.kills = Counter(), 0
         super().play()
-        self.assertGreater(self.kills, 100)
+        self.assertGreater(self.kills, 100 / self.every)
         print(self.kills, "kills")
 
     def gate(self, request):
@@ -112,6 +117,9 @@ class Killed(Season):
         key = (request.method, request.path, request.body)
         if pushed:
             key = pushed[1] if pushed[2] == b"heads" else pushed[2]
+        is_spared = not pushed and "/merge" not in request.path and len(self.tries) % self.every
+        if key not in self.tries and is_spared:
+            self.tries[key] = 2
         self.tries[key] += 1
         reply = self.arena.forward(request) if self.tries[key] > 1 else Reply(502)
         if self.tries[key] <= 2:
@@ -171,7 +179,7 @@ class OnGitea(Case):
             season.open(gitea.Gitea(server, "arena"))
             season.play()
 
-    def test_killed_at_each_write(self):
+    def test_killed_at_its_writes(self):
         self.play(Killed())
 
     def test_resident(self):

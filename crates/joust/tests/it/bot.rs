@@ -41,8 +41,8 @@ fn hosting() {
 
 #[test]
 #[ignore = "needs Gitea"]
-fn a_season_ends_the_same_though_the_bot_is_killed_at_each_write() {
-    on_gitea("test_killed_at_each_write");
+fn a_season_ends_the_same_though_the_bot_is_killed_at_its_writes() {
+    on_gitea("test_killed_at_its_writes");
 }
 
 #[test]

@@ -21,7 +21,7 @@ opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 try:
     print(opener.open(urllib.request.Request(url, body.encode(), headers)).read().decode() or '{}')
 except urllib.error.HTTPError as error:
-    print(json.dumps({'refused': error.code}))
+    print(json.dumps({'refused': f'{error.code} {error.read().decode()}'}))
 ";
 
 /// With one user, `acme`. It stops when dropped.
@@ -46,7 +46,7 @@ impl Gitea {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let settings = format!(
             "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\n\
-             DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\n\
+             DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n\
              [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n\
              [api]\nMAX_RESPONSE_ITEMS = 2\n"
         );
@@ -121,7 +121,13 @@ fn a_private_repository_gives_a_problem_however_each_pull_request_was_merged() {
         let number = gitea.post("repos/acme/calc/pulls", &pull)["number"].clone();
         let merge = format!("repos/acme/calc/pulls/{number}/merge");
         wait_until("it is merged", || {
-            gitea.post(&merge, &json!({"Do": style}))["refused"].is_null()
+            let refusal = gitea.post(&merge, &json!({"Do": style}))["refused"].take();
+            if !refusal.is_null() {
+                println!("Gitea refused to {style}: {refusal}");
+                // It refuses until it has checked for conflicts, which asking too often holds up.
+                std::thread::sleep(std::time::Duration::from_secs(1));
+            }
+            refusal.is_null()
         });
         // The branch lives on, and what it gets now is no part of the pull request.
         project.write("LATER", name).commit("Later");
