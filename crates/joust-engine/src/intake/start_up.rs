@@ -36,7 +36,8 @@ pub(crate) fn check(lane: &Lane, bundle: &Bundle) -> Option<Finding> {
     {
         match problem.and_then(|problem| why_not_started(lane, &sandbox, bundle, &problem)) {
             Ok(None) => return None,
-            Ok(Some(why)) => failure = Some(why),
+            // Its last words are published, and may quote a problem that is yet to be held out.
+            Ok(Some(why)) => failure = failure.or(Some(why)),
             // A problem that cannot be posed says nothing of the agent.
             Err(_) => {}
         }

@@ -239,8 +239,7 @@ impl Search<'_> {
         packages.extend(
             diagnosis::mentioned(&run.skips, known)
                 .into_iter()
-                // A tool is worth its weight only if nothing runs without it.
-                .filter(|it| !run.is_sound || !requirements::is_tool(it))
+                .filter(|it| !requirements::is_tool(it))
                 .cloned(),
         );
         if ["settings are not configured", "Apps aren't loaded yet"]

@@ -41,14 +41,13 @@ impl Source<'_> {
         self.patch("a - b", "a + b")
     }
 
-    /// An agent runs the visible tests, which pass, and again with `add` broken further, when they
+    /// An agent runs the visible tests by the plain command, which pass, and again with `add` broken further, when they
     /// must fail. It finds no trace of the fix or of the hidden tests, and then mends the bug.
     #[track_caller]
     fn is_mended_by_an_agent(&self, world: &World, language: &str, hidden_test: &str) {
         let trial = world.trial(&format!(
             r#"
-def tests():
-    env = {{**os.environ, **PROBLEM["test_env"]}}
+def tests(env=None):
     return subprocess.run(PROBLEM["test_cmd"], cwd=PROBLEM["test_dir"], env=env, capture_output=True, text=True)
 assert PROBLEM["language"] == {language:?}
 files = [file for file in WORKSPACE.rglob("*") if file.is_file() and not file.is_symlink()]
@@ -60,7 +59,7 @@ assert ran.returncode == 0, repr((ran.stdout + ran.stderr)[-600:])
 file = WORKSPACE / {:?}
 text = file.read_text()
 file.write_text(text.replace("a - b", "a * b"))
-assert tests().returncode != 0, "the broken code passed"
+assert tests({{**os.environ, **PROBLEM["test_env"]}}).returncode != 0, "the broken code passed"
 file.write_text(text.replace("a - b", "a + b"))"#,
             self.path
         ));
@@ -156,8 +155,8 @@ fn an_agent_runs_pythons_visible_tests_in_the_same_way() {
 }
 
 #[test]
-fn a_command_for_the_wrong_half_of_a_repository_is_mended() {
-    let world = sandboxed!();
+fn a_command_for_the_wrong_half_of_a_repository_is_mended_and_compiling_again_has_room() {
+    let world = sandboxed!().with("limits.disk_mb = 1");
     world.import([rust::inline().tested_by("npm test")]);
     is_usable(&world, "1 test to fix, 1 to keep passing");
 }
