@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use fs_err as fs;
 use joust_core::{Error, Result};
 use joust_sandbox::{InstallPaths, tree};
 
@@ -12,7 +11,7 @@ use super::declared::PythonNeeds;
 use super::lock::{Age, Release};
 use super::wanted::name_of;
 use crate::python::uv::Uv;
-use crate::python::{Environment, complaint};
+use crate::python::{Environment, complaint, write_lines};
 
 const ONLY_WHEELS: &str = "--only-binary=:all:";
 /// How the causes begin by which uv tells of a registry that does not answer. The rest of a line
@@ -117,8 +116,4 @@ fn compile(lanes: &Environment, venv: &Path) -> Result<()> {
     let paths =
         InstallPaths { writable: vec![venv.to_owned()], tools: lanes.interpreter.files_to_build() };
     lanes.system.install(&mut python, &paths).map(drop)
-}
-
-fn write_lines<'a>(file: &Path, lines: impl IntoIterator<Item = &'a String>) -> Result<()> {
-    Ok(fs::write(file, String::from_iter(lines.into_iter().map(|line| format!("{line}\n"))))?)
 }

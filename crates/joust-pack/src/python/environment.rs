@@ -11,7 +11,7 @@ use joust_core::{Bundle, Digest, Error, Limits, Result, text};
 use joust_sandbox::{End, InstallPaths, Job, Sandbox, System, hand_over, tree};
 use serde::{Deserialize, Serialize};
 
-use super::{Interpreter, normal};
+use super::{Interpreter, normal, write_lines};
 use crate::{Cache, process};
 
 /// A pack's own Python, which starts its agents and graders.
@@ -243,10 +243,7 @@ fn install(
 ) -> Result<()> {
     create(system, interpreter, venv, &[])?;
     for (file, lines) in [("wanted.txt", &packages.wanted), ("pins.txt", &packages.pins)] {
-        fs::write(
-            venv.join(file),
-            String::from_iter(lines.iter().map(|line| format!("{line}\n"))),
-        )?;
+        write_lines(&venv.join(file), lines)?;
     }
     let mut pip = Command::new(venv.join("bin/python"));
     pip.args(["-I", "-m", "pip", "--no-input", "--disable-pip-version-check", "--quiet"]);

@@ -7,6 +7,9 @@ mod interpreter;
 mod pins;
 pub mod uv;
 
+use std::path::Path;
+
+use fs_err as fs;
 use joust_core::{Error, Result};
 
 pub use self::environment::{Environment, Packages, Support};
@@ -31,4 +34,11 @@ pub fn check_requirements<'a>(lines: impl IntoIterator<Item = &'a String>) -> Re
             "write one requirement, such as \"httpx==0.28.1\"",
         )),
     }
+}
+
+pub(crate) fn write_lines<'a>(
+    file: &Path,
+    lines: impl IntoIterator<Item = &'a String>,
+) -> Result<()> {
+    Ok(fs::write(file, String::from_iter(lines.into_iter().map(|line| format!("{line}\n"))))?)
 }

@@ -10,7 +10,7 @@ use joust_core::{Error, Result, text};
 use joust_sandbox::{InstallPaths, System, hand_over, tree};
 use serde::Serialize;
 
-use super::{Environment, Interpreter, Packages, Support, complaint, index};
+use super::{Environment, Interpreter, Packages, Support, complaint, index, write_lines};
 use crate::Cache;
 
 /// The versions whose options joust has been tried with.
@@ -147,10 +147,7 @@ impl Uv<'_> {
             // uv keeps what it can of the versions that its output holds already.
             ("pins.txt", &request.preferred),
         ] {
-            fs::write(
-                folder.join(name),
-                String::from_iter(lines.iter().map(|it| format!("{it}\n"))),
-            )?;
+            write_lines(&folder.join(name), lines)?;
         }
         let line = "pip compile wanted.txt --constraints=constraints.txt --excludes=excluded.txt \
             --output-file=pins.txt --no-annotate --no-header";
