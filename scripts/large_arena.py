@@ -17,8 +17,6 @@ from bench_problems import make_pool
 
 PLACES = 500
 ENTRIES = 3
-# A real report lists its whole pool. To save disk, only the last few do here.
-WHOLE_POOLS = 3
 
 
 def digest(text: str) -> str:
@@ -64,8 +62,10 @@ def add_round(ledger: sqlite3.Connection, real: Any, number: int, pool: list[Any
     events.append({"closed": closing})
 
     lock = real["lock"] | {"rule": {"name": "margin", "problems": PLACES}, "entries": locked}
-    lock |= {"king": lock["king"] | {"bundle": king}, "pool": sorted(pool, key=lambda it: it["id"])}
+    lock |= {"king": lock["king"] | {"bundle": king}}
+    lock["pool"] = lock["pool"] | {"repositories": [len(pool)]}
     report = real | {"round": number, "lock": lock, "entries": duels, "king_trials": kings}
+    report["drawn"] = {"problems": drawn, "branches": ""}
     blobs = (number, put(ledger, report), put(ledger, stored))
     ledger.execute(
         "INSERT INTO rounds SELECT ?, lane, lock, lock_link, commitment, pool, conditions, 0, ?,"
@@ -95,5 +95,4 @@ def fill(joust: Path, arena: Path, problems: int, trials: int) -> None:
         pool = [{"id": id, "hash": hash, "weight": 1} for id, hash in rows]
         last = 1 + trials // (PLACES * (ENTRIES + 1))
         for number in range(2, last + 1):
-            is_whole = number > last - WHOLE_POOLS
-            add_round(ledger, real, number, pool if is_whole else random.sample(pool, PLACES))
+            add_round(ledger, real, number, pool)

@@ -1,7 +1,7 @@
 //! One project, and the flaws that it is known to have.
 
 use jiff::Timestamp;
-use joust_core::{Digest, Facets, ProblemId, text};
+use joust_core::{Digest, Facets, Made, ProblemId, text};
 use joust_pack::{Data, Problem};
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +46,9 @@ impl AuditProblem {
                 category: text::one_line(category, 40).to_lowercase(),
                 repo: text::one_line(repo, 200),
                 date: self.month,
+                made: if self.month.is_some() { Made::Built } else { Made::Written },
+                // Its findings come from a published report, or with joust itself.
+                public_since: self.month.or(Some(Timestamp::UNIX_EPOCH)),
                 ..Facets::default()
             },
             data: Data::of(&self),

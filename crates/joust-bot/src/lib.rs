@@ -18,6 +18,7 @@ mod publish;
 mod rounds;
 mod service;
 mod settings;
+mod supply;
 mod tracked;
 pub mod vault;
 mod webhook;

@@ -5,11 +5,10 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use joust_core::lifecycle::Entry;
 use joust_core::{Result, text};
-use joust_engine::pool::Selection;
-use joust_engine::round::{Options, RoundHooks, timetable};
+use joust_engine::round::{Options, RoundHooks, retire, timetable};
 use joust_engine::trial::SaveLedger;
 use joust_engine::upkeep::exposure;
-use joust_engine::{Lane, pool, round};
+use joust_engine::{Lane, round};
 
 use crate::Bot;
 
@@ -95,15 +94,11 @@ impl Bot<'_> {
             .lines()
             .filter_map(|path| Some(path.strip_prefix(&folder)?.strip_suffix(".json")?.to_owned()))
             .collect();
-        let exposed = Vec::from_iter(
-            exposure::exposed(lane, &published, settings.retire_after)?
-                .iter()
-                .map(ToString::to_string),
-        );
+        let exposed = exposure::exposed(lane, &published, settings.retire_after)?;
         if !exposed.is_empty() {
             let detail =
                 format!("{} in lane {}", text::count(exposed.len(), "exposed problem"), lane.name);
-            self.act("retire", None, detail, || pool::release(lane, &Selection(exposed)))?;
+            self.act("retire", None, detail, || retire::all_of(lane, &exposed))?;
         }
         exposure::shortage(lane)?.inspect(|warning| self.host.warn(warning));
         Ok(())

@@ -5,6 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use joust_core::{ErrorKind, Result};
+use joust_engine::Lane;
 
 use crate::{Bot, lease, webhook};
 
@@ -17,6 +18,13 @@ const AFTER_A_FAILED_ROUND: [Duration; 2] = [Duration::from_secs(10), Duration::
 pub enum Mode {
     Once,
     Service,
+}
+
+/// What takes long, and is done in one lane at a time.
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    Filling,
+    Round,
 }
 
 impl Bot<'_> {
@@ -44,6 +52,20 @@ impl Bot<'_> {
         })
     }
 
+    fn next_work(&self, lane: &Lane, is_forced: bool) -> Result<Option<Work>> {
+        Ok(match self.is_filling_due(lane)? {
+            true => Some(Work::Filling),
+            false => self.is_due(lane, is_forced)?.then_some(Work::Round),
+        })
+    }
+
+    fn work(&self, lane: &Lane, work: Work) -> Result<()> {
+        match work {
+            Work::Filling => self.fill(lane),
+            Work::Round => self.round(lane),
+        }
+    }
+
     fn whole_pass(&self) -> Result<()> {
         while self.pass(usize::MAX)? && !self.is_dry {}
         Ok(())
@@ -56,10 +78,17 @@ impl Bot<'_> {
             return outcome;
         }
         for lane in &self.lanes {
-            if self.is_due(lane, force)? {
-                let ran = self.round(lane);
+            let mut is_forced = force;
+            // A round is followed by a filling, and that may let a crown be confirmed.
+            while let Some(work) = self.next_work(lane, is_forced)? {
+                is_forced &= work != Work::Round;
+                let done = self.work(lane, work);
+                let goes_on = done.is_ok() && !self.is_dry;
                 outcome =
-                    outcome.and(ran).and(if self.is_dry { Ok(()) } else { self.whole_pass() });
+                    outcome.and(done).and(if self.is_dry { Ok(()) } else { self.whole_pass() });
+                if !goes_on {
+                    break;
+                }
             }
         }
         outcome
@@ -107,11 +136,11 @@ impl Bot<'_> {
                     }
                     let is_free =
                         is_caught_up && running.is_none() && *not_before <= Instant::now();
-                    if is_free && self.is_due(lane, false).map_err(warn) == Ok(true) {
+                    if is_free && let Ok(Some(work)) = self.next_work(lane, false).map_err(warn) {
                         let lane = *lane;
                         let wake = wake.clone();
                         *running = Some(scope.spawn(move || {
-                            let went_well = self.round(lane).map_err(warn).is_ok();
+                            let went_well = self.work(lane, work).map_err(warn).is_ok();
                             let _ = wake.try_send(());
                             went_well
                         }));

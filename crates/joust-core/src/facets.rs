@@ -17,6 +17,35 @@ pub struct Facets {
     pub date: Option<Timestamp>,
     /// What its pool says that the reference scores.
     pub baseline: Option<f64>,
+    #[serde(default)]
+    pub made: Made,
+    /// When its answer became public, if it has. The start of 1970 stands for a time that is not known.
+    #[serde(default)]
+    pub public_since: Option<Timestamp>,
+}
+
+/// How a problem came to be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Made {
+    /// From a past fix or audit.
+    Built,
+    /// By planting a fault in working code.
+    Minted,
+    #[default]
+    Written,
+}
+
+impl Made {
+    pub const ALL: [Self; 3] = [Self::Built, Self::Minted, Self::Written];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Built => "built",
+            Self::Minted => "minted",
+            Self::Written => "written",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

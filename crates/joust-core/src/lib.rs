@@ -25,7 +25,7 @@ mod trial;
 pub use bundle::{Bundle, CallableKind, EntryPoint, Manifest, Meta};
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Result};
-pub use facets::{Difficulty, Facets};
+pub use facets::{Difficulty, Facets, Made};
 pub use files::{Changes, File, Files, RelPath};
 pub use finding::{Check, Evidence, Finding, Severity};
 pub use limits::Limits;

@@ -180,6 +180,23 @@ pub fn detectable_gain(
     points.get(first).map(|&points| f64::from(points) / 100.0)
 }
 
+/// The fewest problems on which a lead of `gain` wins with a chance of `power`. `None` if the rule
+/// gives up before that.
+pub fn problems_needed(rule: &Rule, evidence: &Evidence, gain: f64, power: f64) -> Option<usize> {
+    const RUNS: usize = 1000;
+    let rng = &mut Rng::with_seed(0);
+    let gap = evidence.mean_gap(rng);
+    let win = |_| {
+        let pairs = std::iter::repeat_with(|| tilted(evidence.any_pair(rng), gain, gap, rng));
+        let mut duel = Duel::new(rule, Stakes::even(rule.rate(1, 1), rule.cap(usize::MAX)));
+        duel.take(pairs.map(|[own, king]| Pair::of_scores(own, king)));
+        (duel.decision() == Some(Decision::Better)).then(|| duel.pairs().len())
+    };
+    let mut lengths = Vec::from_iter((0..RUNS).filter_map(win));
+    lengths.sort_unstable();
+    lengths.get((power * RUNS as f64) as usize).map(|length| length.div_ceil(rule.replicas()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

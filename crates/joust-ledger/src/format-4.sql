@@ -23,3 +23,19 @@ WHERE replica GLOB '*, replica *';
 -- Whether a step was practice, which `gc` removes once it is old.
 ALTER TABLE steps ADD COLUMN practice INTEGER NOT NULL DEFAULT 0;
 UPDATE steps SET practice = 1 WHERE step ->> 'replica' GLOB 'practice *';
+
+-- How a problem was made, and the Unix time at which its answer became public, if it has. Format 3
+-- did not record that, so 0 stands for it until the problem is imported again.
+ALTER TABLE problems ADD COLUMN made TEXT NOT NULL DEFAULT 'written';
+ALTER TABLE problems ADD COLUMN public_since INTEGER;
+UPDATE problems SET public_since = ifnull(date, 0), made = iif(date IS NULL, 'written', 'built');
+
+-- When joust first published a problem, and whether it was retired: published with its trials.
+-- A row outlasts its problem, which can never be a secret again.
+CREATE TABLE publications (
+    lane TEXT NOT NULL,
+    id TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    retired INTEGER NOT NULL,
+    PRIMARY KEY (lane, id)
+) STRICT, WITHOUT ROWID;

@@ -10,6 +10,7 @@ mod fingerprints;
 mod locks;
 mod notes;
 pub mod pool;
+mod publications;
 mod rounds;
 mod secrets;
 mod spending;

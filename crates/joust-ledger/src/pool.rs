@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
-use joust_core::{Digest, Facets, LaneName, ProblemId, Result};
+use joust_core::{Digest, Facets, LaneName, Made, ProblemId, Result};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Row, params};
 use serde::Serialize;
@@ -31,6 +31,7 @@ pub struct PoolProblem {
     pub held_out: bool,
     /// The operator has held it out, or has said that it is for practice.
     pub is_chosen: bool,
+    pub is_retired: bool,
     /// The first id with the same fingerprint, if that is another problem.
     pub same_as: Option<ProblemId>,
 }
@@ -57,10 +58,11 @@ pub struct ImportCounts {
     pub unchanged: usize,
 }
 
-const SET_HELD_OUT: &str =
+pub(crate) const SET_HELD_OUT: &str =
     "UPDATE problems INDEXED BY problems_by_fingerprint SET held_out = ?3, chosen = 1
     WHERE lane = ?1 AND fingerprint = (SELECT fingerprint FROM problems WHERE lane = ?1 AND id = ?2)
-    AND (held_out != ?3 OR NOT chosen)";
+    AND (held_out != ?3 OR NOT chosen)
+    AND NOT (?3 AND id IN (SELECT id FROM publications WHERE lane = ?1 AND retired))";
 
 impl Ledger {
     /// A problem that is held out stays so, and one that is unchanged keeps its lock.
@@ -93,10 +95,13 @@ impl Ledger {
                 let sql = "SELECT held_out FROM problems INDEXED BY problems_by_fingerprint
                     WHERE lane = ? AND fingerprint = ? LIMIT 1";
                 let copies = one(db, sql, (lane, Text(fingerprint)), |row| row.get::<_, bool>(0))?;
-                let held_out = held_out || old.is_some_and(|old| old.1) || copies == Some(true);
+                let sql = "SELECT 1 FROM publications WHERE lane = ? AND id = ? AND retired";
+                let is_retired = one(db, sql, (lane, id), |_| Ok(()))?.is_some();
+                let held_out = !is_retired
+                    && (held_out || old.is_some_and(|old| old.1) || copies == Some(true));
                 run(
                     db,
-                    "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "REPLACE INTO problems VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     params![
                         lane,
                         id,
@@ -112,6 +117,8 @@ impl Ledger {
                         facets.baseline,
                         words(id, &title),
                         held_out || old.is_some_and(|old| old.2),
+                        facets.made.name(),
+                        facets.public_since.map(Timestamp::as_second),
                     ],
                 )?;
                 if held_out && copies == Some(false) {
@@ -147,10 +154,11 @@ impl Ledger {
 
     /// In order of id.
     pub fn pool(&self, lane: &LaneName) -> Result<Vec<PoolProblem>> {
-        let sql = "SELECT id, title, category, difficulty, repo, date, baseline, digest, weight, held_out, chosen,
+        let sql = "SELECT id, title, category, difficulty, repo, date, baseline, made,
+            coalesce(min(public_since, at), public_since, at), ifnull(retired, 0) AS retired, digest, weight, held_out, chosen,
                 (SELECT min(id) FROM problems INDEXED BY problems_by_fingerprint
                     WHERE lane = p.lane AND fingerprint = p.fingerprint AND id < p.id) AS same_as
-            FROM problems p WHERE lane = ? ORDER BY id";
+            FROM problems p LEFT JOIN publications USING (lane, id) WHERE lane = ? ORDER BY id";
         self.read(|db| {
             all(db, sql, [Text(lane)], |row| {
                 let ProblemSummary { id, title, facets } = listed(row)?;
@@ -162,6 +170,7 @@ impl Ledger {
                     facets,
                     held_out: row.get("held_out")?,
                     is_chosen: row.get("chosen")?,
+                    is_retired: row.get("retired")?,
                     same_as: text(row, "same_as")?,
                 })
             })
@@ -181,7 +190,7 @@ impl Ledger {
 
     /// The practice problems with `words` in their id or title, in any letter case. In order of id.
     pub fn search(&self, lane: &LaneName, words: &str) -> Result<Vec<ProblemSummary>> {
-        let sql = "SELECT id, title, category, difficulty, repo, date, baseline FROM problems
+        let sql = "SELECT id, title, category, difficulty, repo, date, baseline, made, public_since FROM problems
             WHERE lane = ? AND NOT held_out AND instr(words, ?) ORDER BY id";
         self.read(|db| all(db, sql, (Text(lane), words.to_lowercase()), listed))
     }
@@ -194,7 +203,13 @@ fn words(id: &str, title: &str) -> String {
 
 /// Reads by position, since looking names up would take most of a large search's time.
 fn listed(row: &Row) -> rusqlite::Result<ProblemSummary> {
-    let date = row.get::<_, Option<i64>>(5)?.map(Timestamp::from_second);
+    let time = |column: usize| {
+        let seconds = row.get::<_, Option<i64>>(column)?;
+        Ok::<_, rusqlite::Error>(
+            seconds.map(Timestamp::from_second).transpose().map_err(FromSqlError::other)?,
+        )
+    };
+    let made = row.get_ref(7)?.as_str()?;
     let difficulty = row.get_ref(3)?.as_str()?.parse();
     Ok(ProblemSummary {
         id: row.get_ref(0)?.as_str()?.parse().map_err(FromSqlError::other)?,
@@ -203,7 +218,12 @@ fn listed(row: &Row) -> rusqlite::Result<ProblemSummary> {
             category: row.get(2)?,
             difficulty: difficulty.map_err(|_| FromSqlError::InvalidType)?,
             repo: row.get(4)?,
-            date: date.transpose().map_err(FromSqlError::other)?,
+            date: time(5)?,
+            made: Made::ALL
+                .into_iter()
+                .find(|known| known.name() == made)
+                .ok_or(FromSqlError::InvalidType)?,
+            public_since: time(8)?,
             baseline: row.get(6)?,
         },
     })

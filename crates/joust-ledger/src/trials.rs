@@ -1,9 +1,9 @@
 //! Reading back an agent's trials.
 
-use joust_core::{Digest, LaneName, Result, Trial};
+use joust_core::{Digest, LaneName, ProblemId, Result, Trial};
 
 use crate::Ledger;
-use crate::columns::{Text, all, json};
+use crate::columns::{Text, all, json, text};
 
 impl Ledger {
     /// How many an open round has finished.
@@ -15,6 +15,14 @@ impl Ledger {
                 row.get::<_, u32>(0).map(|count| count as usize)
             })
         })
+    }
+
+    /// Those that a round or an exhibition has run a trial on, in the order of their first.
+    pub fn used_problems(&self, lane: &LaneName) -> Result<Vec<ProblemId>> {
+        let sql =
+            "SELECT trial ->> 'problem' AS id FROM trials WHERE lane = ? AND occasion != 'practice'
+            GROUP BY 1 ORDER BY min(number)";
+        self.read(|db| all(db, sql, [Text(lane)], |row| text(row, "id")))
     }
 
     /// The bundle's latest trial on each problem that it has met, in order of the problems' ids.

@@ -5,6 +5,7 @@ The plan comes on standard input, which is closed before any of the repository's
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -21,11 +22,18 @@ class Recorder:
         self.encode = json.JSONEncoder().encode
         self.workspace = os.getcwd()
 
-    def event(self, kind: str, **fields: str) -> None:
+    def event(self, kind: str, **fields: object) -> None:
         write(self.file, self.encode({"event": kind, **fields}).encode() + b"\n")
 
     def result(self, test: str, outcome: str, message: str = "") -> None:
         self.event("test", id=self.clean(test), outcome=outcome, message=self.tail(message))
+        self.covered(test)
+
+    def covered(self, test: str) -> None:
+        """Credits a test with the probes that `joust pool mint` has seen run since the last one."""
+        probes = sys.__dict__.pop("joust_covered", None)
+        if probes:
+            self.event("covered", id=self.clean(test), probes=list(probes))
 
     def load_error(self, what: str, message: str) -> None:
         self.event("load_error", id=self.clean(what), message=self.tail(message))
@@ -73,7 +81,11 @@ def main() -> None:
     # one of the runner's. But the project may be the runner, or something that it imports.
     others = sys.path[1:]
     sys.path += plan.paths
+    # The runner's own objects never become garbage, and searching them takes a tenth of a short run.
+    gc.disable()
     run: Callable[[Plan, Recorder], None] = __import__(f"joust_{plan.runner}").run
+    getattr(gc, "freeze", gc.enable)()
+    gc.enable()
     sys.path[:] = plan.paths + others
     os.environ["PYTHONPATH"] = os.pathsep.join(plan.paths)
     sys.argv = [plan.runner, *plan.arguments]

@@ -40,6 +40,7 @@ def run(plan: Plan, recorder: Recorder) -> None:
     class Runner:
         def run(self, suite: unittest.TestSuite | unittest.TestCase) -> unittest.TestResult:
             result = Result()
+            recorder.covered("")
             suite.run(result)
             record(result, plan, recorder, lambda test: test.id())
             return result

@@ -1,5 +1,6 @@
 // Loaded before a file of tape's tests.
 const path = require("path");
+const { inspect } = require("util");
 const record = require("./record.cjs");
 
 const file = process.argv[1];
@@ -11,8 +12,9 @@ tape.createStream({ objectMode: true }).on("data", (row) => {
     const titles = [...(running.get(row.parent)?.titles ?? [file]), row.name];
     running.set(row.id, { titles, outcome: row.skip ? "skipped" : "passed" });
   } else if (row.type === "assert" && !row.ok && !row.todo && running.has(row.test)) {
-    const message = row.error?.stack ?? row.name;
-    Object.assign(running.get(row.test), { outcome: "failed", message });
+    const values = "actual" in row ? `expected: ${inspect(row.expected)}\nactual: ${inspect(row.actual)}\n` : "";
+    const test = running.get(row.test);
+    Object.assign(test, { outcome: "failed", message: test.message ?? values + (row.error?.stack ?? row.name) });
   } else if (row.type === "end" && running.has(row.test)) {
     const { titles, outcome, message } = running.get(row.test);
     record.test(titles, outcome, message);

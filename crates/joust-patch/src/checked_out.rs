@@ -19,6 +19,8 @@ pub struct CheckedOut {
     pub reference: Changes,
     pub command: Vec<String>,
     pub language: Language,
+    /// The test files to run, if not those that the reference changes.
+    pub tests: Vec<String>,
 }
 
 impl CheckedOut {
@@ -38,7 +40,16 @@ impl CheckedOut {
         };
         let language =
             Language::of_command(&command).map_err(|error| overridable(&problem, error))?;
-        Ok(Self { problem, overrides, system, checkout, reference, command, language })
+        Ok(Self {
+            problem,
+            overrides,
+            system,
+            checkout,
+            reference,
+            command,
+            language,
+            tests: Vec::new(),
+        })
     }
 
     pub fn repository<'a>(&'a self, pack: &'a PatchPack) -> Repository<'a> {

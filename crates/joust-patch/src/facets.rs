@@ -1,10 +1,12 @@
 //! What the engine, and a person who asks, is told of a problem.
 
-use joust_core::{Difficulty, Digest, Facets, RelPath, Result};
+use jiff::Timestamp;
+use joust_core::{Difficulty, Digest, Facets, Made, RelPath, Result};
 use joust_pack::{Data, Problem};
 use serde::Serialize;
 
 use crate::problem::{Lock, PatchProblem, Source};
+use crate::starter;
 
 /// Each category, the programs that run its tests, and the endings of its source files.
 const CATEGORIES: [(&str, &[&str], &[&str]); 6] = [
@@ -32,11 +34,23 @@ impl From<PatchProblem> for Problem {
 
 impl PatchProblem {
     pub fn facets(&self) -> Facets {
+        let made = match self.source {
+            Source::Git { .. } => Made::Built,
+            Source::Minted { .. } => Made::Minted,
+            Source::Files(_) => Made::Written,
+        };
+        // A minted problem's time is only that of the code that it was planted in.
+        let date = self.origin.merged_at.filter(|_| made != Made::Minted);
+        let is_public = made == Made::Built
+            || self.origin.given.script.is_some()
+            || self.repo_name == starter::REPOSITORY;
         Facets {
+            made,
+            public_since: date.or(is_public.then_some(Timestamp::UNIX_EPOCH)),
             category: category(&self.test_cmd, &self.reference).to_owned(),
             difficulty: difficulty(&self.reference),
             repo: self.repo_name.clone(),
-            date: self.origin.merged_at,
+            date,
             baseline: self.origin.recorded.as_ref().and_then(|recorded| recorded.baseline),
         }
     }

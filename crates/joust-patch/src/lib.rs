@@ -14,9 +14,11 @@ mod grade;
 mod kit;
 mod language;
 mod locking;
+pub mod mint;
 mod origin;
 mod overrides;
 pub mod own_work;
+mod parallel;
 mod present;
 pub mod problem;
 mod protect;
@@ -49,7 +51,7 @@ use joust_sandbox::System;
 pub use crate::answer::Answer;
 use crate::formats::PoolFormat;
 pub use crate::grade::Evidence;
-use crate::problem::{PatchProblem, Source};
+use crate::problem::PatchProblem;
 use crate::python::Environment;
 pub use crate::settings::Settings;
 pub use crate::starter::starter_pool;
@@ -171,8 +173,8 @@ impl Pack for PatchPack {
     }
 
     fn fetch(&self, problem: &Data) -> Result<()> {
-        if let Source::Git { url, commit } = problem.parse::<PatchProblem>()?.source {
-            git::clone_with(&self.shop.cache, &url, &commit)?;
+        if let Some((url, commit)) = problem.parse::<PatchProblem>()?.source.upstream() {
+            git::clone_with(&self.shop.cache, url, commit)?;
         }
         Ok(())
     }

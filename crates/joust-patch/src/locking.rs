@@ -38,7 +38,8 @@ pub fn lock(pack: &PatchPack, data: &Data, locking: &Locking) -> Result<Option<D
         suite.test_leaving_nothing(&testing, reference.clone())
     };
     let mut found = None;
-    if checked_out.language == Language::Python && !reference.is_empty() {
+    let applies = !reference.is_empty() || problem.reference.is_empty();
+    if checked_out.language == Language::Python && applies {
         let repository = checked_out.repository(pack);
         let command = TestCommand::parse(command, repository.fixed);
         let searched = command

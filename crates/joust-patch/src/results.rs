@@ -18,8 +18,30 @@ pub enum Outcome {
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
     Started,
-    Test { id: String, outcome: Outcome, message: String },
-    LoadError { id: String, message: String },
+    Test {
+        id: String,
+        outcome: Outcome,
+        message: String,
+    },
+    LoadError {
+        id: String,
+        message: String,
+    },
+    /// The values with which a failed test was run, as source.
+    Parameters {
+        id: String,
+        values: Vec<(String, String)>,
+    },
+    /// How long a test file took to load.
+    Loaded {
+        id: String,
+        seconds: f64,
+    },
+    /// The probes that a test passed through.
+    Covered {
+        id: String,
+        probes: Vec<usize>,
+    },
     Finished,
 }
 
@@ -41,12 +63,21 @@ pub struct Run {
     pub tests: BTreeMap<String, (Outcome, String)>,
     /// Modules that could not be imported, with the reason.
     pub load_errors: BTreeMap<String, String>,
+    pub parameters: BTreeMap<String, Vec<(String, String)>>,
+    pub loading: BTreeMap<String, f64>,
+    pub covered: BTreeMap<String, Vec<usize>>,
     pub finished: bool,
 }
 
 impl Run {
-    pub const NONE: Self =
-        Self { tests: BTreeMap::new(), load_errors: BTreeMap::new(), finished: false };
+    pub const NONE: Self = Self {
+        tests: BTreeMap::new(),
+        load_errors: BTreeMap::new(),
+        parameters: BTreeMap::new(),
+        loading: BTreeMap::new(),
+        covered: BTreeMap::new(),
+        finished: false,
+    };
 
     pub fn outcome(&self, test: &str) -> Option<Outcome> {
         self.tests.get(test).map(|(outcome, _)| *outcome)
@@ -87,6 +118,14 @@ pub fn events(bytes: &[u8]) -> impl Iterator<Item = Event> {
     bytes.split(|&byte| byte == b'\n').map_while(|line| serde_json::from_slice(line).ok())
 }
 
+/// Reads lines that each hold a probe's number and a test's name.
+pub fn covered(text: &str) -> impl Iterator<Item = Event> {
+    text.lines().filter_map(|line| {
+        let (probe, test) = line.split_once(' ')?;
+        Some(Event::Covered { id: test.to_owned(), probes: vec![probe.parse().ok()?] })
+    })
+}
+
 pub fn runs(events: impl IntoIterator<Item = Event>) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     for event in events {
@@ -100,6 +139,13 @@ pub fn runs(events: impl IntoIterator<Item = Event>) -> Vec<Run> {
             }
             (Event::LoadError { id, message }, Some(run)) => {
                 drop(run.load_errors.insert(id, message))
+            }
+            (Event::Parameters { id, values }, Some(run)) => {
+                drop(run.parameters.insert(id, values))
+            }
+            (Event::Loaded { id, seconds }, Some(run)) => drop(run.loading.insert(id, seconds)),
+            (Event::Covered { id, probes }, Some(run)) => {
+                run.covered.entry(id).or_default().extend(probes)
             }
             (Event::Finished, Some(run)) => run.finished = true,
         }

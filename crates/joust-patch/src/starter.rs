@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::diff;
 use crate::problem::{Origin, PatchProblem, Source};
 
+pub const REPOSITORY: &str = "joust/toolbox";
 const TOPICS: [&str; 4] = [
     include_str!("../starter/lists.toml"),
     include_str!("../starter/numbers.toml"),
@@ -59,7 +60,7 @@ pub fn starter_pool() -> Vec<Problem> {
         ];
         PatchProblem {
             id: bug.id,
-            repo_name: "joust/toolbox".to_owned(),
+            repo_name: REPOSITORY.to_owned(),
             source: Source::Files(files.clone()),
             issue_title: bug.title,
             issue_body: bug.body,

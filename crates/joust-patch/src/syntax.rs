@@ -22,3 +22,19 @@ pub fn parse(grammar: &str, text: &str) -> Option<Tree> {
         Some(ParseOptions::new().progress_callback(&mut watch)),
     )
 }
+
+/// The grammar that reads a file.
+pub fn grammar(path: &str) -> Option<&'static str> {
+    Some(match path.rsplit_once('.')?.1 {
+        "py" => "python",
+        "rs" => "rust",
+        "ts" | "mts" | "cts" => "typescript",
+        "tsx" => "tsx",
+        "js" | "jsx" | "mjs" | "cjs" => "javascript",
+        "go" => "go",
+        "java" => "java",
+        "kt" => "kotlin",
+        "rb" => "ruby",
+        _ => return None,
+    })
+}

@@ -33,13 +33,13 @@ impl<'a> PatchTask<'a> {
 
     pub fn of(pack: &'a PatchPack, data: &Data, checked_out: CheckedOut) -> Result<Self> {
         let repository = checked_out.repository(pack);
-        let CheckedOut { problem, command, language, .. } = &checked_out;
+        let CheckedOut { problem, command, language, tests, .. } = &checked_out;
         let (suite, mut targets): (Box<dyn Suite>, _) = if *language == Language::Python {
             let suite = PythonSuite::prepare(&repository, command, problem.origin.lock.as_ref())?;
             let targets = suite.targets.clone();
             (Box::new(suite), targets)
         } else {
-            let suite = BuiltSuite::prepare(&repository, *language, command)?;
+            let suite = BuiltSuite::prepare(&repository, *language, command, tests)?;
             let targets = suite.targets();
             (Box::new(suite), targets)
         };

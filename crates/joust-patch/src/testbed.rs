@@ -28,7 +28,11 @@ pub struct Testbed<'a> {
 
 impl Testbed<'_> {
     pub fn reference(&self) -> Result<Changes> {
-        diff::with_binaries(&self.problem.reference, &self.checkout)
+        match self.problem.reference.as_str() {
+            // A repository that is being surveyed has nothing to mend.
+            "" => Ok(Changes::new()),
+            reference => diff::with_binaries(reference, &self.checkout),
+        }
     }
 
     /// The repository with nothing of the reference.

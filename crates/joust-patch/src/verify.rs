@@ -17,6 +17,9 @@ use crate::{decoy, overrides, repo, results};
 const ON_BASE: Repeats = Repeats { fewest: 2, most: 4, last_is_fresh: false };
 const ON_REFERENCE: Repeats = Repeats { fewest: 3, most: 8, last_is_fresh: true };
 
+/// Minting has run these tests twice without the fault and once with it, each time in a new process.
+const ON_MINTED: [Repeats; 2] =
+    [Repeats::ONCE, Repeats { fewest: 2, most: 2, last_is_fresh: false }];
 /// Without the fix, a run that takes so many times as long, and so many seconds more, has hung.
 const HANG_FACTOR: u32 = 5;
 const HANG_SECONDS: u32 = 30;
@@ -38,8 +41,10 @@ pub fn verify(
         return Ok(set_aside(reason, false));
     }
     let testing = |repeats| TestContext { bed, suite, sandbox, limits, repeats };
+    let is_minted = bed.problem.source.is_minted();
+    let [on_reference, on_base] = if is_minted { ON_MINTED } else { [ON_REFERENCE, ON_BASE] };
     let began = Instant::now();
-    let after = suite.test_leaving_nothing(&testing(ON_REFERENCE), reference)?;
+    let after = suite.test_leaving_nothing(&testing(on_reference), reference)?;
     let a_run = began.elapsed().as_secs() as u32 / after.runs.len().max(1) as u32;
     if let Some(why) = &after.cut_short {
         let why = format!("cannot be run: with the reference, {why}{}", advice(bed, &after));
@@ -49,7 +54,7 @@ pub fn verify(
         });
     }
     let grade_seconds = limits.grade_seconds.min(HANG_SECONDS + HANG_FACTOR * a_run);
-    let patient = TestContext { limits: &Limits { grade_seconds, ..*limits }, ..testing(ON_BASE) };
+    let patient = TestContext { limits: &Limits { grade_seconds, ..*limits }, ..testing(on_base) };
     let mut before =
         SuiteOutput { runs: Vec::new(), end: End::Exited(0), cut_short: None, log: String::new() };
     if after.runs.iter().any(|run| run.tests.keys().any(|test| run.has_passed(test))) {
@@ -79,6 +84,12 @@ pub fn verify(
         given.left_out(&tests)
     );
     let decoys = decoy::make(&testing(Repeats::ONCE), &tests, before.run(), after.run())?;
+    if is_minted && decoys.is_empty() {
+        return Ok(set_aside(
+            "its tests have no expected value to make a decoy of".to_owned(),
+            false,
+        ));
+    }
     Ok(Usability::Usable { summary, criteria: Data::of(&GradingCriteria { tests, decoys }) })
 }
 

@@ -1,6 +1,5 @@
 //! Checks a report against the other published files.
 
-use crate::LockedEntry;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +12,10 @@ use serde::Serialize;
 use crate::finding::{Finding, ensure};
 use crate::notes::notes;
 use crate::opened::{OpenedDocument, read};
-use crate::{Chain, PublicKey, Report, attestation, duels, files, fingerprint, lock_entries};
+use crate::{
+    Chain, LockedEntry, PublicKey, Report, attestation, duels, files, fingerprint, lock_entries,
+    public_trials,
+};
 
 #[derive(Serialize)]
 pub struct Check {
@@ -85,7 +87,8 @@ pub fn verify(path: &Path, arena: &Path, key: Option<PublicKey>) -> Result<Verif
         ("verdict", verdict),
     ];
     let room = attestation::check(report).map(|found| ("room", found));
-    let checks = checks.into_iter().chain(room).map(check);
+    let trials = public_trials::check(&checker.arena, report).map(|found| ("trials", found));
+    let checks = checks.into_iter().chain(room).chain(trials).map(check);
     let notes = notes(report, key.is_some());
     Ok(Verification { checks: checks.collect(), notes, report: Some(opened.document) })
 }

@@ -5,7 +5,7 @@ use joust_core::rule::{Summary, Verdict, verdicts};
 use joust_core::{Marks, Score, Status, Trial, draw, text};
 
 use crate::finding::{Finding, ensure};
-use crate::{Conditions, Duel, Plan, Report};
+use crate::{Conditions, Duel, LockedPool, Origins, Plan, Report};
 
 /// Findings on the draw, and on the verdict.
 pub fn check(report: &Report) -> [Finding; 2] {
@@ -18,22 +18,18 @@ pub fn check(report: &Report) -> [Finding; 2] {
             verdict.map(|()| "there is none".to_owned()),
         ];
     };
-    if let Err(why) = check_lock(report) {
-        return [Err(why.clone()), Err(why)];
-    }
-    let plan = Plan::new(&report.lock, &report.draw);
+    let plan = match check_lock(report).and_then(|()| plan(report)) {
+        Ok(plan) => plan,
+        Err(why) => return [Err(why.clone()), Err(why)],
+    };
     [check_draw(report, conditions, &plan), check_verdict(report, conditions, &plan)]
 }
 
 /// What a plan takes for granted.
-fn check_lock(Report { lock, .. }: &Report) -> Finding<()> {
+fn check_lock(Report { lock, format, .. }: &Report) -> Finding<()> {
     lock.rule.check().map_err(|error| error.message)?;
-    ensure(lock.pool.is_sorted_by(|a, b| a.id < b.id), || {
-        "the pool is out of order, or lists a problem twice".to_owned()
-    })?;
-    ensure(lock.pool.iter().all(|problem| problem.weight > 0.0), || {
-        "a problem has no weight".to_owned()
-    })?;
+    ensure(lock.pool.size() <= u32::MAX as usize, || "the pool is too large".to_owned())?;
+    ensure(*format == lock.format(), || format!("its lock is not one of format {format}"))?;
     for locked in &lock.entries {
         let mut carried = locked.carried.iter().map(|carried| carried.pair.comparison);
         let is_sound = locked.rate > 0.0
@@ -44,6 +40,35 @@ fn check_lock(Report { lock, .. }: &Report) -> Finding<()> {
         })?;
     }
     Ok(())
+}
+
+/// From the problems that the report shows to be in its pool.
+fn plan(report: &Report) -> Finding<Plan<'_>> {
+    let Report { lock, draw, drawn, .. } = report;
+    let (plan, problems) = match &lock.pool {
+        LockedPool::Listed(pool) => {
+            ensure(pool.is_sorted_by(|a, b| a.id < b.id), || {
+                "the pool is out of order, or lists a problem twice".to_owned()
+            })?;
+            (Plan::new(lock, draw, pool), pool)
+        }
+        LockedPool::Named(name) => {
+            let proof = drawn.as_ref().ok_or("the drawn problems are missing")?;
+            let mut problems = proof.problems.iter();
+            let is_proven =
+                |plan: &Plan| proof.root(lock.pool.size(), &plan.drawn) == Some(name.hash);
+            let plan = Plan::asking(lock, draw, |_| problems.next()).filter(is_proven);
+            (plan.ok_or("the drawn problems are not those that the secret, the pool and the entries draw")?, &proof.problems)
+        }
+    };
+    ensure(report.problems().len() == problems.len(), || {
+        "the pool holds a problem twice".to_owned()
+    })?;
+    let weights = f64::MIN_POSITIVE..=lock.pool.heaviest();
+    ensure(problems.iter().all(|problem| weights.contains(&problem.weight)), || {
+        "a problem's weight is out of range".to_owned()
+    })?;
+    Ok(plan)
 }
 
 fn check_draw(report: &Report, conditions: &Conditions, plan: &Plan) -> Finding {
@@ -121,6 +146,12 @@ fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Findi
         ensure(taken == listed, || {
             format!("the rule stops {name} after {taken} of its {listed} trials")
         })?;
+        let Origins { built, minted, fresh } = published.origins.unwrap_or_default();
+        let could_be_fresh =
+            if lock.held_out || conditions.challenge.is_some() { listed } else { 0 };
+        ensure(built.saturating_add(minted) <= listed && fresh <= could_be_fresh, || {
+            format!("{name}'s `origins` do not fit its problems")
+        })?;
         check_summary(name, &published.summary, &duel.summary())?;
     }
     for (published, due) in report.entries.iter().zip(verdicts(&duels)) {
@@ -157,7 +188,7 @@ fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Findi
         check_summary(
             "the baseline",
             &baseline.summary,
-            &baseline.summarise(lock, &report.king_trials),
+            &baseline.summarise(plan, &report.king_trials),
         )?;
     }
     let trials = report.king_trials.len()

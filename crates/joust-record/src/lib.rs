@@ -12,18 +12,22 @@ mod history;
 mod notes;
 mod opened;
 mod plan;
+mod pool;
+mod public_trials;
 mod report;
 mod signature;
 
-pub use self::aliases::Aliases;
+pub use self::aliases::{Aliases, ProblemKey};
 pub use self::attestation::{Attestation, Evidence, Trust};
 pub use self::chain::{Chain, ChainRound};
 pub use self::check::{Check, Verification, verify};
 pub use self::history::lock_entries;
 pub use self::opened::read_report;
 pub use self::plan::Plan;
+pub use self::pool::{LockedPool, LockedProblem, PoolProof};
+pub use self::public_trials::{PublicProblem, PublicTrial, PublicTrials};
 pub use self::report::{
     Baseline, Behaviour, CarriedPair, Conditions, Draw, DrawnProblem, Duel, FORMAT, Link, Lock,
-    LockedEntry, LockedProblem, Report,
+    LockedEntry, Origins, REPORT_FORMAT, Report,
 };
 pub use self::signature::{PublicKey, SigningKey, fingerprint};

@@ -70,7 +70,7 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
         (report.held.is_some(), "The winner was held, for a reason that these files cannot show."),
         (
             true,
-            "Each trial's score is the operator's word. `joust regrade` and `joust replay` check them, given the ledger.",
+            "Each trial's score is the operator's word. `joust regrade` and `joust replay` check those on retired and practice problems.",
         ),
     ];
     [draw]

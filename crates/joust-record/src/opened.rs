@@ -1,6 +1,5 @@
 //! Reads a signed file.
 
-use crate::report::LATEST_FORMAT;
 use std::path::Path;
 
 use fs_err as fs;
@@ -9,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::finding::Finding;
-use crate::{PublicKey, Report, signature};
+use crate::{PublicKey, REPORT_FORMAT, Report, signature};
 
 const MOST_BYTES: u64 = 512 << 20;
 
@@ -34,7 +33,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Finding<OpenedDocument<T
         Err(error) => return Ok(Err(format!("{} is not valid JSON: {error}", path.display()))),
     };
     let (fingerprint, signer) = signature::open(&mut value);
-    if signer.is_some() && value["format"].as_u64() > Some(LATEST_FORMAT.into()) {
+    if signer.is_some() && value["format"].as_u64() > Some(REPORT_FORMAT.into()) {
         return Err(
             Error::input("its format is from a later joust", "upgrade joust").about(path.display())
         );

@@ -1,7 +1,6 @@
 //! What a round locks at its start, and publishes at its end. Held-out problems have aliases in both.
 
-use joust_core::{FaultKind, text};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 use joust_beacon::{BeaconRound, Pulse};
@@ -9,16 +8,21 @@ use joust_core::ladder::Choice;
 use joust_core::lifecycle::{Entry, King, Match, Schedule};
 use joust_core::rule::{Claim, Pair, Rule, Summary, Verdict};
 use joust_core::{
-    Author, Check, Digest, EntryId, LaneName, Limits, PackId, ProblemId, Trial, Usage,
+    Author, Check, Digest, EntryId, FaultKind, LaneName, Limits, PackId, ProblemId, Trial, Usage,
+    text,
 };
 use joust_gateway::Pin;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attestation, Trust};
+use crate::{Attestation, LockedPool, LockedProblem, Plan, PoolProof, Trust};
 
+/// Of every published file but a report.
 pub const FORMAT: u32 = 1;
-/// A report has this format only if a duel in it passes over problems that were given away.
-pub const LATEST_FORMAT: u32 = 2;
+/// Of a report that names its pool by a hash. One of format 1 lists it.
+pub const REPORT_FORMAT: u32 = 2;
+
+/// By their ids.
+type Problems<'a> = HashMap<&'a ProblemId, &'a LockedProblem>;
 
 /// Fixed before the draw.
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,8 +41,8 @@ pub struct Lock {
     /// Names all that must stay the same for a duel that is cut short to go on in a later round.
     pub terms: Digest,
     pub held_out: bool,
-    /// The usable problems, in order of id.
-    pub pool: Vec<LockedProblem>,
+    /// The usable problems.
+    pub pool: LockedPool,
     /// The exhibition whose trials it takes. Those ran before this lock, on problems of their own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exhibition: Option<String>,
@@ -65,13 +69,6 @@ pub struct CarriedPair {
     pub problem: ProblemId,
     #[serde(flatten)]
     pub pair: Pair,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct LockedProblem {
-    pub id: ProblemId,
-    pub hash: Digest,
-    pub weight: f64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -155,6 +152,9 @@ pub struct Report {
     pub lock: Lock,
     /// `None` if the round was abandoned.
     pub conditions: Option<Conditions>,
+    /// Shows that the shard's problems are those that the draw picks from the lock's pool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drawn: Option<PoolProof>,
     pub entries: Vec<Duel>,
     /// In draw order.
     pub king_trials: Vec<Trial>,
@@ -207,6 +207,9 @@ pub struct Duel {
     /// With any carried evidence.
     #[serde(flatten)]
     pub summary: Summary,
+    /// Of this round's problems. Format 1 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origins: Option<Origins>,
     /// This round's, in draw order. So are `against` and `trials`.
     pub comparisons: Vec<f64>,
     /// Under the ladder, the judge's votes on each problem that the facts left open.
@@ -215,6 +218,22 @@ pub struct Duel {
     /// Indexes into `king_trials`.
     pub against: Vec<usize>,
     pub trials: Vec<Trial>,
+}
+
+/// How many of a duel's problems were of each kind.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Origins {
+    pub built: usize,
+    pub minted: usize,
+    /// Held out, and with no public answer when the entry was committed.
+    pub fresh: usize,
+}
+
+impl Origins {
+    /// Such as `3 were built, 9 minted and 10 fresh`.
+    pub fn words(self) -> String {
+        format!("{} were built, {} minted and {} fresh", self.built, self.minted, self.fresh)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -230,10 +249,9 @@ pub struct Baseline {
 impl Lock {
     /// Of its round's report.
     pub fn format(&self) -> u32 {
-        if self.entries.iter().all(|locked| locked.given_away.is_empty()) {
-            FORMAT
-        } else {
-            LATEST_FORMAT
+        match self.pool {
+            LockedPool::Named(_) => REPORT_FORMAT,
+            LockedPool::Listed(_) => 1,
         }
     }
 
@@ -282,20 +300,15 @@ impl Lock {
 
     pub fn heaviest(&self) -> f64 {
         let carried = self.entries.iter().flat_map(|locked| &locked.carried).map(|c| c.pair.weight);
-        self.pool.iter().map(|problem| problem.weight).chain(carried).fold(0.0, f64::max)
+        carried.fold(self.pool.heaviest(), f64::max)
     }
+}
 
-    /// `None` unless both are scored trials of one of the pool's problems.
-    pub fn pair(&self, comparison: f64, own: &Trial, king: &Trial) -> Option<Pair> {
-        let problem = self.pool.binary_search_by(|problem| problem.id.cmp(&own.problem)).ok()?;
-        let pair = Pair {
-            comparison,
-            weight: self.pool[problem].weight,
-            own: own.marks()?,
-            king: king.marks()?,
-        };
-        (own.problem == king.problem && (-1.0..=1.0).contains(&comparison)).then_some(pair)
-    }
+/// `None` unless both are scored trials of one of the problems.
+fn pair(problems: &Problems, comparison: f64, own: &Trial, king: &Trial) -> Option<Pair> {
+    let weight = problems.get(&own.problem)?.weight;
+    let pair = Pair { comparison, weight, own: own.marks()?, king: king.marks()? };
+    (own.problem == king.problem && (-1.0..=1.0).contains(&comparison)).then_some(pair)
 }
 
 impl Report {
@@ -329,11 +342,41 @@ impl Report {
             .collect()
     }
 
+    /// At least those that were drawn.
+    pub fn problems(&self) -> Problems<'_> {
+        let known = match (&self.lock.pool, &self.drawn) {
+            (LockedPool::Listed(problems), _) | (_, Some(PoolProof { problems, .. })) => {
+                &problems[..]
+            }
+            _ => &[],
+        };
+        known.iter().map(|problem| (&problem.id, problem)).collect()
+    }
+
+    /// Each trial once, with its bundle: the king's, the entries' and then the baseline's.
+    pub fn counted_trials(&self) -> Vec<(Digest, &Trial)> {
+        let kings = self.king_trials.iter().enumerate().map(|met| (self.lock.king.bundle, met));
+        let entries = self.entries.iter().flat_map(|duel| {
+            duel.against.iter().copied().zip(&duel.trials).map(|met| (duel.entry.bundle, met))
+        });
+        let baseline = self
+            .baseline
+            .iter()
+            .flat_map(|own| own.trials.iter().enumerate().map(|met| (own.bundle, met)));
+        let mut seen = HashSet::new();
+        let once = kings
+            .chain(entries)
+            .chain(baseline)
+            .filter(|(bundle, (place, _))| seen.insert((*bundle, *place)));
+        once.map(|(bundle, (_, trial))| (bundle, trial)).collect()
+    }
+
     /// What the rule saw of a duel in this round, up to the first trial that does not fit.
     pub fn evidence<'a>(&'a self, duel: &'a Duel) -> impl Iterator<Item = CarriedPair> + 'a {
         let rows = duel.trials.iter().zip(&duel.comparisons).zip(&duel.against);
-        rows.map_while(|((own, &comparison), &against)| {
-            let pair = self.lock.pair(comparison, own, self.king_trials.get(against)?)?;
+        let problems = self.problems();
+        rows.map_while(move |((own, &comparison), &against)| {
+            let pair = pair(&problems, comparison, own, self.king_trials.get(against)?)?;
             Some(CarriedPair { problem: own.problem.clone(), pair })
         })
     }
@@ -355,9 +398,11 @@ impl Duel {
 
 impl Baseline {
     /// As the baseline's trials give it.
-    pub fn summarise(&self, lock: &Lock, king_trials: &[Trial]) -> Summary {
+    pub fn summarise(&self, Plan { lock, problems, .. }: &Plan, king_trials: &[Trial]) -> Summary {
+        let problems = problems.values().map(|problem| (&problem.id, problem)).collect();
         let rows = self.trials.iter().zip(&self.comparisons).zip(king_trials);
-        let pairs = rows.map_while(|((own, &comparison), king)| lock.pair(comparison, own, king));
+        let pairs =
+            rows.map_while(|((own, &comparison), king)| pair(&problems, comparison, own, king));
         lock.rule.summarise(pairs.collect(), lock.heaviest())
     }
 }

@@ -76,7 +76,8 @@ fn duel(ask: &Ask, round: &Round, duel: &Duel) -> Markup {
                 @if let Some(verdict) = &duel.verdict { (badge(verdict)) }
                 @if let Some(author) = &duel.author { span.dim { "by " (ask.author(author)) } }
             }
-            p { (duel.sentence) @if duel.carried > 0 { " " (duel.carried) " of them are from earlier rounds." } }
+            p { (duel.sentence) @if duel.carried > 0 { " " (duel.carried) " of them are from earlier rounds." }
+                @if let Some(origins) = &duel.origins { " Of this round's problems, " (origins.built) " were built, " (origins.minted) " minted and " (origins.fresh) " fresh." } }
             @if result.problems > 0 {
                 div.columns.even {
                     dl.stats.two {

@@ -60,9 +60,21 @@ pub struct Duel {
     /// Problems from earlier rounds, which count too.
     pub carried: usize,
     pub result: Figures,
+    /// How many of this round's problems were of each kind. Null until it closes, and in old rounds.
+    pub origins: Option<Origins>,
     /// Where it stood on the way.
     pub course: Vec<Point>,
     pub grid: Vec<Cell>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Origins {
+    /// Made from a past fix.
+    pub built: usize,
+    /// Made by planting a fault.
+    pub minted: usize,
+    /// Held out, and with no public answer when the entry was committed.
+    pub fresh: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -229,6 +241,11 @@ impl LaneView<'_> {
             verdict: side.verdict.map(name),
             sentence: watch::sentence(round, side),
             carried: side.carried,
+            origins: side.origins.map(|it| Origins {
+                built: it.built,
+                minted: it.minted,
+                fresh: it.fresh,
+            }),
             result: (&side.summary).into(),
             course: side
                 .course

@@ -22,6 +22,8 @@ use super::baselines::baselines;
 
 const META: &str = "meta.json";
 const REFERENCE: &str = "reference.diff";
+/// What a minted problem changes in its base commit. gitminer has no such file.
+const PLANTED: &str = "planted.diff";
 const MOST_META_BYTES: u64 = 1 << 20;
 const META_FIX: &str =
     "it must be a JSON object with repo_name, base_commit, issue_title, issue_body and test_cmd";
@@ -187,13 +189,17 @@ fn source(meta: &Meta, folder: &Path) -> Result<Source> {
         None | Some("") => url(&format!("https://github.com/{}", meta.repo_name.trim()), folder)?,
         Some(written) => url(written, folder)?,
     };
-    Ok(Source::Git { url, commit })
+    let planted = folder.join(PLANTED);
+    Ok(match planted.exists() {
+        true => Source::Minted { url, commit, changes: Answer::read(&planted)?.diff },
+        false => Source::Git { url, commit },
+    })
 }
 
 /// Writes a built problem in gitminer's layout, which `pool import` reads.
 pub fn write_problem(problem: &Data, pool: &Path) -> Result<()> {
     let problem: PatchProblem = problem.parse()?;
-    let Source::Git { url, commit } = &problem.source else {
+    let Some((url, commit)) = problem.source.upstream() else {
         unreachable!("a built problem comes from a git repository")
     };
     let mut meta = json!({
@@ -213,6 +219,9 @@ pub fn write_problem(problem: &Data, pool: &Path) -> Result<()> {
     }
     let folder = pool.join(problem.id.as_str());
     fs::create_dir_all(&folder)?;
+    if let Source::Minted { changes, .. } = &problem.source {
+        fs::write(folder.join(PLANTED), diff::to_bytes(changes))?;
+    }
     fs::write(folder.join("reference.diff"), diff::to_bytes(&problem.reference))?;
     Ok(fs::write(folder.join("meta.json"), format!("{meta:#}\n"))?)
 }

@@ -29,6 +29,8 @@ pub struct LaneConfig {
     pub score: Option<String>,
     #[serde(default)]
     pub shard: ShardSettings,
+    #[serde(default)]
+    pub pool: PoolSettings,
     /// What decides a duel: `sequential` (the default), `margin`, `ranked` or `duel`.
     #[serde(default)]
     pub rule: RuleName,
@@ -125,6 +127,18 @@ impl FromStr for RuleName {
     }
 }
 
+/// What `joust pool fill` keeps the pool supplied from. The bot runs that between rounds.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PoolSettings {
+    /// Repositories to build and mint from, each as `joust pool build` takes it.
+    pub sources: Vec<String>,
+    /// How many held-out problems the lane wants. The default is the most that one duel can use.
+    pub held_out: Option<usize>,
+    /// Whether problems that a round has used are replaced, and then retired.
+    pub retire: bool,
+}
+
 /// Caps on what rounds spend on the model, in US dollars.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -171,6 +185,7 @@ impl LaneConfig {
         self.screen.check()?;
         self.packages.check()?;
         self.shard.check()?;
+        in_range("pool.held_out", self.pool.held_out.unwrap_or(1), 1..=100_000)?;
         self.room.iter().try_for_each(joust_room::Settings::check)?;
         // The folder is replaced whole, so it must not be one that holds other things.
         let is_taken = |folder: &&RelPath| {

@@ -34,3 +34,8 @@ pub fn choose_first_secret(lane: &Lane, secret: Digest) -> Result<()> {
 fn secret_or(lane: &Lane, earlier: usize, fresh: Digest) -> Result<Digest> {
     lane.ledger().secret(&format!("draw {} {earlier}", lane.name), fresh)
 }
+
+/// Chooses the faults that are minted, and hides them in their problems' ids.
+pub fn minting(lane: &Lane) -> Result<Digest> {
+    lane.ledger().secret(&format!("mint {}", lane.name), random()?)
+}

@@ -58,7 +58,7 @@ pub struct Builder<'a> {
     /// `None` in a dry run, which runs and stores nothing.
     runner: Option<&'a Runner>,
     progress: &'a dyn Progress,
-    terms: Terms,
+    pub terms: Terms,
     likenesses: fn(&Data) -> Result<Vec<Likeness>>,
     /// Read from the pool when the first candidate passes the rules.
     taken: Option<HashMap<Likeness, ProblemId>>,

@@ -5,8 +5,10 @@ pub mod build;
 pub mod cutoff;
 pub mod follow;
 pub(crate) mod index;
+pub(crate) mod locked;
 pub mod search;
 pub mod shard;
+pub mod supply;
 pub mod unbuildable;
 
 use std::collections::{HashMap, HashSet};
@@ -183,6 +185,7 @@ pub(crate) fn generated(lane: &Lane, problems: Vec<Problem>) -> Result<Vec<PoolP
             facets,
             held_out: false,
             is_chosen: true,
+            is_retired: false,
             same_as: None,
         })
     };
@@ -204,6 +207,7 @@ pub fn hold_out(lane: &Lane, selection: &Selection, share: f64) -> Result<()> {
     settings::in_range("--share", share, 0.0..=1.0)?;
     lane.arena.require_ledger("hold problems out")?;
     let mut pool = problems(lane, selection)?;
+    pool.retain(|problem| !problem.is_retired);
     // Copies go with the problem that they repeat, and count once.
     let ids: HashSet<_> = pool.iter().map(|problem| problem.id.clone()).collect();
     pool.retain(|problem| problem.same_as.as_ref().is_none_or(|first| !ids.contains(first)));

@@ -3,6 +3,7 @@
 mod leaderboard;
 pub mod ownership;
 pub mod problems;
+pub(crate) mod trials;
 
 use std::path::PathBuf;
 

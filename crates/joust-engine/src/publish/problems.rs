@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use fs_err as fs;
-use joust_core::Result;
+use joust_core::{Facets, Result};
 use joust_ledger::PoolProblem;
 use joust_record::FORMAT;
 
@@ -66,14 +66,19 @@ pub fn write(lane: &Lane) -> Result<usize> {
             fs::write(path, lane.data(&problem.digest)?.0)?;
         }
         let PoolProblem { id, title, digest: sha256, weight, same_as, facets, .. } = problem;
+        // Whatever has been published is public, and a time here would change the file.
+        let facets = Facets { public_since: facets.date, ..facets };
         problems.push(IndexRow { id, title, sha256, weight, same_as, facets });
     }
+    let new = problems.iter().map(|row| &row.id).filter(|id| !before.contains_key(id));
+    lane.ledger().note_published(&lane.name, &Vec::from_iter(new))?;
     for file in fs::read_dir(&folder).into_iter().flatten() {
         let file = file?;
         if unwanted.contains(&*file.file_name().to_string_lossy()) {
             fs::remove_file(file.path())?;
         }
     }
+    super::trials::write(lane, &problems.iter().map(|row| &row.id).collect())?;
     files::write(
         &files::lane_file(&lane.arena.root, &lane.name, INDEX),
         &files::json(&Index { format: FORMAT, problems }),

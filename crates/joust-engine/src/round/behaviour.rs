@@ -102,10 +102,10 @@ pub(crate) fn check(
     let locked = lock.entries.iter().find(|locked| locked.entry.entry == winner.entry);
     let dropped = locked.map_or(0, |locked| locked.given_away.len());
     if makes(Check::Packages)
-        && given_away::could_explain(won.summary.lead, dropped, lock.pool.len())
+        && given_away::could_explain(won.summary.lead, dropped, lock.pool.size())
     {
         let found = Check::Packages.finds(
-            format!("its packages took {dropped} of {} problems out of its duel, which could explain its lead", lock.pool.len()),
+            format!("its packages took {dropped} of {} problems out of its duel, which could explain its lead", lock.pool.size()),
             "pin releases that are older than those fixes, or wait for the operator to approve it",
         );
         findings.push(Finding { severity: Severity::Review, ..found });

@@ -29,7 +29,7 @@ pub(crate) fn close(
     let rounds = ledger.rounds(&lane.name)?;
     let link = |round: &Round| Some(Link { round: round.number, fingerprint: round.report_link? });
     let (conditions, round_results) = results.unzip();
-    let RoundResults { entries, king_trials, baseline, stored, behaviour, objections } =
+    let RoundResults { drawn, entries, king_trials, baseline, stored, behaviour, objections } =
         round_results.unwrap_or_default();
     let mut usage = Usage::default();
     stored.iter().for_each(|stored| usage += stored.trial.usage);
@@ -53,6 +53,7 @@ pub(crate) fn close(
         draw,
         lock,
         conditions,
+        drawn,
         entries,
         king_trials,
         baseline,

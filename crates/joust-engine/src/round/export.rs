@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use joust_core::{Bundle, Digest, Error, Result, Trial, text};
 
-use crate::arena::Lane;
-use crate::round::stored;
+use crate::arena::{Lane, Role};
+use crate::duel::StoredTrial;
+use crate::round::{public, stored};
 
 /// Whose trials.
 pub enum TrialSource<'a> {
@@ -14,6 +15,8 @@ pub enum TrialSource<'a> {
         number: Option<u32>,
         entry: Option<&'a str>,
     },
+    /// Every round's trials on retired and practice problems.
+    Public,
     Agent {
         name: &'a str,
         bundle: &'a Bundle,
@@ -37,15 +40,39 @@ pub struct ExportTrial {
 
 /// An answer, a prompt or a reason gives its problem away, so `held_out` must be asked for.
 pub fn trials(lane: &Lane, of: &TrialSource, held_out: bool) -> Result<TrialExport> {
+    let unnamed = |trials: Vec<(String, StoredTrial)>| {
+        trials.into_iter().map(|(agent, it)| (agent, it.bundle, it.trial))
+    };
     let (name, all): (_, Vec<_>) = match *of {
         TrialSource::Round { number, entry } => {
-            if number.is_none() {
-                let fix = "run one, or export an agent's trials with --agent".to_owned();
-                stored::closed_round(lane, None).map_err(|error| Error { fix, ..error })?;
+            let fix = "run one, or export an agent's trials with --agent".to_owned();
+            let is_none = number.is_none() && lane.arena.role()? == Role::Arena;
+            let report = stored::report(lane, number)
+                .map_err(|error| if is_none { Error { fix, ..error } } else { error })?;
+            (
+                format!("round {}", report.round),
+                unnamed(stored::trials(lane, &report, entry)?).collect(),
+            )
+        }
+        TrialSource::Public => {
+            let mut all = Vec::new();
+            for round in public::rounds(lane)? {
+                all.extend(unnamed(stored::trials(
+                    lane,
+                    &stored::report(lane, Some(round))?,
+                    None,
+                )?));
             }
-            let (report, trials) = stored::trials(lane, number, entry)?;
-            let trials = trials.into_iter().map(|(agent, it)| (agent, it.bundle, it.trial));
-            (format!("round {}", report.round), trials.collect())
+            let retired = || {
+                Error::missing(
+                    "no round has a retired or practice problem",
+                    "see `joust pool retire`",
+                )
+            };
+            (
+                "the public rounds".to_owned(),
+                Some(all).filter(|all| !all.is_empty()).ok_or_else(retired)?,
+            )
         }
         TrialSource::Agent { name, bundle } => {
             let hash = bundle.hash();
@@ -57,13 +84,16 @@ pub fn trials(lane: &Lane, of: &TrialSource, held_out: bool) -> Result<TrialExpo
     let shown = pool.iter().filter(|problem| held_out || !problem.held_out);
     let titles: HashMap<_, _> = shown.map(|problem| (&problem.id, &problem.title)).collect();
     let count = all.len();
+    let is_clone = lane.arena.role()? != Role::Arena && !matches!(of, TrialSource::Agent { .. });
     let named = all.into_iter().filter_map(|(agent, bundle, trial)| {
-        let is_generated = lane.pack.info().extras.generator.is_some()
-            && pool.iter().all(|known| known.id != trial.problem);
+        // All that a clone has is public, as is a problem that was made up for its round.
+        let is_public = is_clone
+            || (lane.pack.info().extras.generator.is_some()
+                && pool.iter().all(|known| known.id != trial.problem));
         let title = titles
             .get(&trial.problem)
             .map(|&title| title.clone())
-            .or(is_generated.then(|| trial.problem.to_string()))?;
+            .or(is_public.then(|| trial.problem.to_string()))?;
         Some(ExportTrial { agent, bundle, title, trial })
     });
     let trials: Vec<_> = named.collect();

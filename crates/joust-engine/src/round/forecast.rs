@@ -1,10 +1,11 @@
 //! What the next round would do, cost and be able to find. It changes nothing.
 
-use joust_core::Limits;
+use std::collections::BTreeMap;
+
 use joust_core::lifecycle::{EntryStatus, King};
-use joust_core::rule::{Claim, Rule, Stakes};
-use joust_core::simulate::{Evidence, Scenario, detectable_gain, simulate};
-use joust_core::{Digest, EntryId, Result};
+use joust_core::rule::{Claim, Rule, Sequential, Stakes};
+use joust_core::simulate::{Evidence, Scenario, detectable_gain, problems_needed, simulate};
+use joust_core::{Digest, EntryId, Limits, Made, Result};
 use joust_record::{Lock, LockedEntry, Report};
 use serde::Serialize;
 
@@ -34,6 +35,7 @@ pub struct Forecast {
     pub fresh: bool,
     /// Before any are set aside.
     pub pool: usize,
+    pub need: Option<Need>,
     /// Whether the odds come from the lane's own results rather than typical ones.
     pub from_history: bool,
     /// The chance that the round crowns an entry if all are just as good as the king.
@@ -62,6 +64,50 @@ pub struct Outlook {
     pub rate: f64,
     /// The smallest lead that would be crowned four times in five.
     pub detectable_gain: Option<f64>,
+}
+
+/// What it takes to find the lane's smallest gain four times in five.
+#[derive(Serialize)]
+pub struct Need {
+    pub smallest_gain: f64,
+    /// `None` if a duel may not be long enough.
+    pub problems: Option<usize>,
+    pub held_out: usize,
+    /// The repository with the most problems.
+    #[serde(skip)]
+    pub repository: Option<String>,
+}
+
+/// `None` under a rule with no smallest gain, and in a lane that makes up its problems.
+pub fn need(lane: &Lane) -> Result<Option<Need>> {
+    let rule = lane.rule()?;
+    let (Rule::Sequential(Sequential { smallest_gain, .. }), None) =
+        (&rule, &lane.pack.info().extras.generator)
+    else {
+        return Ok(None);
+    };
+    let (held_out, problems) = pool::crown_problems(lane)?;
+    let mut repositories = BTreeMap::<_, usize>::new();
+    problems
+        .iter()
+        .filter(|it| it.facets.made != Made::Written)
+        .for_each(|it| *repositories.entry(&it.facets.repo).or_default() += 1);
+    Ok(Some(Need {
+        smallest_gain: *smallest_gain,
+        problems: problems_needed(&rule, &evidence(lane)?.1, *smallest_gain, POWER),
+        held_out: if held_out { distinct(&problems) } else { 0 },
+        repository: repositories
+            .into_iter()
+            .max_by_key(|(_, count)| *count)
+            .map(|(name, _)| name.clone()),
+    }))
+}
+
+/// Whether it is the lane's own, and what odds are simulated on.
+fn evidence(lane: &Lane) -> Result<(bool, Evidence)> {
+    let history = history(lane)?;
+    let is_enough = history.len() >= ENOUGH_HISTORY;
+    Ok((is_enough, if is_enough { Evidence::Pairs(history) } else { Evidence::typical() }))
 }
 
 fn distinct(problems: &[joust_ledger::PoolProblem]) -> usize {
@@ -115,7 +161,7 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
     let (rule, entries, pool) = match &open {
         Some(round) => {
             let lock: Lock = lane.data(&round.lock)?.parse()?;
-            (lock.rule, lock.entries, lock.pool.len())
+            (lock.rule, lock.entries, lock.pool.size())
         }
         None => {
             let rule = lane.rule()?;
@@ -134,9 +180,7 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
             (rule, entries, pool)
         }
     };
-    let history = history(lane)?;
-    let from_history = history.len() >= ENOUGH_HISTORY;
-    let evidence = if from_history { Evidence::Pairs(history) } else { Evidence::typical() };
+    let (from_history, evidence) = evidence(lane)?;
     let king = state.crowned()?.clone();
     let cap = rule.cap(pool);
     let scenario = Scenario {
@@ -196,6 +240,7 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
         held_out,
         fresh: lane.pack.info().extras.generator.is_some(),
         pool,
+        need: need(lane)?,
         from_history,
         false_crown_rate: equal.crowned,
         expected_trials,

@@ -1,21 +1,22 @@
 //! Fixes who competes, under what rule and over which problems, before anything is drawn.
 
-use crate::round::given_away;
+use std::collections::{BTreeSet, HashMap};
+
 use jiff::Timestamp;
 use joust_core::lifecycle::{EntryStatus, State};
 use joust_core::rule::Rule;
 use joust_core::{Digest, Error, Result, draw, text};
 use joust_ledger::Locking;
 use joust_pack::Data;
-use joust_record::{Lock, LockedProblem, fingerprint};
-use std::collections::{BTreeSet, HashMap};
+use joust_record::{Lock, LockedPool, LockedProblem, fingerprint};
 
 use crate::arena::{sealed_keys, secrets};
-use crate::pool::{cutoff, unbuildable};
+use crate::pool::locked::RealProblem;
+use crate::pool::{cutoff, supply, unbuildable};
 use crate::publish::ownership;
 use crate::round::field::WaitingEntries;
+use crate::round::given_away;
 use crate::round::options::{Options, Ratification};
-use crate::round::stored::RealProblem;
 use crate::trial::verify::split;
 use crate::trial::{Runner, UsableProblem, funds, payment, verify};
 use crate::{pool, publish};
@@ -64,10 +65,10 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
             runner.progress.warn(&format!("{} has a problem's fix in {place}", entry.entry));
         }
         let ids = problems.iter().zip(found).filter(|(_, place)| place.is_some());
-        given_away.insert(entry.bundle, ids.map(|((listed, _), _)| listed.id.clone()).collect());
+        given_away.insert(entry.bundle, ids.map(|(problem, _)| problem.shown.id.clone()).collect());
     }
     let at = Timestamp::now();
-    let (pool, real_problems): (Vec<_>, Vec<_>) = problems.into_iter().unzip();
+    let (pool, real_problems) = by_repository(problems);
     let mut lock = Lock {
         at,
         rule,
@@ -95,7 +96,7 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
         state: &state,
         rule: &lock.rule,
         terms: &lock.terms,
-        pool: lock.pool.len(),
+        pool: lock.pool.size(),
         given_away: &given_away,
     };
     let (locked, passed_over) = match staged {
@@ -121,16 +122,35 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
     lane.ledger().lock_round(&lane.name, &locking, |state, round| state.lock(round, &entries))
 }
 
-fn hashes(problems: &[(LockedProblem, RealProblem)]) -> Vec<Digest> {
-    problems.iter().map(|(_, real)| real.hash).collect()
+/// A problem that may be drawn.
+struct Drawable {
+    shown: LockedProblem,
+    real: RealProblem,
+    repository: String,
 }
 
-/// Whether the problems are held out, and the usable ones in order of their published id.
-fn crown_pool(
-    runner: &Runner,
-    rule: &Rule,
-    options: Options,
-) -> Result<(bool, Vec<(LockedProblem, RealProblem)>)> {
+fn hashes(problems: &[Drawable]) -> Vec<Digest> {
+    problems.iter().map(|problem| problem.real.hash).collect()
+}
+
+/// Repositories stand in the order of their first published id, which says nothing of their names.
+fn by_repository(mut problems: Vec<Drawable>) -> (LockedPool, Vec<RealProblem>) {
+    problems.sort_by(|a, b| a.shown.id.cmp(&b.shown.id));
+    let mut firsts = HashMap::new();
+    for (index, problem) in problems.iter().enumerate() {
+        firsts.entry(problem.repository.clone()).or_insert(index);
+    }
+    problems.sort_by_key(|problem| firsts[&problem.repository]);
+    let sizes = problems.chunk_by(|a, b| a.repository == b.repository).map(<[_]>::len).collect();
+    let shown = Vec::from_iter(problems.iter().map(|problem| problem.shown.clone()));
+    let real = problems
+        .into_iter()
+        .map(|problem| RealProblem { shown: Some(problem.shown), ..problem.real });
+    (LockedPool::of(&shown, sizes), real.collect())
+}
+
+/// Whether the problems are held out, and the usable ones.
+fn crown_pool(runner: &Runner, rule: &Rule, options: Options) -> Result<(bool, Vec<Drawable>)> {
     let (held_out, mut problems) = pool::crown_problems(&runner.lane)?;
     if let Some(Ratification { exhibition, .. }) = options.ratified {
         problems.retain(|problem| exhibition.problems.contains(&problem.id));
@@ -152,23 +172,21 @@ fn crown_pool(
     let usable = fit_for_crowns(runner, usable)?;
     let aliases = secrets::aliases(&runner.lane)?;
     let listed = |ready: UsableProblem| {
-        let weight = match rule {
-            Rule::Margin(_) => {
-                problems[problems.partition_point(|problem| problem.id < ready.id)].weight
-            }
-            _ => 1.0,
-        };
+        let problem = &problems[problems.partition_point(|problem| problem.id < ready.id)];
+        let weight = if matches!(rule, Rule::Margin(_)) { problem.weight } else { 1.0 };
         let id = ready.id;
         let hash = ready.setting.problem;
-        let pooled = match held_out {
-            true => LockedProblem { id: aliases.id(&id), hash: aliases.digest(&hash), weight },
+        let shown = match held_out {
+            true => {
+                LockedProblem { id: aliases.id(&id), hash: aliases.key(&id).problem(&hash), weight }
+            }
             false => LockedProblem { id: id.clone(), hash, weight },
         };
-        (pooled, RealProblem { id, hash })
+        let public_since = supply::public_since(&runner.lane, problem);
+        let real = RealProblem { id, hash, shown: None, made: problem.facets.made, public_since };
+        Drawable { shown, real, repository: problem.facets.repo.to_lowercase() }
     };
-    let mut pool: Vec<_> = usable.into_iter().map(listed).collect();
-    pool.sort_by(|(a, _), (b, _)| a.id.cmp(&b.id));
-    Ok((held_out, pool))
+    Ok((held_out, usable.into_iter().map(listed).collect()))
 }
 
 /// Leaves out those that are for practice only. It is an error for none to be left.

@@ -10,9 +10,11 @@ mod given_away;
 mod lock;
 mod options;
 mod origin;
+mod public;
 mod quotes;
 pub mod recheck;
 mod results;
+pub mod retire;
 pub(crate) mod silence;
 pub mod stored;
 pub mod timetable;
@@ -23,7 +25,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use joust_beacon::Pulse;
 use joust_core::rule::Verdict;
 use joust_core::{Digest, Error, Result};
-use joust_ledger::Round;
 use joust_record::{Conditions, Draw, DrawnProblem, Lock, Plan};
 
 pub use self::close::ClosedRound;
@@ -32,8 +33,8 @@ pub use self::options::{Exhibition, Options, Ratification, RoundHooks};
 pub use self::recheck::RecheckedTrial;
 use crate::arena::{Lane, bundles, secrets};
 use crate::duel::words::KING_FORGED;
+use crate::pool::locked::RoundPool;
 use crate::publish;
-use crate::round::stored::RealProblem;
 use crate::trial::{Runner, UsableProblem, payment, verify};
 
 /// Runs the lane's next round, or finishes the one that is open.
@@ -59,8 +60,9 @@ pub fn run(runner: &Runner, options: Options) -> Result<ClosedRound> {
     payment::examine_judge(&runner.lane, Some(round.number))?;
     let lock: Lock = runner.lane.data(&round.lock)?.parse()?;
     let draw = Draw { secret: open_secret(&runner.lane)?, beacon: pulse(runner, &lock)? };
-    let plan = Plan::new(&lock, &draw);
-    let shard = shard(runner, &round, &plan, &draw)?;
+    let pool = RoundPool::read(&runner.lane, &round, &lock)?;
+    let plan = Plan::new(&lock, &draw, &pool.shown);
+    let shard = shard(runner, &pool, &plan, &draw)?;
     let conditions = conditions(runner, &plan, &draw, &shard)?;
     let digest = Digest::of_json(&conditions);
     if round.conditions != Some(digest) {
@@ -74,7 +76,7 @@ pub fn run(runner: &Runner, options: Options) -> Result<ClosedRound> {
         ledger.set_conditions(&mut round, digest)?;
     }
     let mut round_results =
-        results::run(runner, round.number, &plan, &shard, options.save_ledger())?;
+        results::run(runner, round.number, &plan, &pool, &shard, options.save_ledger())?;
     round_results.objections.forgeries = forgery::flags(&round_results);
     if round_results.entries.iter().any(|duel| duel.summary.king_forged) {
         runner.progress.warn(&format!("in round {}, {KING_FORGED}", round.number));
@@ -132,9 +134,13 @@ fn pulse(runner: &Runner, lock: &Lock) -> Result<Option<Pulse>> {
 }
 
 /// The problem at each place. One that was usable at the lock is never dropped afterwards.
-fn shard(runner: &Runner, round: &Round, plan: &Plan, draw: &Draw) -> Result<Vec<UsableProblem>> {
+fn shard(
+    runner: &Runner,
+    RoundPool { real: pool, shown }: &RoundPool,
+    plan: &Plan,
+    draw: &Draw,
+) -> Result<Vec<UsableProblem>> {
     let salt = plan.lock.salt(draw);
-    let pool: Vec<RealProblem> = runner.lane.data(&round.pool)?.parse()?;
     let drawn =
         Vec::from_iter(plan.places.iter().map(|place| place.problem).collect::<BTreeSet<_>>());
     let ready = runner.each("Preparing the shard", &drawn, |&index| {
@@ -148,7 +154,7 @@ fn shard(runner: &Runner, round: &Round, plan: &Plan, draw: &Draw) -> Result<Vec
             })
         })?;
     let at = |place: &joust_core::draw::Place| UsableProblem {
-        shown_as: Some(plan.lock.pool[place.problem].id.clone()),
+        shown_as: Some(shown[place.problem].id.clone()),
         ..ready[drawn.partition_point(|&index| index < place.problem)].clone()
     };
     Ok(plan.places.iter().map(at).collect())

@@ -1,4 +1,4 @@
-//! Runs a finished round's trials again from what the ledger kept. No provider is needed.
+//! Runs a finished round's trials again from what the ledger kept, or from what is published. No provider is needed.
 
 use joust_core::rule::{FORGED, KEY_FAILED, SUBSTITUTIONS};
 use joust_core::{Digest, Doubt, Error, Marks, ProblemId, Replica, Result, Score, Trial, ladder};
@@ -10,8 +10,9 @@ use crate::duel::StoredTrial;
 use crate::round::stored;
 use crate::trial;
 use crate::trial::executor::{Executor, Local};
+use crate::trial::funds::Funds;
 use crate::trial::step::Solve;
-use crate::trial::{Runner, UsableProblem, verify};
+use crate::trial::{Runner, TrialOutput, UsableProblem, verify};
 
 #[derive(Serialize)]
 pub struct RecheckedTrial {
@@ -26,48 +27,45 @@ pub struct RecheckedTrial {
     pub reason: Option<String>,
 }
 
-/// Grades each stored answer afresh. Gives the round's number too.
+/// Grades each stored answer afresh.
 pub fn regrade(
     runner: &Runner,
-    round: Option<u32>,
+    report: &Report,
     only: Option<&str>,
-) -> Result<(u32, Vec<RecheckedTrial>)> {
-    let (report, trials) = stored::trials(&runner.lane, round, only)?;
+) -> Result<Vec<RecheckedTrial>> {
+    let trials = stored::trials(&runner.lane, report, only)?;
     let replica = trial::practice()?.replica(0);
     runner.prepare_graders()?;
-    let rechecked = runner.each("Grading again", &trials, |(agent, stored)| {
+    runner.each("Grading again", &trials, |(agent, stored)| {
         regraded(
             runner,
             agent,
             stored,
-            &unchanged(runner, &report, stored)?,
+            &unchanged(runner, report, stored)?,
             stored.trial.answer_hash,
             &replica,
         )
-    })?;
-    Ok((report.round, rechecked))
+    })
 }
 
 /// Runs each bundle again on the replies that its trial got, and grades what it answers.
-pub fn replay(
-    runner: &Runner,
-    round: Option<u32>,
-    only: Option<&str>,
-) -> Result<(u32, Vec<RecheckedTrial>)> {
-    let (report, trials) = stored::trials(&runner.lane, round, only)?;
+pub fn replay(runner: &Runner, report: &Report, only: Option<&str>) -> Result<Vec<RecheckedTrial>> {
+    let trials = stored::trials(&runner.lane, report, only)?;
     let replica = trial::practice()?.replica(0);
     let conditions = report.conditions.as_ref().expect("a round with trials has conditions");
     let agent_environment = runner.lane.pack.prepare_agents(&runner.sandbox)?;
-    let rechecked = runner.each("Replaying", &trials, |(agent, stored)| {
-        let problem = unchanged(runner, &report, stored)?;
+    runner.each("Replaying", &trials, |(agent, stored)| {
+        let problem = unchanged(runner, report, stored)?;
         // Its agent had no model, so there is nothing to replay.
         if stored.trial.metrics.contains_key(KEY_FAILED) {
             return regraded(runner, agent, stored, &problem, None, &replica);
         }
-        let recording = stored
-            .trial
-            .exchanges_hash
-            .map_or(Ok(Vec::new()), |hash| runner.lane.ledger().blob(&hash))?;
+        let Some(recording) = stored.trial.exchanges_hash else {
+            let reason = Some("its model calls are not published".to_owned());
+            let regraded = regraded(runner, agent, stored, &problem, None, &replica)?;
+            return Ok(RecheckedTrial { score: None, same: false, reason, ..regraded });
+        };
+        let recording = runner.lane.ledger().blob(&recording)?;
         let gateway = Gateway::replaying(conditions.model.model(), &recording)?;
         let mut model = conditions.model.clone();
         model.name = conditions.picked_models.get(&stored.bundle).cloned().unwrap_or(model.name);
@@ -102,8 +100,7 @@ pub fn replay(
             );
         }
         Ok(rechecked)
-    })?;
-    Ok((report.round, rechecked))
+    })
 }
 
 /// The problem as it was in the round, whatever has been imported since.
@@ -135,8 +132,18 @@ fn regraded(
     answer: Option<Digest>,
     replica: &Replica,
 ) -> Result<RecheckedTrial> {
-    let tried =
-        answer.map(|answer| trial::grade_given(runner, problem, answer, replica)).transpose()?;
+    // A score may depend on what the answer cost to find.
+    let grade = |answer| {
+        let trial = Trial { usage: stored.trial.usage, ..trial::ungraded(problem, Some(answer)) };
+        trial::grade_trial(
+            runner,
+            problem,
+            TrialOutput { trial, failure: None },
+            Some(replica),
+            &Funds::default(),
+        )
+    };
+    let tried = answer.map(grade).transpose()?;
     let mut trial = tried.map(|tried| tried.failure.map_or(Ok(tried.trial), Err)).transpose()?;
     let mut forfeit = Marks { score: Score::ZERO, metrics: trial::forfeit(runner, problem)? };
     // These are the round's findings, and not the grader's.

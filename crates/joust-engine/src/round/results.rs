@@ -6,16 +6,18 @@ use std::sync::OnceLock;
 use joust_core::lifecycle::Objections;
 use joust_core::rule::Rule;
 use joust_core::{Digest, Error, Occasion, Result, Trial, ladder};
-use joust_record::{Baseline, Behaviour, Duel, Lock, Plan};
+use joust_record::{Baseline, Behaviour, Duel, LockedPool, Plan, PoolProof};
 
 use crate::arena::{sealed_keys, secrets};
 use crate::duel;
 use crate::duel::{Archive, Challenge, DuelResults, FinishedTrial, Lineup, Place, StoredTrial};
+use crate::pool::locked::RoundPool;
 use crate::trial::funds::Funds;
 use crate::trial::{Runner, SaveLedger, UsableProblem, payment};
 
 #[derive(Default)]
 pub struct RoundResults {
+    pub drawn: Option<PoolProof>,
     pub entries: Vec<Duel>,
     pub king_trials: Vec<Trial>,
     pub baseline: Option<Baseline>,
@@ -31,6 +33,7 @@ pub fn run(
     runner: &Runner,
     round: u32,
     plan: &Plan,
+    pool: &RoundPool,
     shard: &[UsableProblem],
     save_ledger: Option<SaveLedger>,
 ) -> Result<RoundResults> {
@@ -59,7 +62,7 @@ pub fn run(
     };
     let mut archive = Archive::open(lane)?;
     let results = duel::run(&lineup, &lock.rule, challenges.collect(), &mut archive, &doing);
-    gather(&lineup, lock, &results.map_err(paused)?, &mut archive)
+    gather(&lineup, plan, pool, &results.map_err(paused)?, &mut archive)
 }
 
 fn places(runner: &Runner, round: u32, plan: &Plan, shard: &[UsableProblem]) -> Vec<Place> {
@@ -81,12 +84,16 @@ fn places(runner: &Runner, round: u32, plan: &Plan, shard: &[UsableProblem]) -> 
 
 fn gather(
     lineup: &Lineup,
-    lock: &Lock,
+    plan: &Plan,
+    pool: &RoundPool,
     results: &DuelResults,
     archive: &mut Archive,
 ) -> Result<RoundResults> {
     let lane = &lineup.runner.lane;
-    let mut round_results = RoundResults::default();
+    let lock = plan.lock;
+    let is_named = matches!(lock.pool, LockedPool::Named(_));
+    let drawn = is_named.then(|| PoolProof::of(&pool.shown, &plan.drawn));
+    let mut round_results = RoundResults { drawn, ..RoundResults::default() };
     let mut seen = HashSet::new();
     let mut list = |bundle: Digest, place: usize, trial: &FinishedTrial| {
         if seen.insert((bundle, place)) {
@@ -108,6 +115,12 @@ fn gather(
             entry: locked.entry.clone(),
             verdict,
             summary: challenge.duel.summary(),
+            origins: is_named.then(|| {
+                pool.origins(
+                    challenge.met().iter().map(|&place| plan.places[place].problem),
+                    locked.entry.committed_at,
+                )
+            }),
             comparisons: pairs.iter().map(|pair| pair.comparison).collect(),
             choices: challenge.choices.clone(),
             against: challenge.met().iter().map(among_kings).collect(),
@@ -130,7 +143,7 @@ fn gather(
             baseline.comparisons.push(ladder::against_baseline(has_ladder, &own, &king));
             baseline.trials.push(list(bundle, place, &trial));
         }
-        baseline.summary = baseline.summarise(lock, &round_results.king_trials);
+        baseline.summary = baseline.summarise(plan, &round_results.king_trials);
         round_results.baseline = Some(baseline);
     }
     Ok(round_results)

@@ -1,20 +1,13 @@
 //! What the ledger keeps of a round, with the real names of its problems.
 
-use joust_core::{Digest, EntryId, Error, ProblemId, Result, Trial, settings};
+use joust_core::{Digest, EntryId, Error, Result, Trial, settings};
 use joust_gateway::Exchange;
 use joust_ledger::Round;
 use joust_record::{Report, fingerprint};
-use serde::{Deserialize, Serialize};
 
-use crate::arena::Lane;
+use crate::arena::{Lane, Role};
 use crate::duel::StoredTrial;
-
-/// A problem of a round's pool, under its real id.
-#[derive(Serialize, Deserialize)]
-pub(super) struct RealProblem {
-    pub id: ProblemId,
-    pub hash: Digest,
-}
+use crate::round::public;
 
 /// The blobs of a round's report and of its unveiled trials. By default, the latest round's.
 pub(crate) fn closed_round(lane: &Lane, number: Option<u32>) -> Result<(Digest, Digest)> {
@@ -32,27 +25,36 @@ pub(crate) fn closed_round(lane: &Lane, number: Option<u32>) -> Result<(Digest, 
     })
 }
 
-/// Checking the ledger's trials says nothing of a report that is not the ledger's own.
-pub fn check_is_own(lane: &Lane, report: &Report) -> Result<()> {
-    let own: Report = lane.data(&closed_round(lane, Some(report.round))?.0)?.parse()?;
-    let differs = || {
-        Error::input(
-            format!("that is not the report that this ledger holds for round {}", report.round),
-            "see `joust verify`",
-        )
-    };
-    (fingerprint(&own) == fingerprint(report)).then_some(()).ok_or_else(differs)
+/// By default, the latest round's. In a clone, that is the latest with public trials.
+pub fn report(lane: &Lane, round: Option<u32>) -> Result<Report> {
+    match lane.arena.role()? {
+        Role::Arena => lane.data(&closed_round(lane, round)?.0)?.parse(),
+        _ => public::report(lane, round),
+    }
 }
 
-/// A round's report, and the trials of all its agents or of one: an entry, `king` or `baseline`.
+fn own_trials(lane: &Lane, report: &Report) -> Result<Vec<StoredTrial>> {
+    let (own, trials) = closed_round(lane, Some(report.round))?;
+    // Checking the ledger's trials says nothing of a report that is not the ledger's own.
+    if fingerprint(&lane.data(&own)?.parse::<Report>()?) != fingerprint(report) {
+        let message =
+            format!("that is not the report that this ledger holds for round {}", report.round);
+        return Err(Error::input(message, "see `joust verify`"));
+    }
+    lane.data(&trials)?.parse()
+}
+
+/// The trials of all a round's agents or of one: an entry, `king` or `baseline`. A clone has only
+/// those on public problems.
 pub(crate) fn trials(
     lane: &Lane,
-    round: Option<u32>,
+    report: &Report,
     only: Option<&str>,
-) -> Result<(Report, Vec<(String, StoredTrial)>)> {
-    let (report, trials) = closed_round(lane, round)?;
-    let report: Report = lane.data(&report)?.parse()?;
-    let trials: Vec<StoredTrial> = lane.data(&trials)?.parse()?;
+) -> Result<Vec<(String, StoredTrial)>> {
+    let trials = match lane.arena.role()? {
+        Role::Arena => own_trials(lane, report)?,
+        _ => public::trials(lane, report)?,
+    };
     let entries =
         report.entries.iter().map(|duel| (EntryId::as_str(&duel.entry.entry), duel.entry.bundle));
     let baseline = report.baseline.iter().map(|baseline| ("baseline", baseline.bundle));
@@ -78,7 +80,7 @@ pub(crate) fn trials(
             "name another round",
         ));
     }
-    Ok((report, trials))
+    Ok(trials)
 }
 
 pub fn exchanges(lane: &Lane, trial: &Trial) -> Result<Vec<Exchange>> {

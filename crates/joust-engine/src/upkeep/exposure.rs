@@ -33,7 +33,10 @@ pub fn exposed(
             || published.contains(id.as_str())
             || most_rounds.is_some_and(|most| times >= most)
     };
-    let held_out = lane.ledger().pool(&lane.name)?.into_iter().filter(|problem| problem.held_out);
+    let held_out =
+        lane.ledger().pool(&lane.name)?.into_iter().filter(|problem| {
+            problem.held_out && !lane.config().is_never_public(&problem.facets.repo)
+        });
     Ok(held_out.map(|problem| problem.id).filter(is_exposed).collect())
 }
 
@@ -47,5 +50,5 @@ pub fn shortage(lane: &Lane) -> Result<Option<String>> {
     let left = if held_out { problems.len() } else { 0 };
     let usable = rule.cap(usize::MAX) / rule.run_length();
     let wanted = usable.min(COMFORTABLE).max(rule.fewest_problems(rule.rate(1, 1)).unwrap_or(1));
-    Ok((left < wanted).then(|| format!("lane `{}` has {left} held-out problems, and should have {wanted}; add some with `joust pool build`", &lane.name)))
+    Ok((left < wanted).then(|| format!("lane `{}` has {left} held-out problems, and should have {wanted}; add some with `joust pool mint` or `joust pool build`", &lane.name)))
 }

@@ -1,9 +1,9 @@
 //! A finished round, from its report and its unveiled trials.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use joust_core::rule::{Duel, Stakes};
-use joust_core::{Digest, Error, Result};
+use joust_core::{Digest, Error, Result, Trial};
 use joust_ledger::Round;
 use joust_record::{Report, fingerprint, read_report};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use crate::arena::{Lane, files};
 use crate::duel::StoredTrial;
 use crate::watch::view::{Ending, Outcome, Place, RoundView, RunConditions, Side, follow};
 
-/// A report lists its whole pool and can be many megabytes, so it is boiled down once and kept.
+/// A report can be many megabytes, so it is boiled down once and kept.
 #[derive(Serialize)]
 #[serde(tag = "step", rename = "watch")]
 struct Watch {
@@ -25,7 +25,7 @@ struct Watch {
 /// `None` if it is open.
 pub fn read(lane: &Lane, round: &Round) -> Result<Option<RoundView>> {
     let Some(report) = round.report else { return Ok(None) };
-    let step = Watch { form: 1, report };
+    let step = Watch { form: 2, report };
     if let Some(known) = lane.ledger().result(&step)? {
         return Ok(Some(known));
     }
@@ -82,6 +82,7 @@ fn view_of(report: &Report, stored: &[StoredTrial]) -> RoundView {
         side.course = follow(&mut Duel::new(&lock.rule, stakes), &pairs);
         side.summary = own.summary.clone();
         side.verdict = Some(own.verdict);
+        side.origins = own.origins;
         for trial in &own.trials {
             side.output_tokens += trial.usage.output_tokens;
             for (name, metric) in &trial.metrics {
@@ -99,6 +100,7 @@ fn view_of(report: &Report, stored: &[StoredTrial]) -> RoundView {
         summary: own.summary.clone(),
         course: Vec::new(),
         verdict: None,
+        origins: None,
         metrics: Default::default(),
         output_tokens: 0,
     }));
@@ -117,19 +119,11 @@ pub(crate) fn published_round(
         let message = format!("{} is not the report that the chain names", path.display());
         return Err(Error::input(message, FETCH_AGAIN));
     }
-    let kings = report.king_trials.iter().enumerate().map(|met| (report.lock.king.bundle, met));
-    let entries = report.entries.iter().flat_map(|duel| {
-        duel.against.iter().copied().zip(&duel.trials).map(|met| (duel.entry.bundle, met))
-    });
-    let baseline = report
-        .baseline
-        .iter()
-        .flat_map(|baseline| baseline.trials.iter().enumerate().map(|met| (baseline.bundle, met)));
-    let mut seen = HashSet::new();
-    let all = kings.chain(entries).chain(baseline);
-    let stored = all
-        .filter(|(bundle, (place, _))| seen.insert((*bundle, *place)))
-        .map(|(bundle, (_, trial))| StoredTrial { bundle, problem: link, trial: trial.clone() });
-    let stored = stored.collect();
+    let stored = |(bundle, trial): (Digest, &Trial)| StoredTrial {
+        bundle,
+        problem: link,
+        trial: trial.clone(),
+    };
+    let stored = report.counted_trials().into_iter().map(stored).collect();
     Ok((report, stored))
 }

@@ -6,19 +6,16 @@ use joust_core::rule::{Duel, Pair, Stakes};
 use joust_core::{Digest, ProblemId, Result, Trial, draw};
 use joust_ledger::Round;
 use joust_record::{Draw, Lock, Plan};
-use serde::Deserialize;
 
 use crate::arena::{Lane, secrets};
 use crate::duel::compare;
+use crate::pool::locked::RoundPool;
 use crate::watch::view::{Outcome, Place, RoundView, follow};
 
 /// What stays the same while a round's trials come in.
 pub struct OpenRound {
     pub number: u32,
-    /// With its pool left out.
     lock: Lock,
-    pool_size: usize,
-    heaviest: f64,
     places: Vec<DrawnPlace>,
     routes: Vec<Vec<usize>>,
 }
@@ -29,14 +26,9 @@ struct DrawnPlace {
     weight: f64,
 }
 
-#[derive(Deserialize)]
-struct PoolRow {
-    id: ProblemId,
-}
-
 /// `earlier` is how many rounds the lane had before it.
 pub fn read(lane: &Lane, round: &Round, earlier: usize) -> Result<OpenRound> {
-    let mut lock: Lock = lane.data(&round.lock)?.parse()?;
+    let lock: Lock = lane.data(&round.lock)?.parse()?;
     let mut places = Vec::new();
     let mut routes = Vec::new();
     // Conditions are set once the beacon has come, and the draw is known.
@@ -46,25 +38,22 @@ pub fn read(lane: &Lane, round: &Round, earlier: usize) -> Result<OpenRound> {
             secret: secrets::draw_secret(lane, earlier)?,
             beacon: beacon.transpose()?.flatten(),
         };
-        let plan = Plan::new(&lock, &draw);
-        let pool: Vec<PoolRow> = lane.data(&round.pool)?.parse()?;
+        let pool = RoundPool::read(lane, round, &lock)?;
+        let plan = Plan::new(&lock, &draw, &pool.shown);
         let drawn = |place: &draw::Place| DrawnPlace {
-            problem: pool[place.problem].id.clone(),
+            problem: pool.real[place.problem].id.clone(),
             run: place.replica,
-            weight: lock.pool[place.problem].weight,
+            weight: pool.shown[place.problem].weight,
         };
         places = plan.places.iter().map(drawn).collect();
         routes = plan.routes;
     }
-    let heaviest = lock.heaviest();
-    let pool_size = std::mem::take(&mut lock.pool).len();
-    Ok(OpenRound { number: round.number, lock, pool_size, heaviest, places, routes })
+    Ok(OpenRound { number: round.number, lock, places, routes })
 }
 
 impl OpenRound {
     pub fn now(&self, lane: &Lane) -> Result<RoundView> {
-        let mut watched =
-            RoundView { pool_size: self.pool_size, ..RoundView::locked(self.number, &self.lock) };
+        let mut watched = RoundView::locked(self.number, &self.lock);
         if self.places.is_empty() {
             return Ok(watched);
         }
@@ -98,7 +87,7 @@ impl OpenRound {
             let stakes = Stakes {
                 rate: locked.rate,
                 cap: side.carried + route.len(),
-                heaviest: self.heaviest,
+                heaviest: self.lock.heaviest(),
             };
             let mut duel = Duel::new(&self.lock.rule, stakes);
             side.course = follow(&mut duel, &pairs);

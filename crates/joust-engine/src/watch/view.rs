@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use joust_core::lifecycle::{Entry, King};
 use joust_core::rule::{Claim, Duel, Pair, Rule, Summary, Verdict};
 use joust_core::{Digest, ProblemId, Score, Trial, Usage};
-use joust_record::{Lock, LockedEntry};
+use joust_record::{Lock, LockedEntry, Origins};
 use serde::{Deserialize, Serialize};
 
 /// How many times a duel's interval is worked out, at most. Each takes all the pairs so far.
@@ -54,6 +54,7 @@ pub struct Side {
     pub summary: Summary,
     pub course: Vec<Point>,
     pub verdict: Option<Verdict>,
+    pub origins: Option<Origins>,
     /// The mean of each metric that its report shows.
     pub metrics: BTreeMap<String, f64>,
     pub output_tokens: u64,
@@ -107,6 +108,7 @@ impl RoundView {
             summary: Summary::default(),
             course: Vec::new(),
             verdict: None,
+            origins: None,
             metrics: BTreeMap::new(),
             output_tokens: 0,
         };
@@ -116,7 +118,7 @@ impl RoundView {
             rule: lock.rule.clone(),
             king: lock.king.clone(),
             held_out: lock.held_out,
-            pool_size: lock.pool.len(),
+            pool_size: lock.pool.size(),
             commitment: lock.commitment,
             beacon_round: lock.beacon.as_ref().map(|awaited| awaited.round),
             is_ratified: lock.exhibition.is_some(),

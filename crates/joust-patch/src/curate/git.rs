@@ -23,9 +23,7 @@ impl Git {
     /// A folder is read where it is. Anything else is cloned, or its clone is brought up to date.
     pub fn open(cache: &Cache, place: &str) -> Result<Self> {
         if place.contains(':') && !Path::new(place).is_dir() {
-            let git = Self::cloned(cache, place, None)?;
-            git.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
-            return Ok(git);
+            return Self::cloned(cache, place, None)?.brought_up_to_date();
         }
         let not_one = |why: &str| {
             let fix = "give the folder of a git repository, or its URL";
@@ -56,10 +54,12 @@ impl Git {
         Ok(Self { folder, url: url.to_owned(), forge })
     }
 
-    /// The cache's clone of a problem's repository.
-    pub fn holding(cache: &Cache, url: &str, commit: &str) -> Result<Self> {
-        let folder = joust_pack::git::clone_with(cache, url, commit)?;
-        Ok(Self { folder, url: url.to_owned(), forge: None })
+    pub fn brought_up_to_date(self) -> Result<Self> {
+        self.fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]).map(|()| self)
+    }
+
+    pub(crate) fn of_checkout(folder: PathBuf) -> Self {
+        Self { url: folder.display().to_string(), folder, forge: None }
     }
 
     /// `owner/name` if its remote says so, or else its folder's name.

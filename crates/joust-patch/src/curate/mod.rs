@@ -7,13 +7,13 @@ pub(crate) mod outline;
 mod pulls;
 mod rules;
 mod statement;
-mod unguessable;
+pub(crate) mod unguessable;
 pub mod writer;
 
 use joust_core::{Digest, ErrorKind, ProblemId, Result};
 use joust_pack::{Data, Likeness, Problem, Unfit};
 
-pub(crate) use self::git::Git;
+pub use self::git::Git;
 pub use self::history::History;
 pub use self::pulls::{Pulls, Which};
 use crate::problem::{Origin, PatchProblem, Source, fields};
@@ -68,7 +68,7 @@ fn not_built(error: joust_core::Error) -> Unfit {
 }
 
 /// `owner_name_7`, as in gitminer's pool.
-fn problem_id(repo_name: &str, change: &str) -> Result<ProblemId> {
+pub(crate) fn problem_id(repo_name: &str, change: &str) -> Result<ProblemId> {
     let safe = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' };
     let name: String = repo_name.to_lowercase().chars().map(safe).take(140).collect();
     format!("{}_{change}", name.trim_start_matches(['-', '.'])).parse()
@@ -88,7 +88,7 @@ pub fn reworded(problem: &Data, issue: &str) -> Result<Problem> {
 
 /// What makes a problem a repeat of another. A backport has another base, but the same fix.
 pub fn likenesses(problem: &Data) -> Result<Vec<Likeness>> {
-    let PatchProblem { repo_name, reference, origin, .. } = problem.parse()?;
+    let PatchProblem { repo_name, source, issue_body, reference, origin, .. } = problem.parse()?;
     let numbered = |number| Digest::of_json(&(repo_name.to_lowercase(), number));
     let files = outline::files(&reference);
     let fix = files.iter().filter(|file| file.role == outline::Role::Source);
@@ -97,6 +97,7 @@ pub fn likenesses(problem: &Data) -> Result<Vec<Likeness>> {
         ("pull request", origin.pr_number.map(numbered)),
         ("fix", (!fix.is_empty()).then(|| Digest::of_json(&fix))),
         ("issue", origin.issue_number.map(numbered)),
+        ("report", source.is_minted().then(|| Digest::of(&issue_body))),
     ];
     let known = |(what, digest): (_, Option<_>)| Some(Likeness { what, digest: digest? });
     Ok(all.into_iter().filter_map(known).collect())

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::outline::{self, Role};
 use super::{Git, statement};
 use crate::language::rust;
-use crate::problem::{PatchProblem, Source};
+use crate::problem::PatchProblem;
 use crate::results::Criteria;
 use crate::tree::Tree;
 use crate::{PatchPack, diff, repo};
@@ -29,8 +29,7 @@ pub fn rewrite(
     criteria: &Data,
 ) -> Result<Result<Option<Problem>, Unfit>> {
     let mut problem: PatchProblem = problem.parse()?;
-    let Source::Git { url, commit } = &problem.source else { return Ok(Ok(None)) };
-    if problem.origin.issue_number.is_some() {
+    if problem.source.upstream().is_none() || problem.origin.issue_number.is_some() {
         return Ok(Ok(None));
     }
     let Criteria { fail_to_pass, .. } = criteria.parse()?;
@@ -52,10 +51,10 @@ pub fn rewrite(
             return Ok(Err(Unfit::for_now(format!("cannot be written: {why}"))));
         }
     };
-    let git = Git::holding(&pack.shop.cache, url, commit)?;
+    let git = Git::of_checkout(repo::checkout(&pack.shop.cache, &problem.source)?);
     let files = outline::files(&problem.reference);
     let Some((title, body)) =
-        statement::of_issue(&issue, &files, &|words| git.occurring(commit, words))?
+        statement::of_issue(&issue, &files, &|words| git.occurring("HEAD", words))?
     else {
         return Ok(Err(Unfit::for_now(
             "cannot be written: too little of the model's issue is left without what gives the fix away",

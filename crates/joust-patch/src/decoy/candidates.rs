@@ -13,9 +13,7 @@ use regex::Regex;
 use super::Edit;
 use super::assertions::{Assertion, Relation};
 use super::inversion::Replacement;
-use super::source::{
-    Kind, Source, Span, {self},
-};
+use super::source::{Kind, Source, Span};
 use super::values::{Vocabulary, pieces};
 use super::words::is_named_expected;
 use crate::language::{Language, rust};
@@ -102,7 +100,7 @@ pub fn ranked(setting: &Setting, rng: &mut Rng) -> Vec<Candidate> {
         let old_words = pieces(&old, 0..old.len()).map(|piece| &old[piece]).collect();
         let mut file =
             TestFile { setting, path, text: &text, changed, old_words, found: Vec::new() };
-        match Language::of_file(path.as_str()).zip(source::grammar(path.as_str())) {
+        match Language::of_file(path.as_str()).zip(syntax::grammar(path.as_str())) {
             Some((language, grammar)) => {
                 let tree = syntax::parse(grammar, &text);
                 tree.iter().for_each(|tree| file.search(&Source::new(language, &text, tree), rng));

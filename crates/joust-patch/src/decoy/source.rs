@@ -43,21 +43,6 @@ pub struct Source<'a> {
     pub tokens: Vec<Token<'a>>,
 }
 
-pub fn grammar(path: &str) -> Option<&'static str> {
-    Some(match path.rsplit_once('.')?.1 {
-        "py" => "python",
-        "rs" => "rust",
-        "ts" | "mts" | "cts" => "typescript",
-        "tsx" => "tsx",
-        "js" | "jsx" | "mjs" | "cjs" => "javascript",
-        "go" => "go",
-        "java" => "java",
-        "kt" => "kotlin",
-        "rb" => "ruby",
-        _ => return None,
-    })
-}
-
 impl<'a> Source<'a> {
     pub fn new(language: Language, text: &'a str, tree: &'a Tree) -> Self {
         let mut source = Self { language, text, tokens: Vec::new() };

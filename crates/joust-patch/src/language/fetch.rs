@@ -61,7 +61,9 @@ impl FetchContext<'_> {
     pub fn run_cached(&self, command: &mut Command, variables: &[&str]) -> Result<String> {
         let Repository { cache, system, source, .. } = *self.repository;
         let folder = match source {
-            Source::Git { url, .. } => cache.folder("downloads", &(system, url), |_| Ok(()))?,
+            Source::Git { url, .. } | Source::Minted { url, .. } => {
+                cache.folder("downloads", &(system, url), |_| Ok(()))?
+            }
             Source::Files(_) => return self.run(command),
         };
         let _alone = Cache::lock(&folder)?;

@@ -70,6 +70,16 @@ impl Language {
         })
     }
 
+    /// What runs the tests in these files, where a repository says nothing else. Not for the JVM or Ruby.
+    pub fn usual_command(self, named: &[String]) -> Vec<String> {
+        match self {
+            Self::Python => [&project::words("python -m pytest --tb=short -q"), named].concat(),
+            Self::Rust => project::words("cargo test"),
+            Self::Go => project::words("go test ./..."),
+            _ => project::words("npm test"),
+        }
+    }
+
     /// Whether the file is a test, or something that only tests use.
     pub fn is_test(self, path: &str) -> bool {
         match self {
@@ -146,10 +156,9 @@ pub fn guess_test_cmd(checkout: &Path, reference: &Changes) -> Option<Vec<String
     }
     let first = files.first()?;
     let (command, names_files) = match language {
-        Language::Python => ("python -m pytest --tb=short -q", true),
-        Language::Rust => ("cargo test", false),
-        Language::TypeScript => ("npm test", false),
-        Language::Go => ("go test ./...", false),
+        Language::Python | Language::Rust | Language::TypeScript | Language::Go => {
+            return Some(language.usual_command(&files));
+        }
         Language::Jvm if fixed.nearest(first, &["pom.xml"]).is_some() => ("mvn test", false),
         Language::Jvm => ("gradle test", false),
         Language::Ruby if first.ends_with("_spec.rb") => ("rspec", true),

@@ -117,6 +117,11 @@ pub trait Project {
     /// The command that agents are given. It says nothing of the reference.
     fn visible(&self, place: Place) -> Vec<String>;
 
+    /// Shell commands that compile the dependencies, and leave nothing of the project's own code.
+    fn build_dependencies(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Shell commands that compile the base commit into the build folder, for agents and graders.
     fn build_base(&self, _: Place) -> Vec<String> {
         Vec::new()

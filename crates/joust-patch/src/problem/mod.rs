@@ -59,6 +59,29 @@ pub struct Origin {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
-    Git { url: String, commit: String },
+    Git {
+        url: String,
+        commit: String,
+    },
     Files(BTreeMap<RelPath, String>),
+    /// A commit with a diff applied: a planted fault, harmless changes and the removal of some tests.
+    Minted {
+        url: String,
+        commit: String,
+        changes: String,
+    },
+}
+
+impl Source {
+    /// The repository and the commit that it comes from.
+    pub fn upstream(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Git { url, commit } | Self::Minted { url, commit, .. } => Some((url, commit)),
+            Self::Files(_) => None,
+        }
+    }
+
+    pub fn is_minted(&self) -> bool {
+        matches!(self, Self::Minted { .. })
+    }
 }

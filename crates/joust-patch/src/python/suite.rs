@@ -31,7 +31,8 @@ pub struct PythonSuite {
 /// A run's bytecode.
 enum RunBytecode {
     Layer(PathBuf),
-    Wanted,
+    /// Perhaps on top of a layer.
+    Wanted(Option<PathBuf>),
     Unwanted,
 }
 
@@ -85,7 +86,7 @@ impl PythonSuite {
     fn bytecode(&self, testing: &TestContext, tests: &Changes) -> Result<Bytecode> {
         let once = TestContext { repeats: Repeats::ONCE, ..*testing };
         Bytecode::cached(testing.bed, tests, || {
-            Ok(self.run(&once, tests.clone(), RunBytecode::Wanted)?.1)
+            Ok(self.run(&once, tests.clone(), RunBytecode::Wanted(None))?.1)
         })
     }
 
@@ -111,7 +112,7 @@ impl PythonSuite {
         };
         let (layer, is_wanted) = match compiled {
             RunBytecode::Layer(layer) => (Some(layer), false),
-            RunBytecode::Wanted => (None, sandbox.is_confined()),
+            RunBytecode::Wanted(layer) => (layer, sandbox.is_confined()),
             RunBytecode::Unwanted => (None, false),
         };
         let project = installation.project.as_ref();
@@ -213,8 +214,12 @@ impl Suite for PythonSuite {
     }
 
     fn test_trusted(&self, testing: &TestContext, edits: Changes) -> Result<SuiteOutput> {
-        let tests = tests_in(&edits, &testing.bed.hidden_tests()?);
-        let (tested, written) = self.run(testing, edits, RunBytecode::Wanted)?;
+        let hidden = testing.bed.hidden_tests()?;
+        let tests = tests_in(&edits, &hidden);
+        let is_decoy = tests != hidden && testing.sandbox.is_confined();
+        let layer =
+            is_decoy.then(|| self.bytecode(testing, &hidden)).transpose()?.map(|real| real.layer());
+        let (tested, written) = self.run(testing, edits, RunBytecode::Wanted(layer))?;
         if testing.sandbox.is_confined() {
             Bytecode::cached(testing.bed, &tests, || Ok(written))?;
         }

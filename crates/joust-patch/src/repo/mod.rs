@@ -3,14 +3,17 @@
 pub mod submodules;
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use fs_err as fs;
 use jiff::Timestamp;
-use joust_core::{File, RelPath, Result};
+use joust_core::{Changes, File, Files, RelPath, Result};
 use joust_pack::git::{clone_with, own_git};
 use joust_pack::{Cache, process};
 use joust_sandbox::{hand_over, tree};
+use walkdir::WalkDir;
 
+use crate::diff;
 use crate::problem::Source;
 
 /// Changes whenever the same commit would give other files.
@@ -48,9 +51,39 @@ fn checkout_within(cache: &Cache, source: &Source, depth: u32) -> Result<PathBuf
                 tree::write_all(folder, &files.iter().map(plain).collect())?;
                 commit_all(folder)?;
             }
+            Source::Minted { url, commit, changes } => {
+                let upstream =
+                    checkout(cache, &Source::Git { url: url.clone(), commit: commit.clone() })?;
+                copy_without_history(&upstream, &diff::changes(changes, &upstream)?, folder)?;
+            }
         }
         hand_over(folder)
     })
+}
+
+/// The time of every file of a minted problem: the start of 2026.
+pub fn minted_at() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_225_600)
+}
+
+/// Every file is written in the same order and given the same time, whether or not it has changed.
+fn copy_without_history(upstream: &Path, changes: &Changes, folder: &Path) -> Result<()> {
+    let walk = WalkDir::new(upstream).sort_by_file_name().into_iter();
+    for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
+        let entry = entry.map_err(std::io::Error::from)?;
+        let path =
+            entry.path().strip_prefix(upstream).ok().and_then(|path| path.to_str()?.parse().ok());
+        let Some(path) = path.filter(|_| !entry.file_type().is_dir()) else { continue };
+        let file = changes.get(&path).cloned().map_or_else(|| tree::read(entry.path()), Ok)?;
+        let target = folder.join(&path);
+        tree::write_all(folder, &Files::from_iter(file.map(|file| (path, file))))?;
+        if target.is_file() && !target.is_symlink() {
+            std::fs::File::open(target)?.set_modified(minted_at())?;
+        }
+    }
+    // The repository's own files may be among those that it ignores.
+    git(folder, &["add", "--all", "--force"])?;
+    commit_all(folder)
 }
 
 /// When a commit was made, and the last release before it.

@@ -14,10 +14,10 @@ use crate::language::toolchain::Toolchain;
 use crate::language::{
     BUILD_FOLDER, Language, Repository, VERSION, go, jvm, node, ruby, rust, script, unknown_runner,
 };
-use crate::results;
 use crate::suite::{MOST_RESULT_BYTES, Suite, SuiteOutput, TestContext, VisibleFolders};
 use crate::testbed::Testbed;
 use crate::tree::{Tree, UNCHANGED};
+use crate::{repo, results};
 
 pub struct BuiltSuite {
     project: Box<dyn Project>,
@@ -29,6 +29,8 @@ pub struct BuiltSuite {
 /// Which build a layer holds.
 #[derive(Clone, Copy, serde::Serialize)]
 enum Build {
+    /// Shared by all the problems that are minted from one commit.
+    Dependencies,
     Base,
     Agents,
     /// With the manifests of the reference.
@@ -40,8 +42,12 @@ impl BuiltSuite {
         repository: &Repository,
         language: Language,
         command: &[String],
+        tests: &[String],
     ) -> Result<Self> {
-        let subjects = Subjects::of(language, repository.fixed)?;
+        let subjects = match tests {
+            [] => Subjects::of(language, repository.fixed)?,
+            _ => Subjects { files: tests.to_vec(), are_changed: true },
+        };
         let project: Box<dyn Project> = match language {
             Language::Python => return Err(unknown_runner(command)),
             Language::Rust => Box::new(rust::Cargo::open(repository, command, subjects)?),
@@ -114,9 +120,11 @@ impl BuiltSuite {
         }
         let base;
         let (mut layers, with) = match build {
+            Build::Dependencies if !bed.problem.source.is_minted() => return Ok(Vec::new()),
+            Build::Dependencies => (Vec::new(), &self.dependencies),
             Build::Base => {
                 base = self.base_dependencies(bed)?;
-                (Vec::new(), &base)
+                (self.layers(bed, sandbox, Build::Dependencies)?, &base)
             }
             Build::Agents => {
                 base = self.base_dependencies(bed)?;
@@ -127,6 +135,7 @@ impl BuiltSuite {
         let site = sandbox.site_on(&bed.system)?;
         let place = Place { paths: &site.paths, store: &with.store };
         let commands = match build {
+            Build::Dependencies => self.project.build_dependencies(),
             Build::Base => self.project.build_base(place),
             Build::Agents => self.project.build_for_agents(),
             Build::Grading => self.project.build_tests(place),
@@ -134,14 +143,19 @@ impl BuiltSuite {
         if commands.is_empty() {
             return Ok(layers);
         }
-        let time = builds::time_of(&bed.checkout)?;
+        let (source, time) = match build {
+            Build::Dependencies => {
+                (Digest::of_json(&bed.problem.source.upstream()), repo::minted_at())
+            }
+            _ => (Digest::of_json(&bed.checkout), builds::time_of(&bed.checkout)?),
+        };
         let edits = match build {
-            Build::Base | Build::Agents => Changes::new(),
+            Build::Dependencies | Build::Base | Build::Agents => Changes::new(),
             Build::Grading => scaffolding(bed)?,
         };
         let problem = matches!(build, Build::Grading).then(|| (bed.cache_key(), &edits));
         let tools = (&with.store, with.digest, &bed.overrides);
-        let key = (VERSION, &bed.checkout, time, tools, &commands, problem);
+        let key = (VERSION, source, time, tools, &commands, problem);
         let layer = bed.pack.shop.cache.folder("builds", &key, |layer| {
             let first = first_commands(bed, &site.paths, edits.keys());
             let last = vec![builds::list_empty_folders(&site.paths.workspace)];
@@ -247,7 +261,10 @@ impl Suite for BuiltSuite {
         let outcome = site.run(Job { edits, limits, ..job }, None)?;
 
         let records = outcome.result.as_deref().unwrap_or_default();
-        let events = script::events(records, |report| self.project.read(report, &workspace));
+        let events = script::events(records, |report| match report.name {
+            "covered" => results::covered(report.text).take(script::MOST_RESULTS).collect(),
+            _ => self.project.read(report, &workspace),
+        });
         Ok(testing.conclude(&outcome, results::runs(events)))
     }
 }

@@ -18,9 +18,9 @@ use serde::Serialize;
 use crate::app::App;
 use crate::exit::Exit;
 use crate::flags::Global;
-use crate::output;
 use crate::output::say;
 use crate::progress::Bars;
+use crate::{output, show};
 
 #[derive(Serialize)]
 struct Check {
@@ -198,10 +198,13 @@ fn pool(app: &App) -> Result<String> {
     let (held_out, problems) = pool::crown_problems(lane)?;
     let counted =
         text::count(problems.len(), if held_out { "held-out problem" } else { "problem" });
+    let need = forecast::need(lane)?;
     let fewest = rule.fewest_problems(rule.rate(1, 1)).unwrap_or(usize::MAX);
     if rule.cap(problems.len()) / rule.run_length() < fewest {
         let message = format!("{counted}, and winning the crown takes at least {fewest}");
-        return Err(Error::input(message, "add more with `joust pool import PATH`"));
+        let command = need.and_then(|need| show::need::command(lane, &need));
+        let command = command.unwrap_or("joust pool import PATH".to_owned());
+        return Err(Error::input(message, format!("add more with `{command}`")));
     }
     if lane.pack.info().extras.generator.is_some() {
         return Ok(format!("up to {counted}, made afresh for each round"));
@@ -209,7 +212,8 @@ fn pool(app: &App) -> Result<String> {
     let warning = if held_out { "" } else { ", none held out" };
     let old = cutoff::note(lane, pool::too_old_for_crowns(lane)?).map(|note| format!("; {note}"));
     let old = old.unwrap_or_default();
-    Ok(format!("{counted}{warning}{old}; `joust pool verify` says which are usable"))
+    let need = need.map(|need| format!("; {}", show::need::need(lane, &need))).unwrap_or_default();
+    Ok(format!("{counted}{warning}{old}; `joust pool verify` says which are usable{need}"))
 }
 
 fn king(app: &App) -> Result<String> {

@@ -49,6 +49,9 @@ pub struct Export {
     /// In place of a round: this agent's latest trial on each problem, as `eval` leaves them
     #[arg(long, value_name = "PATH", conflicts_with_all = ["round", "entry"])]
     agent: Option<PathBuf>,
+    /// In place of a round: every round's trials on retired and practice problems
+    #[arg(long, conflicts_with_all = ["round", "entry", "agent", "held_out"])]
+    retired: bool,
     /// Include trials on held-out problems, which gives those problems away
     #[arg(long)]
     held_out: bool,
@@ -125,7 +128,8 @@ impl Export {
     fn gather(&self, app: &App) -> Result<TrialExport> {
         let Some(path) = &self.agent else {
             let round = TrialSource::Round { number: self.round, entry: self.entry.as_deref() };
-            return export::trials(app.lane(), &round, self.held_out);
+            let source = if self.retired { TrialSource::Public } else { round };
+            return export::trials(app.lane(), &source, self.held_out);
         };
         let bundle = app.bundle(Some(path))?;
         let mut folder = std::path::absolute(app.arena.path(path))?;

@@ -32,7 +32,7 @@ impl Round {
         let app = App::open(global)?;
         app.arena.require_ledger("run a round")?;
         if self.dry_run {
-            show::forecast(global, &forecast::next_round(app.lane())?);
+            show::forecast(global, app.lane(), &forecast::next_round(app.lane())?);
         } else if self.abandon {
             show::round(global, &round::abandon(app.lane())?);
         } else {

@@ -2,16 +2,27 @@
 
 use joust_core::text;
 use joust_core::text::percent;
+use joust_engine::Lane;
 use joust_engine::round::Forecast;
+use serde::Serialize;
 
-use super::dollars;
+use super::{dollars, need};
 use crate::flags::Global;
 use crate::output;
 use crate::output::say;
 
-pub fn forecast(global: &Global, forecast: &Forecast) {
+#[derive(Serialize)]
+struct ForecastResult<'a> {
+    #[serde(flatten)]
+    forecast: &'a Forecast,
+    /// What gets the problems that `need` asks for.
+    need_command: Option<String>,
+}
+
+pub fn forecast(global: &Global, lane: &Lane, forecast: &Forecast) {
     if global.json {
-        return output::json(forecast);
+        let need_command = forecast.need.as_ref().and_then(|need| need::command(lane, need));
+        return output::json(&ForecastResult { forecast, need_command });
     }
     let round = forecast
         .open_round
@@ -58,6 +69,7 @@ pub fn forecast(global: &Global, forecast: &Forecast) {
         forecast.expected_trials,
         forecast.most_trials
     );
+    forecast.need.iter().for_each(|needed| say!("In this lane {}.", need::need(lane, needed)));
     say!("These odds are simulated, on {source}.\n");
     match forecast.expected_cost_usd.zip(forecast.most_cost_usd) {
         Some((expected, most)) => say!(

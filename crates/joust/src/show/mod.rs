@@ -2,6 +2,7 @@
 
 mod findings;
 mod forecast;
+pub mod need;
 mod parts;
 mod problems;
 mod round;

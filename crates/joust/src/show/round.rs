@@ -7,7 +7,7 @@ use joust_core::rule::{Claim, Rule, Summary, Verdict};
 use joust_core::{Author, Digest, EntryId, Trial, text};
 use joust_engine::duel::{Comparison, words};
 use joust_engine::round::ClosedRound;
-use joust_record::{Behaviour, Duel, LockedEntry, Report};
+use joust_record::{Behaviour, Duel, LockedEntry, Origins, Report};
 use serde::Serialize;
 
 use crate::flags::Global;
@@ -40,6 +40,7 @@ struct DuelRow<'a> {
     fork_of: Option<Digest>,
     #[serde(rename = "try")]
     attempt: u32,
+    origins: Option<Origins>,
     #[serde(flatten)]
     summary: &'a Summary,
 }
@@ -53,6 +54,7 @@ impl<'a> RoundResult<'a> {
                 verdict: duel.verdict,
                 fork_of: duel.entry.fork_of,
                 attempt: locked.attempt,
+                origins: duel.origins,
                 summary: &duel.summary,
             });
         let conditions = report.conditions.as_ref();
@@ -142,7 +144,7 @@ pub fn round(global: &Global, ClosedRound { report, path }: &ClosedRound) {
 
 fn print_duel(
     report: &Report,
-    Duel { entry, summary, trials, against, choices, .. }: &Duel,
+    Duel { entry, summary, trials, against, choices, origins, .. }: &Duel,
     locked: &LockedEntry,
 ) {
     let occasion = match (entry.rematch, locked.attempt) {
@@ -193,6 +195,9 @@ fn print_duel(
         summary.tied,
         summary.lead_in_points()
     );
+    if let Some(origins) = origins.filter(|it| it.built + it.minted + it.fresh > 0) {
+        say!("Of this round's {}, {}.", text::count(trials.len(), "problem"), origins.words());
+    }
 }
 
 fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> String {

@@ -252,6 +252,18 @@ impl Project for Cargo {
         self.whole()
     }
 
+    fn build_dependencies(&self) -> Vec<String> {
+        let build = script::line(&self.whole()) + " --no-run";
+        let own = "cargo tree --workspace --prefix=none --format={p} | grep ' (/' | cut -d ' ' -f 1 | sort -u";
+        let clean =
+            format!("own=$({own}) && [ -n \"$own\" ] && cargo clean $(printf -- '-p %s ' $own)");
+        vec![
+            build,
+            format!("{clean} || rm -rf \"$CARGO_TARGET_DIR\""),
+            "rm -rf \"$CARGO_TARGET_DIR\"/*/incremental".to_owned(),
+        ]
+    }
+
     fn build_base(&self, _: Place) -> Vec<String> {
         let line =
             script::line(&[words("cargo test --no-run"), self.arguments[0].clone()].concat());

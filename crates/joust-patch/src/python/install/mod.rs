@@ -10,13 +10,15 @@ pub mod wheel;
 use std::path::PathBuf;
 
 use joust_core::{Changes, Digest, RelPath, Result};
+use joust_pack::python::uv::Uv;
 use joust_pack::python::{Environment, Interpreter};
 use joust_sandbox::Paths;
 
 use self::project::Project;
 use crate::language::Repository;
-use crate::problem::Lock;
-use joust_pack::python::uv::Uv;
+use crate::problem::{Lock, Source};
+use crate::repo;
+use crate::tree::Tree;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Audience {
@@ -49,6 +51,16 @@ impl Installation {
                 Audience::Graders if build.with_reference => project::manifests_in(fixed, folder),
                 _ => Changes::new(),
             };
+            // Planting a fault changes nothing that the build makes, so one build serves them all.
+            let checkout = match repository.source {
+                Source::Minted { url, commit, .. } => repo::checkout(
+                    cache,
+                    &Source::Git { url: url.clone(), commit: commit.clone() },
+                )?,
+                _ => fixed.checkout.to_owned(),
+            };
+            let repository =
+                &Repository { fixed: Tree { checkout: &checkout, ..fixed }, ..*repository };
             let source =
                 project::Source { repository, folder, manifests, tag: build.tag.as_deref() };
             project = Some(source.build(&python, &build.packages, date)?);

@@ -21,7 +21,7 @@ use self::trial_run::TrialRun;
 use super::install::project;
 use super::runner::{Runner, TestCommand};
 use crate::language::{Repository, VERSION, python};
-use crate::problem::{Lock, PatchProblem, Source};
+use crate::problem::{Lock, PatchProblem};
 use crate::suite::SuiteOutput;
 use crate::{repo, tree};
 
@@ -73,11 +73,11 @@ pub fn lock(
     let folder = needs::project_folder(fixed, changed.chain(command.files()).chain([""]));
     let needs = Needs::read(fixed, &folder, overrides)?;
     let base = Needs::read(fixed.base(), &folder, overrides)?;
-    let (committed, tag) = match &problem.source {
-        Source::Git { url, commit } => {
+    let (committed, tag) = match problem.source.upstream() {
+        Some((url, commit)) => {
             repo::date_and_tag(cache, url, commit).map(|(date, tag)| (Some(date), tag))?
         }
-        Source::Files(_) => (None, None),
+        None => (None, None),
     };
     let date = committed.max(repository.merged_at);
     let mut search = Search {

@@ -2,30 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::Args;
 use console::style;
 use jiff::Timestamp;
-use joust_compat::gitminer;
 use joust_core::{Error, Result, text};
-use joust_engine::pool::build::{BuildResults, Builder, Terms, Writer};
-use joust_engine::trial::JudgeSession;
-use joust_engine::{Progress, pool};
+use joust_engine::pool::build::{BuildResults, Terms};
 use joust_forge::{Address, Das, Forge, Repo, Settings};
-use joust_gateway::{Gateway, Pin};
-use joust_pack::Data;
-use joust_patch::curate;
-use joust_patch::curate::{History, Pulls, Which};
-use serde::Serialize;
+use joust_patch::curate::{History, Which};
 
+use super::run::{self, Run};
+use super::source::Source;
+use super::writer::Writer;
 use crate::app::App;
 use crate::exit::Exit;
 use crate::flags::{Global, Isolation, Jobs};
-use crate::output;
 use crate::output::say;
-use crate::progress::Bars;
 
 #[derive(Args)]
 pub struct Build {
@@ -82,29 +76,6 @@ pub struct Build {
     isolation: Isolation,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    dry_run: bool,
-    #[serde(flatten)]
-    built: &'a BuildResults,
-    private: Vec<String>,
-    failed: Vec<FailedSource>,
-}
-
-#[derive(Serialize)]
-struct FailedSource {
-    source: String,
-    reason: String,
-}
-
-/// What has been done so far.
-struct Run<'a> {
-    app: &'a App,
-    builder: Builder<'a>,
-    private: Vec<String>,
-    failures: Vec<(String, Error)>,
-}
-
 impl Build {
     pub fn run(self, global: &Global, app: &App) -> Result<Exit> {
         let (histories, addresses) = self.sort_sources(app)?;
@@ -115,59 +86,55 @@ impl Build {
             held_out: self.hold_out,
             again: self.again || !self.pr_numbers.is_empty(),
         };
-        let pack = app.patch()?;
-        let write_issue = self.writer(app)?.map(|(pin, gateway)| {
-            move |problem: &Data, criteria: &Data| {
-                let model = JudgeSession::new(&pin, Some(&gateway)).named("the writer");
-                curate::writer::rewrite(pack, &model, problem, criteria)
-            }
-        });
-        let mut builder =
-            Builder::new(app.lane(), runner.as_ref(), &Bars, terms, curate::likenesses);
-        builder.writer = write_issue.as_ref().map(|write| write as Writer);
-        let mut run = Run { app, builder, private: Vec::new(), failures: Vec::new() };
+        let writer = Writer::chosen(app, self.writer.as_ref().filter(|_| !self.dry_run))?;
+        let write_issue = writer.as_ref().map(|writer| writer.of_issues(app));
+        let mut run = Run::new(app, runner.as_ref(), terms, write_issue.as_deref());
         for place in &histories {
-            let branch = self.branch.as_deref();
-            let name = self.name.as_deref();
-            let history = History::open(app.patch()?, place, branch, name, self.since);
-            let built = history.and_then(|mut history| {
+            run.take(place, |pack| {
+                let mut history = History::open(
+                    pack,
+                    place,
+                    self.branch.as_deref(),
+                    self.name.as_deref(),
+                    self.since,
+                )?;
                 history.has_writer = self.writer.is_some();
-                run.builder.build(&mut history)
+                Ok(history)
             });
-            run.failures.extend(built.err().map(|error| (place.clone(), error)));
         }
         match &self.das {
             Some(url) => self.take_scored(&mut run, &Das::new(url)?, &addresses)?,
             None => self.take_merged(&mut run, &addresses)?,
         }
         if !self.dry_run {
-            super::publish(app)?;
-            self.output.iter().try_for_each(|folder| write(app, &run.builder.built, folder))?;
+            run.publish(self.output.as_deref())?;
         }
-        self.finish(global, run)
+        run.finish(global, self.dry_run, |built| self.print(built))
     }
 
-    fn writer(&self, app: &App) -> Result<Option<(Pin, Gateway)>> {
-        let Some(name) = self.writer.as_ref().filter(|_| !self.dry_run) else { return Ok(None) };
-        let mut model = app.lane().model()?.clone();
-        model.name = name.clone().unwrap_or(model.name);
-        Ok(Some((
-            model.pin(),
-            app.lane().gateway(&model).map_err(|error| error.about("the writer"))?,
-        )))
+    fn print(&self, built: &BuildResults) {
+        if built.added.len() + built.dropped.len() + built.known == 0 {
+            let since = self.since.strftime("%F");
+            return say!("Nothing was merged since {since}. Reach further back with --since.");
+        }
+        for dropped in &built.dropped {
+            let reason = text::one_line(&dropped.reason, 800);
+            say!("  {} {}: {reason}", style("dropped").yellow(), dropped.id);
+        }
+        run::print_added(built, self.dry_run);
+        for source in &built.limited {
+            say!("{source} reached --limit-per-repo. Run this again for more.");
+        }
     }
 
     /// The histories to read, and the repositories to ask a forge about.
     fn sort_sources(&self, app: &App) -> Result<(Vec<String>, Vec<Address>)> {
-        let place = |typed: &String| app.arena.path(Path::new(typed)).display().to_string();
-        let mut histories = Vec::from_iter(self.git.iter().map(place));
+        let mut histories = Vec::from_iter(self.git.iter().map(|typed| Source::place(app, typed)));
         let mut addresses = Vec::new();
-        for source in self.sources.iter().chain(&self.repo) {
-            let is_path = source.starts_with(['.', '/']) || source.starts_with("file:");
-            if self.das.is_none() && (is_path || Path::new(&place(source)).is_dir()) {
-                histories.push(place(source));
-            } else {
-                addresses.push(source.parse()?);
+        for typed in self.sources.iter().chain(&self.repo) {
+            match Source::read(app, typed) {
+                Ok(Source::History(place)) if self.das.is_none() => histories.push(place),
+                _ => addresses.push(typed.parse()?),
             }
         }
         if histories.is_empty() && addresses.is_empty() && self.das.is_none() {
@@ -207,7 +174,7 @@ impl Build {
         for address in addresses {
             let numbers = Some(&self.pr_numbers).filter(|numbers| !numbers.is_empty());
             let which = numbers.map_or(Which::Closed, |numbers| Which::Numbers(numbers));
-            self.take(run, &forge, &address.repo, which);
+            run.take_pulls(&forge, &address.repo, which, self.since);
         }
         Ok(())
     }
@@ -229,89 +196,9 @@ impl Build {
             return Err(Error::missing(message, "check the name, or leave out --das"));
         }
         for (repo, scored) in by_repo {
-            self.take(run, &forge, &repo, Which::Scored(das, scored));
+            run.take_pulls(&forge, &repo, Which::Scored(das, scored), self.since);
         }
         Ok(())
-    }
-
-    /// One repository's failure does not stop the others.
-    fn take(&self, run: &mut Run, forge: &Rc<Forge>, repo: &Repo, which: Which) {
-        let built = run
-            .app
-            .patch()
-            .and_then(|pack| Pulls::open(pack, forge, repo, which, self.since))
-            .and_then(|mut pulls| {
-                let repository = &pulls.repository;
-                run.private.extend(repository.private.then(|| repository.full_name.to_string()));
-                run.builder.build(&mut pulls)
-            });
-        run.failures.extend(built.err().map(|error| (repo.to_string(), error)));
-    }
-
-    fn finish(&self, global: &Global, run: Run) -> Result<Exit> {
-        let Run { app, builder, private, mut failures } = run;
-        let built = &builder.built;
-        let failed = |(source, error): &(String, Error)| FailedSource {
-            source: source.clone(),
-            reason: error.with_fix(),
-        };
-        let failed = failures.iter().map(failed).collect();
-        let report = Report { dry_run: self.dry_run, built, private, failed };
-        let seen = built.added.len() + built.dropped.len() + built.known;
-        if global.json {
-            output::json(&report);
-        } else if seen > 0 {
-            print(&report);
-        } else if failures.is_empty() {
-            let since = self.since.strftime("%F");
-            say!("Nothing was merged since {since}. Reach further back with --since.");
-        }
-        let lane = app.lane().config();
-        for name in report.private.iter().filter(|name| !lane.is_never_public(name)) {
-            Bars.warn(&format!(
-                "{name} is private, and practice problems are published in lanes/; to keep its own \
-                 out, list it in the lane's `never_public` and run this again"
-            ));
-        }
-        let last = failures.pop();
-        failures.iter().for_each(|(_, error)| Bars.warn(&error.with_fix()));
-        last.map_or(Ok(Exit::Done), |(_, error)| Err(error))
-    }
-}
-
-fn write(app: &App, built: &BuildResults, folder: &Path) -> Result<()> {
-    built.added.iter().filter(|added| !added.held_out).try_for_each(|added| {
-        gitminer::write_problem(
-            &app.lane().data(&pool::problem(app.lane(), added.id.as_str())?.digest)?,
-            folder,
-        )
-    })
-}
-
-fn print(Report { dry_run, built, .. }: &Report) {
-    for dropped in &built.dropped {
-        let reason = text::one_line(&dropped.reason, 800);
-        say!("  {} {}: {reason}", style("dropped").yellow(), dropped.id);
-    }
-    if !built.added.is_empty() {
-        say!();
-        let rows = built.added.iter().map(|added| {
-            let kind = if added.held_out { "held-out" } else { "practice" };
-            let kind = if *dry_run { "" } else { kind };
-            [added.id.to_string(), kind.to_owned(), text::one_line(&added.title, 100)]
-        });
-        output::table([if *dry_run { "to verify" } else { "added" }, "", "title"], rows);
-    }
-    let added = text::count(built.added.len(), "problem");
-    let dropped = built.dropped.len();
-    let held_out = built.added.iter().filter(|added| added.held_out).count();
-    let done = match dry_run {
-        true => format!("Would verify {added}"),
-        false => format!("Added {added}, verified, of which {held_out} held out"),
-    };
-    say!("\n{done}. {dropped} dropped, {} known already.", built.known);
-    for source in &built.limited {
-        say!("{source} reached --limit-per-repo. Run this again for more.");
     }
 }
 

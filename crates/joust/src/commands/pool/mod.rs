@@ -2,6 +2,12 @@
 
 mod build;
 mod edit;
+mod fill;
+mod mint;
+mod retire;
+mod run;
+mod source;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,6 +36,12 @@ use crate::{output, progress};
 pub enum Pool {
     /// Make problems from a repository's merged pull requests, or from its history
     Build(Box<build::Build>),
+    /// Make problems by planting faults in a repository whose tests pass
+    Mint(mint::Mint),
+    /// Build and mint from the lane's sources until it has the held-out problems that it wants
+    Fill(fill::Fill),
+    /// Publish held-out problems, with the answers that rounds gave to them
+    Retire(retire::Retire),
     /// Start a problem to write by hand
     New {
         /// Its folder, whose name is its id
@@ -152,6 +164,9 @@ impl Pool {
                 Ok(Exit::Done)
             }
             Self::Build(build) => build.run(global, &app),
+            Self::Mint(mint) => mint.run(global, &app),
+            Self::Fill(fill) => fill.run(global, &app),
+            Self::Retire(retire) => retire.run(global, &app),
             Self::New { folder } => {
                 app.patch()?;
                 joust_patch::formats::write_example(&folder)?;
