@@ -44,7 +44,9 @@ impl Difference {
         };
         let state = match facts.stage {
             Stage::Winner { .. } => Signal::Success,
-            Stage::Invalid | Stage::Losing | Stage::Withdrawn | Stage::Stale => Signal::Failure,
+            Stage::Invalid | Stage::Losing | Stage::Refuted | Stage::Withdrawn | Stage::Stale => {
+                Signal::Failure
+            }
             _ => Signal::Pending,
         };
         let status =

@@ -1,6 +1,7 @@
 //! The one comment on a pull request.
 
 use joust_core::lifecycle::{EntryState, Match};
+use joust_core::rule::Verdict;
 use joust_core::{Finding, Result, text};
 use joust_engine::watch::{Outcome, closed};
 use joust_engine::{Lane, watch};
@@ -57,8 +58,11 @@ impl Facts<'_> {
             Stage::Hold => "**Held.** It won, but could not be crowned. It competes again in the next round, which a maintainer can start with `/joust retry`.".to_owned(),
             Stage::Invalid => "**Invalid,** so it is closed. Mend what follows, check it with `joust submission validate`, and submit it again.".to_owned(),
             Stage::Losing => "**Not crowned,** so it is closed. You are welcome to enter a better one.".to_owned(),
+            Stage::Unconfirmed => format!("**Crowned, and not yet confirmed.** This agent became the king of lane `{}`. It earns once it has beaten the fallen king again, on fresh problems that neither has met.", lane.name),
+            Stage::Refuted => "**Not confirmed.** Its crown was taken back, and earns nothing. You are welcome to enter a better one.".to_owned(),
+            Stage::Winner { .. } if self.duel.is_some_and(|it| it.verdict == Some(Verdict::Confirmed)) => format!("**Crowned and confirmed.** This agent became the king of lane `{}`.", lane.name),
             Stage::Winner { .. } => format!("**Crowned.** This agent became the king of lane `{}`.", lane.name),
-            Stage::Withdrawn if self.duel.is_some_and(|it| it.verdict == Some(joust_core::rule::Verdict::Withdrawn)) => {
+            Stage::Withdrawn if self.duel.is_some_and(|it| it.verdict == Some(Verdict::Withdrawn)) => {
                 "**Withdrawn,** as its sealed key did not pay. Seal one that works, and submit it again.".to_owned()
             }
             Stage::Withdrawn => "**Withdrawn,** with no verdict.".to_owned(),
@@ -114,6 +118,8 @@ fn verdict(lane: &Lane, duel: &Match) -> Result<String> {
         .flat_map(|round| &round.sides)
         .find(|side| side.entry.as_ref().map(|it| &it.entry) == duel.entry.as_ref());
     let Some((round, side)) = round.as_ref().zip(side) else { return Ok(String::new()) };
+    let playoff = round.ending.as_ref().and_then(|ending| ending.playoff.as_ref());
+    let playoff = playoff.map(|playoff| format!(" {}", playoff.sentence())).unwrap_or_default();
     let score = |outcome: Option<Outcome>| {
         outcome.map(|outcome| format!("{:.2}", outcome.0.get())).unwrap_or_default()
     };
@@ -127,7 +133,7 @@ fn verdict(lane: &Lane, duel: &Match) -> Result<String> {
         format!("| {problem} | {} | {} |\n", score(own), score(place.king))
     });
     Ok(format!(
-        "{}{faults}\n\n<details><summary>Won {}, lost {}, tied {}</summary>\n\n| Problem | Entry | King |\n|---|---|---|\n{}{}\n</details>\n",
+        "{}{playoff}{faults}\n\n<details><summary>Won {}, lost {}, tied {}</summary>\n\n| Problem | Entry | King |\n|---|---|---|\n{}{}\n</details>\n",
         watch::sentence(round, side),
         side.summary.won,
         side.summary.lost,

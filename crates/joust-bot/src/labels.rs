@@ -19,7 +19,14 @@ pub enum Stage {
     Hold,
     Invalid,
     Losing,
-    Winner { reigns: bool, tier: &'static str },
+    /// Crowned, and earning nothing yet.
+    Unconfirmed,
+    /// Was crowned once, and has lost.
+    Refuted,
+    Winner {
+        reigns: bool,
+        tier: &'static str,
+    },
     Withdrawn,
 }
 
@@ -41,6 +48,8 @@ impl Stage {
             Self::Hold,
             Self::Invalid,
             Self::Losing,
+            Self::Unconfirmed,
+            Self::Refuted,
         ]
         .into_iter()
         .chain(winners)
@@ -57,13 +66,24 @@ impl Stage {
             Self::Hold => ("hold", "5319e7", "Won, but could not be crowned yet"),
             Self::Invalid => ("invalid", "b60205", "Did not pass the screen"),
             Self::Losing => ("losing", GREY, "Did not beat the king"),
+            Self::Unconfirmed => {
+                ("unconfirmed", "bfdadc", "Took the crown, and earns once that is confirmed")
+            }
+            Self::Refuted => ("refuted", GREY, "Took the crown, but did not keep it"),
             Self::Winner { .. } => ("winner", GREEN, "Took the crown"),
             Self::Withdrawn => ("withdrawn", GREY, "Left without a verdict"),
         }
     }
 
+    pub fn is_crowned(self) -> bool {
+        matches!(self, Self::Winner { .. } | Self::Unconfirmed)
+    }
+
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Invalid | Self::Losing | Self::Winner { .. } | Self::Withdrawn)
+        matches!(
+            self,
+            Self::Invalid | Self::Losing | Self::Refuted | Self::Winner { .. } | Self::Withdrawn
+        )
     }
 }
 

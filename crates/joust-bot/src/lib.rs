@@ -6,6 +6,7 @@ mod announce;
 mod bot;
 mod commands;
 mod comment;
+mod confirm;
 mod git;
 pub mod hosting;
 mod intake;

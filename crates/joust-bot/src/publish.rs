@@ -9,7 +9,6 @@ use serde::Deserialize;
 
 use crate::bot::Pass;
 use crate::git::finish;
-use crate::labels::Stage;
 
 const NOTE: &str = "published";
 /// The branch can move between the fetch and the push.
@@ -79,9 +78,7 @@ impl Pass<'_> {
             )));
         }
         let is_winner = |taken: &crate::tracked::PullIntake| {
-            states
-                .get(&taken.lane)
-                .is_some_and(|state| matches!(taken.stage(state), Stage::Winner { .. }))
+            states.get(&taken.lane).is_some_and(|state| taken.stage(state).is_crowned())
         };
         let mut winners = Vec::from_iter(
             self.pulls

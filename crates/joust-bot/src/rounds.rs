@@ -8,7 +8,8 @@ use joust_core::{Result, text};
 use joust_engine::round::{Options, RoundHooks, retire, timetable};
 use joust_engine::trial::SaveLedger;
 use joust_engine::upkeep::exposure;
-use joust_engine::{Lane, round};
+use joust_engine::{Lane, Runner, round};
+use joust_record::Lock;
 
 use crate::Bot;
 
@@ -55,16 +56,25 @@ impl Bot<'_> {
         if self.ledger().unfinished_round(&lane.name)?.is_none() {
             self.refresh(lane)?;
         }
-        self.act("round", None, format!("lane {}", lane.name), || {
+        self.compete("round", lane, round::run)
+    }
+
+    pub(crate) fn compete<T>(
+        &self,
+        action: &'static str,
+        lane: &Lane,
+        run: fn(&Runner, Options) -> Result<T>,
+    ) -> Result<()> {
+        self.act(action, None, format!("lane {}", lane.name), || {
             let hooks = Round { bot: self, lane };
             let options = Options { hooks: Some(&hooks), ..Options::default() };
-            let ran = round::run(&self.host.runner(lane)?, options);
+            let ran = run(&self.host.runner(lane)?, options);
             self.save(true).and(ran)
         })
         .map(drop)
     }
 
-    fn refresh(&self, lane: &Lane) -> Result<()> {
+    pub(crate) fn refresh(&self, lane: &Lane) -> Result<()> {
         let settings = self.lane_settings(lane)?;
         for line in &settings.refresh {
             let typed = shlex::try_join(line.0.iter().map(String::as_str)).unwrap_or_default();
@@ -107,8 +117,10 @@ impl Bot<'_> {
 
 impl RoundHooks for Round<'_> {
     /// The lock is public before anything is drawn.
-    fn locked(&self) -> Result<()> {
-        self.bot.satisfy(self.lane)?;
+    fn locked(&self, lock: &Lock) -> Result<()> {
+        if lock.confirms.is_none() {
+            self.bot.satisfy(self.lane)?;
+        }
         self.bot.begin(0)?.publish()?;
         self.bot
             .pass(crate::service::PATIENCE)

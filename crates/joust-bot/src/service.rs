@@ -24,6 +24,7 @@ pub enum Mode {
 #[derive(Clone, Copy, PartialEq)]
 enum Work {
     Filling,
+    Confirming,
     Round,
 }
 
@@ -55,6 +56,7 @@ impl Bot<'_> {
     fn next_work(&self, lane: &Lane, is_forced: bool) -> Result<Option<Work>> {
         Ok(match self.is_filling_due(lane)? {
             true => Some(Work::Filling),
+            false if self.is_confirming_due(lane)? => Some(Work::Confirming),
             false => self.is_due(lane, is_forced)?.then_some(Work::Round),
         })
     }
@@ -62,6 +64,7 @@ impl Bot<'_> {
     fn work(&self, lane: &Lane, work: Work) -> Result<()> {
         match work {
             Work::Filling => self.fill(lane),
+            Work::Confirming => self.confirm(lane),
             Work::Round => self.round(lane),
         }
     }

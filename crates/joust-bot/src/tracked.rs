@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use joust_core::lifecycle::{EntryState, EntryStatus, State};
+use joust_core::lifecycle::{EntryState, EntryStatus, King, State};
 use joust_core::{Digest, EntryId, Finding, LaneName, Result, rewards};
 use joust_forge::arena_repo::PullRequest;
 use joust_ledger::Ledger;
@@ -96,7 +96,14 @@ impl PullIntake {
         let Some(EntryState { entry, status, .. }) = self.listed(state) else {
             return Stage::Invalid;
         };
+        // One that has reigned is merged, so the labels of a loser or a held winner could pay it.
+        let reign = || state.reigns.iter().rfind(|king| king.entry.as_ref() == Some(&entry.entry));
         match status {
+            EntryStatus::Lost if reign().is_some() => Stage::Refuted,
+            EntryStatus::Held if reign().is_some() => Stage::Pending,
+            EntryStatus::Crowned if reign().is_some_and(King::awaits_confirmation) => {
+                Stage::Unconfirmed
+            }
             EntryStatus::Pending => Stage::Pending,
             EntryStatus::Review => Stage::Review,
             EntryStatus::Executing => Stage::Executing,
@@ -108,7 +115,8 @@ impl PullIntake {
             EntryStatus::Crowned => {
                 let won =
                     state.matches.iter().rfind(|duel| duel.entry.as_ref() == Some(&entry.entry));
-                let reigns = state.king().is_some_and(|king| king.bundle == entry.bundle);
+                let earning = state.heir().map(|heir| heir.fallen).or(state.king());
+                let reigns = earning.is_some_and(|king| king.bundle == entry.bundle);
                 Stage::Winner { reigns, tier: won.map_or("s", |won| rewards::tier(&won.summary).0) }
             }
         }

@@ -50,7 +50,7 @@ fn imagent(_: &Lane, stage: Stage) -> Vec<Label> {
         Stage::Winner { reigns: true, .. } => Label::of(stage, "king"),
         Stage::Winner { .. } => Label::new("king:past", GREY, "Held the crown"),
         Stage::Executing => Label::of(stage, "challenger:running"),
-        Stage::Losing => Label::of(stage, "challenger:defeated"),
+        Stage::Losing | Stage::Refuted => Label::of(Stage::Losing, "challenger:defeated"),
         Stage::Invalid => Label::of(stage, "challenger:invalid"),
         _ => Label::of(Stage::Pending, "challenger:pending"),
     }]

@@ -2,23 +2,18 @@
 
 use std::path::Path;
 
-use jiff::Timestamp;
 use joust_core::lifecycle::State;
-use joust_core::rewards::{Award, Hyperparameters};
-use joust_core::{Error, Result, rewards};
+use joust_core::rewards::{Crowns, Hyperparameters};
+use joust_core::{Error, Result};
 
-use crate::arena::Lane;
+use crate::arena::files::FETCH_AGAIN;
+use crate::arena::{Lane, Role};
 use crate::inputs;
 
 const USUAL_FILE: &str = "hyperparameters.json";
 
 /// By the figures in `file`, the lane's file, the arena's usual one, or else Gittensor's defaults.
-pub fn awards(
-    lane: &Lane,
-    state: &State,
-    file: Option<&Path>,
-    now: Timestamp,
-) -> Result<Vec<Award>> {
+pub fn crowns(lane: &Lane, state: &State, file: Option<&Path>) -> Result<Crowns> {
     let settings = &lane.config().rewards;
     let root = &lane.arena.root;
     let chosen =
@@ -27,7 +22,17 @@ pub fn awards(
     let figures = file
         .map_or_else(|| Ok(Hyperparameters::default()), |file| inputs::file::read(&file, parse))?;
     let labels = |tier: &str| lane.conventions.reward_labels(lane, tier);
-    rewards::awards(state, settings.scheme, &figures, labels, now)
+    Crowns::of(state, settings, &figures, labels)
+}
+
+/// From the ledger or, without it, from the signed reports. The published standings are not signed,
+/// so no payout rests on them.
+pub fn attested_state(lane: &Lane) -> Result<State> {
+    match lane.arena.role()? {
+        Role::Arena => lane.state(),
+        _ => joust_record::lane_state(&lane.arena.root, &lane.name)?
+            .map_err(|why| Error::input(why, FETCH_AGAIN)),
+    }
 }
 
 fn parse(text: &str) -> Result<Hyperparameters> {

@@ -1,5 +1,6 @@
 //! What the calls of one line share: the budget, the clock, the record and any trouble.
 
+use crate::shared::Seat;
 use crate::signatures::Signatures;
 use std::collections::BTreeMap;
 use std::mem;
@@ -19,6 +20,7 @@ use crate::{Exchange, Purse, Transcript, Trouble};
 pub struct Account {
     pub clock: Clock,
     pub purse: Option<Arc<Purse>>,
+    pub seat: Option<Seat>,
     /// The agent's time.
     limit: Duration,
     state: Mutex<State>,
@@ -42,7 +44,7 @@ struct State {
 }
 
 impl Account {
-    pub fn new(limits: &Limits, purse: Option<Arc<Purse>>) -> Self {
+    pub fn new(limits: &Limits, purse: Option<Arc<Purse>>, seat: Option<Seat>) -> Self {
         let state = State {
             budget: Budget::new(limits),
             exchanges: BTreeMap::new(),
@@ -57,6 +59,7 @@ impl Account {
         Self {
             clock: Clock::default(),
             purse,
+            seat,
             limit: Duration::from_secs(limits.seconds.into()),
             state: Mutex::new(state),
             settled: Notify::new(),

@@ -1,11 +1,14 @@
 //! Sees one admitted call through to its charge: attempts, retries and blame.
 
+use crate::dialect::Dialect;
+use crate::shared::Question;
+use crate::tape::Role;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use joust_core::{Result, Usage};
+use joust_core::{Digest, Result, Usage};
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout, timeout_at};
 
@@ -45,6 +48,15 @@ pub struct Call {
     has_tools: bool,
     faults: u32,
     last_fault: Option<String>,
+    /// In the present attempt, if its reply is shared.
+    role: Option<Role>,
+}
+
+/// What an attempt is made with.
+struct Permit {
+    bill: Option<Bill>,
+    dialect: Dialect,
+    role: Option<Role>,
 }
 
 type ChargedReply = (Reply, Usage);
@@ -83,6 +95,7 @@ impl Call {
             stream: request.stream,
             faults: 0,
             last_fault: None,
+            role: None,
         }
     }
 
@@ -110,11 +123,11 @@ impl Call {
         let retries = provider.model.retries;
         let mut crowded_since = None;
         loop {
-            let Some(bill) = self.scope.until_closed(self.turn()).await else {
+            let Some(permit) = self.scope.until_closed(self.turn()).await else {
                 return Ok(self.ended_unsent());
             };
             let began = Instant::now();
-            let fault = match self.attempt(bill?, began).await? {
+            let fault = match self.attempt(permit?, began).await? {
                 NextAction::End(charged) => return Ok(Some(charged)),
                 NextAction::Retry(fault) => fault,
                 NextAction::Reword => continue,
@@ -146,21 +159,53 @@ impl Call {
     }
 
     /// Any wait here is the operator's doing, and is not charged to the agent's clock.
-    async fn turn(&self) -> Result<Option<Bill>> {
+    async fn turn(&self) -> Result<Permit> {
+        let provider = &self.control.provider;
         let excuse = || self.account.clock.excuse(Instant::now());
-        if let Some(pace) = &self.control.provider.pace {
+        let dialect = provider.dialect(self.has_tools);
+        let mut role = None;
+        if let Some(seat) = &self.account.seat {
+            let request = Digest::of(self.sent().get());
+            let question = Question {
+                model: provider.model.name.clone(),
+                request,
+                dialect,
+                stream: self.stream,
+            };
+            while !role.insert(seat.ask(&question)).is_leading {
+                let _excuse = excuse();
+                if let Some(following) = &role
+                    && following.is_sent().await
+                {
+                    return Ok(Permit { bill: None, dialect, role });
+                }
+            }
+        }
+        if let Some(pace) = &provider.pace {
             let _excuse = excuse();
             tokio::time::sleep_until(pace.book().into()).await;
         }
-        let Some(purse) = &self.account.purse else { return Ok(None) };
-        purse.open_bill(self.demand.clone(), excuse).await.map(Some)
+        let bill = match &self.account.purse {
+            Some(purse) => Some(purse.open_bill(self.demand.clone(), excuse).await?),
+            None => None,
+        };
+        // Another call may have learned the provider's dialect meanwhile.
+        let dialect = if role.is_some() { dialect } else { provider.dialect(self.has_tools) };
+        Ok(Permit { bill, dialect, role })
     }
 
-    async fn attempt(&mut self, bill: Option<Bill>, began: Instant) -> Result<NextAction> {
+    fn sent(&self) -> &RawValue {
+        self.signed.as_ref().unwrap_or(&self.request)
+    }
+
+    async fn attempt(
+        &mut self,
+        Permit { bill, dialect, role }: Permit,
+        began: Instant,
+    ) -> Result<NextAction> {
+        self.role = role;
         let provider = self.control.provider.clone();
-        let dialect = provider.dialect(self.has_tools);
-        let request = self.signed.as_ref().unwrap_or(&self.request);
-        let asked = provider.ask(request, dialect, self.stream);
+        let asked = provider.ask(self.sent(), dialect, self.stream, self.role.as_ref());
         let Some(answer) = self.outlasting(began, Duration::ZERO, asked).await else {
             self.note_missed_retry("ended");
             return self.abandon(bill, Vec::new()).await;
@@ -181,6 +226,7 @@ impl Call {
             Ok(Answer::Stream(events)) => return self.relay(events, bill, began).await,
             Err(fault) => fault,
         };
+        self.role.iter().for_each(Role::spoil);
         match fault.may_be_billed {
             true => self.forfeit(bill).await?,
             false => bill.into_iter().for_each(Bill::waive),
@@ -234,6 +280,7 @@ impl Call {
                     return Ok(NextAction::End((reply(sent), usage)));
                 }
                 Some(Err(fault)) => {
+                    self.role.iter().for_each(Role::spoil);
                     let what = format!("a stream broke after it had begun: {}", fault.what);
                     self.account.note_disturbance(what);
                     self.forfeit(bill).await?;
@@ -324,7 +371,8 @@ impl Call {
     fn pay(&self, bill: Option<Bill>, reported: ReportedUsage) -> Usage {
         let usage = reported.charge(&self.demand, self.reservation.tokens);
         bill.into_iter().for_each(|bill| reported.pay(bill));
-        usage
+        let is_paid_for = self.role.as_ref().is_some_and(|role| !role.is_leading);
+        Usage { cost_usd: usage.cost_usd.map(|usd| if is_paid_for { 0.0 } else { usd }), ..usage }
     }
 }
 

@@ -100,7 +100,9 @@ impl Control {
             };
             deadline += asked.elapsed();
             let fault =
-                match timeout_at(deadline.into(), provider.ask(&request, dialect, false)).await {
+                match timeout_at(deadline.into(), provider.ask(&request, dialect, false, None))
+                    .await
+                {
                     Ok(Ok(answer)) => {
                         if let (Answer::Whole(completion), Some(bill)) = (answer, bill) {
                             completion.reported().unwrap_or_default().pay(bill);

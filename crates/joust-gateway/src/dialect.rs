@@ -16,7 +16,7 @@ use crate::protocol::{Protocol, messages, responses};
 
 const CAPS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_output_tokens"];
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Dialect {
     pub protocol: Protocol,
     /// In chat, the cap is `max_completion_tokens`.

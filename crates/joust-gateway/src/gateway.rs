@@ -1,5 +1,6 @@
 //! What every trial on one model shares.
 
+use crate::shared::{Seat, Tables};
 use std::sync::Arc;
 
 use joust_core::{Digest, Error, Limits, Result};
@@ -20,6 +21,8 @@ pub struct Gateway {
     source: Source,
     runtime: Arc<Runtime>,
     seed: u32,
+    tables: Option<Arc<Tables>>,
+    seat: Option<Seat>,
 }
 
 #[derive(Clone)]
@@ -44,23 +47,29 @@ impl Gateway {
                 ));
             }
         };
-        Ok(Self { model, source, runtime: Runtime::start()?.into(), seed: 0 })
+        Self::of(model, source)
+    }
+
+    fn of(model: Arc<Model>, source: Source) -> Result<Self> {
+        Ok(Self {
+            model,
+            source,
+            runtime: Runtime::start()?.into(),
+            seed: 0,
+            tables: None,
+            seat: None,
+        })
     }
 
     /// Answers from a recording that is already in memory, whatever `model` says of a provider.
     pub fn replaying(model: Model, recording: &[u8]) -> Result<Self> {
         let source = Source::Replay(Recording::parse(recording)?.into());
-        Ok(Self { model: model.into(), source, runtime: Runtime::start()?.into(), seed: 0 })
+        Self::of(model.into(), source)
     }
 
     /// Gives valid, empty replies in the model's name, and needs no provider or key.
     pub fn silent(model: &Model) -> Result<Self> {
-        Ok(Self {
-            model: model.clone().into(),
-            source: Source::Silent,
-            runtime: Runtime::start()?.into(),
-            seed: 0,
-        })
+        Self::of(model.clone().into(), Source::Silent)
     }
 
     /// This gateway as a step has pinned it: to another of its provider's models, or to silence.
@@ -72,16 +81,28 @@ impl Gateway {
             Source::Live(provider) => Source::Live(provider.serving(model.clone()).into()),
             other => other.clone(),
         };
-        Self { model, source, runtime: self.runtime.clone(), seed: self.seed }
+        Self { model, source, ..self.clone() }
     }
 
-    /// This gateway with another key than the operator's.
+    /// Lets the agents that `seated` puts at one place share their replies.
+    #[must_use]
+    pub fn sharing_replies(self) -> Self {
+        Self { tables: Some(Arc::default()), ..self }
+    }
+
+    /// This gateway for one agent at one place in a draw.
+    #[must_use]
+    pub fn seated(&self, place: Digest, agent: Digest) -> Self {
+        Self { seat: self.tables.as_ref().map(|tables| tables.seat(place, agent)), ..self.clone() }
+    }
+
+    /// This gateway with another key than the operator's, which shares no reply.
     #[must_use]
     pub fn paid_with(mut self, key: Key) -> Self {
         if let Source::Live(provider) = &mut self.source {
             *provider = provider.paid_with(key).into();
         }
-        self
+        Self { tables: None, seat: None, ..self }
     }
 
     /// With one part in `shares` of the provider's rate limit, to itself.
@@ -157,7 +178,7 @@ impl Gateway {
             Source::Replay(recording) => Backend::Replay(Player::new(recording.clone())),
             Source::Silent => Backend::Silent,
         };
-        let account = Account::new(limits, purse).into();
+        let account = Account::new(limits, purse, self.seat.clone()).into();
         Line::new(
             Routes { model: self.model.clone(), account, backend, seed: self.seed },
             self.runtime.clone(),

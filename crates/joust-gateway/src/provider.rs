@@ -1,5 +1,6 @@
 //! Makes one attempt at the provider.
 
+use crate::tape::Role;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::Duration;
@@ -132,8 +133,9 @@ impl Provider {
         request: &RawValue,
         dialect: Dialect,
         stream: bool,
+        role: Option<&Role>,
     ) -> Result<Answer, Fault> {
-        let attempt = self.attempt(request, dialect, stream);
+        let attempt = self.attempt(request, dialect, stream, role);
         let attempt = tokio::time::timeout(self.patience(), attempt).await;
         attempt.unwrap_or_else(|_| Err(Fault::silence(self.patience())))
     }
@@ -185,8 +187,13 @@ impl Provider {
         request: &RawValue,
         dialect: Dialect,
         stream: bool,
+        role: Option<&Role>,
     ) -> Result<Answer, Fault> {
-        let response = self.post(request, dialect)?.send().await.map_err(Fault::connection)?;
+        let post = self.post(request, dialect)?;
+        let response = match role {
+            Some(role) => role.response(post, self.patience()).await?,
+            None => post.send().await.map_err(Fault::connection)?,
+        };
         let status = response.status();
         if !status.is_success() {
             let retry_after = header(&response, RETRY_AFTER).parse().ok().map(Duration::from_secs);

@@ -25,6 +25,13 @@ impl Ledger {
         self.read(|db| all(db, sql, [Text(lane)], |row| text(row, "id")))
     }
 
+    /// Every problem on which the bundle has had a trial.
+    pub fn problems_met(&self, lane: &LaneName, bundle: &Digest) -> Result<Vec<ProblemId>> {
+        let sql =
+            "SELECT DISTINCT trial ->> 'problem' AS id FROM trials WHERE lane = ? AND bundle = ?";
+        self.read(|db| all(db, sql, (Text(lane), Text(bundle)), |row| text(row, "id")))
+    }
+
     /// The bundle's latest trial on each problem that it has met, in order of the problems' ids.
     pub fn latest_trials(&self, lane: &LaneName, bundle: &Digest) -> Result<Vec<Trial>> {
         // With `max`, SQLite takes the other column from the row that has it.

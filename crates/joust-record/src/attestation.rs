@@ -44,10 +44,14 @@ pub struct Attestation {
 
 impl Report {
     /// Each bundle that ran, with its trials.
-    fn sides(&self) -> impl Iterator<Item = (Digest, &Vec<Trial>)> {
+    pub(crate) fn sides(&self) -> impl Iterator<Item = (Digest, &Vec<Trial>)> {
         let entries = self.entries.iter().map(|duel| (duel.entry.bundle, &duel.trials));
         let baseline = self.baseline.iter().map(|own| (own.bundle, &own.trials));
-        [(self.lock.king.bundle, &self.king_trials)].into_iter().chain(entries).chain(baseline)
+        [(self.lock.king.bundle, &self.king_trials)]
+            .into_iter()
+            .chain(entries)
+            .chain(baseline)
+            .chain(self.playoff_trials())
     }
 
     pub fn trials(&self) -> impl Iterator<Item = &Trial> {

@@ -1,20 +1,19 @@
 //! Checks a report against the other published files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use fs_err as fs;
-use joust_core::lifecycle::Match;
-use joust_core::rule::Verdict;
-use joust_core::{Error, Result, draw, text};
+use joust_core::lifecycle::{King, State};
+use joust_core::{Error, ProblemId, Result, draw, text};
 use serde::Serialize;
 
 use crate::finding::{Finding, ensure};
 use crate::notes::notes;
 use crate::opened::{OpenedDocument, read};
 use crate::{
-    Chain, LockedEntry, PublicKey, Report, attestation, duels, files, fingerprint, lock_entries,
-    public_trials,
+    Chain, LockedEntry, PublicKey, Report, attestation, duels, fingerprint, lock_entries,
+    public_trials, replay,
 };
 
 #[derive(Serialize)]
@@ -27,6 +26,8 @@ pub struct Check {
 pub struct Verification {
     /// `None` if it could not be read as one.
     pub report: Option<Report>,
+    /// Who reigns after it.
+    pub king: Option<King>,
     pub checks: Vec<Check>,
     /// What a report that passes still leaves to trust.
     pub notes: Vec<String>,
@@ -35,7 +36,9 @@ pub struct Verification {
 /// The lane's rounds before the one that is checked.
 #[derive(Default)]
 struct EarlierRounds {
-    matches: Vec<Match>,
+    state: State,
+    /// Before a confirmation, the problems that either of its sides has met.
+    met: HashSet<ProblemId>,
     last: Option<u32>,
     /// The last, and those from which evidence may have been carried.
     reports: HashMap<u32, Report>,
@@ -60,6 +63,7 @@ pub fn verify(path: &Path, arena: &Path, key: Option<PublicKey>) -> Result<Verif
         Err(why) => {
             return Ok(Verification {
                 report: None,
+                king: None,
                 checks: vec![check(("format", Err(why)))],
                 notes: Vec::new(),
             });
@@ -82,15 +86,20 @@ pub fn verify(path: &Path, arena: &Path, key: Option<PublicKey>) -> Result<Verif
             earlier.as_ref().map_err(String::clone).and_then(|earlier| checker.chain(earlier)),
         ),
         ("commitment", checker.commitment(earlier.as_ref().ok())),
-        ("entries", follows.and_then(|earlier| checker.entries(earlier))),
+        ("entries", follows.clone().and_then(|earlier| checker.entries(earlier))),
         ("draw", beacon(report).and(draw)),
         ("verdict", verdict),
     ];
     let room = attestation::check(report).map(|found| ("room", found));
     let trials = public_trials::check(&checker.arena, report).map(|found| ("trials", found));
-    let checks = checks.into_iter().chain(room).chain(trials).map(check);
+    let confirmation = checker.confirmation(follows).map(|found| ("confirmation", found));
+    let checks = checks.into_iter().chain(confirmation).chain(room).chain(trials).map(check);
+    let king = earlier.ok().and_then(|mut earlier| {
+        replay::follow(&mut earlier.state, report);
+        earlier.state.reigns.pop()
+    });
     let notes = notes(report, key.is_some());
-    Ok(Verification { checks: checks.collect(), notes, report: Some(opened.document) })
+    Ok(Verification { checks: checks.collect(), notes, king, report: Some(opened.document) })
 }
 
 fn read_chain(arena: &Path, report: &Report) -> Finding<Chain> {
@@ -123,40 +132,32 @@ impl Checker<'_> {
         Ok(format!("signed by the arena's key, {signer}"))
     }
 
-    /// Walks the lane's rounds from its first, each of which must name the one before.
     fn earlier(&self) -> Finding<EarlierRounds> {
         let chain = self.chain.as_ref()?;
         let report = self.report();
         let mut earlier = EarlierRounds::default();
-        let mut link = None;
-        for listed in chain.rounds.iter().take_while(|listed| listed.round < report.round) {
-            let round = listed.round;
-            let path = files::report_path(&self.arena, listed.round);
-            let opened = read::<Report>(&path).map_err(|_| {
-                format!("the report of round {round} is missing: {}", path.display())
-            })??;
-            let is_sound = opened.signer == Some(chain.public_key)
-                && listed.report == Some(opened.fingerprint);
-            ensure(is_sound, || {
-                format!("the report of round {round} has changed since it was published")
-            })?;
-            ensure(opened.document.previous == link, || {
-                format!("round {round} does not follow from the round before it")
-            })?;
-            link = Some(super::Link { round, fingerprint: opened.fingerprint });
+        let tested =
+            if report.lock.confirms.is_some() { report.lock.bundles() } else { Vec::new() };
+        let rounds = chain.rounds.iter().take_while(|listed| listed.round < report.round);
+        let link = replay::walk(&self.arena, chain, rounds, |past| {
             let is_carried =
                 |report: &Report| report.entries.iter().any(|duel| duel.verdict.is_carried());
             if let Some(last) =
-                earlier.last.replace(round).filter(|last| !is_carried(&earlier.reports[last]))
+                earlier.last.replace(past.round).filter(|last| !is_carried(&earlier.reports[last]))
             {
                 earlier.reports.remove(&last);
             }
-            earlier.matches.extend(opened.document.matches());
-            earlier.reports.insert(round, opened.document);
-        }
+            let sides = past.sides().filter(|(bundle, _)| tested.contains(bundle));
+            earlier
+                .met
+                .extend(sides.flat_map(|(_, trials)| trials).map(|trial| trial.problem.clone()));
+            replay::follow(&mut earlier.state, &past);
+            earlier.reports.insert(past.round, past);
+        })?;
         ensure(report.previous == link, || {
             "`previous` is not the lane's round before this one".to_owned()
         })?;
+        replay::seat(&mut earlier.state, &report.lock);
         Ok(earlier)
     }
 
@@ -179,23 +180,35 @@ impl Checker<'_> {
         ensure(listed.report == Some(self.opened.fingerprint), || {
             "the lane's chain holds another report for this round".to_owned()
         })?;
-        let Some(last) = earlier.last.map(|round| &earlier.reports[&round]) else {
-            ensure(lock.king.round.is_none(), || {
-                "the king claims a crown from before the first round".to_owned()
-            })?;
-            return Ok("it is the lane's first round".to_owned());
+        let is_due = |due: &King| (due.round, due.bundle) == (lock.king.round, lock.king.bundle);
+        let due = match lock.confirms {
+            Some(_) => earlier.state.heir().map(|heir| heir.fallen),
+            None => earlier.state.king(),
         };
-        let winner = last.entries.iter().find(|duel| duel.verdict == Verdict::Crowned);
-        let (bundle, round) = winner.map_or((last.lock.king.bundle, last.lock.king.round), |won| {
-            (won.entry.bundle, Some(last.round))
-        });
-        // Until a crown is won, the operator may seat another king.
-        let is_heir = lock.king.round == round && (round.is_none() || lock.king.bundle == bundle);
-        ensure(is_heir, || format!("the king is not the one that round {} left", last.round))?;
-        Ok(format!(
-            "it follows round {}, and every earlier report is as it was published",
-            last.round
-        ))
+        ensure(due.is_some_and(is_due), || match earlier.last {
+            Some(last) => format!("the king is not the one that round {last} left"),
+            None => "the king claims a crown from before the first round".to_owned(),
+        })?;
+        Ok(earlier.last.map_or("it is the lane's first round".to_owned(), |last| {
+            format!("it follows round {last}, and every earlier report is as it was published")
+        }))
+    }
+
+    /// `None` unless the round tests a crown.
+    fn confirmation(&self, earlier: Finding<&EarlierRounds>) -> Option<Finding> {
+        let report = self.report();
+        let crowned_in = report.lock.confirms?;
+        Some(earlier.and_then(|earlier| {
+            let tested = report.lock.entries.first().map(|locked| &locked.entry);
+            let heir = earlier.state.heir().map(|heir| heir.king).filter(|king| king.round == Some(crowned_in));
+            let due = heir.and_then(|king| earlier.state.entry(king.entry.as_ref()?)).map(|listed| &listed.entry);
+            ensure(due.is_some() && due == tested, || "its entry is not the oldest crown that awaits confirmation".to_owned())?;
+            let is_made_up = report.conditions.as_ref().is_some_and(|ran| ran.challenge.is_some());
+            match report.problems().into_keys().filter(|id| !is_made_up && earlier.met.contains(id)).min() {
+                Some(id) => Err(format!("one of its two sides had already met {id}")),
+                None => Ok(format!("it tests the crown of round {crowned_in}, on problems that neither side had met")),
+            }
+        }))
     }
 
     fn commitment(&self, earlier: Option<&EarlierRounds>) -> Finding {
@@ -217,14 +230,12 @@ impl Checker<'_> {
     fn entries(&self, earlier: &EarlierRounds) -> Finding {
         let lock = &self.report().lock;
         let entries: Vec<_> = lock.entries.iter().map(|locked| locked.entry.clone()).collect();
-        let authors: std::collections::HashSet<_> =
-            entries.iter().map(|entry| entry.author.key()).collect();
+        let authors: HashSet<_> = entries.iter().map(|entry| entry.author.key()).collect();
         ensure(authors.len() == entries.len(), || "an author has two entries".to_owned())?;
         ensure(entries.is_sorted_by_key(|entry| entry.committed_at), || {
             "the entries are not in order of commitment".to_owned()
         })?;
-        let setting = (&lock.king.bundle, &lock.rule, &lock.terms);
-        let due = lock_entries(entries, setting, &earlier.matches, |round| {
+        let due = lock_entries(entries, lock.ground(), &earlier.state.matches, |round| {
             earlier
                 .reports
                 .get(&round)

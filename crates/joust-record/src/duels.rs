@@ -5,7 +5,7 @@ use joust_core::rule::{Summary, Verdict, verdicts};
 use joust_core::{Marks, Score, Status, Trial, draw, text};
 
 use crate::finding::{Finding, ensure};
-use crate::{Conditions, Duel, LockedPool, Origins, Plan, Report};
+use crate::{Conditions, Duel, LockedPool, Origins, Plan, REPORT_FORMAT, Report, playoff};
 
 /// Findings on the draw, and on the verdict.
 pub fn check(report: &Report) -> [Finding; 2] {
@@ -30,6 +30,12 @@ fn check_lock(Report { lock, format, .. }: &Report) -> Finding<()> {
     lock.rule.check().map_err(|error| error.message)?;
     ensure(lock.pool.size() <= u32::MAX as usize, || "the pool is too large".to_owned())?;
     ensure(*format == lock.format(), || format!("its lock is not one of format {format}"))?;
+    let can_confirm = *format == REPORT_FORMAT && lock.rule.stops_early();
+    ensure(can_confirm || !lock.needs_confirming, || "its rule has no confirmation".to_owned())?;
+    let is_a_test = can_confirm && lock.rule.replicas() == 1 && lock.entries.len() == 1;
+    ensure(is_a_test || lock.confirms.is_none(), || {
+        "a confirmation is one duel under `sequential`, with no replicas".to_owned()
+    })?;
     for locked in &lock.entries {
         let mut carried = locked.carried.iter().map(|carried| carried.pair.comparison);
         let is_sound = locked.rate > 0.0
@@ -152,10 +158,16 @@ fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Findi
         ensure(built.saturating_add(minted) <= listed && fresh <= could_be_fresh, || {
             format!("{name}'s `origins` do not fit its problems")
         })?;
-        check_summary(name, &published.summary, &duel.summary())?;
+        ensure(lock.confirms.is_none() || fresh == listed, || {
+            format!("not all of the problems that confirm {name} were fresh")
+        })?;
     }
-    for (published, due) in report.entries.iter().zip(verdicts(&duels)) {
-        let due = if due == Verdict::Crowned { report.winners_verdict() } else { due };
+    let playoff = playoff::check(report, plan, &mut duels)?;
+    for (published, duel) in report.entries.iter().zip(&duels) {
+        check_summary(published.entry.entry.as_str(), &published.summary, &duel.summary())?;
+    }
+    for (published, due) in report.entries.iter().zip(verdicts(&duels, playoff.as_ref())) {
+        let due = if due.is_win() { report.winners_verdict() } else { due };
         let name = &published.entry.entry;
         let given = published.verdict;
         ensure(due == given, || {
@@ -193,12 +205,26 @@ fn check_verdict(report: &Report, conditions: &Conditions, plan: &Plan) -> Findi
     }
     let trials = report.king_trials.len()
         + report.entries.iter().map(|duel| duel.trials.len()).sum::<usize>();
-    let outcome = winner.map_or("the king stays".to_owned(), |entry| format!("{entry} is crowned"));
+    let told = report
+        .entries
+        .iter()
+        .find(|duel| lock.confirms.is_some() || duel.verdict == Verdict::Crowned);
+    let outcome = told.map_or("the king stays".to_owned(), |duel| {
+        format!("{} is {}", duel.entry.entry, duel.verdict.words())
+    });
     Ok(format!(
         "recomputed from {} under `{}`: {outcome}",
         text::count(trials, "trial"),
         lock.rule.name()
     ))
+}
+
+/// `None` unless it has a score that fits its status.
+pub(crate) fn marks(trial: &Trial) -> Option<Marks> {
+    match (trial.status, trial.score) {
+        (Status::Scored, Some(_)) | (Status::AgentFault, Some(Score::ZERO)) => trial.marks(),
+        _ => None,
+    }
 }
 
 fn check_comparisons<'a>(
@@ -208,16 +234,12 @@ fn check_comparisons<'a>(
     comparisons: &[f64],
     due: impl Fn(usize, &Marks, &Marks) -> Option<f64>,
 ) -> Finding<()> {
-    let score = |trial: &Trial| match (trial.status, trial.score) {
-        (Status::Scored, Some(_)) | (Status::AgentFault, Some(Score::ZERO)) => trial.marks(),
-        _ => None,
-    };
     ensure(trials.len() == comparisons.len(), || {
         format!("{name} has not one comparison for each trial")
     })?;
     for (place, (own, comparison)) in trials.iter().zip(comparisons).enumerate() {
         let problem = &own.problem;
-        let scores = score(own).zip(kings.next().and_then(score));
+        let scores = marks(own).zip(kings.next().and_then(marks));
         let (own, king) = scores.ok_or_else(|| {
             format!("on {problem}, {name} or the king has no score that fits its status")
         })?;

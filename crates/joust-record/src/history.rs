@@ -3,15 +3,35 @@
 use std::borrow::Borrow;
 
 use joust_core::lifecycle::{Entry, Match, attempt};
-use joust_core::rule::{Rule, Verdict};
+use joust_core::rule::{CONFIRMING_RATE, Rule, Verdict};
 use joust_core::{Digest, Result};
 
-use crate::{CarriedPair, LockedEntry, Report};
+use crate::{CarriedPair, Lock, LockedEntry, Report};
+
+/// What a round's entries compete under.
+#[derive(Clone, Copy)]
+pub struct Ground<'a> {
+    pub king: &'a Digest,
+    pub rule: &'a Rule,
+    pub terms: &'a Digest,
+    pub is_confirming: bool,
+}
+
+impl Lock {
+    pub fn ground(&self) -> Ground<'_> {
+        Ground {
+            king: &self.king.bundle,
+            rule: &self.rule,
+            terms: &self.terms,
+            is_confirming: self.confirms.is_some(),
+        }
+    }
+}
 
 /// `report` gives a round from which an entry may carry evidence.
 pub fn lock_entries<R: Borrow<Report>>(
     entries: Vec<Entry>,
-    (king, rule, terms): (&Digest, &Rule, &Digest),
+    Ground { king, rule, terms, is_confirming }: Ground,
     matches: &[Match],
     report: impl Fn(u32) -> Result<R>,
 ) -> Result<Vec<LockedEntry>> {
@@ -33,7 +53,8 @@ pub fn lock_entries<R: Borrow<Report>>(
     // A duel that goes on keeps the share that its own round gave it.
     let beginning = locked.iter().filter(|locked| locked.carried.is_empty()).count();
     for locked in locked.iter_mut().filter(|locked| locked.carried.is_empty()) {
-        locked.rate = rule.rate(locked.attempt, beginning);
+        locked.rate =
+            if is_confirming { CONFIRMING_RATE } else { rule.rate(locked.attempt, beginning) };
     }
     Ok(locked)
 }

@@ -12,8 +12,10 @@ mod history;
 mod notes;
 mod opened;
 mod plan;
+mod playoff;
 mod pool;
 mod public_trials;
+mod replay;
 mod report;
 mod signature;
 
@@ -21,11 +23,13 @@ pub use self::aliases::{Aliases, ProblemKey};
 pub use self::attestation::{Attestation, Evidence, Trust};
 pub use self::chain::{Chain, ChainRound};
 pub use self::check::{Check, Verification, verify};
-pub use self::history::lock_entries;
+pub use self::history::{Ground, lock_entries};
 pub use self::opened::read_report;
 pub use self::plan::Plan;
+pub use self::playoff::{Contender, Playoff, PlayoffSummary};
 pub use self::pool::{LockedPool, LockedProblem, PoolProof};
 pub use self::public_trials::{PublicProblem, PublicTrial, PublicTrials};
+pub use self::replay::lane_state;
 pub use self::report::{
     Baseline, Behaviour, CarriedPair, Conditions, Draw, DrawnProblem, Duel, FORMAT, Link, Lock,
     LockedEntry, Origins, REPORT_FORMAT, Report,

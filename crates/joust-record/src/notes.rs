@@ -1,7 +1,7 @@
 //! What a report that holds still leaves to trust.
 
 use joust_beacon::Chain;
-use joust_core::rule::Claim;
+use joust_core::rule::{Claim, PlayoffEnding};
 
 use crate::Report;
 
@@ -66,6 +66,21 @@ pub fn notes(report: &Report, has_key: bool) -> Vec<String> {
         (
             conditions.as_ref().is_some_and(|ran| ran.trust_entrants),
             "The lane trusts its entrants, so tasks that their own scripts grade could be drawn. An answer can forge a pass in those.",
+        ),
+        (
+            report.crowned.is_some() && lock.needs_confirming,
+            "The crown earns nothing until a later round confirms it.",
+        ),
+        (
+            lock.confirms.is_some(),
+            "That the problems were fresh is the operator's word until they are retired.",
+        ),
+        (
+            report
+                .playoff
+                .as_ref()
+                .is_some_and(|playoff| playoff.summary.ending == PlayoffEnding::CutShort),
+            "The playoff was cut short, and that the budget did that is the operator's word.",
         ),
         (report.held.is_some(), "The winner was held, for a reason that these files cannot show."),
         (

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 use joust_core::draw::{self, Place};
-use joust_core::rule::{Duel, Stakes};
+use joust_core::rule::Duel;
 
 use crate::{Draw, Lock, LockedEntry, LockedPool, LockedProblem, fingerprint};
 
@@ -48,7 +48,10 @@ impl<'a> Plan<'a> {
         }
         let route = |LockedEntry { carried, given_away, .. }: &LockedEntry| {
             let met: HashSet<_> = carried.iter().map(|carried| &carried.problem).collect();
-            let is_new = |&place: &usize| repeats || !met.contains(&plan.problem(place).id);
+            // A confirmation's pool is new, even where a pack makes up its problems under the same ids.
+            let is_new = |&place: &usize| {
+                repeats || lock.confirms.is_some() || !met.contains(&plan.problem(place).id)
+            };
             let is_fair = |&place: &usize| !given_away.contains(&plan.problem(place).id);
             (0..plan.places.len())
                 .filter(is_new)
@@ -68,11 +71,9 @@ impl<'a> Plan<'a> {
 
     /// Each entry's duel as the round finds it.
     pub fn duels(&self) -> Vec<Duel<'a>> {
-        let heaviest = self.lock.heaviest();
-        let begin = |(LockedEntry { rate, carried, .. }, route): (&LockedEntry, &Vec<usize>)| {
-            let stakes = Stakes { rate: *rate, cap: carried.len() + route.len(), heaviest };
-            let mut duel = Duel::new(&self.lock.rule, stakes);
-            duel.carry(carried.iter().map(|carried| carried.pair.clone()));
+        let begin = |(locked, route): (&LockedEntry, &Vec<usize>)| {
+            let mut duel = self.lock.duel(locked, locked.carried.len() + route.len());
+            duel.carry(locked.carried.iter().map(|carried| carried.pair.clone()));
             duel
         };
         self.lock.entries.iter().zip(&self.routes).map(begin).collect()

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use joust_beacon::{BeaconRound, Pulse};
 use joust_core::ladder::Choice;
 use joust_core::lifecycle::{Entry, King, Match, Schedule};
-use joust_core::rule::{Claim, Pair, Rule, Summary, Verdict};
+use joust_core::rule::{self, Claim, Pair, Rule, Stakes, Summary, Verdict};
 use joust_core::{
     Author, Check, Digest, EntryId, FaultKind, LaneName, Limits, PackId, ProblemId, Trial, Usage,
     text,
@@ -14,7 +14,7 @@ use joust_core::{
 use joust_gateway::Pin;
 use serde::{Deserialize, Serialize};
 
-use crate::{Attestation, LockedPool, LockedProblem, Plan, PoolProof, Trust};
+use crate::{Attestation, LockedPool, LockedProblem, Plan, Playoff, PoolProof, Trust};
 
 /// Of every published file but a report.
 pub const FORMAT: u32 = 1;
@@ -46,6 +46,13 @@ pub struct Lock {
     /// The exhibition whose trials it takes. Those ran before this lock, on problems of their own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exhibition: Option<String>,
+    /// Whether a crown that is won here earns nothing until a later round confirms it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_confirming: bool,
+    /// In a round that tests a crown, the round in which that was won. Its one entry is then the new
+    /// king, and `king` is the fallen one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirms: Option<u32>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -158,6 +165,8 @@ pub struct Report {
     pub entries: Vec<Duel>,
     /// In draw order.
     pub king_trials: Vec<Trial>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub playoff: Option<Playoff>,
     pub baseline: Option<Baseline>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attestation: Option<Attestation>,
@@ -256,9 +265,14 @@ impl Lock {
     }
 
     /// Whose key pays for each bundle, where contestants pay. The operator's pays for the rest: the
-    /// king, a rematch and the baseline.
+    /// king, a rematch, a confirmation and the baseline.
     pub fn payers(&self) -> HashMap<Digest, Author> {
-        let entries = self.entries.iter().rev().map(|locked| &locked.entry);
+        let entries = self
+            .entries
+            .iter()
+            .rev()
+            .map(|locked| &locked.entry)
+            .filter(|_| self.confirms.is_none());
         let paying = entries.filter(|entry| !entry.rematch && entry.bundle != self.king.bundle);
         paying.map(|entry| (entry.bundle, entry.author.clone())).collect()
     }
@@ -288,6 +302,7 @@ impl Lock {
             agent_environment,
             limits,
         ));
+        let terms = self.confirms.map_or(terms, |round| super::fingerprint(&(terms, round)));
         let terms = score.map_or(terms, |score| super::fingerprint(&(terms, score)));
         let terms = room.map_or(terms, |room| super::fingerprint(&(terms, room)));
         judge.map_or(terms, |judge| super::fingerprint(&(terms, judge)))
@@ -298,7 +313,16 @@ impl Lock {
         self.exhibition.as_ref().map_or_else(|| Digest::of_json(draw), Digest::of)
     }
 
-    pub fn heaviest(&self) -> f64 {
+    /// An entry's duel before its first pair, if it may take `cap` of them.
+    pub fn duel(&self, locked: &LockedEntry, cap: usize) -> rule::Duel<'_> {
+        let duel = rule::Duel::new(
+            &self.rule,
+            Stakes { rate: locked.rate, cap, heaviest: self.heaviest() },
+        );
+        if self.confirms.is_some() { duel.confirming() } else { duel }
+    }
+
+    fn heaviest(&self) -> f64 {
         let carried = self.entries.iter().flat_map(|locked| &locked.carried).map(|c| c.pair.weight);
         carried.fold(self.pool.heaviest(), f64::max)
     }
@@ -316,6 +340,7 @@ impl Report {
     pub fn winners_verdict(&self) -> Verdict {
         match &self.behaviour {
             Some(behaviour) if behaviour.needs_review() => Verdict::Review,
+            _ if self.lock.confirms.is_some() => Verdict::Confirmed,
             _ if self.held.is_some() => Verdict::Held,
             _ => Verdict::Crowned,
         }
@@ -353,7 +378,7 @@ impl Report {
         known.iter().map(|problem| (&problem.id, problem)).collect()
     }
 
-    /// Each trial once, with its bundle: the king's, the entries' and then the baseline's.
+    /// Each trial once, with its bundle: the king's, the entries', the baseline's and the playoff's.
     pub fn counted_trials(&self) -> Vec<(Digest, &Trial)> {
         let kings = self.king_trials.iter().enumerate().map(|met| (self.lock.king.bundle, met));
         let entries = self.entries.iter().flat_map(|duel| {
@@ -368,7 +393,22 @@ impl Report {
             .chain(entries)
             .chain(baseline)
             .filter(|(bundle, (place, _))| seen.insert((*bundle, *place)));
-        once.map(|(bundle, (_, trial))| (bundle, trial)).collect()
+        let further = self
+            .playoff_trials()
+            .flat_map(|(bundle, trials)| trials.iter().map(move |trial| (bundle, trial)));
+        once.map(|(bundle, (_, trial))| (bundle, trial)).chain(further).collect()
+    }
+
+    /// Each contender's bundle, with the trials that it ran for the playoff alone.
+    pub(crate) fn playoff_trials(&self) -> impl Iterator<Item = (Digest, &Vec<Trial>)> {
+        let contenders = self
+            .playoff
+            .iter()
+            .flat_map(|playoff| playoff.summary.contenders.iter().zip(&playoff.trials));
+        contenders.filter_map(|(contender, trials)| {
+            let duel = self.entries.iter().find(|duel| duel.entry.entry == contender.entry)?;
+            Some((duel.entry.bundle, trials))
+        })
     }
 
     /// What the rule saw of a duel in this round, up to the first trial that does not fit.

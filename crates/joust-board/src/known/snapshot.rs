@@ -82,7 +82,7 @@ impl LaneSnapshot {
 
     pub fn awards(&self) -> Result<&[Award]> {
         let awards = self.awards.get_or_init(|| {
-            rewards::awards(&self.lane, &self.history.state, None, Timestamp::now())
+            Ok(rewards::crowns(&self.lane, &self.history.state, None)?.at(Timestamp::now()))
         });
         awards.as_deref().map_err(Clone::clone)
     }

@@ -42,6 +42,8 @@ fn king(ask: &Ask, lane: &Lane) -> Markup {
                 p.dim {
                     @if let Some(round) = king.round { "Crowned in " (ask.round(round)) } @else { "Seated by the operator" }
                     " on " (day(&king.since)) ". Bundle " (hash(&king.bundle)) "."
+                    @if let Some(standing) = &king.standing { " Its crown is " (standing) "." }
+                    @if king.awaits_confirmation { " It earns once it has beaten the fallen king again, on fresh problems." }
                 }
                 dl.stats {
                     (stat("Reign", if king.days == 0 { "First day".to_owned() } else { text::count(king.days as usize, "day") }))

@@ -48,10 +48,12 @@ pub fn page(ask: &Ask) -> Answer<Content> {
         }
         h1 { (round.highlights.headline) }
         p.lede {
-            "Against the king, " (ask.author(&round.king)) ", under the " code { (round.rule) } " rule, on "
+            @if let Some(crowned_in) = round.confirms { "This tests the crown from " (ask.round(crowned_in)) ". Against the fallen king, " } @else { "Against the king, " }
+            (ask.author(&round.king)) ", under the " code { (round.rule) } " rule, on "
             (if round.held_out { "held-out" } else if round.fresh { "fresh" } else { "practice" }) " problems. "
             @if round.ending.is_none() { "The draw stays secret until the round closes." }
         }
+        @if let Some(playoff) = &round.playoff { p { (playoff) } }
         @for own in &round.duels { (duel(ask, &round, own)) }
         @if let Some(ending) = &round.ending { (provenance(&round, ending)) }
     };
@@ -70,7 +72,7 @@ fn duel(ask: &Ask, round: &Round, duel: &Duel) -> Markup {
     let own = trials(&duel.agent);
     let kings = trials("king");
     html! {
-        section.card.duel.won[duel.verdict.as_deref() == Some("crowned")] {
+        section.card.duel.won[matches!(duel.verdict.as_deref(), Some("crowned" | "confirmed"))] {
             header {
                 h2 { (duel.agent) }
                 @if let Some(verdict) = &duel.verdict { (badge(verdict)) }

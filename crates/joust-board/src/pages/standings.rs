@@ -41,7 +41,7 @@ pub fn ratings(ask: &Ask) -> Answer<Content> {
         }
         section {
             h2 { "Today's rewards" }
-            @if shares.is_empty() { (empty("Nothing to share", "A crown earns a share, which fades over the days that follow.")) }
+            @if shares.is_empty() { (empty("Nothing to share", "A confirmed crown earns a share, which fades over the days that follow.")) }
             @else { (table("Rewards", &["Author", "#Crowns", "#Share", "Of the whole"], paid)) }
         }
     };
@@ -55,7 +55,7 @@ pub fn reigns(ask: &Ask) -> Answer<Content> {
             tr {
                 td { (ask.author(&reign.author)) }
                 td { (hash(&reign.bundle)) }
-                td { @if let Some(round) = reign.round { (ask.round(round)) } @else { span.dim { "Seated" } } }
+                td { @if let Some(round) = reign.round { (ask.round(round)) } @else { span.dim { "Seated" } } @if let Some(standing) = &reign.standing { span.dim { ", " (standing) } } }
                 td { (day(&reign.since)) }
                 td { @if let Some(until) = &reign.until { (day(until)) } @else { span.badge.gold { "reigning" } } }
                 td.n { (reign.days) }

@@ -49,12 +49,12 @@ pub fn hash(hex: &str) -> Markup {
 /// A status or a verdict, by its name in JSON.
 pub fn badge(state: &str) -> Markup {
     let (tone, words) = match state {
-        "crowned" => ("gold", "crowned"),
+        "crowned" | "confirmed" => ("gold", state),
         "executing" => ("live", "competing"),
         "pending" => ("", "waiting"),
         "review" => ("warn", "in review"),
-        "held" | "cut_short" | "held_out" => ("warn", state),
-        "agent_fault" | "invalid" => ("bad", state),
+        "held" | "unconfirmed" | "cut_short" | "held_out" => ("warn", state),
+        "agent_fault" | "invalid" | "refuted" => ("bad", state),
         _ => ("", state),
     };
     html! { span.badge.(tone) { (words.replace('_', " ")) } }

@@ -52,6 +52,10 @@ pub struct Reign {
     pub until: Option<String>,
     pub days: i64,
     pub defenses: u32,
+    /// Such as `not yet confirmed` or `confirmed in round 4`. Null if its crown needed no confirming.
+    pub standing: Option<String>,
+    /// Whether its crown earns nothing until it beats the fallen king again.
+    pub awaits_confirmation: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -133,6 +137,8 @@ impl LaneView<'_> {
                     .as_hours()
                     / 24,
                 defenses: king.defenses,
+                standing: king.standing(),
+                awaits_confirmation: king.awaits_confirmation(),
             }
         })
     }

@@ -44,6 +44,10 @@ pub struct Round {
     pub beacon_round: Option<u64>,
     /// Whether the operator chose its problems, in place of a draw.
     pub ratified: bool,
+    /// The round whose crown it tests. `king` is then the fallen king.
+    pub confirms: Option<u32>,
+    /// How the best was chosen, if several entries beat the king.
+    pub playoff: Option<String>,
     pub duels: Vec<Duel>,
     /// Absent while it is open.
     pub ending: Option<Ending>,
@@ -160,9 +164,15 @@ impl LaneView<'_> {
         let who = entry.as_deref().unwrap_or_default();
         let challengers = text::count(entries, "challenger");
         let headline = match verdict {
+            None if live.is_some_and(|live| live.confirms.is_some()) => {
+                "A new king is facing the fallen one again.".to_owned()
+            }
             None if closed_at.is_none() => format!("The king is facing {challengers}."),
             None => "The operator abandoned this round.".to_owned(),
             Some(Verdict::Crowned) => format!("{who} took the crown."),
+            Some(Verdict::Confirmed) => format!("{who}'s crown is confirmed."),
+            Some(Verdict::Refuted) => format!("{who}'s crown is taken back."),
+            Some(Verdict::Unconfirmed) => format!("{who}'s crown is not yet confirmed."),
             Some(Verdict::Held) => format!("{who} won, but is held."),
             Some(Verdict::Review) if best.is_some_and(|best| best.summary.forged) => {
                 format!("{who} forged a pass, and waits for review.")
@@ -211,6 +221,11 @@ impl LaneView<'_> {
             rule: round.rule.name().to_owned(),
             king: round.king.author.to_string(),
             king_bundle: round.king.bundle.to_string(),
+            confirms: round.confirms,
+            playoff: round
+                .ending
+                .as_ref()
+                .and_then(|ending| Some(ending.playoff.as_ref()?.sentence())),
             held_out: round.held_out,
             fresh: self.known.lane.pack.info().extras.generator.is_some(),
             pool_size: round.pool_size,

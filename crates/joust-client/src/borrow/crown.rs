@@ -1,10 +1,9 @@
 //! Checks that the published king is the one that the signed record crowns.
 
 use joust_core::lifecycle::King;
-use joust_core::rule::Verdict;
 use joust_core::{Bundle, Error, LaneName, Result};
 use joust_engine::arena::files;
-use joust_record::{Chain, PublicKey, Report};
+use joust_record::{Chain, PublicKey};
 use serde::Serialize;
 
 use super::PublishedArena;
@@ -74,20 +73,16 @@ impl PublishedArena {
         rounds.dedup();
         let mut signed = chain.king;
         for &round in &rounds {
-            let report = self.report(round, lane, public_key)?;
-            let winner = report.entries.iter().find(|duel| duel.verdict == Verdict::Crowned);
-            let before = &report.lock.king;
-            let left = match winner {
-                Some(won) => (Some(round), won.entry.bundle, &won.entry.author),
-                None => (before.round, before.bundle, &before.author),
-            };
+            let left = self.king_after(round, lane, public_key)?;
             // Until a crown is won, the operator may seat another king.
-            let is_seated = left.0.is_none() && king.round.is_none();
+            let is_seated = left.round.is_none() && king.round.is_none();
             ensure(
-                is_seated || left == (king.round, king.bundle, &king.author),
+                is_seated
+                    || (left.round, left.bundle, &left.author)
+                        == (king.round, king.bundle, &king.author),
                 format!("it is not the king that round {round} left"),
             )?;
-            signed = signed.or(Some(left.1));
+            signed = signed.or(Some(left.bundle));
         }
         ensure(signed == Some(king.bundle), "it is not the bundle that the arena's key signed")?;
         let provenance = Provenance { public_key, pinned: key.is_some(), rounds };
@@ -102,13 +97,15 @@ impl PublishedArena {
         Ok((king, bundle))
     }
 
-    fn report(&self, round: u32, lane: &LaneName, key: PublicKey) -> Result<Report, Unproven> {
+    fn king_after(&self, round: u32, lane: &LaneName, key: PublicKey) -> Result<King, Unproven> {
         let verified =
             joust_record::verify(&files::report_path(&self.root, round), &self.root, Some(key))?;
         if let Some(failed) = verified.checks.iter().find(|check| !check.ok) {
             return Err(Unproven(format!("round {round}: {}", failed.detail)));
         }
         let report = verified.report.filter(|report| report.lane == *lane && report.round == round);
-        report.ok_or_else(|| Unproven(format!("runs/{round} holds another round's report")))
+        report
+            .and(verified.king)
+            .ok_or_else(|| Unproven(format!("runs/{round} holds another round's report")))
     }
 }

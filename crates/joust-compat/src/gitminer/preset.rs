@@ -52,6 +52,7 @@ limits = {{ seconds = 300, calls = 20, output_tokens = 50000, memory_mb = 2048, 
 submissions = "agent/submissions/{{author}}"
 champion = "{CHAMPION}"
 screen = {{ entries_per_week = 5 }}
+rewards = {{ window_days = 45, king_keeps_earning = false, decay = {{ grace_period_hours = 24, sigmoid_midpoint_days = 14, sigmoid_steepness = 0.35, min_multiplier = 0.08 }} }}
 board = {{ references = true }}
 bot = {{ labels = "gitminer" }}
 # An agent may name one of these in its meta.json. One that names none gets the model above.

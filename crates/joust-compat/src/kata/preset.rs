@@ -36,7 +36,7 @@ pub fn table(
 pack = {}
 kata = {{ lane_id = "{lane_id}", subnet_pack = "{subnet_pack}", mode = "{mode}" }}
 submissions = "submissions/{subnet_pack}/{mode}/{{id}}"
-rewards = {{ scheme = "tiers" }}
+rewards = {{ scheme = "tiers", window_days = 14, king_keeps_earning = false, decay = {{ grace_period_hours = 0, sigmoid_midpoint_days = 2, sigmoid_steepness = 1.0, min_multiplier = 0.05 }} }}
 bot = {{ labels = "kata" }}
 "#,
         Value::from(pack)

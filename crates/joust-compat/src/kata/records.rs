@@ -34,12 +34,16 @@ impl Outcome {
 
     pub fn reason(&self) -> String {
         let why = match self.verdict {
-            Verdict::Crowned => "beat the king",
+            Verdict::Crowned | Verdict::Confirmed => "beat the king",
             Verdict::RunnerUp => "beat the king, and another entry did better",
             Verdict::Held => "beat the king, and the result is no longer fresh",
             Verdict::Review => "gives answers that do not come from the model, and needs review",
             Verdict::Withdrawn => "has a sealed key that did not pay",
-            Verdict::NotBetter | Verdict::NotProven | Verdict::CutShort => "did not beat the king",
+            Verdict::NotBetter
+            | Verdict::NotProven
+            | Verdict::CutShort
+            | Verdict::Refuted
+            | Verdict::Unconfirmed => "did not beat the king",
         };
         format!("{} {why}", self.submission_id)
     }

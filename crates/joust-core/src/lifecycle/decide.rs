@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Closing, Entry, EntryStatus, Event, King, Match, Objections, State};
+use super::{Closing, Entry, EntryStatus, Event, King, Match, Objections, Sequels, State};
 use crate::rule::Verdict;
 use crate::{Author, Digest, EntryId, Error, Result, SubmissionId};
 
@@ -102,7 +102,10 @@ impl State {
     pub fn lock(&self, round: u32, entries: &[Entry]) -> Result<Event> {
         let may_compete = |entry: &Entry| {
             let status = self.entry(&entry.entry).map(|listed| listed.status);
-            status.is_some_and(|status| status.is_open() && status != EntryStatus::Review)
+            let is_heir =
+                self.heir().is_some_and(|heir| heir.king.entry.as_ref() == Some(&entry.entry));
+            is_heir
+                || status.is_some_and(|status| status.is_open() && status != EntryStatus::Review)
         };
         if self.open_round.is_some() || !entries.iter().all(may_compete) {
             return Err(Error::machine(
@@ -125,13 +128,13 @@ impl State {
         }
     }
 
-    /// Ends the open round. With `rematch`, a king that falls gets one, unless it fell in one.
+    /// Ends the open round.
     pub fn close(
         &self,
         round: u32,
         matches: Vec<Match>,
         Objections { winner: findings, forgeries }: Objections,
-        rematch: bool,
+        sequels: Sequels,
         at: Timestamp,
     ) -> Result<Event> {
         let refuse = |why: &str| {
@@ -153,12 +156,23 @@ impl State {
         }
         let fallen = self.crowned()?;
         let rematch = winner
-            .filter(|(id, _)| rematch && self.entry(id).is_some_and(|won| !won.entry.rematch))
+            .filter(|(id, _)| {
+                sequels.rematch && self.entry(id).is_some_and(|won| !won.entry.rematch)
+            })
             .map(|_| Entry {
                 rematch: true,
                 submission: fallen.submission.clone(),
                 ..self.next_entry(&fallen.author, fallen.bundle, at)
             });
-        Ok(Event::Closed(Closing { round, at, matches, rematch, findings, forgeries }))
+        let needs_confirming = sequels.confirmation;
+        Ok(Event::Closed(Closing {
+            round,
+            at,
+            matches,
+            rematch,
+            findings,
+            forgeries,
+            needs_confirming,
+        }))
     }
 }

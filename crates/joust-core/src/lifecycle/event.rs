@@ -74,6 +74,17 @@ pub struct Closing {
     /// The entries whose duels ended in a forgery.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub forgeries: Vec<Flag>,
+    /// Whether a crown that is won here earns nothing until it is confirmed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_confirming: bool,
+}
+
+/// What a lane adds to a crown.
+#[derive(Clone, Copy, Default)]
+pub struct Sequels {
+    /// A king that falls gets one, unless it fell in one.
+    pub rematch: bool,
+    pub confirmation: bool,
 }
 
 /// Why a round sends entries to review.
@@ -111,4 +122,26 @@ pub struct PrivateScore {
     pub held_out: bool,
     pub model: String,
     pub at: Timestamp,
+}
+
+impl Event {
+    /// As the record knows an entry.
+    pub fn entered(entry: Entry) -> Self {
+        Self::Entered { at: entry.committed_at, entry, findings: Vec::new(), overtaken: Vec::new() }
+    }
+}
+
+impl Closing {
+    /// As the record knows a round.
+    pub fn of(round: u32, at: Timestamp, matches: Vec<Match>, needs_confirming: bool) -> Self {
+        Self {
+            round,
+            at,
+            matches,
+            rematch: None,
+            findings: Vec::new(),
+            forgeries: Vec::new(),
+            needs_confirming,
+        }
+    }
 }

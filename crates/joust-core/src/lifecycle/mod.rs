@@ -8,11 +8,13 @@ mod decide;
 mod event;
 mod intake;
 mod state;
+mod succession;
 
 pub use self::decide::Schedule;
-pub use self::event::{Closing, Event, Flag, Match, Objections, PrivateScore};
+pub use self::event::{Closing, Event, Flag, Match, Objections, PrivateScore, Sequels};
 pub use self::intake::{Rates, Submission};
-pub use self::state::{Commitment, Entry, EntryState, EntryStatus, King, State, attempt};
+pub use self::state::{Commitment, Entry, EntryState, EntryStatus, State, attempt};
+pub use self::succession::{Confirmation, Heir, King};
 
 #[cfg(test)]
 mod tests;

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Closing, Event, Flag, Match, PrivateScore};
+use super::{Closing, Event, Flag, Heir, King, Match, PrivateScore, succession};
 use crate::rule::Verdict;
 use crate::{Author, Check, Digest, EntryId, Finding, SubmissionId};
 
@@ -17,23 +17,6 @@ pub struct Entry {
     pub committed_at: Timestamp,
     /// A dethroned king's second chance.
     pub rematch: bool,
-    /// The king's bundle that it was made from.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fork_of: Option<Digest>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub submission: Option<SubmissionId>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct King {
-    pub bundle: Digest,
-    pub author: Author,
-    /// Rounds in which it beat off a challenger and kept the crown.
-    pub defenses: u32,
-    /// The entry and round that crowned it. A king that the operator seated has neither.
-    pub entry: Option<EntryId>,
-    pub round: Option<u32>,
-    pub since: Timestamp,
     /// The king's bundle that it was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fork_of: Option<Digest>,
@@ -127,6 +110,10 @@ impl State {
         self.reigns.last()
     }
 
+    pub fn heir(&self) -> Option<Heir<'_>> {
+        succession::heir(&self.reigns)
+    }
+
     /// The latest round in which the present king forged a pass.
     pub fn king_forged_in(&self) -> Option<u32> {
         let king = self.king()?.bundle;
@@ -157,16 +144,7 @@ impl State {
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Seated { bundle, author, at, submission } => {
-                self.reigns.push(King {
-                    bundle,
-                    author,
-                    defenses: 0,
-                    entry: None,
-                    round: None,
-                    since: at,
-                    fork_of: None,
-                    submission,
-                });
+                self.reigns.push(King::seated(bundle, author, submission, at));
                 self.mark_all_stale();
             }
             Event::Committed { author, sha256, at } => {
@@ -222,7 +200,8 @@ impl State {
     }
 
     fn end_round(&mut self, closing: Closing) {
-        let Closing { round, at, matches, rematch, findings, forgeries } = closing;
+        let Closing { round, at, matches, rematch, findings, forgeries, needs_confirming } =
+            closing;
         self.open_round = None;
         std::mem::take(&mut self.locked)
             .iter()
@@ -235,28 +214,24 @@ impl State {
         self.reigns.last_mut().into_iter().for_each(|king| king.defenses += u32::from(is_defended));
         for duel in &matches {
             let (Some(id), Some(author)) = (&duel.entry, &duel.author) else { continue };
+            if self.heir().is_some_and(|heir| heir.king.entry == duel.entry) {
+                self.end_confirmation(id, duel.verdict, round, at);
+            }
             match duel.verdict {
                 Some(Verdict::Crowned) => {
                     self.set(id, EntryStatus::Crowned);
-                    self.reigns.push(King {
-                        bundle: duel.bundle,
-                        author: author.clone(),
-                        defenses: 0,
-                        entry: Some(id.clone()),
-                        round: Some(round),
-                        since: at,
-                        fork_of: self.entry(id).and_then(|listed| listed.entry.fork_of),
-                        submission: self
-                            .entry(id)
-                            .and_then(|listed| listed.entry.submission.clone()),
-                    });
+                    let won = self
+                        .entry(id)
+                        .map(|won| King::crowned(&won.entry, round, at, needs_confirming));
+                    won.into_iter()
+                        .for_each(|king| succession::crown(&mut self.reigns, king, round));
                 }
                 Some(Verdict::Held) => self.release(id, EntryStatus::Held),
                 Some(Verdict::Withdrawn) => self.set(id, EntryStatus::Withdrawn),
                 Some(Verdict::Review) if !duel.summary.forged => {
                     findings.iter().for_each(|found| self.flag(id, found.clone()))
                 }
-                Some(verdict) if verdict.is_loss() => {
+                Some(verdict) if verdict.is_loss() || verdict == Verdict::Refuted => {
                     self.set(id, EntryStatus::Lost);
                     self.losses.entry((author.key(), duel.bundle)).or_default().push(duel.king);
                 }
@@ -269,6 +244,44 @@ impl State {
         if let Some(entry) = rematch {
             self.add(entry, at);
         }
+    }
+
+    /// The entries of crowns that are taken back wait again, and the verdict then applies to the heir's.
+    fn end_confirmation(
+        &mut self,
+        heir: &EntryId,
+        verdict: Option<Verdict>,
+        round: u32,
+        at: Timestamp,
+    ) {
+        match verdict {
+            Some(Verdict::Confirmed) => succession::confirm(&mut self.reigns, round, at),
+            Some(Verdict::Refuted | Verdict::Review) => {
+                let undone = succession::refute(&mut self.reigns, round, at);
+                undone.iter().for_each(|id| self.reopen(id, false));
+                self.reopen(heir, verdict == Some(Verdict::Refuted));
+                // A king that has its crown back needs no rematch, and one that is undone has none due.
+                for listed in &mut self.entries {
+                    if listed.entry.rematch
+                        && listed.status.is_open()
+                        && listed.entry.entry != *heir
+                    {
+                        listed.status = EntryStatus::Withdrawn;
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Unless it `has_lost`, it gives way to a later entry by its author.
+    fn reopen(&mut self, id: &EntryId, has_lost: bool) {
+        let Some(&position) = self.positions.get(id) else { return };
+        let listed = &mut self.entries[position];
+        let is_latest = self.latest.get(&listed.entry.author.key()) == Some(&position);
+        listed.status =
+            if is_latest || has_lost { EntryStatus::Pending } else { EntryStatus::Withdrawn };
+        self.waiting.push(position);
     }
 
     /// An entry that went to review during its round stays there.
@@ -306,7 +319,7 @@ impl State {
         }
     }
 
-    /// A closed entry never changes.
+    /// A closed entry never changes, unless its crown is taken back.
     fn set_at(&mut self, position: usize, status: EntryStatus) {
         if self.entries[position].status.is_open() {
             self.entries[position].status = status;

@@ -12,8 +12,10 @@ struct Lane {
     state: State,
     events: Vec<Event>,
     schedule: Schedule,
-    rematch: bool,
+    sequels: Sequels,
     locked: Vec<Entry>,
+    /// The king that they meet.
+    against: Digest,
 }
 
 fn author(name: &str) -> Author {
@@ -26,8 +28,9 @@ impl Lane {
             state: State::default(),
             events: Vec::new(),
             schedule,
-            rematch,
+            sequels: Sequels { rematch, confirmation: false },
             locked: Vec::new(),
+            against: Digest::of("first"),
         };
         lane.apply(
             lane.state.seat((Digest::of("first"), None), &author("op"), false, lane.now()).unwrap(),
@@ -78,6 +81,7 @@ impl Lane {
     }
 
     fn lock(&mut self) -> Vec<String> {
+        self.against = self.state.king().unwrap().bundle;
         self.locked = self.state.line_up(self.schedule).unwrap_or_default();
         if !self.locked.is_empty() {
             self.apply(self.state.lock(self.events.len() as u32, &self.locked).unwrap());
@@ -87,7 +91,7 @@ impl Lane {
 
     fn close(&mut self, verdicts: &[Verdict]) -> crate::Result<()> {
         let round = self.state.open_round.unwrap();
-        let king = self.state.king().unwrap().bundle;
+        let king = self.against;
         let duel = |(entry, &verdict): (&Entry, &Verdict)| Match {
             round,
             king,
@@ -102,7 +106,7 @@ impl Lane {
             round,
             matches,
             Objections::default(),
-            self.rematch,
+            self.sequels,
             self.now(),
         )?);
         Ok(())
@@ -112,6 +116,17 @@ impl Lane {
         let entries = self.lock();
         self.close(verdicts).unwrap();
         entries
+    }
+
+    /// Tests the oldest crown that awaits it, and gives its entry.
+    fn confirm(&mut self, verdict: Verdict) -> Option<String> {
+        let heir = self.state.heir()?;
+        let entry = self.state.entry(heir.king.entry.as_ref()?)?.entry.clone();
+        self.against = heir.fallen.bundle;
+        self.locked = vec![entry.clone()];
+        self.apply(self.state.lock(self.events.len() as u32, &self.locked).unwrap());
+        self.close(&[verdict]).unwrap();
+        Some(entry.entry.to_string())
     }
 
     fn status(&self, id: &str) -> EntryStatus {
@@ -180,6 +195,29 @@ fn a_commitment_binds_its_author_and_comes_first_in_a_tie() {
     assert_eq!(lane.lock(), ["bo-1", "ada-1"]);
 }
 
+#[test]
+fn a_crown_that_is_taken_back_takes_later_ones_with_it_and_resets_no_try() {
+    let mut lane = Lane::new(Schedule::Batch, false);
+    lane.sequels.confirmation = true;
+    for (name, bundle) in [("lucky", "a"), ("bo", "b")] {
+        lane.enter(name, bundle, false).unwrap();
+        lane.round(&[Crowned]);
+    }
+    assert_eq!(lane.confirm(Verdict::Refuted).unwrap(), "lucky-1");
+    assert_eq!(lane.state.king().unwrap().bundle, Digest::of("first"));
+    assert_eq!(
+        [lane.status("lucky-1"), lane.status("bo-1")],
+        [EntryStatus::Lost, EntryStatus::Pending]
+    );
+    assert!(lane.state.reigns.iter().all(|king| king.earns_since().is_none()));
+
+    lane.enter("lucky", "a", false).unwrap();
+    assert_eq!((lane.status("lucky-2"), lane.attempt("lucky-2")), (EntryStatus::Stale, 2));
+    assert_eq!(lane.round(&[Crowned]), ["bo-1"]);
+    assert_eq!(lane.confirm(Verdict::Confirmed).unwrap(), "bo-1");
+    assert!(lane.state.king().unwrap().earns_since().is_some() && lane.state.heir().is_none());
+}
+
 /// One random act, valid or not.
 fn act(lane: &mut Lane, rng: &mut Rng) {
     let name = *rng.choice(&["ada", "Ada", "bo", "cy", "op"]).unwrap();
@@ -211,6 +249,12 @@ fn act(lane: &mut Lane, rng: &mut Rng) {
             let seat = lane.state.seat((Digest::of(bundle), None), &author(name), true, lane.now());
             lane.apply(seat.ok().flatten());
         }
+        (7, None) => drop(
+            lane.confirm(
+                *rng.choice(&[Verdict::Confirmed, Verdict::Refuted, Verdict::Unconfirmed, Review])
+                    .unwrap(),
+            ),
+        ),
         (_, None) => drop(lane.lock()),
         // A void pauses a round, and the operator may then abandon it.
         (6, Some(_)) => {
@@ -248,14 +292,41 @@ fn assert_sound(state: &State) {
     };
     for pair in state.reigns.windows(2) {
         let is_seated = pair[0].round.is_none() && pair[1].round.is_none();
-        assert!(is_seated || won(&pair[1], &pair[0]), "no crown without a recorded win");
+        let is_restored = pair[1].restored_in.is_some() && pair[0].earns_since().is_none();
+        assert!(
+            is_seated || is_restored || won(&pair[1], &pair[0]),
+            "no crown without a recorded win"
+        );
+        assert!(
+            !pair[0].awaits_confirmation() || pair[1].awaits_confirmation(),
+            "crowns are tested in order"
+        );
     }
+    let earning = state
+        .reigns
+        .iter()
+        .filter(|king| king.confirmation.is_some() && king.earns_since().is_some());
+    let confirmed = state.matches.iter().filter(|duel| duel.verdict == Some(Verdict::Confirmed));
+    assert!(
+        earning.map(|king| &king.entry).eq(confirmed.map(|duel| &duel.entry)),
+        "no pay without a second win"
+    );
     let mut authors = BTreeSet::new();
     for EntryState { entry, status, .. } in &state.entries {
         let own = || state.matches.iter().filter(|duel| duel.entry.as_ref() == Some(&entry.entry));
         let verdicts = || own().filter_map(|duel| duel.verdict);
-        assert_eq!(*status == EntryStatus::Crowned, verdicts().any(|verdict| verdict == Crowned));
-        assert!(*status != EntryStatus::Lost || verdicts().any(Verdict::is_loss));
+        let reign = state.reigns.iter().rfind(|king| king.entry.as_ref() == Some(&entry.entry));
+        let stands = |king: &King| {
+            !matches!(
+                king.confirmation,
+                Some(Confirmation::Refuted { .. } | Confirmation::Undone { .. })
+            )
+        };
+        assert_eq!(*status == EntryStatus::Crowned, reign.is_some_and(stands));
+        assert!(
+            *status != EntryStatus::Lost
+                || verdicts().any(|verdict| verdict.is_loss() || verdict == Verdict::Refuted)
+        );
         assert!(*status != EntryStatus::Executing || state.open_round.is_some());
         assert!(!status.is_open() || authors.insert((entry.author.key(), entry.rematch)));
     }
@@ -269,6 +340,7 @@ fn no_sequence_of_acts_breaks_the_lifecycle() {
         let mut rng = Rng::with_seed(seed);
         let schedule = if seed % 2 == 0 { Schedule::Batch } else { Schedule::OneAtATime };
         let mut lane = Lane::new(schedule, seed % 3 == 0);
+        lane.sequels.confirmation = seed % 5 < 3;
         for _ in 0..150 {
             act(&mut lane, &mut rng);
             assert_sound(&lane.state);

@@ -20,6 +20,11 @@ pub const KEY_FAILED: &str = "sealed_key_failed";
 
 /// The metric of a trial whose answer passed a decoy. It ends an entry's duel, and sends it to review.
 pub const FORGED: &str = "forged";
+const ENDINGS: [(&str, Decision); 3] = [
+    (KEY_FAILED, Decision::Withdrawn),
+    (SUBSTITUTIONS, Decision::NotBetter),
+    (FORGED, Decision::Forged),
+];
 
 /// Both sides' trials on one problem: all that a rule sees.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -128,6 +133,9 @@ pub struct Duel<'a> {
     pairs: Vec<Pair>,
     bettors: Option<Bettors>,
     decision: Option<Decision>,
+    is_confirming: bool,
+    /// A trial of the challenger's in a playoff that would have ended its duel.
+    barring: Option<Marks>,
 }
 
 impl<'a> Duel<'a> {
@@ -137,7 +145,30 @@ impl<'a> Duel<'a> {
             _ => None,
         };
         let decision = (stakes.cap == 0).then_some(Decision::NotProven);
-        Self { rule, stakes, pairs: Vec::new(), bettors, decision }
+        Self {
+            rule,
+            stakes,
+            pairs: Vec::new(),
+            bettors,
+            decision,
+            is_confirming: false,
+            barring: None,
+        }
+    }
+
+    /// As a new king's second test, against the king that it beat.
+    #[must_use]
+    pub fn confirming(self) -> Self {
+        Self { bettors: self.bettors.map(Bettors::confirming), is_confirming: true, ..self }
+    }
+
+    pub(super) fn is_confirming(&self) -> bool {
+        self.is_confirming
+    }
+
+    /// Whether its rule allows it no more problems, however many there are.
+    pub(super) fn is_at_limit(&self) -> bool {
+        self.pairs.len() >= self.rule.cap(usize::MAX)
     }
 
     /// Takes an earlier round's pairs. A forgery among them counts only as the 0 that it scored,
@@ -160,9 +191,7 @@ impl<'a> Duel<'a> {
             self.pairs.push(pair);
             let is_full = self.pairs.len() >= self.stakes.cap;
             self.decision = match &self.bettors {
-                _ if self.ends_in(KEY_FAILED) => Some(Decision::Withdrawn),
-                _ if self.ends_in(SUBSTITUTIONS) => Some(Decision::NotBetter),
-                _ if self.ends_in(FORGED) => Some(Decision::Forged),
+                _ if self.ending().is_some() => self.ending(),
                 Some(bettors) => bettors.decision().or(is_full.then_some(Decision::NotProven)),
                 None if !is_full => None,
                 None if self.judge().0 => Some(Decision::Better),
@@ -171,9 +200,22 @@ impl<'a> Duel<'a> {
         }
     }
 
-    /// For a metric that ends a duel at once, so that only the last pair can have it.
+    /// Takes back a win if the challenger, in a later trial, does what ends a duel at once.
+    pub(super) fn hold_to(&mut self, marks: &Marks) {
+        if ENDINGS.iter().any(|(metric, _)| marks.get(metric) > 0.0) {
+            self.barring = Some(marks.clone());
+            self.decision = self.ending();
+        }
+    }
+
+    fn ending(&self) -> Option<Decision> {
+        ENDINGS.iter().find(|(metric, _)| self.ends_in(metric)).map(|(_, decision)| *decision)
+    }
+
+    /// For a metric that ends a duel at once, so that only the last trial can have it.
     fn ends_in(&self, metric: &str) -> bool {
-        self.pairs.last().is_some_and(|pair| pair.own.get(metric) > 0.0)
+        let last = self.barring.as_ref().or(self.pairs.last().map(|pair| &pair.own));
+        last.is_some_and(|marks| marks.get(metric) > 0.0)
     }
 
     pub fn decision(&self) -> Option<Decision> {

@@ -4,6 +4,7 @@ mod duel;
 mod interval;
 mod margin;
 mod net_wins;
+mod playoff;
 mod ranked;
 mod sequential;
 mod verdict;
@@ -15,8 +16,9 @@ pub use self::duel::{
 };
 pub use self::margin::Margin;
 pub use self::net_wins::NetWins;
+pub use self::playoff::{Contender, Playoff, PlayoffEnding};
 pub use self::ranked::{Ranked, Signal};
-pub use self::sequential::Sequential;
+pub use self::sequential::{CONFIRMING_RATE, Sequential};
 pub use self::verdict::{Verdict, verdicts};
 use crate::Result;
 use crate::settings::in_range;
@@ -128,6 +130,14 @@ impl Rule {
         let mut duel = Duel::new(&fixed, Stakes { rate: FIXED_RATE, cap: pairs.len(), heaviest });
         duel.take(pairs);
         duel.summary()
+    }
+
+    /// The rule of a crown's second test, if it has one. That meets no problem twice.
+    pub fn confirming(&self) -> Option<Self> {
+        match *self {
+            Self::Sequential(rule) => Some(Self::Sequential(Sequential { replicas: 1, ..rule })),
+            _ => None,
+        }
     }
 
     pub fn claim(&self) -> Claim {

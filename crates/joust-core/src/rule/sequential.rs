@@ -22,6 +22,11 @@ use crate::settings::in_range;
 const FIRST_TRY: f64 = 0.9;
 /// The chance of giving up on a challenger that does lead by `smallest_gain`.
 const GIVE_UP_RATE: f64 = 0.10;
+/// The chance of confirming a crown that is no better. Every crown gets all of it, since a budget
+/// that all comers shared could be used up by the king's author.
+pub const CONFIRMING_RATE: f64 = 0.055;
+/// A crown is taken back only on stronger evidence than turns a challenger away.
+const TAKE_BACK_WEALTH: f64 = 30.0;
 /// Damps the stake that an early run of wins suggests.
 const CAUTION: f64 = 3.0;
 /// Keeps rounding from leaving a deciding win just short.
@@ -66,6 +71,7 @@ impl Sequential {
 pub(super) struct Bettors {
     rule: Sequential,
     goal: f64,
+    goal_against: f64,
     moments: Moments,
     smallest_win: f64,
     wealth_for: f64,
@@ -78,12 +84,17 @@ impl Bettors {
         Self {
             rule,
             goal: 1.0 / rate,
+            goal_against: 1.0 / GIVE_UP_RATE,
             moments: Moments::default(),
             smallest_win: 1.0,
             wealth_for: 1.0,
             wealth_against: 1.0,
             bets: Vec::new(),
         }
+    }
+
+    pub fn confirming(self) -> Self {
+        Self { goal_against: TAKE_BACK_WEALTH, ..self }
     }
 
     pub fn record(&mut self, difference: f64) {
@@ -102,7 +113,7 @@ impl Bettors {
         if self.wealth_for >= self.goal {
             Some(Decision::Better)
         } else {
-            (self.wealth_against >= 1.0 / GIVE_UP_RATE).then_some(Decision::NotBetter)
+            (self.wealth_against >= self.goal_against).then_some(Decision::NotBetter)
         }
     }
 

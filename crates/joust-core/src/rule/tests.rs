@@ -142,7 +142,7 @@ fn the_quickest_proof_wins_and_the_first_listed_breaks_a_tie() {
         [0.5, 1.0, 1.0, -1.0].map(|lead| run_duel(&rule, 0.01, repeat(leading_by(lead)))).to_vec();
     duels.push(run_duel(&rule, 0.01, [leading_by(1.0)]));
     use Verdict::*;
-    assert_eq!(verdicts(&duels), [RunnerUp, Crowned, RunnerUp, NotBetter, CutShort]);
+    assert_eq!(verdicts(&duels, None), [RunnerUp, Crowned, RunnerUp, NotBetter, CutShort]);
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn margin_needs_the_threshold_and_weighs_by_difficulty() {
     let easy_won = over(&rule, &[weighing(2.0, leading_by(-1.0)), leading_by(1.0)]);
     assert_eq!((hard_won.summary().score, hard_won.summary().lead), (2.0 / 3.0, 1.0 / 3.0));
     assert_eq!(
-        verdicts(&[easy_won, hard_won.clone(), hard_won]),
+        verdicts(&[easy_won, hard_won.clone(), hard_won], None),
         [Verdict::NotBetter, Verdict::Crowned, Verdict::RunnerUp]
     );
 }
@@ -191,7 +191,7 @@ fn ranked_goes_by_the_first_total_that_differs() {
         against_the_king([0.0, 1.0, 0.0, 0.0], [0.0, 9.0, 0.0, 0.0]),
     ];
     use Verdict::*;
-    assert_eq!(verdicts(&duels), [NotBetter, RunnerUp, RunnerUp, Crowned, NotBetter]);
+    assert_eq!(verdicts(&duels, None), [NotBetter, RunnerUp, RunnerUp, Crowned, NotBetter]);
 }
 
 #[test]

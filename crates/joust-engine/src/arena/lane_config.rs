@@ -1,11 +1,10 @@
 //! A lane's table in `joust.toml`.
 
-use std::path::PathBuf;
 use std::str::FromStr;
 
 use joust_beacon::Beacon;
 use joust_core::lifecycle::Schedule;
-use joust_core::rewards::Scheme;
+use joust_core::rewards::Rewards;
 use joust_core::rule::{Margin, NetWins, Ranked, Rule, Sequential};
 use joust_core::settings::in_range;
 use joust_core::{Error, Limits, RelPath, Result};
@@ -46,6 +45,10 @@ pub struct LaneConfig {
     /// only the oldest does.
     #[serde(default)]
     pub schedule: Schedule,
+    /// Under `sequential`, whether a crown earns only once the new king has beaten the fallen one
+    /// again, on fresh problems. The default is true.
+    #[serde(default = "yes")]
+    pub confirm: bool,
     /// Whether a dethroned king gets one rematch.
     #[serde(default)]
     pub rematch: bool,
@@ -109,6 +112,10 @@ pub struct LaneConfig {
     pub extra: Table,
 }
 
+fn yes() -> bool {
+    true
+}
+
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RuleName {
@@ -149,16 +156,6 @@ pub struct Budget {
     pub week_usd: Option<f64>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Rewards {
-    /// `marginal_gain` (the default) pays the score and a multiple of the gain over the king.
-    /// `tiers` pays a fixed amount for the tier that a win reaches.
-    pub scheme: Scheme,
-    /// The path of Gittensor's `hyperparameters.json`.
-    pub hyperparameters: Option<PathBuf>,
-}
-
 impl LaneConfig {
     pub fn is_never_public(&self, repo: &str) -> bool {
         self.never_public.iter().any(|listed| listed.trim().eq_ignore_ascii_case(repo))
@@ -185,6 +182,7 @@ impl LaneConfig {
         self.screen.check()?;
         self.packages.check()?;
         self.shard.check()?;
+        self.rewards.check()?;
         in_range("pool.held_out", self.pool.held_out.unwrap_or(1), 1..=100_000)?;
         self.room.iter().try_for_each(joust_room::Settings::check)?;
         // The folder is replaced whole, so it must not be one that holds other things.

@@ -34,7 +34,33 @@ pub(crate) fn run<'r>(
     archive: &mut Archive,
     doing: &str,
 ) -> Result<DuelResults<'r>> {
-    let mut schedule = Schedule::new(lineup, rule, challenges);
+    let results = DuelResults { challenges, playoff: None, trials: HashMap::new() };
+    go_on(lineup, rule, results, archive, doing)
+}
+
+/// If several have beaten the king, runs them on until one is the best.
+pub(crate) fn play_off<'r>(
+    lineup: &Lineup,
+    rule: &Rule,
+    mut results: DuelResults<'r>,
+    archive: &mut Archive,
+) -> Result<DuelResults<'r>> {
+    let has_money = results.is_complete();
+    results.begin_playoff(rule);
+    if !has_money || results.is_complete() {
+        return Ok(results);
+    }
+    go_on(lineup, rule, results, archive, "Playoff")
+}
+
+fn go_on<'r>(
+    lineup: &Lineup,
+    rule: &Rule,
+    results: DuelResults<'r>,
+    archive: &mut Archive,
+    doing: &str,
+) -> Result<DuelResults<'r>> {
+    let mut schedule = Schedule::new(lineup, rule, results);
     let progress = lineup.runner.progress;
     progress.begin(doing, lineup.places.len() * schedule.bundles.len());
     let failure = dispatch(lineup, &mut schedule, archive);

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use joust_core::Digest;
 use joust_core::ladder::Choice;
-use joust_core::rule::{Duel, Pair, Verdict, verdicts};
+use joust_core::rule::{Duel, Pair, Playoff, Rule, Verdict, verdicts};
 
 use super::lineup::FinishedTrial;
-use crate::duel::compare::Comparison;
+use crate::duel::compare::{self, Comparison};
 
 /// A bundle at a place in the draw.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -54,13 +54,43 @@ impl<'r> Challenge<'r> {
 pub struct DuelResults<'r> {
     /// In the order given.
     pub challenges: Vec<Challenge<'r>>,
+    pub playoff: Option<Playoff>,
     pub(super) trials: HashMap<Slot, FinishedTrial>,
 }
 
 impl DuelResults<'_> {
-    /// Whether each duel is decided, or has met all its places.
+    /// Whether each duel is decided, or has met all its places, and any playoff is over.
     pub fn is_complete(&self) -> bool {
-        self.challenges.iter().all(|challenge| challenge.ahead().is_empty())
+        self.needs().all(|(_, ahead)| ahead.is_empty())
+    }
+
+    /// Each challenger's bundle, with the places at which it is still needed.
+    pub(super) fn needs(&self) -> impl Iterator<Item = (Digest, &[usize])> {
+        let duels = self.challenges.iter().map(|challenge| (challenge.bundle, challenge.ahead()));
+        let left = self.playoff.iter().flat_map(|playoff| {
+            playoff.left().map(|duel| (self.challenges[duel].bundle, playoff.ahead()))
+        });
+        duels.chain(left)
+    }
+
+    /// If several have won.
+    pub(super) fn begin_playoff(&mut self, rule: &Rule) {
+        let routes = Vec::from_iter(self.challenges.iter().map(|challenge| &challenge.route));
+        self.playoff =
+            Playoff::among(rule, self.challenges.iter().map(|challenge| &challenge.duel), &routes);
+        self.follow_playoff();
+    }
+
+    /// Gives the playoff each place at which all who are left have a trial.
+    pub(super) fn follow_playoff(&mut self) {
+        let Self { challenges, playoff: Some(playoff), trials } = self else { return };
+        while let Some(&place) = playoff.ahead().first() {
+            let own = |duel: usize| trials.get(&Slot { bundle: challenges[duel].bundle, place });
+            let marks: Option<Vec<_>> =
+                playoff.left().map(|duel| Some(compare::marks(&own(duel)?.shown))).collect();
+            let Some(marks) = marks else { break };
+            playoff.take(&marks, challenges.iter_mut().map(|challenge| &mut challenge.duel));
+        }
     }
 
     /// At a place that one of the bundle's duels has met.
@@ -76,6 +106,6 @@ impl DuelResults<'_> {
 
     /// One for each challenge. At most one is `Crowned`.
     pub fn verdicts(&self) -> Vec<Verdict> {
-        verdicts(self.challenges.iter().map(|challenge| &challenge.duel))
+        verdicts(self.challenges.iter().map(|challenge| &challenge.duel), self.playoff.as_ref())
     }
 }

@@ -1,13 +1,11 @@
 //! Which trials to run next, and what the finished ones mean.
 
-use std::collections::HashMap;
-
 use joust_core::rule::{Pair, Rule};
 use joust_core::{Digest, Result};
 
 use super::compare;
 use super::lineup::{FinishedTrial, Lineup};
-use super::results::{Challenge, DuelResults, Slot};
+use super::results::{DuelResults, Slot};
 
 pub struct Schedule<'a, 'r> {
     lineup: &'a Lineup<'a>,
@@ -21,9 +19,9 @@ pub struct Schedule<'a, 'r> {
 }
 
 impl<'a, 'r> Schedule<'a, 'r> {
-    pub fn new(lineup: &'a Lineup, rule: &Rule, challenges: Vec<Challenge<'r>>) -> Self {
+    pub fn new(lineup: &'a Lineup, rule: &Rule, results: DuelResults<'r>) -> Self {
         let mut bundles = vec![lineup.king];
-        for challenge in &challenges {
+        for challenge in &results.challenges {
             if !bundles.contains(&challenge.bundle) {
                 bundles.push(challenge.bundle);
             }
@@ -31,31 +29,39 @@ impl<'a, 'r> Schedule<'a, 'r> {
         Self {
             lineup,
             bundles,
-            results: DuelResults { challenges, trials: HashMap::new() },
+            results,
             most_ahead: if rule.stops_early() { lineup.runner.jobs } else { usize::MAX },
             begun: 0,
         }
     }
 
-    pub fn needs(&self, Slot { bundle, place }: Slot) -> bool {
-        self.results.challenges.iter().any(|challenge| {
-            [self.lineup.king, challenge.bundle].contains(&bundle)
-                && challenge.ahead().binary_search(&place).is_ok()
-        })
+    /// The king has no part in a playoff.
+    pub fn needs(&self, slot: Slot) -> bool {
+        let is_kings = slot.bundle == self.lineup.king && self.results.playoff.is_none();
+        let is_wanted = |(bundle, ahead): (Digest, &[usize])| {
+            (is_kings || bundle == slot.bundle) && ahead.binary_search(&slot.place).is_ok()
+        };
+        !self.results.trials.contains_key(&slot) && self.results.needs().any(is_wanted)
     }
 
     /// The trials of the next place, if it is worth beginning now. They are begun together or not at
     /// all, so that no agent's spending can decide whether its own problem counts.
     pub fn next_place(&self) -> Option<Vec<Slot>> {
-        let routes = || self.results.challenges.iter().map(Challenge::ahead);
+        let routes = || self.results.needs().map(|(_, ahead)| ahead);
+        let slots = |place| {
+            self.bundles
+                .iter()
+                .map(move |&bundle| Slot { bundle, place })
+                .filter(|&slot| self.needs(slot))
+        };
         let unbegun = |route: &[usize]| {
-            route.get(route.partition_point(|&place| place < self.begun)).copied()
+            let later = &route[route.partition_point(|&place| place < self.begun)..];
+            later.iter().copied().find(|&place| slots(place).next().is_some())
         };
         let place = routes().filter_map(unbegun).min()?;
         let is_too_far =
             routes().any(|route| route.get(self.most_ahead).is_some_and(|&far| place >= far));
-        let slots = self.bundles.iter().map(|&bundle| Slot { bundle, place });
-        (!is_too_far).then(|| slots.filter(|&slot| self.needs(slot)).collect())
+        (!is_too_far).then(|| slots(place).collect())
     }
 
     pub fn begin(&mut self, place: usize) {
@@ -65,7 +71,7 @@ impl<'a, 'r> Schedule<'a, 'r> {
     /// Duels take results in draw order. In finishing order, quick failures would be counted first.
     pub fn finish(&mut self, slot: Slot, trial: FinishedTrial) -> Result<()> {
         let Lineup { runner, funds, king, places, .. } = *self.lineup;
-        let DuelResults { challenges, trials } = &mut self.results;
+        let DuelResults { challenges, trials, .. } = &mut self.results;
         trials.insert(slot, trial);
         for challenge in challenges {
             while let Some(&place) = challenge.ahead().first() {
@@ -84,6 +90,7 @@ impl<'a, 'r> Schedule<'a, 'r> {
                 challenge.take(pair, compared);
             }
         }
+        self.results.follow_playoff();
         Ok(())
     }
 }

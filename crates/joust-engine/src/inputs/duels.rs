@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use joust_core::rule::{Duel, Pair, Rule, Stakes, Summary, Verdict, verdicts};
+use joust_core::rule::{CONFIRMING_RATE, Duel, Pair, Rule, Stakes, Summary, Verdict, verdicts};
 use joust_core::{Error, Result, Score};
 use serde::Deserialize;
 
@@ -15,8 +15,21 @@ struct Line {
     weights: Option<Vec<f64>>,
 }
 
-/// Each line's outcome, as one entry at `rate`. Scores run from 0 to `full`.
-pub fn duels(path: &Path, rule: &Rule, rate: f64, full: f64) -> Result<Vec<(Verdict, Summary)>> {
+pub struct DuelOutcome {
+    pub verdict: Verdict,
+    pub summary: Summary,
+    /// The verdict and the length of a crown's second test, on the problems that its duel left.
+    pub second_test: Option<(Verdict, usize)>,
+}
+
+/// Each line's outcome, as one entry at `rate`. `confirming` is the rule of the second test, if
+/// there is one. Scores run from 0 to `full`.
+pub fn duels(
+    path: &Path,
+    (rule, confirming): (&Rule, Option<&Rule>),
+    rate: f64,
+    full: f64,
+) -> Result<Vec<DuelOutcome>> {
     let score = |score: f64| {
         let fix = "if scores run higher, give the highest possible with --max-score";
         Score::try_from(score / full)
@@ -46,8 +59,16 @@ pub fn duels(path: &Path, rule: &Rule, rate: f64, full: f64) -> Result<Vec<(Verd
         let heaviest = pairs.iter().map(|pair| pair.weight).fold(0.0, f64::max);
         let mut duel =
             Duel::new(rule, Stakes { rate, cap: rule.cap(usize::MAX).min(pairs.len()), heaviest });
-        duel.take(pairs);
-        outcomes.push((verdicts(std::slice::from_ref(&duel))[0], duel.summary()));
+        let mut pairs = pairs.into_iter();
+        duel.take(&mut pairs);
+        let verdict = verdicts([&duel], None)[0];
+        let second_test = confirming.filter(|_| verdict == Verdict::Crowned).map(|rule| {
+            let mut test =
+                Duel::new(rule, Stakes::even(CONFIRMING_RATE, rule.cap(pairs.len()))).confirming();
+            test.take(pairs);
+            (verdicts([&test], None)[0], test.pairs().len())
+        });
+        outcomes.push(DuelOutcome { verdict, summary: duel.summary(), second_test });
         Ok(())
     };
     file::read(path, |text| {

@@ -4,5 +4,5 @@ mod duels;
 pub mod file;
 mod outcomes;
 
-pub use self::duels::duels;
+pub use self::duels::{DuelOutcome, duels};
 pub use self::outcomes::outcomes;

@@ -4,6 +4,7 @@ mod balanced;
 pub mod build;
 pub mod cutoff;
 pub mod follow;
+pub mod fresh;
 pub(crate) mod index;
 pub(crate) mod locked;
 pub mod search;

@@ -1,5 +1,6 @@
 //! How many held-out problems a lane still wants, and which ones it can do without.
 
+use crate::pool::fresh::SecondTest;
 use std::collections::HashSet;
 
 use jiff::Timestamp;
@@ -25,7 +26,7 @@ pub fn wanted(lane: &Lane) -> Result<usize> {
 }
 
 /// The held-out problems that a round could draw.
-fn held_out(lane: &Lane) -> Result<Vec<PoolProblem>> {
+pub(super) fn held_out(lane: &Lane) -> Result<Vec<PoolProblem>> {
     let cutoff = cutoff::of(lane)?;
     let mut pool = lane.ledger().pool(&lane.name)?;
     pool.retain(|problem| {
@@ -44,8 +45,11 @@ pub fn in_stock(lane: &Lane) -> Result<Vec<PoolProblem>> {
     Ok(pool)
 }
 
+/// A crown that awaits confirmation wants as many that neither of its sides has met, if it could use them.
 pub fn shortfall(lane: &Lane, wanted: usize) -> Result<usize> {
-    Ok(wanted.saturating_sub(in_stock(lane)?.len()))
+    let test = SecondTest::of(lane, &lane.state()?)?;
+    let for_test = test.map_or(0, |test| test.shortfall(wanted));
+    Ok(wanted.saturating_sub(in_stock(lane)?.len()).max(for_test))
 }
 
 /// Those that were used first come first.

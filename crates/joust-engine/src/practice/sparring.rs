@@ -98,7 +98,7 @@ pub fn against_king(
     }
     trials.truncate(duel.pairs().len());
     let summary = duel.summary();
-    let verdict = verdicts([&duel])[0];
+    let verdict = verdicts([&duel], None)[0];
     Ok(Sparring { rule, verdict, summary, trials, set_aside })
 }
 

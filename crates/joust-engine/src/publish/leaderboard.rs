@@ -62,7 +62,7 @@ fn reigns(standings: &Standings) -> String {
         [
             format!("`{}`", king.author),
             format!("`{}`", king.bundle.short()),
-            king.round.map_or("seated".to_owned(), round),
+            king.with_standing(king.round.map_or("seated".to_owned(), round)),
             king.since.strftime("%Y-%m-%d").to_string(),
             king.defenses.to_string(),
         ]

@@ -29,7 +29,8 @@ pub(crate) fn check(
     let makes = |check| lane.config().screen.makes(check) && !approved.contains(&check);
     // Evidence that it carries from earlier rounds is checked too.
     let mut earlier: Vec<(Report, Vec<StoredTrial>)> = Vec::new();
-    for duel in state.matches.iter().filter(|duel| duel.entry.as_ref() == Some(&winner.entry)) {
+    let own = state.matches.iter().filter(|duel| duel.entry.as_ref() == Some(&winner.entry));
+    for duel in own.filter(|duel| lock.confirms.is_none_or(|crowned_in| duel.round > crowned_in)) {
         let (report, trials) = stored::closed_round(lane, Some(duel.round))?;
         earlier.push((lane.data(&report)?.parse()?, lane.data(&trials)?.parse()?));
     }

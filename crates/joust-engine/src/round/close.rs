@@ -1,5 +1,6 @@
 //! Turns a round's results into its signed report, and all that follows from it.
 
+use joust_core::lifecycle::Sequels;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -29,8 +30,16 @@ pub(crate) fn close(
     let rounds = ledger.rounds(&lane.name)?;
     let link = |round: &Round| Some(Link { round: round.number, fingerprint: round.report_link? });
     let (conditions, round_results) = results.unzip();
-    let RoundResults { drawn, entries, king_trials, baseline, stored, behaviour, objections } =
-        round_results.unwrap_or_default();
+    let RoundResults {
+        drawn,
+        entries,
+        king_trials,
+        playoff,
+        baseline,
+        stored,
+        behaviour,
+        objections,
+    } = round_results.unwrap_or_default();
     let mut usage = Usage::default();
     stored.iter().for_each(|stored| usage += stored.trial.usage);
     let winner = entries.iter().position(|duel| duel.verdict == Verdict::Crowned);
@@ -56,9 +65,13 @@ pub(crate) fn close(
         drawn,
         entries,
         king_trials,
+        playoff,
         baseline,
         attestation: None,
     };
+    if let Some(place) = report.entries.iter().position(|duel| duel.verdict == Verdict::Confirmed) {
+        report.entries[place].verdict = report.winners_verdict();
+    }
     report.attestation = quotes::attestation(lane, &report)?;
     if let Some((hooks, won)) = hooks.zip(winner.map(|winner| &report.entries[winner].entry))
         && report.winners_verdict() == Verdict::Crowned
@@ -79,7 +92,7 @@ pub(crate) fn close(
             round.number,
             report.matches(),
             objections,
-            lane.config().rematch,
+            Sequels { rematch: lane.config().rematch, confirmation: report.lock.needs_confirming },
             report.closed_at,
         )?;
         let (report, report_link) = key.sign(&report);
@@ -117,6 +130,7 @@ pub(super) fn publish_round(lane: &Lane) -> Result<ClosedRound> {
     let report: Report = json.parse()?;
     let outcome = match (&report.conditions, &report.crowned) {
         (None, _) => "abandoned",
+        _ if report.lock.confirms.is_some() => "confirmation",
         (_, Some(_)) => "crowned",
         (_, None) => "uncrowned",
     };

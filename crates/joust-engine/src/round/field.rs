@@ -2,9 +2,8 @@
 
 use joust_core::ProblemId;
 use joust_core::lifecycle::{Entry, Schedule, State};
-use joust_core::rule::Rule;
 use joust_core::{Digest, Error, Result};
-use joust_record::{LockedEntry, Report, lock_entries};
+use joust_record::{Ground, LockedEntry, Report, lock_entries};
 use std::collections::{BTreeSet, HashMap};
 
 use crate::arena::Lane;
@@ -12,8 +11,7 @@ use crate::round::stored;
 
 pub(super) struct WaitingEntries<'a> {
     pub state: &'a State,
-    pub rule: &'a Rule,
-    pub terms: &'a Digest,
+    pub ground: Ground<'a>,
     /// How many problems can be drawn.
     pub pool: usize,
     /// Of those, the ones that each bundle's packages give away.
@@ -22,12 +20,10 @@ pub(super) struct WaitingEntries<'a> {
 
 impl WaitingEntries<'_> {
     pub fn lock(&self, lane: &Lane, entries: Vec<Entry>) -> Result<Vec<LockedEntry>> {
-        let mut locked = lock_entries::<Report>(
-            entries,
-            (&self.state.crowned()?.bundle, self.rule, self.terms),
-            &self.state.matches,
-            |round| lane.data(&stored::closed_round(lane, Some(round))?.0)?.parse(),
-        )?;
+        let mut locked =
+            lock_entries::<Report>(entries, self.ground, &self.state.matches, |round| {
+                lane.data(&stored::closed_round(lane, Some(round))?.0)?.parse()
+            })?;
         for locked in &mut locked {
             locked.given_away =
                 self.given_away.get(&locked.entry.bundle).cloned().unwrap_or_default();
@@ -67,8 +63,9 @@ impl WaitingEntries<'_> {
         &self,
         LockedEntry { entry, rate, carried, given_away, .. }: &LockedEntry,
     ) -> Option<String> {
-        let most = self.rule.cap(self.pool - given_away.len()) / self.rule.run_length();
-        let needed = match self.rule.fewest_problems(*rate) {
+        let most =
+            self.ground.rule.cap(self.pool - given_away.len()) / self.ground.rule.run_length();
+        let needed = match self.ground.rule.fewest_problems(*rate) {
             Some(fewest) if fewest <= most || !carried.is_empty() => return None,
             Some(fewest) => format!("at least {fewest} problems"),
             None => "more problems".to_owned(),

@@ -1,12 +1,13 @@
 //! What the next round would do, cost and be able to find. It changes nothing.
 
+use crate::pool::fresh::SecondTest;
 use std::collections::BTreeMap;
 
 use joust_core::lifecycle::{EntryStatus, King};
 use joust_core::rule::{Claim, Rule, Sequential, Stakes};
 use joust_core::simulate::{Evidence, Scenario, detectable_gain, problems_needed, simulate};
-use joust_core::{Digest, EntryId, Limits, Made, Result};
-use joust_record::{Lock, LockedEntry, Report};
+use joust_core::{Author, Digest, EntryId, Limits, Made, Result};
+use joust_record::{Ground, Lock, LockedEntry, Report};
 use serde::Serialize;
 
 use crate::arena::{Lane, sealed_keys};
@@ -36,6 +37,10 @@ pub struct Forecast {
     /// Before any are set aside.
     pub pool: usize,
     pub need: Option<Need>,
+    /// Whether a crown that it gives earns only once it is confirmed.
+    pub needs_confirming: bool,
+    /// The oldest crown that awaits that. Its test comes before any other round.
+    pub confirmation: Option<AwaitedConfirmation>,
     /// Whether the odds come from the lane's own results rather than typical ones.
     pub from_history: bool,
     /// The chance that the round crowns an entry if all are just as good as the king.
@@ -54,6 +59,18 @@ pub struct Forecast {
     pub limit_cost_usd: Option<f64>,
     pub limit_input_tokens: u64,
     pub budget_left_usd: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct AwaitedConfirmation {
+    pub entry: EntryId,
+    pub crowned_in: u32,
+    /// The author of the king that it must beat again.
+    pub against: Author,
+    /// How many problems its test has had, how many fresh ones are ready, and how many it may have.
+    pub taken: usize,
+    pub problems: usize,
+    pub most_problems: usize,
 }
 
 #[derive(Serialize)]
@@ -130,8 +147,12 @@ pub fn contenders(lane: &Lane) -> Result<usize> {
         let pool = distinct(&problems);
         WaitingEntries {
             state: &state,
-            rule: &lane.rule()?,
-            terms: &Digest::of(""),
+            ground: Ground {
+                king: &state.crowned()?.bundle,
+                rule: &lane.rule()?,
+                terms: &Digest::of(""),
+                is_confirming: false,
+            },
             pool,
             given_away: &Default::default(),
         }
@@ -158,12 +179,17 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
     let state = lane.state()?;
     let (held_out, problems) = pool::crown_problems(lane)?;
     let open = lane.ledger().unfinished_round(&lane.name)?;
-    let (rule, entries, pool) = match &open {
-        Some(round) => {
+    let test = SecondTest::of(lane, &state)?;
+    let (rule, entries, pool) = match (&open, &test) {
+        (Some(round), _) => {
             let lock: Lock = lane.data(&round.lock)?.parse()?;
-            (lock.rule, lock.entries, lock.pool.size())
+            let entries = if lock.confirms.is_some() { Vec::new() } else { lock.entries };
+            (lock.rule, entries, lock.pool.size())
         }
-        None => {
+        (None, Some(_)) if state.waiting().is_err() => {
+            (lane.rule()?, Vec::new(), distinct(&problems))
+        }
+        (None, _) => {
             let rule = lane.rule()?;
             let waiting =
                 state.line_up(lane.config().schedule).map_err(|error| lane.about(error))?;
@@ -171,8 +197,12 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
             // Whether evidence carries over is known only once the agents' environment is built.
             let field = WaitingEntries {
                 state: &state,
-                rule: &rule,
-                terms: &Digest::of(""),
+                ground: Ground {
+                    king: &state.crowned()?.bundle,
+                    rule: &rule,
+                    terms: &Digest::of(""),
+                    is_confirming: false,
+                },
                 pool,
                 given_away: &Default::default(),
             };
@@ -182,13 +212,15 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
     };
     let (from_history, evidence) = evidence(lane)?;
     let king = state.crowned()?.clone();
-    let cap = rule.cap(pool);
+    let cap = if entries.is_empty() { 0 } else { rule.cap(pool) };
     let scenario = Scenario {
         gain: 0.0,
         entries: entries.len(),
         tries: 1,
+        names: 1,
+        confirm: false,
         pool,
-        runs: (4000 / entries.len()).max(200),
+        runs: (4000 / entries.len().max(1)).max(200),
     };
     let equal = simulate(&rule, &evidence, scenario, 0);
 
@@ -233,6 +265,15 @@ pub fn next_round(lane: &Lane) -> Result<Forecast> {
     Ok(Forecast {
         open_round: open.as_ref().map(|round| round.number),
         claim: rule.claim(),
+        needs_confirming: lane.config().confirm && rule.stops_early(),
+        confirmation: test.map(|test| AwaitedConfirmation {
+            entry: test.entry.entry,
+            crowned_in: test.crowned_in,
+            against: test.fallen.author,
+            taken: test.taken,
+            problems: test.problems.len(),
+            most_problems: test.rule.cap(usize::MAX),
+        }),
         king,
         entries: entries.into_iter().map(outlook).collect(),
         rule,

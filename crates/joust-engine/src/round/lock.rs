@@ -3,62 +3,124 @@
 use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
-use joust_core::lifecycle::{EntryStatus, State};
+use joust_core::lifecycle::{Entry, EntryStatus, King};
 use joust_core::rule::Rule;
 use joust_core::{Digest, Error, Result, draw, text};
 use joust_ledger::Locking;
 use joust_pack::Data;
-use joust_record::{Lock, LockedPool, LockedProblem, fingerprint};
+use joust_record::{Lock, fingerprint};
 
 use crate::arena::{sealed_keys, secrets};
-use crate::pool::locked::RealProblem;
-use crate::pool::{cutoff, supply, unbuildable};
+use crate::pool::fresh::SecondTest;
+use crate::pool::{cutoff, unbuildable};
 use crate::publish::ownership;
+use crate::round::drawable::{
+    Drawable, by_repository, drawable, fit_for_crowns, hashes, not_given_away, usable,
+};
 use crate::round::field::WaitingEntries;
 use crate::round::given_away;
-use crate::round::options::{Options, Ratification};
-use crate::trial::verify::split;
-use crate::trial::{Runner, UsableProblem, funds, payment, verify};
+use crate::round::options::{Exhibition, Options};
+use crate::trial::{Runner, funds, payment, verify};
 use crate::{pool, publish};
 
-pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
-    let staged = options.ratified;
-    let lane = &runner.lane;
-    let rule = staged.map_or_else(|| lane.rule(), |staged| Ok(staged.exhibition.rule.clone()))?;
-    let schedule = lane.config().schedule;
-    let line_up = |state: &State| match staged {
-        Some(staged) => Ok(vec![staged.entry.clone()]),
-        None => state.line_up(schedule).map_err(|error| lane.about(error)),
-    };
-    let state = lane.state()?;
-    let mut bundles = Vec::from_iter(line_up(&state)?.iter().map(|entry| entry.bundle));
-    if sealed_keys::contestants_pay(&runner.lane) {
-        bundles.clear();
+/// Who meets whom, and under what.
+struct Setup<'a> {
+    rule: Rule,
+    king: King,
+    /// The one entry, unless it is for those that wait.
+    only: Option<Entry>,
+    exhibition: Option<&'a Exhibition>,
+    /// The round whose crown it tests.
+    confirms: Option<u32>,
+}
+
+impl Setup<'_> {
+    fn entries(&self, or: impl FnOnce() -> Result<Vec<Entry>>) -> Result<Vec<Entry>> {
+        self.only.clone().map_or_else(or, |entry| Ok(vec![entry]))
     }
-    bundles.push(state.crowned()?.bundle);
-    bundles.sort();
-    bundles.dedup();
-    funds::check_funds(lane, &bundles)?;
-    ownership::check_kings_folders(lane, &lane.ledger().bundle(&state.crowned()?.bundle)?)?;
-    payment::examine_judge(lane, None)?;
-    // The commitment is out before the lock, even if its file was deleted.
-    publish::chain(lane)?;
-    let (held_out, mut problems) = crown_pool(runner, &rule, options)?;
-    let mut is_kings =
-        given_away::by(runner, &state.crowned()?.bundle, &hashes(&problems))?.into_iter();
-    problems.retain(|_| is_kings.next().flatten().is_none());
+}
+
+pub(crate) fn contest(runner: &Runner, options: Options) -> Result<()> {
+    let lane = &runner.lane;
+    let exhibition = options.ratified.map(|staged| staged.exhibition);
+    let rule = exhibition.map_or_else(|| lane.rule(), |exhibition| Ok(exhibition.rule.clone()))?;
+    let state = lane.state()?;
+    let king = state.crowned().map_err(|error| lane.about(error))?.clone();
+    let only = options.ratified.map(|staged| staged.entry.clone());
+    let setup = Setup { rule, king, only, exhibition, confirms: None };
+    let entries = setup
+        .entries(|| state.line_up(lane.config().schedule))
+        .map_err(|error| lane.about(error))?;
+    let paid = entries.iter().filter(|_| !sealed_keys::contestants_pay(lane));
+    prepare(runner, paid.map(|entry| entry.bundle).chain([setup.king.bundle]))?;
+
+    let (held_out, mut problems) = pool::crown_problems(lane)?;
+    problems.retain(|problem| exhibition.is_none_or(|it| it.problems.contains(&problem.id)));
+    cutoff::note(lane, pool::too_old_for_crowns(lane)?).inspect(|note| runner.progress.warn(note));
+    if !held_out && !options.is_demo && lane.pack.info().extras.generator.is_none() {
+        runner.progress.warn("no problem is held out, so this round draws from public ones; see `joust pool hold-out`");
+    }
+    let checked = verify::all(runner, &problems, false)?;
+    unbuildable::check_none_is_missing(lane, &problems, &checked)?;
+    let usable = fit_for_crowns(runner, usable(runner, checked)?)?;
+    let problems = not_given_away(
+        runner,
+        &setup.king.bundle,
+        drawable(runner, &setup.rule, held_out, &problems, usable)?,
+    )?;
     if problems.is_empty() {
         let fix = "add problems that are newer than those packages, or seat another king";
         return Err(Error::input("the king's packages give every problem away", fix));
     }
+    fix(runner, setup, held_out, problems)
+}
 
+/// Whether any of the test's problems could be drawn. If none could, nothing is locked.
+pub(crate) fn confirmation(runner: &Runner, test: &SecondTest) -> Result<bool> {
+    let lane = &runner.lane;
+    let SecondTest { entry, fallen, crowned_in, rule, problems, .. } = test;
+    prepare(runner, [entry.bundle, fallen.bundle])?;
+
+    let checked = verify::all(runner, problems, false)?;
+    unbuildable::check_none_is_missing(lane, problems, &checked)?;
+    let mut usable = Vec::from_iter(checked.into_iter().filter_map(|checked| checked.ready.ok()));
+    let barred = verify::practice_only(runner, &Vec::from_iter(&usable))?;
+    usable.retain(|problem| !barred.contains_key(&problem.id));
+    let held_out = lane.pack.info().extras.generator.is_none();
+    let problems = not_given_away(
+        runner,
+        &fallen.bundle,
+        drawable(runner, rule, held_out, problems, usable)?,
+    )?;
+    if given_away::by(runner, &entry.bundle, &hashes(&problems))?.iter().all(Option::is_some) {
+        return Ok(false);
+    }
+    let setup = Setup {
+        rule: rule.clone(),
+        king: fallen.clone(),
+        only: Some(entry.clone()),
+        exhibition: None,
+        confirms: Some(*crowned_in),
+    };
+    fix(runner, setup, held_out, problems).map(|()| true)
+}
+
+/// What could stop a round is found before the pool is verified. The operator pays for `bundles`.
+fn prepare(runner: &Runner, bundles: impl IntoIterator<Item = Digest>) -> Result<()> {
+    let lane = &runner.lane;
+    funds::check_funds(lane, &Vec::from_iter(BTreeSet::from_iter(bundles)))?;
+    ownership::check_kings_folders(lane, &lane.ledger().bundle(&lane.king()?.bundle)?)?;
+    payment::examine_judge(lane, None)?;
+    // The commitment is out before the lock, even if its file was deleted.
+    publish::chain(lane)
+}
+
+fn fix(runner: &Runner, setup: Setup, held_out: bool, problems: Vec<Drawable>) -> Result<()> {
+    let lane = &runner.lane;
     // Verifying a pool can take long, so entries are taken only now.
     let state = lane.state()?;
     let mut given_away = HashMap::new();
-    for entry in staged
-        .map_or_else(|| state.waiting(), |_| line_up(&state))
-        .map_err(|error| lane.about(error))?
-    {
+    for entry in setup.entries(|| state.waiting()).map_err(|error| lane.about(error))? {
         let found = given_away::by(runner, &entry.bundle, &hashes(&problems))?;
         // The bot's log can be public, and a place could give a held-out problem away.
         for place in BTreeSet::from_iter(found.iter().flatten().filter(|_| !held_out)) {
@@ -67,15 +129,19 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
         let ids = problems.iter().zip(found).filter(|(_, place)| place.is_some());
         given_away.insert(entry.bundle, ids.map(|(problem, _)| problem.shown.id.clone()).collect());
     }
+
+    let Setup { rule, king, only, exhibition, confirms } = setup;
     let at = Timestamp::now();
     let (pool, real_problems) = by_repository(problems);
+    let stale = state.with_status(EntryStatus::Stale).filter(|_| confirms.is_none());
     let mut lock = Lock {
         at,
+        needs_confirming: lane.config().confirm && rule.stops_early() && confirms.is_none(),
         rule,
-        schedule,
-        king: state.crowned()?.clone(),
+        schedule: lane.config().schedule,
+        king: if confirms.is_some() { king } else { state.crowned()?.clone() },
         entries: Vec::new(),
-        stale: state.with_status(EntryStatus::Stale).map(|entry| entry.entry.clone()).collect(),
+        stale: stale.map(|entry| entry.entry.clone()).collect(),
         commitment: draw::commitment(&secrets::draw_secret(
             lane,
             lane.ledger().rounds(&lane.name)?.len(),
@@ -84,23 +150,23 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
             .config()
             .beacon
             .as_ref()
-            .filter(|_| staged.is_none())
+            .filter(|_| exhibition.is_none())
             .map(|beacon| beacon.name_round(at)),
         terms: Digest::of(""),
         held_out,
         pool,
-        exhibition: staged.map(|staged| staged.exhibition.name.clone()),
+        exhibition: exhibition.map(|exhibition| exhibition.name.clone()),
+        confirms,
     };
     lock.terms = terms(runner, &lock);
     let field = WaitingEntries {
         state: &state,
-        rule: &lock.rule,
-        terms: &lock.terms,
+        ground: lock.ground(),
         pool: lock.pool.size(),
         given_away: &given_away,
     };
-    let (locked, passed_over) = match staged {
-        Some(_) => (field.lock(lane, line_up(&state)?)?, Vec::new()),
+    let (locked, passed_over) = match only {
+        Some(entry) => (field.lock(lane, vec![entry])?, Vec::new()),
         None => field.line_up(lane)?,
     };
     passed_over.iter().for_each(|why| runner.progress.warn(&format!("{why}, so it waits")));
@@ -120,92 +186,6 @@ pub(crate) fn lock(runner: &Runner, options: Options) -> Result<()> {
         pool: Data::of(&real_problems).0,
     };
     lane.ledger().lock_round(&lane.name, &locking, |state, round| state.lock(round, &entries))
-}
-
-/// A problem that may be drawn.
-struct Drawable {
-    shown: LockedProblem,
-    real: RealProblem,
-    repository: String,
-}
-
-fn hashes(problems: &[Drawable]) -> Vec<Digest> {
-    problems.iter().map(|problem| problem.real.hash).collect()
-}
-
-/// Repositories stand in the order of their first published id, which says nothing of their names.
-fn by_repository(mut problems: Vec<Drawable>) -> (LockedPool, Vec<RealProblem>) {
-    problems.sort_by(|a, b| a.shown.id.cmp(&b.shown.id));
-    let mut firsts = HashMap::new();
-    for (index, problem) in problems.iter().enumerate() {
-        firsts.entry(problem.repository.clone()).or_insert(index);
-    }
-    problems.sort_by_key(|problem| firsts[&problem.repository]);
-    let sizes = problems.chunk_by(|a, b| a.repository == b.repository).map(<[_]>::len).collect();
-    let shown = Vec::from_iter(problems.iter().map(|problem| problem.shown.clone()));
-    let real = problems
-        .into_iter()
-        .map(|problem| RealProblem { shown: Some(problem.shown), ..problem.real });
-    (LockedPool::of(&shown, sizes), real.collect())
-}
-
-/// Whether the problems are held out, and the usable ones.
-fn crown_pool(runner: &Runner, rule: &Rule, options: Options) -> Result<(bool, Vec<Drawable>)> {
-    let (held_out, mut problems) = pool::crown_problems(&runner.lane)?;
-    if let Some(Ratification { exhibition, .. }) = options.ratified {
-        problems.retain(|problem| exhibition.problems.contains(&problem.id));
-    }
-    cutoff::note(&runner.lane, pool::too_old_for_crowns(&runner.lane)?)
-        .inspect(|note| runner.progress.warn(note));
-    if !held_out && !options.is_demo && runner.lane.pack.info().extras.generator.is_none() {
-        runner.progress.warn("no problem is held out, so this round draws from public ones; see `joust pool hold-out`");
-    }
-    let checked = verify::all(runner, &problems, false)?;
-    unbuildable::check_none_is_missing(&runner.lane, &problems, &checked)?;
-    let (usable, set_aside) = split(checked)?;
-    if !set_aside.is_empty() {
-        runner.progress.warn(&format!(
-            "{} set aside; `joust pool verify` says why",
-            text::count(set_aside.len(), "problem")
-        ));
-    }
-    let usable = fit_for_crowns(runner, usable)?;
-    let aliases = secrets::aliases(&runner.lane)?;
-    let listed = |ready: UsableProblem| {
-        let problem = &problems[problems.partition_point(|problem| problem.id < ready.id)];
-        let weight = if matches!(rule, Rule::Margin(_)) { problem.weight } else { 1.0 };
-        let id = ready.id;
-        let hash = ready.setting.problem;
-        let shown = match held_out {
-            true => {
-                LockedProblem { id: aliases.id(&id), hash: aliases.key(&id).problem(&hash), weight }
-            }
-            false => LockedProblem { id: id.clone(), hash, weight },
-        };
-        let public_since = supply::public_since(&runner.lane, problem);
-        let real = RealProblem { id, hash, shown: None, made: problem.facets.made, public_since };
-        Drawable { shown, real, repository: problem.facets.repo.to_lowercase() }
-    };
-    Ok((held_out, usable.into_iter().map(listed).collect()))
-}
-
-/// Leaves out those that are for practice only. It is an error for none to be left.
-fn fit_for_crowns(runner: &Runner, mut usable: Vec<UsableProblem>) -> Result<Vec<UsableProblem>> {
-    let barred = verify::practice_only(runner, &Vec::from_iter(&usable))?;
-    let Some((id, why)) = barred.first_key_value() else { return Ok(usable) };
-    usable.retain(|problem| !barred.contains_key(&problem.id));
-    if usable.is_empty() {
-        return Err(Error::input(
-            format!("no problem can decide a crown; `{id}` is for practice only: {why}"),
-            "see each one's reason with `joust pool verify`",
-        ));
-    }
-    // The bot's log can be public, and a reason could give a held-out problem away.
-    runner.progress.warn(&format!(
-        "{} for practice only, and not drawn; `joust pool verify` says why",
-        text::count(barred.len(), "problem")
-    ));
-    Ok(usable)
 }
 
 /// A lock's terms, as they are on this engine.

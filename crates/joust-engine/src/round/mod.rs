@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod close;
+mod drawable;
 pub mod export;
 mod field;
 pub mod forecast;
@@ -16,14 +17,15 @@ pub mod recheck;
 mod results;
 pub mod retire;
 pub(crate) mod silence;
+pub mod sitting;
 pub mod stored;
 pub mod timetable;
 mod winner;
 
+use crate::pool::fresh::SecondTest;
 use std::collections::{BTreeMap, BTreeSet};
 
 use joust_beacon::Pulse;
-use joust_core::rule::Verdict;
 use joust_core::{Digest, Error, Result};
 use joust_record::{Conditions, Draw, DrawnProblem, Lock, Plan};
 
@@ -39,26 +41,50 @@ use crate::trial::{Runner, UsableProblem, payment, verify};
 
 /// Runs the lane's next round, or finishes the one that is open.
 pub fn run(runner: &Runner, options: Options) -> Result<ClosedRound> {
+    let _lock = take_lane(runner)?;
+    if runner.lane.ledger().unfinished_round(&runner.lane.name)?.is_none() {
+        lock::contest(runner, options)?;
+    }
+    finish(runner, options)
+}
+
+/// Runs a round that tests the oldest unconfirmed crown. `None` if a round is open, no crown awaits
+/// that, or there is no problem for it.
+pub fn confirm(runner: &Runner, options: Options) -> Result<Option<ClosedRound>> {
+    let lane = &runner.lane;
+    let _lock = take_lane(runner)?;
+    if lane.ledger().unfinished_round(&lane.name)?.is_some() {
+        return Ok(None);
+    }
+    match SecondTest::of(lane, &lane.state()?)?.filter(|test| !test.problems.is_empty()) {
+        Some(test) if lock::confirmation(runner, &test)? => finish(runner, options).map(Some),
+        _ => Ok(None),
+    }
+}
+
+fn take_lane(runner: &Runner) -> Result<impl Sized> {
     runner.lane.arena.require_ledger("run a round")?;
-    let _lock = runner.lane.arena.lock(&runner.lane.name)?;
+    let lock = runner.lane.arena.lock(&runner.lane.name)?;
     if runner.lane.config().room.is_some() && runner.room.is_none() {
         let message = "the lane has a room, so only entries that compete there can be crowned";
         return Err(Error::input(message, "use `joust enter` and `joust round`"));
     }
+    Ok(lock)
+}
+
+fn finish(runner: &Runner, options: Options) -> Result<ClosedRound> {
     let ledger = runner.lane.ledger();
-    if ledger.unfinished_round(&runner.lane.name)?.is_none() {
-        lock::lock(runner, options)?;
-    }
     let mut round = stored::open_round(&runner.lane)?;
     if round.report.is_some() {
         return close::publish_round(&runner.lane);
     }
     publish::chain(&runner.lane)?;
     tracing::info!(name: "round", lane = runner.lane.name.as_str(), outcome = "begun", round = round.number);
-    options.hooks.map_or(Ok(()), RoundHooks::locked)?;
+    let lock: Lock = runner.lane.data(&round.lock)?.parse()?;
+    options.hooks.map_or(Ok(()), |hooks| hooks.locked(&lock))?;
     // The judge may have been changed since the lock.
     payment::examine_judge(&runner.lane, Some(round.number))?;
-    let lock: Lock = runner.lane.data(&round.lock)?.parse()?;
+
     let draw = Draw { secret: open_secret(&runner.lane)?, beacon: pulse(runner, &lock)? };
     let pool = RoundPool::read(&runner.lane, &round, &lock)?;
     let plan = Plan::new(&lock, &draw, &pool.shown);
@@ -81,7 +107,7 @@ pub fn run(runner: &Runner, options: Options) -> Result<ClosedRound> {
     if round_results.entries.iter().any(|duel| duel.summary.king_forged) {
         runner.progress.warn(&format!("in round {}, {KING_FORGED}", round.number));
     }
-    if let Some(won) = round_results.entries.iter().find(|duel| duel.verdict == Verdict::Crowned) {
+    if let Some(won) = round_results.entries.iter().find(|duel| duel.verdict.is_win()) {
         let paused = |error: Error| {
             Error::machine(
                 format!(

@@ -3,6 +3,7 @@
 use joust_core::lifecycle::Entry;
 use joust_core::rule::Rule;
 use joust_core::{Digest, ProblemId, Result};
+use joust_record::Lock;
 use serde::{Deserialize, Serialize};
 
 use crate::trial::SaveLedger;
@@ -10,7 +11,7 @@ use crate::trial::SaveLedger;
 /// Keeps something outside the arena in step with a round. An error pauses the round.
 pub trait RoundHooks: Sync {
     /// Before the draw, and again whenever the round goes on after a pause.
-    fn locked(&self) -> Result<()>;
+    fn locked(&self, lock: &Lock) -> Result<()>;
     /// If the ledger is lost when this machine is, what keeps a copy of it elsewhere.
     fn save_ledger(&self) -> Option<SaveLedger>;
     /// Just before a fresh winner is crowned. It may give a reason to hold it instead.

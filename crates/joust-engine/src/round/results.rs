@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use joust_core::lifecycle::Objections;
-use joust_core::rule::Rule;
+use joust_core::rule::{Contender, Rule};
 use joust_core::{Digest, Error, Occasion, Result, Trial, ladder};
-use joust_record::{Baseline, Behaviour, Duel, LockedPool, Plan, PoolProof};
+use joust_record::{
+    Baseline, Behaviour, Duel, LockedPool, Plan, Playoff, PlayoffSummary, PoolProof,
+};
 
 use crate::arena::{sealed_keys, secrets};
 use crate::duel;
@@ -20,6 +22,7 @@ pub struct RoundResults {
     pub drawn: Option<PoolProof>,
     pub entries: Vec<Duel>,
     pub king_trials: Vec<Trial>,
+    pub playoff: Option<Playoff>,
     pub baseline: Option<Baseline>,
     /// Each of those trials once, under its problem's real name.
     pub stored: Vec<StoredTrial>,
@@ -62,6 +65,12 @@ pub fn run(
     };
     let mut archive = Archive::open(lane)?;
     let results = duel::run(&lineup, &lock.rule, challenges.collect(), &mut archive, &doing);
+    let results = match plan.has_playoff() {
+        true => {
+            results.and_then(|results| duel::play_off(&lineup, &lock.rule, results, &mut archive))
+        }
+        false => results,
+    };
     gather(&lineup, plan, pool, &results.map_err(paused)?, &mut archive)
 }
 
@@ -127,7 +136,7 @@ fn gather(
             trials: trials(challenge.bundle, challenge.met()),
         });
     }
-    if lane.config().baseline {
+    if lane.config().baseline && lock.confirms.is_none() {
         let bundle = lane.ledger().put_bundle(&lane.pack.info().agents.baseline.clone())?;
         let has_ladder = lane.pack.info().extras.pairwise.is_some();
         let mut baseline = Baseline {
@@ -146,7 +155,34 @@ fn gather(
         baseline.summary = baseline.summarise(plan, &round_results.king_trials);
         round_results.baseline = Some(baseline);
     }
+    round_results.playoff = playoff(lineup, plan, results, &mut round_results.stored);
     Ok(round_results)
+}
+
+fn playoff(
+    lineup: &Lineup,
+    plan: &Plan,
+    results: &DuelResults,
+    stored: &mut Vec<StoredTrial>,
+) -> Option<Playoff> {
+    let playoff = results.playoff.as_ref()?;
+    let further = |contender: &Contender| {
+        let challenge = &results.challenges[contender.duel];
+        let bundle = challenge.bundle;
+        let places = playoff.route()[..contender.problems].iter();
+        let list = |&place: &usize| {
+            let FinishedTrial { real, shown } = results.trial(bundle, place).clone();
+            stored.push(StoredTrial {
+                bundle,
+                problem: lineup.places[place].problem.setting.problem,
+                trial: real,
+            });
+            shown
+        };
+        places.filter(|place| challenge.met().binary_search(place).is_err()).map(list).collect()
+    };
+    let trials = playoff.contenders().iter().map(further).collect();
+    Some(Playoff { summary: PlayoffSummary::of(playoff, plan), trials })
 }
 
 /// It decides nothing, so it runs on what money the duels leave, and a failure only ends it.

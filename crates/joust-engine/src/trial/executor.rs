@@ -145,9 +145,11 @@ impl Local<'_> {
         let problem = step.setting.problem;
         let model = &step.model;
         let limits = &step.limits;
+        let place = Digest::of_json(&(problem, &step.replica));
+        let seated = (!step.is_practice).then(|| gateway.seated(place, step.bundle));
         Solving { task: &*task, problem, bundle: &bundle, model, limits, repair }.run(
             self.sandbox,
-            gateway,
+            seated.as_ref().unwrap_or(gateway),
             purse,
         )
     }

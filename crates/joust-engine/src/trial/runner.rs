@@ -79,8 +79,11 @@ impl Runner {
     pub fn with_ungraded_agents(self) -> Result<Self> {
         let model = self.lane.model()?;
         // Workers have their own keys.
-        let gateway =
-            if self.workers.is_some() { Gateway::silent(model) } else { self.lane.gateway(model) };
+        let gateway = if self.workers.is_some() {
+            Gateway::silent(model)
+        } else {
+            self.lane.gateway(model).map(Gateway::sharing_replies)
+        };
         let pin = model.pin();
         self.with_gateway(gateway?, pin)
     }

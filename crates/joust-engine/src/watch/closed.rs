@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use joust_core::rule::{Duel, Stakes};
 use joust_core::{Digest, Error, Result, Trial};
 use joust_ledger::Round;
 use joust_record::{Report, fingerprint, read_report};
@@ -40,6 +39,7 @@ pub fn read(lane: &Lane, round: &Round) -> Result<Option<RoundView>> {
         joust: report.joust,
         claim: report.claim,
         held: report.held,
+        playoff: report.playoff.map(|playoff| playoff.summary),
         restarts: report.restarts,
         usage: report.usage,
         spent_usd: report.spent_usd,
@@ -78,8 +78,7 @@ fn view_of(report: &Report, stored: &[StoredTrial]) -> RoundView {
             own.against.iter().map(|&place| (place, outcome(side.bundle, place))).collect();
         let carried = locked.carried.iter().cloned().chain(report.evidence(own));
         let pairs = Vec::from_iter(carried.map(|carried| carried.pair));
-        let stakes = Stakes { rate: locked.rate, cap: pairs.len(), heaviest: lock.heaviest() };
-        side.course = follow(&mut Duel::new(&lock.rule, stakes), &pairs);
+        side.course = follow(&mut lock.duel(locked, pairs.len()), &pairs);
         side.summary = own.summary.clone();
         side.verdict = Some(own.verdict);
         side.origins = own.origins;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use joust_core::rule::{Duel, Pair, Stakes};
+use joust_core::rule::Pair;
 use joust_core::{Digest, ProblemId, Result, Trial, draw};
 use joust_ledger::Round;
 use joust_record::{Draw, Lock, Plan};
@@ -84,12 +84,7 @@ impl OpenRound {
             };
             let carried = locked.carried.iter().map(|carried| carried.pair.clone());
             let pairs = Vec::from_iter(carried.chain(route.iter().map_while(pair)));
-            let stakes = Stakes {
-                rate: locked.rate,
-                cap: side.carried + route.len(),
-                heaviest: self.lock.heaviest(),
-            };
-            let mut duel = Duel::new(&self.lock.rule, stakes);
+            let mut duel = self.lock.duel(locked, side.carried + route.len());
             side.course = follow(&mut duel, &pairs);
             side.summary = duel.summary();
             let met = duel.pairs().len().saturating_sub(side.carried);

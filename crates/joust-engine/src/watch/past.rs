@@ -41,29 +41,22 @@ fn published_past(lane: &Lane) -> Result<Past> {
     }
     let chain = Chain::read(&lane.arena.root, &lane.name)?;
     let chain = chain.map_err(|why| Error::input(why, FETCH_AGAIN))?;
+    past.state.reigns.extend(known.reigns.first().cloned());
     for round in chain.rounds.iter().map(as_round) {
         let Some(watched) = closed::read(lane, &round)? else { continue };
         for entry in watched.sides.into_iter().filter_map(|side| side.entry) {
             if past.state.entry(&entry.entry).is_none() {
-                let at = entry.committed_at;
-                past.state.apply(Event::Entered {
-                    entry,
-                    at,
-                    findings: Vec::new(),
-                    overtaken: Vec::new(),
-                });
+                past.state.apply(Event::entered(entry));
             }
         }
         let at = watched.ending.map_or(watched.locked_at, |ending| ending.at);
         let matches = known.matches.iter().filter(|duel| duel.round == round.number);
-        past.state.apply(Event::Closed(Closing {
-            round: round.number,
+        past.state.apply(Event::Closed(Closing::of(
+            round.number,
             at,
-            matches: matches.cloned().collect(),
-            rematch: None,
-            findings: Vec::new(),
-            forgeries: Vec::new(),
-        }));
+            matches.cloned().collect(),
+            watched.needs_confirming,
+        )));
         past.closings.insert(round.number, at);
         past.rounds.push(round);
     }

@@ -34,6 +34,13 @@ pub fn sentence(round: &RoundView, side: &Side) -> String {
             "beat the king, but is held, as {}",
             ending.held.as_deref().unwrap_or_default()
         ),
+        Verdict::Confirmed => {
+            "beat the fallen king again, on fresh problems, so its crown is confirmed"
+        }
+        Verdict::Refuted => "did not beat the fallen king again, so that one has the crown back",
+        Verdict::Unconfirmed => {
+            "is not yet confirmed, and keeps its evidence until there are more problems or money"
+        }
         Verdict::Review => "beat the king, but its answers are in question, so it waits for review",
         Verdict::RunnerUp => "beat the king, but another entry did better",
         Verdict::NotBetter if matches!(round.rule, Rule::Sequential(_)) => {
@@ -48,5 +55,10 @@ pub fn sentence(round: &RoundView, side: &Side) -> String {
     let mark = if is_unattested { " The room was unattested." } else { "" };
     let king = side.summary.king_forged.then(|| format!(" In this duel {KING_FORGED}."));
     let king = king.unwrap_or_default();
-    format!("{agent} {outcome}. Its lead on {problems} is {lead}.{king}{mark}")
+    let sequel = match verdict {
+        Verdict::Crowned if round.needs_confirming => " It earns once it is confirmed.",
+        Verdict::Review if round.confirms.is_some() => " The fallen king has the crown back.",
+        _ => "",
+    };
+    format!("{agent} {outcome}. Its lead on {problems} is {lead}.{sequel}{king}{mark}")
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use joust_core::lifecycle::{Entry, King};
 use joust_core::rule::{Claim, Duel, Pair, Rule, Summary, Verdict};
 use joust_core::{Digest, ProblemId, Score, Trial, Usage};
-use joust_record::{Lock, LockedEntry, Origins};
+use joust_record::{Lock, LockedEntry, Origins, PlayoffSummary};
 use serde::{Deserialize, Serialize};
 
 /// How many times a duel's interval is worked out, at most. Each takes all the pairs so far.
@@ -24,6 +24,10 @@ pub struct RoundView {
     pub beacon_round: Option<u64>,
     /// Whether it took trials that ran before its lock, on problems that the operator chose.
     pub is_ratified: bool,
+    #[serde(default)]
+    pub needs_confirming: bool,
+    /// The round whose crown it tests.
+    pub confirms: Option<u32>,
     /// In draw order. Empty until the trials begin.
     pub places: Vec<Place>,
     pub sides: Vec<Side>,
@@ -74,6 +78,7 @@ pub struct Ending {
     pub joust: String,
     pub claim: Claim,
     pub held: Option<String>,
+    pub playoff: Option<PlayoffSummary>,
     pub restarts: u32,
     pub usage: Usage,
     pub spent_usd: Option<f64>,
@@ -122,6 +127,8 @@ impl RoundView {
             commitment: lock.commitment,
             beacon_round: lock.beacon.as_ref().map(|awaited| awaited.round),
             is_ratified: lock.exhibition.is_some(),
+            needs_confirming: lock.needs_confirming,
+            confirms: lock.confirms,
             places: Vec::new(),
             sides: lock.entries.iter().map(side).collect(),
             ending: None,

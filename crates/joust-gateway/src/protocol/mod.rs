@@ -20,7 +20,7 @@ use crate::request::Request;
 use crate::shape::Misfit;
 use crate::{Model, json};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
     /// OpenAI's Chat Completions API.

@@ -122,6 +122,7 @@ impl King {
             king.since.strftime("%Y-%m-%d"),
             text::count(king.defenses as usize, "defence")
         );
+        king.standing().inspect(|standing| say!("Its crown is {standing}."));
         say!("Bundle {}, in kings/{lane}.", king.bundle);
         Ok(Exit::Done)
     }

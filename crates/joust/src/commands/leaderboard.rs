@@ -92,7 +92,7 @@ fn reign(king: &King) -> [String; 5] {
     [
         king.author.to_string(),
         king.bundle.short(),
-        round,
+        king.with_standing(round),
         king.since.strftime("%Y-%m-%d").to_string(),
         king.defenses.to_string(),
     ]

@@ -3,7 +3,7 @@
 use clap::Args;
 use joust_core::Result;
 use joust_engine::round;
-use joust_engine::round::{Options, forecast};
+use joust_engine::round::{Options, forecast, sitting};
 
 use crate::app::App;
 use crate::exit::Exit;
@@ -37,7 +37,7 @@ impl Round {
             show::round(global, &round::abandon(app.lane())?);
         } else {
             let runner = self.workers.runner(app.lane(), &Isolation::SANDBOXED)?;
-            show::round(global, &round::run(&runner.for_rounds()?, Options::default())?);
+            show::rounds(global, &sitting::run(&runner.for_rounds()?, Options::default())?);
         }
         Ok(Exit::Done)
     }

@@ -1,11 +1,12 @@
 //! `joust simulate`
 
+use joust_engine::inputs::DuelOutcome;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use joust_core::rule::{Rule, Summary, Verdict};
 use joust_core::settings::in_range;
-use joust_core::simulate::{Evidence, Scenario, Simulation, simulate};
+use joust_core::simulate::{Evidence, Rival, Scenario, Simulation, rivals, simulate};
 use joust_core::{Error, Result, text};
 use joust_engine::arena::RuleName;
 use joust_engine::round::forecast;
@@ -30,7 +31,7 @@ pub struct Simulate {
     #[arg(long, value_name = "CSV")]
     outcomes: Option<PathBuf>,
     /// Decide each line {"king": [..], "challenger": [..]}, and print a line of JSON for it
-    #[arg(long, value_name = "JSONL", conflicts_with_all = ["outcomes", "gain", "runs", "seed", "pool", "trial_cost"])]
+    #[arg(long, value_name = "JSONL", conflicts_with_all = ["outcomes", "gain", "runs", "seed", "pool", "trial_cost", "names", "together"])]
     duels: Option<PathBuf>,
     /// The challenger's true leads to try, in points
     #[arg(long, value_name = "POINTS", value_delimiter = ',', allow_hyphen_values = true, default_value = "0,-20,10,20", value_parser = value_parser!(i8).range(-100..=100))]
@@ -41,6 +42,12 @@ pub struct Simulate {
     /// How often each author tries. With --duels, which try it is
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1000))]
     tries: u32,
+    /// Under how many names the entries come back, each with a round and tries of its own
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1000))]
+    names: u32,
+    /// Put one entry of each lead in the same round, and say which is crowned
+    #[arg(long, requires = "outcomes", conflicts_with_all = ["entries", "tries", "names"])]
+    together: bool,
     /// Runs for each lead
     #[arg(long, value_name = "N", default_value_t = 6000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     runs: u32,
@@ -65,6 +72,9 @@ struct DuelLine {
     verdict: Verdict,
     lead: f64,
     interval: [f64; 2],
+    /// `None` if crowns are not tested again.
+    confirmed: Option<bool>,
+    confirming_problems: usize,
 }
 
 #[derive(Serialize)]
@@ -73,8 +83,16 @@ struct SimulationResult<'a> {
     runs: u32,
     entries: u16,
     tries: u32,
+    names: u32,
     false_crown_rate: Option<f64>,
     scenarios: Vec<ScenarioRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct RivalsResult<'a> {
+    rule: &'a Rule,
+    runs: u32,
+    rivals: Vec<Rival>,
 }
 
 #[derive(Serialize)]
@@ -95,13 +113,16 @@ impl Simulate {
         let lane = &config.lanes[&app::chosen_lane(global, &config)?];
         let rule = lane.rule_named(self.rule.unwrap_or(lane.rule), &[]).on_scores_alone();
         if let Some(file) = &self.duels {
-            return self.decide(&rule, file);
+            return self.decide(&rule, rule.confirming().filter(|_| lane.confirm).as_ref(), file);
         }
         let (evidence, pool, cost) = match &self.outcomes {
             Some(file) => (inputs::outcomes(file, self.max_score)?, usize::MAX, None),
             None => history(global)?,
         };
         let pool = self.pool.map_or(pool, |pool| pool as usize);
+        if self.together {
+            return self.rivals(global, &rule, &evidence, pool);
+        }
         let cost = self.trial_cost.or(cost);
         Bars.begin("Simulating", self.gain.len());
         let at_gain = |&points: &i8| {
@@ -111,6 +132,8 @@ impl Simulate {
                 gain: f64::from(points) / 100.0,
                 entries,
                 tries: self.tries,
+                names: self.names,
+                confirm: lane.confirm,
                 pool,
                 runs,
             };
@@ -124,9 +147,38 @@ impl Simulate {
         Ok(Exit::Done)
     }
 
-    fn decide(&self, rule: &Rule, file: &Path) -> Result<Exit> {
+    fn rivals(
+        &self,
+        global: &Global,
+        rule: &Rule,
+        evidence: &Evidence,
+        pool: usize,
+    ) -> Result<Exit> {
+        let gains = Vec::from_iter(self.gain.iter().map(|&points| f64::from(points) / 100.0));
+        let rivals = rivals(rule, evidence, &gains, (pool, self.runs as usize), self.seed)
+            .ok_or_else(|| {
+                Error::input(
+                    "no agent in the table has others that lead it by each of those gains",
+                    "give other leads with --gain, such as 10,20",
+                )
+            })?;
+        if global.json {
+            output::json(&RivalsResult { rule, runs: self.runs, rivals });
+            return Ok(Exit::Done);
+        }
+        say!("`{}`, {} runs with all of these in one round:", rule.name(), self.runs);
+        let row = |rival: &Rival| {
+            [lead(rival.gain), text::percent(rival.crowned), format!("{:.0}", rival.problems)]
+        };
+        output::table(["challenger", "crowned", "problems"], rivals.iter().map(row));
+        Ok(Exit::Done)
+    }
+
+    fn decide(&self, rule: &Rule, confirming: Option<&Rule>, file: &Path) -> Result<Exit> {
         let rate = rule.rate(self.tries, self.entries.into());
-        for (verdict, summary) in inputs::duels(file, rule, rate, self.max_score)? {
+        for DuelOutcome { verdict, summary, second_test } in
+            inputs::duels(file, (rule, confirming), rate, self.max_score)?
+        {
             let Summary { problems, lead, interval, .. } = summary;
             output::json_line(&DuelLine {
                 crowned: verdict == Verdict::Crowned,
@@ -134,6 +186,8 @@ impl Simulate {
                 verdict,
                 lead,
                 interval,
+                confirmed: confirming.map(|_| matches!(second_test, Some((Verdict::Confirmed, _)))),
+                confirming_problems: second_test.map_or(0, |(_, problems)| problems),
             });
         }
         Ok(Exit::Done)
@@ -150,6 +204,7 @@ impl Simulate {
                 runs: self.runs,
                 entries: self.entries,
                 tries: self.tries,
+                names: self.names,
                 false_crown_rate: results
                     .iter()
                     .find(|result| result.gain == 0.0)
@@ -158,25 +213,20 @@ impl Simulate {
             });
         }
         say!(
-            "`{}`, {} runs for each lead; entries {}, tries {}:",
+            "`{}`, {} runs for each lead; entries {}, tries {}, names {}:",
             rule.name(),
             self.runs,
             self.entries,
-            self.tries
+            self.tries,
+            self.names
         );
         let row = |result: &Simulation| {
-            let lead = match (result.gain * 100.0).round() {
-                0.0 => "equal".to_owned(),
-                points => format!(
-                    "{} points {}",
-                    points.abs(),
-                    if points > 0.0 { "better" } else { "worse" }
-                ),
-            };
             [
-                lead,
+                lead(result.gain),
                 text::percent(result.crowned),
+                result.confirmed.map_or("-".to_owned(), |share| format!("{:.2}%", share * 100.0)),
                 format!("{:.0}", result.problems),
+                format!("{:.0}", result.problems_in_all),
                 format!("{:.0}", result.trials),
                 cost.map_or("-".to_owned(), |usd| show::dollars(usd * result.trials)),
                 if result.real_pairs {
@@ -188,9 +238,27 @@ impl Simulate {
             ]
         };
         output::table(
-            ["challenger", "crowned", "problems a duel", "trials a run", "cost", "from"],
+            [
+                "challenger",
+                "crowned",
+                "confirmed",
+                "problems a duel",
+                "in all",
+                "trials a run",
+                "cost",
+                "from",
+            ],
             results.iter().map(row),
         );
+    }
+}
+
+fn lead(gain: f64) -> String {
+    match (gain * 100.0).round() {
+        0.0 => "equal".to_owned(),
+        points => {
+            format!("{} points {}", points.abs(), if points > 0.0 { "better" } else { "worse" })
+        }
     }
 }
 

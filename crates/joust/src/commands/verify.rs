@@ -42,7 +42,7 @@ pub fn report_path(arena: &Path, typed: &Path) -> PathBuf {
 impl Verify {
     pub fn run(self, global: &Global) -> Result<Exit> {
         let arena = global.arena.clone().or_else(|| Arena::locate(None).ok()).unwrap_or_default();
-        let Verification { report, checks, notes } =
+        let Verification { report, checks, notes, .. } =
             joust_record::verify(&report_path(&arena, &self.report), &arena, self.key)?;
         let valid = checks.iter().all(|check| check.ok);
         if global.json {
@@ -55,10 +55,11 @@ impl Verify {
             });
             return Ok(Exit::check(valid));
         }
+        let width = checks.iter().map(|check| check.name.len()).fold(10, usize::max);
         for check in &checks {
             let mark =
                 if check.ok { style("ok    ").green() } else { style("FAILED").red().bold() };
-            say!("{mark}  {:<10}  {}", check.name, text::one_line(&check.detail, 600));
+            say!("{mark}  {:<width$}  {}", check.name, text::one_line(&check.detail, 600));
         }
         match report.filter(|_| valid) {
             Some(report) => {

@@ -1,9 +1,11 @@
 //! What a round would do.
 
+use joust_core::rule::CONFIRMING_RATE;
 use joust_core::text;
 use joust_core::text::percent;
 use joust_engine::Lane;
 use joust_engine::round::Forecast;
+use joust_engine::round::forecast::AwaitedConfirmation;
 use serde::Serialize;
 
 use super::{dollars, need};
@@ -23,6 +25,10 @@ pub fn forecast(global: &Global, lane: &Lane, forecast: &Forecast) {
     if global.json {
         let need_command = forecast.need.as_ref().and_then(|need| need::command(lane, need));
         return output::json(&ForecastResult { forecast, need_command });
+    }
+    forecast.confirmation.iter().for_each(awaited);
+    if forecast.entries.is_empty() {
+        return;
     }
     let round = forecast
         .open_round
@@ -64,6 +70,12 @@ pub fn forecast(global: &Global, lane: &Lane, forecast: &Forecast) {
         rate => percent(rate),
     };
     say!("\nIf none is better than the king, one is still crowned {rate} of the time.");
+    if forecast.needs_confirming {
+        say!(
+            "A crown earns only after a second test, which such an entry passes at most {} of the time.",
+            percent(CONFIRMING_RATE)
+        );
+    }
     say!(
         "It would then take about {:.0} trials, and it takes {} at most.",
         forecast.expected_trials,
@@ -103,5 +115,23 @@ pub fn forecast(global: &Global, lane: &Lane, forecast: &Forecast) {
     match forecast.budget_left_usd {
         Some(usd) => say!("The budget leaves {}.", dollars(usd)),
         None => say!("Nothing caps the cost; `budget.round_usd` and `budget.week_usd` can."),
+    }
+}
+
+fn awaited(
+    AwaitedConfirmation { entry, crowned_in, against, taken, problems, most_problems }: &AwaitedConfirmation,
+) {
+    say!(
+        "The crown that {entry} won in round {crowned_in} earns nothing until it beats {against}'s king again."
+    );
+    let left = most_problems.saturating_sub(*taken);
+    match left.min(*problems) {
+        0 => say!(
+            "That test has had {taken} of at most {most_problems} problems, and waits for fresh ones; see `joust pool mint`.\n"
+        ),
+        ready => say!(
+            "That test comes first. It has had {taken} of at most {most_problems} problems, and now takes up to {} on fresh ones.\n",
+            text::count(2 * ready, "trial")
+        ),
     }
 }

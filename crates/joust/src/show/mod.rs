@@ -13,7 +13,7 @@ pub use self::findings::{findings, status};
 pub use self::forecast::forecast;
 pub use self::parts::{diff, parts};
 pub use self::problems::problems;
-pub use self::round::round;
+pub use self::round::{round, rounds};
 pub use self::sparring::sparring;
 pub use self::trial::*;
 

@@ -7,7 +7,7 @@ use joust_core::rule::{Claim, Rule, Summary, Verdict};
 use joust_core::{Author, Digest, EntryId, Trial, text};
 use joust_engine::duel::{Comparison, words};
 use joust_engine::round::ClosedRound;
-use joust_record::{Behaviour, Duel, LockedEntry, Origins, Report};
+use joust_record::{Behaviour, Duel, LockedEntry, Origins, PlayoffSummary, Report};
 use serde::Serialize;
 
 use crate::flags::Global;
@@ -30,6 +30,13 @@ struct RoundResult<'a> {
     entries: Vec<DuelRow<'a>>,
     stale: &'a [EntryId],
     baseline: Option<&'a Summary>,
+    playoff: Option<&'a PlayoffSummary>,
+    needs_confirming: bool,
+    /// The round whose crown it tested.
+    confirms: Option<u32>,
+    /// The other rounds that the same command ran, each of which tested a crown.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    confirmations: Vec<RoundResult<'a>>,
 }
 
 #[derive(Serialize)]
@@ -46,7 +53,7 @@ struct DuelRow<'a> {
 }
 
 impl<'a> RoundResult<'a> {
-    fn of(report: &'a Report, path: &'a Path) -> Self {
+    fn of(ClosedRound { report, path }: &'a ClosedRound) -> Self {
         let entries =
             report.entries.iter().zip(&report.lock.entries).map(|(duel, locked)| DuelRow {
                 entry: &duel.entry.entry,
@@ -73,15 +80,36 @@ impl<'a> RoundResult<'a> {
             entries: entries.collect(),
             stale: &report.lock.stale,
             baseline: report.baseline.as_ref().map(|baseline| &baseline.summary),
+            playoff: report.playoff.as_ref().map(|playoff| &playoff.summary),
+            needs_confirming: report.lock.needs_confirming,
+            confirms: report.lock.confirms,
+            confirmations: Vec::new(),
         }
     }
 }
 
-pub fn round(global: &Global, ClosedRound { report, path }: &ClosedRound) {
-    let duels = || report.entries.iter().zip(&report.lock.entries);
+pub fn round(global: &Global, round: &ClosedRound) {
+    rounds(global, std::slice::from_ref(round));
+}
+
+/// In JSON the contest among them stands at the top, or else the last.
+pub fn rounds(global: &Global, rounds: &[ClosedRound]) {
     if global.json {
-        return output::json(&RoundResult::of(report, path));
+        let mut results = Vec::from_iter(rounds.iter().map(RoundResult::of));
+        let contest = results.iter().position(|result| result.confirms.is_none());
+        let top = results.remove(contest.unwrap_or(rounds.len() - 1));
+        return output::json(&RoundResult { confirmations: results, ..top });
     }
+    for (number, round) in rounds.iter().enumerate() {
+        if number > 0 {
+            say!();
+        }
+        print(round);
+    }
+}
+
+fn print(ClosedRound { report, path }: &ClosedRound) {
+    let duels = || report.entries.iter().zip(&report.lock.entries);
     let Some(conditions) = &report.conditions else {
         return say!(
             "Round {} is abandoned, and its entries wait for the next.\nReport: {}",
@@ -104,6 +132,7 @@ pub fn round(global: &Global, ClosedRound { report, path }: &ClosedRound) {
     );
     duels().for_each(|(duel, locked)| print_duel(report, duel, locked));
     say!();
+    report.playoff.iter().for_each(|playoff| say!("{}", playoff.summary.sentence()));
     for duel in &report.entries {
         say!("{}", verdict(report, duel));
         duel.faults().iter().for_each(|line| say!("  {line}"));
@@ -121,7 +150,19 @@ pub fn round(global: &Global, ClosedRound { report, path }: &ClosedRound) {
         say!("{}", style(caught).yellow().bold());
     }
     report.lock.stale.iter().for_each(|entry| say!("{entry} is stale, and was skipped."));
-    if report.crowned.is_none() {
+    if report.lock.confirms.is_some() {
+        if report
+            .entries
+            .iter()
+            .any(|duel| matches!(duel.verdict, Verdict::Refuted | Verdict::Review))
+        {
+            say!(
+                "{}",
+                style(format!("The fallen king, {}, has the crown back.", report.lock.king.author))
+                    .bold()
+            );
+        }
+    } else if report.crowned.is_none() {
         say!(
             "{}",
             style(format!("The king, {}, keeps the crown.", report.lock.king.author)).bold()
@@ -148,13 +189,15 @@ fn print_duel(
     locked: &LockedEntry,
 ) {
     let occasion = match (entry.rematch, locked.attempt) {
+        _ if report.lock.confirms.is_some() => ", to confirm its crown".to_owned(),
         (true, _) => ", in a rematch".to_owned(),
         (false, 1) => String::new(),
         (false, attempt) => format!(", on attempt {attempt}"),
     };
     say!(
-        "\n{} against the king, {}{occasion}:",
+        "\n{} against the {}, {}{occasion}:",
         style(&entry.entry).bold(),
+        if report.lock.confirms.is_some() { "fallen king" } else { "king" },
         report.lock.king.author
     );
     let row = |(place, (own, &against)): (usize, (&Trial, &usize))| {
@@ -218,11 +261,27 @@ fn verdict(report: &Report, Duel { entry, verdict, summary, .. }: &Duel) -> Stri
                 }
                 _ => "",
             };
+            let sequel = match report.lock.needs_confirming {
+                true => " It earns once it is confirmed on fresh problems.",
+                false => "",
+            };
             format!(
-                "{}{caveat}",
+                "{}{caveat}{sequel}",
                 style(format!("{entry} beat the king and is crowned.")).green().bold()
             )
         }
+        Verdict::Confirmed => {
+            style(format!("{entry} beat the fallen king again, so its crown is confirmed."))
+                .green()
+                .bold()
+                .to_string()
+        }
+        Verdict::Refuted => {
+            format!("{entry} did not beat the fallen king again, so its crown is taken back.")
+        }
+        Verdict::Unconfirmed => format!(
+            "{entry} is not yet confirmed. It keeps its evidence, and `joust round` goes on once there are more fresh problems and the budget allows."
+        ),
         Verdict::Held => {
             let why = report.held.as_deref().unwrap_or_default();
             format!(

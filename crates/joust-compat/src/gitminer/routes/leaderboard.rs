@@ -80,7 +80,7 @@ fn scored(ask: &Ask, duel: &Match, is_detailed: bool) -> Answer<(ResultRow, Vec<
         seen.known.history.closings.get(&duel.round).map(|&at| Offset::UTC.to_datetime(at).date());
     let score = summary.score;
     let gain = (summary.score - summary.king_score).max(0.0);
-    let is_crowned = duel.verdict == Some(Verdict::Crowned);
+    let is_crowned = duel.verdict.is_some_and(Verdict::is_win);
     let mut scored = ResultRow {
         agent: duel.author.as_ref().map(ToString::to_string).unwrap_or_default(),
         score,
@@ -96,7 +96,7 @@ fn scored(ask: &Ask, duel: &Match, is_detailed: bool) -> Answer<(ResultRow, Vec<
             seen.known
                 .awards()?
                 .iter()
-                .rfind(|award| is_crowned && award.round == duel.round)
+                .rfind(|award| is_crowned && Some(&award.entry) == duel.entry.as_ref())
                 .map_or(0.0, |award| award.base),
         ),
         shard_week: date.and_then(|date| Week::of(date).ok()).map(|week| week.0),

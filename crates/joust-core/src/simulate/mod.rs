@@ -1,10 +1,13 @@
 //! How a rule behaves, by running many duels on resampled results.
 
+mod rivals;
+
 use fastrand::Rng;
 use serde::Serialize;
 
+pub use self::rivals::{Rival, rivals};
 use crate::Score;
-use crate::rule::{Decision, Duel, Pair, Rule, Stakes};
+use crate::rule::{CONFIRMING_RATE, Decision, Duel, Pair, Rule, Stakes};
 
 /// Agents this close count as equal, once their sides are swapped at random.
 const CLOSE: f64 = 0.05;
@@ -24,6 +27,10 @@ pub struct Scenario {
     pub entries: usize,
     /// How often the challengers come back after losing.
     pub tries: u32,
+    /// How many times all that is repeated under new names, until a crown is paid.
+    pub names: u32,
+    /// Whether a crown is tested again, under a rule that has such a test.
+    pub confirm: bool,
     /// The size of the pool. Problems are drawn with replacement, as from a much larger one.
     pub pool: usize,
     pub runs: usize,
@@ -34,8 +41,14 @@ pub struct Simulation {
     pub gain: f64,
     /// The share of runs in which any challenger was crowned.
     pub crowned: f64,
+    /// And in which any was confirmed. `None` if crowns are not tested again.
+    pub confirmed: Option<f64>,
     /// The mean length of a duel.
     pub problems: f64,
+    /// And of a second test.
+    pub confirming_problems: Option<f64>,
+    /// The mean for a duel and any second test that follows it.
+    pub problems_in_all: f64,
     /// The mean number of trials in a run, the king's included.
     pub trials: f64,
     /// Whether real pairs of agents have this gain. If none has, it is made by tilting results.
@@ -105,53 +118,101 @@ fn tilted([a, b]: [Score; 2], gain: f64, gap: f64, rng: &mut Rng) -> [Score; 2] 
     pair
 }
 
-/// Each challenger meets its own draw of the king's luck. Sharing the king's trials, as a real
-/// round does, ties the duels together and makes a false crown among many no likelier.
-pub fn simulate(rule: &Rule, evidence: &Evidence, scenario: Scenario, seed: u64) -> Simulation {
-    let Scenario { gain, entries, tries, pool, runs } = scenario;
-    let rng = &mut Rng::with_seed(seed);
-    let real = evidence.pairs_apart(gain);
-    let gap = evidence.mean_gap(rng);
-    let mut run_duel = |attempt: u32| {
-        let agents = rng.choice(&real).copied();
+/// Results for challengers that truly lead by one gain.
+struct Sampler<'a> {
+    evidence: &'a Evidence,
+    gain: f64,
+    gap: f64,
+    real: Vec<[usize; 2]>,
+    rng: Rng,
+}
+
+impl Sampler<'_> {
+    /// A real challenger and king, if any are that far apart.
+    fn agents(&mut self) -> Option<[usize; 2]> {
+        self.rng.choice(&self.real).copied()
+    }
+
+    fn fight<'r>(
+        &mut self,
+        rule: &Rule,
+        mut duel: Duel<'r>,
+        agents: Option<[usize; 2]>,
+    ) -> Duel<'r> {
+        let Self { evidence, gain, gap, rng, .. } = self;
         let draw = || {
-            let [own, king] = match (evidence, agents) {
+            let [own, king] = match (*evidence, agents) {
                 (Evidence::Agents(table), Some(agents)) => {
                     let problem = rng.usize(..table[0].len());
                     let pair = agents.map(|agent| table[agent][problem]);
-                    if gain == 0.0 { tilted(pair, 0.0, gap, rng) } else { pair }
+                    if *gain == 0.0 { tilted(pair, 0.0, *gap, rng) } else { pair }
                 }
-                _ => tilted(evidence.any_pair(rng), gain, gap, rng),
+                _ => tilted(evidence.any_pair(rng), *gain, *gap, rng),
             };
             // The evidence has one result for a problem, so its replicas repeat it.
             std::iter::repeat_n(Pair::of_scores(own, king), rule.run_length())
         };
-        let mut duel = Duel::new(rule, Stakes::even(rule.rate(attempt, entries), rule.cap(pool)));
         duel.take(std::iter::repeat_with(draw).flatten());
-        (duel.decision() == Some(Decision::Better), duel.pairs().len())
-    };
-    let mut crowns = 0;
+        duel
+    }
+}
+
+/// Each challenger meets its own draw of the king's luck. Sharing the king's trials, as a real
+/// round does, ties the duels together and makes a false crown among many no likelier.
+pub fn simulate(rule: &Rule, evidence: &Evidence, scenario: Scenario, seed: u64) -> Simulation {
+    let Scenario { gain, entries, tries, names, confirm, pool, runs } = scenario;
+    let mut rng = Rng::with_seed(seed);
+    let gap = evidence.mean_gap(&mut rng);
+    let mut sampler = Sampler { evidence, gain, gap, real: evidence.pairs_apart(gain), rng };
+    let second_rule = rule.confirming().filter(|_| confirm);
+
+    let mut crowned = 0;
+    let mut confirmed = 0;
     let mut duels = 0;
     let mut problems = 0;
     let mut kings_trials = 0;
+    let mut tests = 0;
+    let mut confirming_problems = 0;
     for _ in 0..runs {
-        for attempt in 1..=tries {
-            let round: Vec<_> = (0..entries).map(|_| run_duel(attempt)).collect();
+        let mut has_reigned = false;
+        for attempt in (0..names).flat_map(|_| 1..=tries) {
+            let mut winner = None;
+            let mut longest = 0;
+            for _ in 0..entries {
+                let agents = sampler.agents();
+                let stakes = Stakes::even(rule.rate(attempt, entries), rule.cap(pool));
+                let duel = sampler.fight(rule, Duel::new(rule, stakes), agents);
+                problems += duel.pairs().len();
+                longest = longest.max(duel.pairs().len());
+                winner = winner.or((duel.decision() == Some(Decision::Better)).then_some(agents));
+            }
             duels += entries;
-            problems += round.iter().map(|(_, length)| length).sum::<usize>();
-            kings_trials += round.iter().map(|(_, length)| length).max().unwrap_or(&0);
-            if round.iter().any(|(is_crowned, _)| *is_crowned) {
-                crowns += 1;
+            kings_trials += longest;
+            let Some(agents) = winner else { continue };
+            has_reigned = true;
+            let Some(rule) = &second_rule else { break };
+            // Fresh problems keep coming, whatever the size of the pool.
+            let stakes = Stakes::even(CONFIRMING_RATE, rule.cap(usize::MAX));
+            let test = sampler.fight(rule, Duel::new(rule, stakes).confirming(), agents);
+            tests += 1;
+            confirming_problems += test.pairs().len();
+            if test.decision() == Some(Decision::Better) {
+                confirmed += 1;
                 break;
             }
         }
+        crowned += usize::from(has_reigned);
     }
+    let mean = |sum: usize, count: usize| sum as f64 / count.max(1) as f64;
     Simulation {
         gain,
-        crowned: f64::from(crowns) / runs as f64,
-        problems: problems as f64 / duels as f64,
-        trials: (problems + kings_trials) as f64 / runs as f64,
-        real_pairs: !real.is_empty(),
+        crowned: mean(crowned, runs),
+        confirmed: second_rule.is_some().then(|| mean(confirmed, runs)),
+        problems: mean(problems, duels),
+        confirming_problems: second_rule.is_some().then(|| mean(confirming_problems, tests)),
+        problems_in_all: mean(problems + confirming_problems, duels),
+        trials: mean(problems + kings_trials + 2 * confirming_problems, runs),
+        real_pairs: !sampler.real.is_empty(),
     }
 }
 
