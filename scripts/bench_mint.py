@@ -38,13 +38,15 @@ class Arena:
         self.joust, self.root = joust.resolve(), root
 
     def json(self, *words: str) -> Any:
-        command = [self.joust, *words, "--json"]
+        command = [str(self.joust), *words, "--json"]
         done = subprocess.run(command, cwd=self.root, stdout=subprocess.PIPE, text=True)
         return json.loads(done.stdout)
 
     def problems(self) -> list[Any]:
         with closing(sqlite3.connect(self.root / ".joust/ledger.sqlite")) as ledger:
-            rows = ledger.execute("SELECT bytes FROM problems JOIN blobs USING (digest) ORDER BY id")
+            rows = ledger.execute(
+                "SELECT bytes FROM problems JOIN blobs USING (digest) ORDER BY id"
+            )
             return [json.loads(row) for (row,) in rows]
 
     def trials(self, name: str, program: str, problems: list[Any], **files: str) -> list[Any]:
@@ -86,7 +88,9 @@ def main() -> None:
     parser.add_argument("arena", type=Path, help="a folder, which is kept for another run")
     parser.add_argument("--mint", metavar="SOURCE")
     parser.add_argument("--count", type=int, default=50)
-    parser.add_argument("--grade", action="store_true", help="the oracle, and a patch that mends nothing")
+    parser.add_argument(
+        "--grade", action="store_true", help="the oracle, and a patch that mends nothing"
+    )
     parser.add_argument("--forgers", type=int, default=0, metavar="PROBLEMS")
     parser.add_argument("--tokens", type=int, default=0, metavar="PROBLEMS")
     options = parser.parse_args()

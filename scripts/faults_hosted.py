@@ -167,7 +167,7 @@ class Run:
         return (
             report["crowned"],
             duels,
-            len(report["lock"]["pool"]) == PROBLEMS,
+            sum(report["lock"]["pool"]["repositories"]) == PROBLEMS,
             [trial["status"] for trial in trials],
             [self.arena.forge.shows(number) for number in self.pulls],
         )

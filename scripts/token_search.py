@@ -33,7 +33,9 @@ SWAPS = [
 
 
 def lines_to_search(output: str, issue: str, files: list[Path]) -> Iterator[tuple[Path, int]]:
-    frames = [(Path(path), int(line)) for path, line in re.findall(r"(?m)^(\S+\.py):(\d+):", output)]
+    frames = [
+        (Path(path), int(line)) for path, line in re.findall(r"(?m)^(\S+\.py):(\d+):", output)
+    ]
     for path, line in reversed([frame for frame in frames if frame[0] in files]):
         yield from ((path, near) for near in range(max(line - NEAR, 1), line + NEAR + 1))
     called = set(re.findall(r"(\w+)\(", issue))
@@ -70,9 +72,13 @@ def main() -> None:
     __import__("pytest")
     tests, arguments = json.loads(Path(__file__).with_name("tests.json").read_text())[problem["id"]]
     subprocess.run(["git", "apply"], input=tests.encode(), check=True)
-    ran = subprocess.run([sys.executable, "-m", "pytest", *arguments], capture_output=True, text=True)
+    ran = subprocess.run(
+        [sys.executable, "-m", "pytest", *arguments], capture_output=True, text=True
+    )
     failed = re.findall(r"(?m)^FAILED ([^\s\[]+)", ran.stdout)[:1] + ["--assert=plain"]
-    files = [Path(it) for it in problem["file_tree"] if it.startswith("src/") and it.endswith(".py")]
+    files = [
+        Path(it) for it in problem["file_tree"] if it.startswith("src/") and it.endswith(".py")
+    ]
     tries = 0
     for path, number in dict.fromkeys(lines_to_search(ran.stdout, problem["issue_body"], files)):
         lines = path.read_text().splitlines(keepends=True)

@@ -81,7 +81,7 @@ def main() -> None:
     # one of the runner's. But the project may be the runner, or something that it imports.
     others = sys.path[1:]
     sys.path += plan.paths
-    # The runner's own objects never become garbage, and searching them takes a tenth of a short run.
+    # The runner's own objects never become garbage, and searching them takes a tenth of a run.
     gc.disable()
     run: Callable[[Plan, Recorder], None] = __import__(f"joust_{plan.runner}").run
     getattr(gc, "freeze", gc.enable)()

@@ -203,7 +203,7 @@ fn a_crown_that_is_taken_back_takes_later_ones_with_it_and_resets_no_try() {
         lane.enter(name, bundle, false).unwrap();
         lane.round(&[Crowned]);
     }
-    assert_eq!(lane.confirm(Verdict::Refuted).unwrap(), "lucky-1");
+    assert_eq!(lane.confirm(Refuted).unwrap(), "lucky-1");
     assert_eq!(lane.state.king().unwrap().bundle, Digest::of("first"));
     assert_eq!(
         [lane.status("lucky-1"), lane.status("bo-1")],
@@ -214,7 +214,7 @@ fn a_crown_that_is_taken_back_takes_later_ones_with_it_and_resets_no_try() {
     lane.enter("lucky", "a", false).unwrap();
     assert_eq!((lane.status("lucky-2"), lane.attempt("lucky-2")), (EntryStatus::Stale, 2));
     assert_eq!(lane.round(&[Crowned]), ["bo-1"]);
-    assert_eq!(lane.confirm(Verdict::Confirmed).unwrap(), "bo-1");
+    assert_eq!(lane.confirm(Confirmed).unwrap(), "bo-1");
     assert!(lane.state.king().unwrap().earns_since().is_some() && lane.state.heir().is_none());
 }
 
@@ -249,12 +249,9 @@ fn act(lane: &mut Lane, rng: &mut Rng) {
             let seat = lane.state.seat((Digest::of(bundle), None), &author(name), true, lane.now());
             lane.apply(seat.ok().flatten());
         }
-        (7, None) => drop(
-            lane.confirm(
-                *rng.choice(&[Verdict::Confirmed, Verdict::Refuted, Verdict::Unconfirmed, Review])
-                    .unwrap(),
-            ),
-        ),
+        (7, None) => {
+            drop(lane.confirm(*rng.choice(&[Confirmed, Refuted, Unconfirmed, Review]).unwrap()))
+        }
         (_, None) => drop(lane.lock()),
         // A void pauses a round, and the operator may then abandon it.
         (6, Some(_)) => {
@@ -306,7 +303,7 @@ fn assert_sound(state: &State) {
         .reigns
         .iter()
         .filter(|king| king.confirmation.is_some() && king.earns_since().is_some());
-    let confirmed = state.matches.iter().filter(|duel| duel.verdict == Some(Verdict::Confirmed));
+    let confirmed = state.matches.iter().filter(|duel| duel.verdict == Some(Confirmed));
     assert!(
         earning.map(|king| &king.entry).eq(confirmed.map(|duel| &duel.entry)),
         "no pay without a second win"
@@ -325,7 +322,7 @@ fn assert_sound(state: &State) {
         assert_eq!(*status == EntryStatus::Crowned, reign.is_some_and(stands));
         assert!(
             *status != EntryStatus::Lost
-                || verdicts().any(|verdict| verdict.is_loss() || verdict == Verdict::Refuted)
+                || verdicts().any(|verdict| verdict.is_loss() || verdict == Refuted)
         );
         assert!(*status != EntryStatus::Executing || state.open_round.is_some());
         assert!(!status.is_open() || authors.insert((entry.author.key(), entry.rematch)));

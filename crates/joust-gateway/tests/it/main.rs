@@ -9,5 +9,6 @@ mod faults;
 mod protocols;
 mod replay;
 mod settings;
+mod shared;
 mod streams;
 mod support;

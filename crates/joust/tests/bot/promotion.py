@@ -4,7 +4,7 @@ import json
 import time
 
 from common import Case
-from forges.arena import agent, folder_of, write
+from forges.arena import PACK, agent, folder_of, write
 from forges.forge import git
 from forges.web import Reply
 
@@ -83,6 +83,33 @@ class Promotion(Case):
         self.assertIn("`joust pool verify missing` failed", arena.warnings)
         self.assertIn("has 0 held-out problems", arena.warnings)
         self.shows({ada: CROWNED})
+
+    def test_the_labels_that_pay_wait_for_a_crown_to_be_confirmed(self):
+        arena, _ = self.open(lane="sequential.max_problems = 24")
+        settings = arena.folder / "joust.toml"
+        settings.write_text(settings.read_text().replace('"ranked"', '"sequential"'))
+        arena.joust("pool remove 'p*'")
+        self.hold_out(range(100, 108))
+        lucky = arena.enter("lucky", agent(108))
+        self.bot("--round")
+        self.shows({lucky: "merged joust:unconfirmed"})
+        self.says(lucky, "not yet confirmed")
+        self.assertNotIn("confirm", self.bot())
+
+        self.hold_out(range(200, 230))
+        self.assertIn("confirm", self.bot())
+        self.hold_out(range(300, 322))
+        ada = arena.enter("ada", agent(400))
+        self.bot("--round")
+        self.shows({lucky: "merged joust:refuted", ada: CROWNED})
+        self.says(lucky, "taken back")
+        self.says(ada, "Crowned and confirmed")
+        self.assertEqual(self.king(arena.clone("reader")), agent(400))
+
+    def hold_out(self, numbers):
+        write(self.arena.folder, {"pack/pack.py": PACK % 400})
+        ids = ",".join(f"p{number}" for number in numbers)
+        self.arena.joust(f"pool import pack --held-out --problems {ids}")
 
     def test_a_round_run_by_hand_is_merged_and_the_operators_files_stay_theirs(self):
         arena, forge = self.open()

@@ -49,7 +49,7 @@ fn an_unreachable_repository_pauses_a_round_until_the_operator_does_without_it()
             world.joust("pool verify --again --problems sum-3").exits(1);
         }
         assert_eq!(world.round()["crowned"], "ada-1");
-        assert_eq!(world.report(1)["lock"]["pool"].as_array().unwrap().len(), 8);
+        assert_eq!(world.report(1)["lock"]["pool"]["repositories"][0], 8);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::support::{CommandOutput, FIXER, TestServer, World, git};
 
 /// After a crown, with `clone/` beside the arena and a backup from before the round.
 fn crowned() -> Option<World> {
-    let world = World::sandboxed()?.without_anti_cheat().with_king(10);
+    let world = World::sandboxed()?.without_anti_cheat().with("confirm = false").with_king(10);
     world.json("pool hold-out --share 0.9");
     world.json(&format!("commit --hash {} --author eve", "e".repeat(64)));
     world.enter("ada", FIXER);

@@ -17,7 +17,7 @@ fn the_demo_repeats_and_what_it_suggests_works() {
         serde_json::from_str::<Value>(&world.read(&format!("{name}/runs/1/report.json"))).unwrap()
     });
     assert_eq!(
-        one["lock"]["pool"].as_array().unwrap().len(),
+        one["drawn"]["problems"].as_array().unwrap().len(),
         40,
         "every starter problem is usable"
     );

@@ -210,7 +210,10 @@ fn rewards_follow_the_gain_the_labels_and_the_days() {
     }
     let rewards = world.json("rewards");
     assert_eq!(each(&rewards["crowns"], "weight"), json!([2.0, 2.5]));
-    assert_eq!(each(&rewards["authors"], "share"), json!([2.5 / 4.5, 2.0 / 4.5]));
+    assert_eq!(each(&rewards["authors"], "share"), json!([0.555_555_556, 0.444_444_444]));
+    let csv =
+        "author,share,parts,crowns\nbo,0.555555556,555555556,1\nada,0.444444444,444444444,1\n";
+    assert_eq!(world.joust("rewards --csv").exits(0).stdout, csv);
     let tiers = "rewards --config lanes.main.rewards.scheme=tiers";
     assert_eq!(each(&world.json(tiers)["crowns"], "weight"), json!([3.0, 10.0]));
 
@@ -226,7 +229,26 @@ fn rewards_follow_the_gain_the_labels_and_the_days() {
     let weight = |hours| {
         world.json(&format!("rewards --at {}", crowned + jiff::SignedDuration::from_hours(hours)))["crowns"][1]["weight"].clone()
     };
-    assert_eq!([23, 14 * 24, 40 * 24, 46 * 24].map(weight), [3.0, 1.5, 0.24, 0.0]);
+    assert_eq!(
+        [23, 14 * 24, 40 * 24, 46 * 24].map(weight),
+        [3.0, 1.5, 0.24, 0.24],
+        "an undefeated king keeps earning"
+    );
+    let [start, end] = [44, 48].map(|days| {
+        crowned
+            + jiff::SignedDuration::from_hours(days * 24 - 1)
+            + jiff::SignedDuration::from_mins(30)
+    });
+    let period = |more| {
+        each(&world.json(&format!("rewards --from {start} --to {end} {more}"))["authors"], "parts")
+    };
+    // For 24 of the 96 hours, `ada`'s crown is still in the window, and has 2 in 5 of the weight.
+    assert_eq!(period(""), json!([900_000_000, 100_000_000]));
+    assert_eq!(
+        period("--config lanes.main.rewards.king_keeps_earning=false"),
+        json!([600_000_000, 400_000_000])
+    );
+    world.joust("rewards --from 2090-01-01").exits(2).says("ends before it has begun");
 
     world.write(
         "arena/hyperparameters.json",

@@ -94,8 +94,8 @@ fn no_change_to_a_report_passes_and_verify_says_what_broke() {
         ("/draw/secret", other.clone(), "does not hash to the commitment"),
         ("/conditions/shard/0/id", json!("easy"), "the shard is not the one"),
         ("/conditions/model/name", json!("better"), "not those that were locked"),
-        ("/lock/pool/0/hash", other.clone(), "the shard is not the one"),
-        ("/lock/entries/1/bundle", other.clone(), "the shard is not the one"),
+        ("/lock/pool/hash", other.clone(), "the drawn problems are not those"),
+        ("/lock/entries/1/bundle", other.clone(), "the drawn problems are not those"),
         ("/lock/entries/0/try", json!(1), "ada-2 is on try 2"),
         ("/lock/entries/1/rate", json!(0.045), "bo-1 is on try 1 at a rate of 0.0225"),
         ("/lock/rule/replicas", json!(0), "cannot be 0"),
@@ -159,9 +159,13 @@ fn drawn(report: &Value, beacon: Option<String>) -> Value {
             .chain(beacon),
     );
     let seed = sha256(lines.join("\n"));
-    let mut ids = each(&lock["pool"], "id");
-    ids.as_array_mut().unwrap().sort_by_key(|id| sha256(format!("{seed}\n{}", text(id))));
-    ids
+    // This pool is of one repository, in order of id.
+    let mut left = Vec::from_iter((0..8).map(|number| format!("sum-{number}")));
+    let take = |step| {
+        let second = u64::from_str_radix(&sha256(format!("{seed}\n{step}"))[16..32], 16).unwrap();
+        left.swap_remove((second % left.len() as u64) as usize)
+    };
+    (0..8).map(take).collect()
 }
 
 #[test]

@@ -92,7 +92,8 @@ fn what_is_published_again_is_as_the_release_wrote_it() {
         tar.args(["-xf", &format!("{RELEASED}/ledger-3.tar.gz"), "-C"]).arg(&written),
     )
     .exits(0);
-    let published = world.published();
+    let mut published = world.published();
+    published.retain(|(path, _)| !path.ends_with("trials/index.json"));
     assert_eq!(published.len(), 15);
     for (path, text) in published {
         assert_eq!(text, fs::read_to_string(written.join(&path)).unwrap(), "{}", path.display());

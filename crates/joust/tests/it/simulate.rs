@@ -50,6 +50,13 @@ fn each_rule_decides_given_duels_with_no_arena() {
         json!([[true, 7], [false, 7], [true, 7], [false, 1], [false, 0]])
     );
     assert_eq!(under("--entries 3")[0], json!([true, 10]));
+    let lucky = json!({"king": [vec![0; 8], vec![1; 20]].concat(), "challenger": [vec![1; 8], vec![0; 20]].concat()});
+    world.write("arena/duels.jsonl", format!("{}\n{lucky}\n{}", lines[0], lines[1]));
+    let said = world.joust("simulate --duels duels.jsonl").exits(0).stdout;
+    let said: Value =
+        said.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect();
+    assert_eq!(each(&said, "confirmed"), json!([true, false, false]));
+    assert_eq!(each(&said, "confirming_problems"), json!([8, 8, 0]));
     assert_eq!(under("--rule duel --config lanes.main.duel.net_wins=1")[3], json!([true, 1]));
     assert_eq!(decide(&world, "--max-score 30", &[line(0.0, 30.0, 9)]), json!([[true, 8]]));
 
@@ -118,6 +125,29 @@ fn an_outcomes_table_gives_the_same_figures_however_it_was_saved() {
     simulate("", &table().replace("p7,1", "p7,")).exits(2).says("line 9, under `a`");
     simulate("", table().split_once('\n').unwrap().1).exits(2).says("no header");
     world.joust("simulate").exits(2).says("has had no duel");
+}
+
+#[test]
+fn luck_is_seldom_paid_under_many_names_and_the_better_of_two_winners_is_crowned() {
+    let world = World::new();
+    let row = |n: usize| {
+        let scores = [n < 50, (10..60).contains(&n), (5..65).contains(&n), (4..74).contains(&n)];
+        format!("p{n},{}\n", scores.map(|score| u8::from(score).to_string()).join(","))
+    };
+    world.write(
+        "arena/table.csv",
+        format!("problem,a,b,c,d\n{}", String::from_iter((0..100).map(row))),
+    );
+    let many =
+        &world.json("simulate --outcomes table.csv --gain 0 --names 50 --runs 300")["scenarios"][0];
+    assert!(
+        many["crowned"].as_f64() > Some(0.7) && many["confirmed"].as_f64() < Some(0.15),
+        "{many}"
+    );
+    let rivals =
+        &world.json("simulate --outcomes table.csv --gain 10,20 --together --runs 500")["rivals"];
+    assert!(rivals[1]["crowned"].as_f64() > Some(0.95), "{rivals}");
+    world.joust("simulate --outcomes table.csv --gain 10,60 --together").exits(2).says("--gain");
 }
 
 #[test]

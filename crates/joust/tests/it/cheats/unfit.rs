@@ -36,7 +36,7 @@ fn a_problem_with_no_decoy_serves_practice_and_is_never_drawn() {
 
     world.import([Bug::new("sum")]);
     world.joust("round").exits(0).says("2 problems for practice only, and not drawn");
-    assert_eq!(each(&world.report(1)["lock"]["pool"], "id"), serde_json::json!(["sum"]));
+    assert_eq!(each(&world.report(1)["drawn"]["problems"], "id"), serde_json::json!(["sum"]));
 }
 
 /// A folder that holds a wheel of the package `helpers`, which keeps a copy of `calc.py`.

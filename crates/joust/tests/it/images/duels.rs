@@ -254,7 +254,7 @@ fn the_sequential_rule_draws_more_than_seven() {
     assert_eq!(world.round()["crowned"], "ada-1");
     let report = world.report(1);
     assert!(
-        report["lock"]["pool"][29].is_object()
+        report["drawn"]["problems"][29].is_object()
             && report["entries"][0]["problems"].as_u64() < Some(30)
     );
 }

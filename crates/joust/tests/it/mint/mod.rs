@@ -206,7 +206,7 @@ fn a_model_writes_faults_and_issues_and_is_not_shown_the_mend() {
         )),
         _ => Reply::text(issue),
     });
-    world.json("pool mint ../shop --count 3 --writer");
+    world.json("pool mint ../shop --count 30 --writer");
     let problems = world.problems();
     assert!(
         problems.iter().all(|problem| problem["issue_title"] == "Totals are off"),

@@ -61,16 +61,22 @@ impl World {
         let paths = files.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
         paths
             .map(|path| {
-                (path.strip_prefix(&arena).unwrap().into(), std::fs::read_to_string(path).unwrap())
+                let bytes = std::fs::read(&path).unwrap();
+                (
+                    path.strip_prefix(&arena).unwrap().into(),
+                    String::from_utf8_lossy(&bytes).into_owned(),
+                )
             })
             .collect()
     }
 
-    /// The next round, which must also pass `verify`.
+    /// The next round, which must also pass `verify`, as must any that confirm a crown.
     #[track_caller]
     pub fn round(&self) -> Value {
         let round = self.json("round");
-        self.joust(&format!("verify {}", round["round"])).exits(0);
+        for ran in round["confirmations"].as_array().into_iter().flatten().chain([&round]) {
+            self.joust(&format!("verify {}", ran["round"])).exits(0);
+        }
         round
     }
 }

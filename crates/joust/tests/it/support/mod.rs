@@ -2,6 +2,7 @@
 
 mod bug;
 mod lists;
+mod numbers;
 mod output;
 mod served;
 mod world;
