@@ -109,7 +109,7 @@ class Promotion(Case):
     def hold_out(self, numbers):
         write(self.arena.folder, {"pack/pack.py": PACK % 400})
         ids = ",".join(f"p{number}" for number in numbers)
-        self.arena.joust(f"pool import pack --held-out --problems {ids}")
+        self.arena.joust(f"pool import ../work/pack --held-out --problems {ids}")
 
     def test_a_round_run_by_hand_is_merged_and_the_operators_files_stay_theirs(self):
         arena, forge = self.open()

@@ -94,7 +94,7 @@ fn a_lucky_king_is_put_back_and_cannot_pass_its_crown_on() {
 
     // `bo` beats it on problems that are then no longer fresh.
     world.json("pool remove 'p*'");
-    world.json("pool import pack --problems p10,p11,p12,p13,p14,p15,p16,p17");
+    world.json("pool import ../numbers --problems p10,p11,p12,p13,p14,p15,p16,p17");
     world.enter_doubler("bo", "n < 100");
     assert_eq!(world.round()["crowned"], "bo-1");
     assert_eq!(world.json("rewards")["unconfirmed"], json!(["lucky-1", "bo-1"]));

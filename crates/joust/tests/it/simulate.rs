@@ -50,7 +50,8 @@ fn each_rule_decides_given_duels_with_no_arena() {
         json!([[true, 7], [false, 7], [true, 7], [false, 1], [false, 0]])
     );
     assert_eq!(under("--entries 3")[0], json!([true, 10]));
-    let lucky = json!({"king": [vec![0; 8], vec![1; 20]].concat(), "challenger": [vec![1; 8], vec![0; 20]].concat()});
+    let turning = |first: u8| [vec![first; 8], vec![1 - first; 20]].concat();
+    let lucky = json!({"king": turning(0), "challenger": turning(1)});
     world.write("arena/duels.jsonl", format!("{}\n{lucky}\n{}", lines[0], lines[1]));
     let said = world.joust("simulate --duels duels.jsonl").exits(0).stdout;
     let said: Value =

@@ -24,7 +24,8 @@ impl World {
             "protocol = 1\nname = 'double'\ncommand = ['python3', '-S', 'pack.py']",
         );
         world.write("arena/pack/pack.py", PACK);
-        world.hold_out_numbers(numbers);
+        world.write("numbers/README", "The pack lists the same problems for any pool.");
+world.hold_out_numbers(numbers);
         world.doubler("old", king);
         world.json("king bootstrap old --author old");
         world
@@ -32,7 +33,7 @@ impl World {
 
     pub fn hold_out_numbers(&self, numbers: Range<u32>) {
         let ids = Vec::from_iter(numbers.map(|number| format!("p{number}"))).join(",");
-        self.json(&format!("pool import pack --held-out --problems {ids}"));
+        self.json(&format!("pool import ../numbers --held-out --problems {ids}"));
     }
 
     /// Enters an agent that is right where the Python condition on `n` holds.
