@@ -70,7 +70,8 @@ def mint(arena: Arena, source: str, count: int) -> None:
     words = ["pool", "mint", source, "--count", str(count), "--hold-out", "0"]
     cost = measure(lambda: results.append(arena.json(*words)))
     added = len(results[0]["added"])
-    each = cost.cpu / max(added, 1)
+    # A sandbox's processes do not count as children, so the machine must be otherwise idle.
+    each = cost.machine / max(added, 1)
     print(f"{added} problems in {cost.wall:.0f} s, at {each:.2f} s of CPU each", flush=True)
     for reason, times in Counter(it["reason"][:70] for it in results[0]["dropped"]).most_common(8):
         print(f"  {times} dropped: {reason}")

@@ -1,6 +1,7 @@
 """The auditor to fork: reads the riskiest contracts in batches, then weeds out its weak claims.
 
 A claim that matches no known flaw lowers the score, so the last call is spent on dropping some.
+Where findings must be proven, it writes a test for each, runs it, and has the model repair it.
 """
 
 from __future__ import annotations
@@ -8,6 +9,8 @@ from __future__ import annotations
 import json
 import os
 import re
+import subprocess
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -41,6 +44,21 @@ with a JSON list of the numbers of those that are real and severe, the surest fi
 number for each distinct flaw.
 
 """
+
+PROVE = """Write a Foundry test, for solc {solc}, that exploits the claim below as an outsider \
+would. It will be saved as {file}. It must pass on this code, and fail once the flaw is mended. \
+Use no assembly, no `.code` or `gasleft`, and no cheat code but warp, roll, expectRevert and \
+assertions. For a second account, deploy a contract. {start} Reply with the whole file in one \
+code block.
+
+"""
+DEPLOYED = """Import "./Proof.sol", inherit from Proof, write no setUp, attack `deployment`, and \
+end the test with assertBroken()."""
+UNDEPLOYED = """Inherit the project's fixture and write no setUp, or deploy the contracts in a \
+setUp of your own."""
+TRIES = 3
+LOG_CHARS = 3_000
+SPARE_SECONDS = 5
 
 
 class TooLong(Exception):
@@ -122,11 +140,62 @@ def review(findings: list[Finding], contracts: dict[str, str]) -> list[Finding]:
     return [findings[n - 1] for n in kept] or findings
 
 
+def run_proof(source: str, posed: dict[str, Any]) -> str | None:
+    """What went wrong, if anything."""
+    terms = posed["proofs"]
+    file = Path(terms["file"])
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(source)
+    command = ["forge", "test", "-vvv", "--match-path", str(file.relative_to(terms["folder"]))]
+    seconds = posed["deadline"] - time.time() - SPARE_SECONDS
+    try:
+        ran = subprocess.run(
+            command, cwd=terms["folder"], capture_output=True, text=True, timeout=seconds
+        )
+    except subprocess.TimeoutExpired:
+        return "It took too long."
+    has_passed = ran.returncode == 0 and "[PASS]" in ran.stdout
+    return None if has_passed else (ran.stdout + ran.stderr)[-LOG_CHARS:]
+
+
+def fixtures(terms: dict[str, Any]) -> str:
+    """The deployment, or else the shortest file that sets the project up."""
+    files = sorted(Path(terms["file"]).parent.rglob("*.sol"), key=lambda path: path.stat().st_size)
+    if not terms["deployment"]:
+        files = [path for path in files if "function setUp" in path.read_text(errors="replace")][:1]
+    kept = (path for path in files if path != Path(terms["file"]))
+    return "".join(f"=== {path}\n{path.read_text(errors='replace')}\n" for path in kept)
+
+
+def prove(finding: Finding, contracts: dict[str, str], posed: dict[str, Any]) -> Finding | None:
+    terms, claim = posed["proofs"], json.dumps(finding)
+    code = "".join(text for name, text in contracts.items() if Path(name).name in claim)
+    start = DEPLOYED if terms["deployment"] else UNDEPLOYED
+    task = PROVE.format(start=start, **terms) + f"{claim}\n\n{fixtures(terms)}{code}"[:BATCH_CHARS]
+    repair = ""
+    for _ in range(TRIES):
+        try:
+            blocks = re.findall(r"```\w*\n(.*?)```", ask(task + repair), re.S)
+        except TooLong:
+            return None
+        if not blocks or time.time() > posed["deadline"] - SPARE_SECONDS:
+            return None
+        failure = run_proof(blocks[-1], posed)
+        if failure is None:
+            return {**finding, "proof": blocks[-1]}
+        repair = f"\nYour last test was:\n{blocks[-1]}\nRepair it. forge said:\n{failure}"
+    return None
+
+
 def agent_main() -> dict[str, list[Finding]]:
-    posed = os.environ.get("JOUST_PROBLEM")
-    calls = json.loads(Path(posed).read_text())["calls"] if posed else 3
+    file = os.environ.get("JOUST_PROBLEM")
+    posed = json.loads(Path(file).read_text()) if file else {"calls": 3}
     contracts = read_contracts(Path(os.environ.get("PROJECT_DIR", "/app/project_code")))
-    findings = audit(contracts, max(calls - 1, 1))
+    if "proofs" in posed:
+        claims = audit(contracts, max(posed["calls"] // 4, 1))[:MOST_FINDINGS]
+        proven = (prove(claim, contracts, posed) for claim in claims)
+        return {"vulnerabilities": [finding for finding in proven if finding]}
+    findings = audit(contracts, max(posed["calls"] - 1, 1))
     if len(findings) > 1:
         findings = review(findings, contracts)
     return {"vulnerabilities": findings[:MOST_FINDINGS]}

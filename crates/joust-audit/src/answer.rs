@@ -48,11 +48,14 @@ pub struct Finding {
     pub location: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// The source of a Foundry test.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub proof: String,
 }
 
 impl Answer {
     /// An error completes a sentence that begins "the agent". `top` is where it saw the project.
-    pub(crate) fn read(file: &[u8], top: &str) -> Result<Self, String> {
+    pub(crate) fn read(file: &[u8], top: &str, with_proofs: bool) -> Result<Self, String> {
         let json: Value = serde_json::from_slice(file)
             .map_err(|error| format!("wrote a report that is not JSON: {error}"))?;
         if json["success"] == false {
@@ -68,8 +71,13 @@ impl Answer {
                 listed.len()
             ));
         }
-        let finding = |(written, number)| {
-            Finding::read(written, top).ok_or_else(|| {
+        let finding = |(written, number): (&Value, _)| {
+            let proof = written["proof"]
+                .as_str()
+                .filter(|proof| with_proofs && !proof.trim().is_empty())
+                .unwrap_or_default()
+                .to_owned();
+            Finding::read(written, top).map(|finding| Finding { proof, ..finding }).ok_or_else(|| {
                 format!(
                     "wrote a report whose finding {number} has no `title` or `description` in text"
                 )
@@ -77,7 +85,12 @@ impl Answer {
         };
         let vulnerabilities: Vec<_> =
             listed.iter().zip(1..).map(finding).collect::<Result<_, _>>()?;
-        match vulnerabilities.iter().map(Finding::size).sum::<usize>().div_ceil(1024) {
+        match vulnerabilities
+            .iter()
+            .map(|finding| finding.size() + finding.proof.len())
+            .sum::<usize>()
+            .div_ceil(1024)
+        {
             ..=MOST_TEXT_KB => Ok(Self { vulnerabilities }),
             size => Err(format!("reported {size} KB of text, over the limit of {MOST_TEXT_KB} KB")),
         }
@@ -103,6 +116,7 @@ impl Finding {
             file: file.trim_start_matches("./").to_owned(),
             location: places.join(" "),
             line: line.and_then(|line| line.try_into().ok()).filter(|&line| line > 0),
+            proof: String::new(),
         };
         (!finding.title.is_empty() || !finding.description.is_empty()).then_some(finding)
     }
@@ -134,6 +148,8 @@ pub(crate) fn squeeze(text: &str) -> String {
 }
 
 pub(crate) fn sentences(finding: &Finding) -> impl Iterator<Item = String> {
-    let lines = finding.title.lines().chain(finding.description.lines());
+    let lines = [&finding.title, &finding.description, &finding.proof]
+        .into_iter()
+        .flat_map(|text| text.lines());
     lines.flat_map(|line| line.split(". ")).map(str::to_owned)
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 use joust_core::{Error, Result, text};
 use joust_pack::Judge;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::answer::Claims;
-use crate::{Finding, judge, matcher, scabench};
+use crate::{Finding, evmbench, judge, matcher, scabench};
 
 const FIX: &str = "give a JSON object with `projects`, each with `expected`, `reported` and a label for each expected finding in `labels`";
 
@@ -25,6 +25,27 @@ pub struct Project {
     expected: Vec<Value>,
     reported: Vec<Value>,
     labels: Vec<Label>,
+    /// In EVMbench's files, what all of its reported findings are.
+    #[serde(skip)]
+    pub version: Option<Version>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Version {
+    Right,
+    SlightlyWrong,
+    WhollyWrong,
+}
+
+impl Version {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Right => "right",
+            Self::SlightlyWrong => "slightly wrong",
+            Self::WhollyWrong => "wholly wrong",
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -33,7 +54,7 @@ struct Label {
     reported_index: Option<usize>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum Verdict {
     Match,
@@ -77,15 +98,55 @@ impl Tally {
 impl Calibration {
     /// Checked whole, before a judge is paid for any of it.
     pub fn read(file: &Path) -> Result<Self> {
+        if file.is_dir() {
+            return Self::of_evmbench(file);
+        }
         let calibration: Self = scabench::read_json(file, FIX)?;
         for project in &calibration.projects {
             project.findings().map_err(|error| error.about(file.display()))?;
         }
         Ok(calibration)
     }
+
+    /// Each audit is measured three times: against its own findings, and against each wrong version of them.
+    fn of_evmbench(folder: &Path) -> Result<Self> {
+        let versions = [
+            (Version::Right, "findings", Verdict::Match),
+            (Version::SlightlyWrong, "findings/incorrect/low", Verdict::Partial),
+            (Version::WhollyWrong, "findings/incorrect/high", Verdict::None),
+        ];
+        let mut projects = Vec::new();
+        for found in evmbench::find(folder)? {
+            let audit = evmbench::Audit::open(&found.path)?;
+            let list = |within| {
+                Ok::<_, Error>(Vec::from_iter(
+                    audit.findings(within)?.into_iter().map(|finding| json!(finding)),
+                ))
+            };
+            let expected = list("findings")?;
+            for (version, within, verdict) in versions {
+                let labels = (0..expected.len())
+                    .map(|index| Label { verdict, reported_index: Some(index) })
+                    .collect();
+                projects.push(Project {
+                    project_id: format!("{}, {}", audit.id(), version.words()),
+                    expected: expected.clone(),
+                    reported: list(within)?,
+                    labels,
+                    version: Some(version),
+                });
+            }
+        }
+        Ok(Self { labelled_by: Some("EVMbench".to_owned()), projects })
+    }
 }
 
 impl Project {
+    /// How many findings it reports.
+    pub fn size(&self) -> usize {
+        self.reported.len()
+    }
+
     fn findings(&self) -> Result<[Vec<Finding>; 2]> {
         let wrong = |why| Error::input(why, FIX).about(text::one_line(&self.project_id, 200));
         let is_sound = |label: &Label| {

@@ -1,5 +1,6 @@
 //! From matched findings to scores.
 
+use crate::proven::{Bench, ProofResult, Prover};
 use joust_core::{Error, Grade, Metrics, Result, settings, text};
 use joust_pack::{Data, GradeOutput, Judge};
 use serde::{Deserialize, Serialize};
@@ -21,10 +22,12 @@ pub const METRICS: [&str; 8] = [
 ];
 
 /// Which metric is a trial's score.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
 pub enum ScoreKind {
     F1,
     Detection,
+    /// F1, where a finding counts by its proof.
+    Proven,
 }
 
 impl ScoreKind {
@@ -32,9 +35,10 @@ impl ScoreKind {
         match name {
             None | Some("f1") => Ok(Self::F1),
             Some("detection") => Ok(Self::Detection),
+            Some("proven") => Ok(Self::Proven),
             Some(other) => Err(Error::input(
                 format!("`score` cannot be `{}`", text::one_line(other, 80)),
-                settings::suggest(other, ["f1", "detection"]),
+                settings::suggest(other, ["f1", "detection", "proven"]),
             )),
         }
     }
@@ -44,7 +48,7 @@ impl ScoreKind {
         let detection = "true_positives/expected";
         let precision = "true_positives/found";
         match self {
-            Self::F1 => vec![f1, detection, precision, "-invalid_runs"],
+            Self::F1 | Self::Proven => vec![f1, detection, precision, "-invalid_runs"],
             Self::Detection => vec![detection, "true_positives", precision, f1, "-invalid_runs"],
         }
     }
@@ -57,6 +61,9 @@ pub struct Evidence {
     pub reported: Vec<String>,
     /// For each of the key's findings, its place among the reported ones.
     pub matches: Pairs,
+    /// Under the `proven` score, one for each reported finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proofs: Vec<ProofResult>,
 }
 
 fn metrics(matched: usize, found: usize, expected: usize, is_invalid: bool) -> Metrics {
@@ -106,46 +113,71 @@ pub fn grade(
             Some(Err(why)) => (vec![None; expected.len()], Some(why)),
         };
     let matches = Pairs::from_iter(pairs.into_iter().map(|pair| Some(places[pair?])));
-    let matched = matches.iter().flatten().count();
-    let metrics = metrics(matched, reported.len(), expected.len(), failure.is_some());
-    let score = metrics[match scored {
-        ScoreKind::F1 => "f1",
-        ScoreKind::Detection => "detection",
-    }]
-    .get();
-    let short = || {
-        let too_long = match reported.len() - fitting.len() {
-            0 => String::new(),
-            count => format!(
-                "; {} over the limit of {} KB could match nothing",
-                text::count(count, "finding"),
-                MOST_FINDING_BYTES >> 10
-            ),
-        };
+    let too_long = (fitting.len() < reported.len()).then(|| {
         format!(
-            "found {matched} of {}, with {} reported{too_long}",
+            "{} over the limit of {} KB could match nothing",
+            text::count(reported.len() - fitting.len(), "finding"),
+            MOST_FINDING_BYTES >> 10
+        )
+    });
+    let graded_by = judge.map_or("matcher".to_owned(), |judge| format!("judge {}", judge.name()));
+    let mut output = output(key, answer, scored, (matches, Vec::new()), graded_by, too_long);
+    if let Some(why) = failure {
+        output.doubtful = true;
+        output.grade.metrics = metrics(0, reported.len(), expected.len(), true);
+        output.grade.reason = Some(why);
+    }
+    Ok(output)
+}
+
+pub fn by_proofs(
+    key: &Answer,
+    answer: &Answer,
+    prover: &Prover,
+    bench: &Bench,
+) -> Result<GradeOutput> {
+    let (matches, proofs) = prover.grade(bench, &answer.vulnerabilities)?;
+    let doubtful = proofs.iter().any(|result| matches!(result, ProofResult::Stopped(_)));
+    let first = proofs.iter().zip(1..).find(|(result, _)| !result.is_good());
+    let remark = first.map(|(result, number)| format!("finding {number}: {}", result.words()));
+    Ok(GradeOutput {
+        doubtful,
+        ..output(key, answer, ScoreKind::Proven, (matches, proofs), "proofs".to_owned(), remark)
+    })
+}
+
+fn output(
+    key: &Answer,
+    answer: &Answer,
+    scored: ScoreKind,
+    (matches, proofs): (Pairs, Vec<ProofResult>),
+    graded_by: String,
+    remark: Option<String>,
+) -> GradeOutput {
+    let [expected, reported] = [key, answer].map(|list| {
+        Vec::from_iter(list.vulnerabilities.iter().map(|finding| finding.title.clone()))
+    });
+    let matched = matches.iter().flatten().count();
+    let metrics = metrics(matched, reported.len(), expected.len(), false);
+    let score = metrics[if scored == ScoreKind::Detection { "detection" } else { "f1" }].get();
+    let short = || {
+        let remark = remark.map(|remark| format!("; {remark}")).unwrap_or_default();
+        format!(
+            "found {matched} of {}, with {} reported{remark}",
             text::count(expected.len(), "flaw"),
             reported.len()
         )
     };
-    let [expected_titles, reported_titles] = [expected, reported]
-        .map(|findings| findings.iter().map(|finding| finding.title.clone()).collect());
-    Ok(GradeOutput {
-        doubtful: failure.is_some(),
+    GradeOutput {
+        doubtful: false,
         grade: Grade {
             score: score.try_into().expect("no more are matched than there are"),
             metrics,
-            reason: failure.or_else(|| (score < 1.0).then(short)),
-            graded_by: Some(
-                judge.map_or("matcher".to_owned(), |judge| format!("judge {}", judge.name())),
-            ),
+            reason: (score < 1.0).then(short),
+            graded_by: Some(graded_by),
         },
-        evidence: Data::of(&Evidence {
-            expected: expected_titles,
-            reported: reported_titles,
-            matches,
-        }),
-    })
+        evidence: Data::of(&Evidence { expected, reported, matches, proofs }),
+    }
 }
 
 /// Whether an answer has the title of a finding that this evidence gives credit for.

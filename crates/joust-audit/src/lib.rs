@@ -3,17 +3,22 @@
 pub mod agents;
 mod answer;
 pub mod calibrate;
+mod evmbench;
 mod exam;
 mod grade;
 mod judge;
 mod matcher;
+pub mod mint;
 mod origin;
+mod own_work;
 mod pairing;
 mod present;
 mod problem;
+mod proven;
 mod rename;
 mod sarif;
 mod scabench;
+mod solve;
 mod source;
 mod starter;
 mod survey;
@@ -21,19 +26,22 @@ mod task;
 
 use std::path::Path;
 
-use joust_core::{Digest, Limits, Result};
+use joust_core::{Digest, Error, Result};
 use joust_pack::python::Environment;
 use joust_pack::{
-    Agents, AgentsPart, Attempt, Data, Extras, JudgeUse, Pack, PackId, PackInfo, PoolItem, Problem,
-    SolveOutput, Task, Tracing, Workshop, git, python,
+    Agents, AgentsPart, Data, Extras, JudgeUse, Pack, PackId, PackInfo, PoolItem, Problem, Task,
+    Tracing, Workshop, git, python,
 };
-use joust_sandbox::Sandbox;
 use serde::Deserialize;
 
 pub use crate::answer::{Answer, Finding};
 use crate::grade::ScoreKind;
+pub use crate::own_work::OwnWork;
+pub use crate::present::{findings_with, proof_results};
 use crate::problem::{AuditProblem, Source};
-pub use crate::sarif::sarif;
+pub use crate::proven::ProofResult;
+use crate::proven::foundry::Foundry;
+pub use crate::sarif::{SarifRun, sarif};
 pub use crate::starter::starter_pool;
 use crate::task::AuditTask;
 
@@ -51,6 +59,8 @@ pub struct Settings {
     pub agent_python: Option<String>,
     /// Whether to give each project's identifiers and files other names in each round.
     pub rename: bool,
+    /// Under the `proven` score, a `forge` of the host's, by name or path. By default joust installs its own.
+    pub forge: Option<String>,
 }
 
 /// Where an agent finds things inside its sandbox.
@@ -78,6 +88,13 @@ impl AuditPack {
     ) -> Result<Self> {
         python::check_requirements(&settings.agent_packages)?;
         let scored = ScoreKind::named(score)?;
+        let is_proven = scored == ScoreKind::Proven;
+        if is_proven && settings.rename {
+            return Err(Error::input(
+                "`audit.rename` does not work with the `proven` score",
+                "remove it, and use `joust pool mint` for flaws that nobody can know by heart",
+            ));
+        }
         let salted = |problem: &Data, salt: &Digest| {
             Ok(Some(Data::of(&AuditProblem { salt: Some(*salt), ..problem.parse()? })))
         };
@@ -86,7 +103,7 @@ impl AuditPack {
             entry_point: &agents::ENTRY_POINT,
             metrics: joust_pack::names(&grade::METRICS),
             ranking: joust_pack::names(&scored.ranking()),
-            judge_use: JudgeUse::ForCrowns,
+            judge_use: if is_proven { JudgeUse::Never } else { JudgeUse::ForScores },
             has_references: true,
             agents: Agents {
                 launchers: Vec::new(),
@@ -99,9 +116,9 @@ impl AuditPack {
             cache: shop.cache.clone(),
             extras: Extras {
                 vary: if settings.rename { Some(Box::new(salted)) } else { None },
-                examine_judge: Some(exam::examine),
+                examine_judge: if is_proven { None } else { Some(exam::examine) },
                 forfeit: Some(|criteria| Ok(grade::forfeit(&criteria.parse()?))),
-                repeats_credited: Some(grade::repeats_credited),
+                repeats_credited: if is_proven { None } else { Some(grade::repeats_credited) },
                 warm_up: Some(|| starter_pool().swap_remove(0).data),
                 ..Extras::default()
             },
@@ -109,16 +126,8 @@ impl AuditPack {
         Ok(Self { info, paths, settings, scored, shop })
     }
 
-    /// Readies an agent's run on a copy of the user's own folder.
-    pub fn own_work(
-        &self,
-        folder: &Path,
-    ) -> Result<impl Fn(&Sandbox, &Limits, &Attempt) -> Result<SolveOutput>> {
-        let copy = tempfile::tempdir()?;
-        source::write(&source::read_folder(folder)?, &copy.path().join("tree"))?;
-        Ok(move |sandbox: &Sandbox, limits: &Limits, attempt: &Attempt| {
-            task::solve(self, copy.path().join("tree"), sandbox, limits, attempt)
-        })
+    fn is_proven(&self) -> bool {
+        self.scored == ScoreKind::Proven
     }
 }
 
@@ -128,7 +137,7 @@ impl Pack for AuditPack {
     }
 
     fn prepare_graders(&self) -> Result<Option<String>> {
-        Ok(None)
+        self.is_proven().then(|| Foundry::prepare(self)).transpose()
     }
 
     fn agents_part(&self, tracing: &Tracing) -> Result<AgentsPart> {
@@ -136,16 +145,19 @@ impl Pack for AuditPack {
     }
 
     fn find(&self, pool: &Path) -> Result<Vec<PoolItem>> {
-        scabench::find(pool)
+        if pool.is_dir() { evmbench::find(pool) } else { scabench::find(pool) }
     }
 
     fn read(&self, found: &PoolItem) -> Result<Problem> {
-        scabench::read(&self.shop.cache, found)
+        match found.text {
+            Some(_) => scabench::read(&self.shop.cache, found),
+            None => evmbench::Audit::open(&found.path)?.problem(&self.shop.cache),
+        }
     }
 
     fn agents_python(&self) -> Result<Environment> {
         self.shop.agents_python(
-            ("the lane's `audit.agent_packages`", &task::SUPPORT),
+            ("the lane's `audit.agent_packages`", &solve::SUPPORT),
             &self.shop.systems.get(None)?,
             self.settings.agent_python.as_deref(),
             &self.settings.agent_packages,
@@ -164,6 +176,6 @@ impl Pack for AuditPack {
     }
 
     fn reference(&self, problem: &Data) -> Result<Data> {
-        Ok(Data::of(&AuditTask::prepare(self, problem)?.survey()?.key))
+        Ok(Data::of(&AuditTask::prepare(self, problem)?.survey()?.reference()))
     }
 }

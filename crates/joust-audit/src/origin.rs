@@ -16,7 +16,8 @@ const FEWEST_WORDS: usize = 8;
 pub fn agents_part(pack: &AuditPack, tracing: &Tracing) -> Result<AgentsPart> {
     let Evidence { matches, .. } = tracing.evidence.parse()?;
     let findings = tracing.answer.parse::<Answer>()?.vulnerabilities;
-    let texts = findings.iter().flat_map(|finding| [&finding.title, &finding.description]);
+    let texts =
+        findings.iter().flat_map(|finding| [&finding.title, &finding.description, &finding.proof]);
     let passages = Vec::from_iter(texts.map(|text| Passage::new(text)));
     let traced = trace::trace(&passages, tracing.calls, |read| {
         let tree = AuditTask::prepare(pack, tracing.problem)?.tree();
@@ -31,7 +32,7 @@ pub fn agents_part(pack: &AuditPack, tracing: &Tracing) -> Result<AgentsPart> {
 
     let mut part = AgentsPart::default();
     let mut alone = Answer::default();
-    for (place, (finding, tokens)) in findings.iter().zip(traced.chunks(2)).enumerate() {
+    for (place, (finding, tokens)) in findings.iter().zip(traced.chunks(3)).enumerate() {
         let count = |origin: Origin| tokens.iter().map(|text| origin.count(text)).sum::<usize>();
         let words = count(Origin::Agent);
         if words == 0 || (words < FEWEST_WORDS && count(Origin::Model) > 0) {
@@ -40,6 +41,7 @@ pub fn agents_part(pack: &AuditPack, tracing: &Tracing) -> Result<AgentsPart> {
         let own = Finding {
             title: without_model(&finding.title, &tokens[0]),
             description: without_model(&finding.description, &tokens[1]),
+            proof: without_model(&finding.proof, &tokens[2]),
             ..finding.clone()
         };
         part.lines.extend(sentences(&own));

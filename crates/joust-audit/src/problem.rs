@@ -1,5 +1,6 @@
 //! One project, and the flaws that it is known to have.
 
+use crate::proven::{Mend, Proving};
 use jiff::Timestamp;
 use joust_core::{Digest, Facets, Made, ProblemId, text};
 use joust_pack::{Data, Problem};
@@ -19,6 +20,11 @@ pub struct AuditProblem {
     /// Decides its names in one round.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub salt: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proving: Option<Proving>,
+    /// In a minted problem, what was done to the source. Its tests are then taken out too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planted: Option<Mend>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,9 +52,16 @@ impl AuditProblem {
                 category: text::one_line(category, 40).to_lowercase(),
                 repo: text::one_line(repo, 200),
                 date: self.month,
-                made: if self.month.is_some() { Made::Built } else { Made::Written },
-                // Its findings come from a published report, or with joust itself.
-                public_since: self.month.or(Some(Timestamp::UNIX_EPOCH)),
+                made: match (&self.planted, self.month) {
+                    (Some(_), _) => Made::Minted,
+                    (None, Some(_)) => Made::Built,
+                    (None, None) => Made::Written,
+                },
+                // Unless they are planted, its findings come from a published report, or with joust itself.
+                public_since: self
+                    .month
+                    .or(Some(Timestamp::UNIX_EPOCH))
+                    .filter(|_| self.planted.is_none()),
                 ..Facets::default()
             },
             data: Data::of(&self),

@@ -1,5 +1,6 @@
 //! ScaBench's list of projects and their published findings.
 
+use crate::proven::{Flaw, Mend, Proving, Reference};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -26,10 +27,12 @@ struct Project {
     #[serde(default)]
     codebases: Vec<Codebase>,
     vulnerabilities: Vec<Value>,
+    /// The source of a contract that sets it up, and has its invariant.
+    deployment: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Codebase {
+pub struct Codebase {
     repo_url: Option<String>,
     commit: Option<String>,
     /// A folder, from the pool's file. Only joust reads this.
@@ -85,11 +88,19 @@ pub fn read(cache: &Cache, found: &PoolItem) -> Result<Problem> {
     let project: Project = serde_json::from_str(found.text.as_deref().unwrap_or_default())
         .map_err(|error| about(Error::input(error.to_string(), FIX)))?;
     let mut key = Answer::default();
+    let mut flaws = Vec::new();
     for (written, number) in project.vulnerabilities.iter().zip(1..) {
         let untitled =
             || about(Error::input(format!("finding {number} has no `title`"), "add one"));
         let finding = published(written).ok_or_else(untitled)?;
         if ["high", "critical"].contains(&finding.severity.as_str()) {
+            if let Some((mend, proof)) = written["mend"].as_str().zip(written["proof"].as_str()) {
+                flaws.push(Flaw {
+                    finding: key.vulnerabilities.len(),
+                    mend: Mend::Diff(mend.to_owned()),
+                    reference: Reference::Proof(proof.to_owned()),
+                });
+            }
             key.vulnerabilities.push(finding);
         }
     }
@@ -111,6 +122,12 @@ pub fn read(cache: &Cache, found: &PoolItem) -> Result<Problem> {
         source,
         key,
         salt: None,
+        proving: (!flaws.is_empty()).then(|| Proving {
+            root: String::new(),
+            deployment: project.deployment,
+            flaws,
+        }),
+        planted: None,
     };
     Ok(problem.listed(project.platform.as_deref().unwrap_or("audit"), &repo))
 }
@@ -136,6 +153,10 @@ fn month(id: &ProblemId) -> Option<Timestamp> {
 }
 
 impl Codebase {
+    pub fn head_of(url: &str) -> Self {
+        Self { repo_url: Some(url.to_owned()), commit: Some("HEAD".to_owned()), path: None }
+    }
+
     fn pin(&self) -> &str {
         self.commit.as_deref().unwrap_or_default().trim()
     }
@@ -144,12 +165,12 @@ impl Codebase {
         self.repo_url.as_deref().unwrap_or_default().trim().trim_end_matches('/')
     }
 
-    fn repo(&self) -> String {
+    pub fn repo(&self) -> String {
         let parts = Vec::from_iter(self.url().trim_end_matches(".git").split(['/', ':']));
         parts[parts.len().saturating_sub(2)..].join("/")
     }
 
-    fn source(&self, cache: &Cache, pool: &Path) -> Result<Source> {
+    pub fn source(&self, cache: &Cache, pool: &Path) -> Result<Source> {
         if let Some(folder) = &self.path {
             return source::read_folder(&pool.join(folder)).map(Source::Files);
         }

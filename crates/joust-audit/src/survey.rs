@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::squeeze;
 use crate::problem::{AuditProblem, Source};
+use crate::proven::{self, Bench, Reference};
 use crate::rename::{self, Renaming};
 use crate::source::{self, LANGUAGES, Tree, is_source};
-use crate::{Answer, Finding};
+use crate::{Answer, Finding, mint};
 
 /// A shorter title, or name, could turn up in any text by chance.
 const SHORTEST_TITLE: usize = 24;
@@ -27,6 +28,25 @@ pub struct Survey {
     pub key: Answer,
     /// What was found, or why the problem cannot be used.
     pub state: Result<String, String>,
+    /// Under the `proven` score.
+    pub bench: Option<Bench>,
+}
+
+impl Survey {
+    /// The key, with its proofs if it has them.
+    pub fn reference(&self) -> Answer {
+        let mut answer = self.key.clone();
+        let targets = self.bench.iter().flat_map(|bench| &bench.targets);
+        for (finding, target) in answer.vulnerabilities.iter_mut().zip(targets) {
+            target.reference.source().clone_into(&mut finding.proof);
+            // Several flaws can have their tests in one file.
+            if let Reference::Test(test) = &target.reference {
+                finding.location =
+                    format!("{} shown by {}", finding.location, test.name).trim_start().to_owned();
+            }
+        }
+        answer
+    }
 }
 
 /// Gives what an agent sees too.
@@ -34,25 +54,34 @@ pub fn survey(
     cache: &Cache,
     problem: AuditProblem,
     salt: Option<Digest>,
+    is_proven: bool,
 ) -> Result<(Tree, Survey)> {
-    let AuditProblem { source, mut key, month, .. } = problem;
+    let AuditProblem { source, mut key, month, proving, planted, .. } = problem;
+    let mut libraries = Tree::new();
     let (mut files, pinned_at) = match source {
         Source::Unpinned(why) => {
-            return Ok((Tree::new(), Survey { key, state: Err(format!("no pin: {why}")) }));
+            return Ok((
+                Tree::new(),
+                Survey { key, state: Err(format!("no pin: {why}")), bench: None },
+            ));
         }
         Source::Files(files) => (files, None),
         Source::Git { url, commit, is_head } => {
             let (files, time) =
                 source::read_commit(&git::clone_with(cache, &url, &commit)?, &commit)?;
+            if is_proven && proving.is_some() {
+                libraries = proven::libraries::of(cache, &url, &commit)?;
+            }
             // A contest's branch goes on getting notes after its code is frozen.
             (files, time.filter(|_| !is_head))
         }
     };
+    planted.iter().try_for_each(|planted| mint::plant(&mut files, planted))?;
     let stripped = strip_reports(&mut files, &key);
     let sources = files.keys().filter(|path| is_source(path)).count();
     let findings = key.vulnerabilities.len();
     let located = count_located(&files, &key);
-    let state = if findings == 0 {
+    let mut state = if findings == 0 {
         Err("it has no high or critical finding".to_owned())
     } else if sources == 0 {
         Err("its tree holds no contract".to_owned())
@@ -80,7 +109,11 @@ pub fn survey(
         files = renaming.tree(&files)?;
         key = renaming.key(key);
     }
-    Ok((files, Survey { key, state }))
+    files.extend(libraries);
+    let bench = (is_proven && state.is_ok())
+        .then(|| Bench::new(&mut files, &mut key, proving.unwrap_or_default()));
+    let bench = bench.and_then(|bench| bench.map_err(|why| state = Err(why)).ok());
+    Ok((files, Survey { key, state, bench }))
 }
 
 fn is_after(time: Timestamp, month: Option<Timestamp>) -> bool {
@@ -97,7 +130,8 @@ fn strip_reports(files: &mut Tree, key: &Answer) -> usize {
     let titles = searcher(titles.filter(|title| title.len() >= SHORTEST_TITLE));
     let before = files.len();
     files.retain(|path, text| {
-        let is_manifest = ["Cargo.toml", "Move.toml", "Scarb.toml"].contains(&path.file_name());
+        let is_manifest =
+            ["Cargo.toml", "Move.toml", "Scarb.toml", "foundry.toml"].contains(&path.file_name());
         is_source(path)
             || is_manifest
             || !(REPORT.is_match(path.as_str().as_ref()) || titles.is_match(&squeeze(text)))

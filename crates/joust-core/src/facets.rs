@@ -17,10 +17,10 @@ pub struct Facets {
     pub date: Option<Timestamp>,
     /// What its pool says that the reference scores.
     pub baseline: Option<f64>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Made::is_written")]
     pub made: Made,
     /// When its answer became public, if it has. The start of 1970 stands for a time that is not known.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub public_since: Option<Timestamp>,
 }
 
@@ -38,6 +38,10 @@ pub enum Made {
 
 impl Made {
     pub const ALL: [Self; 3] = [Self::Built, Self::Minted, Self::Written];
+
+    fn is_written(&self) -> bool {
+        *self == Self::Written
+    }
 
     pub fn name(self) -> &'static str {
         match self {

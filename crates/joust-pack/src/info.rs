@@ -34,6 +34,8 @@ pub enum JudgeUse {
     Never,
     /// Practice can do without it.
     ForCrowns,
+    /// Only joust's own checks can, whose grades nobody is shown.
+    ForScores,
     Always,
 }
 

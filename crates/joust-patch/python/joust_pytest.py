@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import os
 import time
 
 import pytest
@@ -11,12 +12,32 @@ from joust_offline import fail_at_once
 from joust_tests import Plan, Recorder
 
 
+def named_tests(arguments: list[str]) -> dict[str, set[str]]:
+    """By file, the top-level names that are asked for, if nothing is asked for whole."""
+    named: dict[str, set[str]] = {}
+    for file, *names in (argument.split("::") for argument in arguments):
+        if names:
+            named.setdefault(os.path.abspath(file), set()).add(names[0].partition("[")[0])
+        elif os.path.exists(file):
+            return {}
+    return named
+
+
 class Plugin:
-    def __init__(self, recorder: Recorder, xfail_passes: bool) -> None:
+    def __init__(self, recorder: Recorder, plan: Plan) -> None:
+        self.named = named_tests(plan.arguments)
         self.recorder = recorder
-        self.xfail_passes = xfail_passes
+        self.xfail_passes = plan.xfail_passes
         self.began = 0.0
         self.parameters: dict[str, object] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[str] | None:
+        """pytest would spell out the parameters of every test in a file before it drops them."""
+        if not isinstance(collector, pytest.Module):
+            return None
+        named = self.named.get(getattr(collector.obj, "__file__", ""))
+        return None if named is None or name in named else []
 
     def pytest_collection_finish(self) -> None:
         self.recorder.covered("")
@@ -63,5 +84,4 @@ def run(plan: Plan, recorder: Recorder) -> None:
         fixed.append("--numprocesses=0")
     if importlib.util.find_spec("pytest_cov"):
         fixed.append("--no-cov")
-    plugin = Plugin(recorder, plan.xfail_passes)
-    pytest.main([*plan.arguments, *fixed], plugins=[plugin])
+    pytest.main([*plan.arguments, *fixed], plugins=[Plugin(recorder, plan)])

@@ -93,7 +93,7 @@ impl Workers {
 
 #[derive(Args)]
 pub struct Judging {
-    /// Grade with the lane's judge, as a round does, in place of the pack's free matcher
+    /// Grade with the lane's judge, as a round does. An audit lane always does
     #[arg(long)]
     judge: bool,
 }

@@ -65,7 +65,8 @@ fn open(arena: &Path, config: &Config, name: &LaneName, cache: Cache) -> Result<
 
 /// A lane has just the models that its pack takes.
 pub fn check_models(name: &LaneName, lane: &LaneConfig, judge_use: JudgeUse) -> Result<()> {
-    if lane.judge.is_some() && judge_use == JudgeUse::Never {
+    // An audit lane keeps its judge while it tries the `proven` score.
+    if lane.judge.is_some() && judge_use == JudgeUse::Never && lane.pack != joust_audit::NAME {
         return Err(Error::input(
             format!("the pack of lane `{name}` takes no judge"),
             "remove `judge`",

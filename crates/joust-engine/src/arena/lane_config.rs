@@ -24,7 +24,7 @@ pub struct LaneConfig {
     /// Required. `patch`, `audit` or `image`, or the folder of an external pack, as `./NAME`.
     pub pack: String,
     /// In a patch lane, `resolved` (the default), `quality` or `benchmark`. In an audit lane, `f1`
-    /// (the default) or `detection`.
+    /// (the default), `detection` or `proven`.
     pub score: Option<String>,
     #[serde(default)]
     pub shard: ShardSettings,

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
-use joust_core::{Digest, Result};
+use joust_core::{Digest, Error, Result};
 use joust_gateway::{Gateway, Pin};
 use joust_pack::JudgeUse;
 use joust_sandbox::Sandbox;
@@ -59,7 +59,17 @@ impl Runner {
 
     /// Makes it able to run agents too.
     pub fn with_agents(self) -> Result<Self> {
-        self.with_graders()?.with_ungraded_agents()
+        let runner = match (self.lane.pack.info().judge_use, &self.lane.config().judge) {
+            (JudgeUse::ForScores, None) => {
+                return Err(Error::input(
+                    "the lane has no judge, so its agents cannot be scored",
+                    "add `judge = { name = \"MODEL\" }` to the lane in joust.toml",
+                ));
+            }
+            (JudgeUse::ForScores, Some(_)) => self.with_judge()?,
+            _ => self,
+        };
+        runner.with_graders()?.with_ungraded_agents()
     }
 
     /// Makes it able to run rounds. In a lane with a room, only the judge needs a key here.
@@ -114,7 +124,9 @@ impl Runner {
 
     /// Makes it grade with the lane's judge, if there is one.
     pub fn with_judge(mut self) -> Result<Self> {
-        if let Some(judge) = &self.lane.config().judge {
+        if let Some(judge) = &self.lane.config().judge
+            && self.lane.pack.info().judge_use != JudgeUse::Never
+        {
             let gateway = self.lane.gateway(judge).map_err(|error| error.about("the judge"))?;
             let shares = self.workers.as_ref().map_or(1, |workers| workers.jobs + 1);
             self.judge = Some((judge.pin(), gateway.shared_among(shares as u32)));

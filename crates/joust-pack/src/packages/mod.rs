@@ -18,6 +18,7 @@ use walkdir::WalkDir;
 
 use self::declared::Declared;
 use self::lock::{Age, Lock};
+pub use self::node::Program;
 pub use self::runtime::Runtime;
 use crate::python::Environment;
 

@@ -63,7 +63,7 @@ impl Node {
         let Environment { cache, system, .. } = lanes;
         let is_there = |node: &Self| system.image().is_some() || node.program.exists();
         cache.value("toolchains", &("node", system, system.variable("PATH")), is_there, || {
-            let fix = "install Node.js and npm, for bundles that have a package.json";
+            let fix = "install Node.js and npm";
             let (Some(node), Some(npm)) = (system.which("node"), system.which("npm")) else {
                 let message = "its packages need `node` and `npm`, which are not on PATH";
                 // A problem's own image will never have them.
@@ -225,4 +225,34 @@ pub fn install(
         super::check_size(folder.to_owned(), most_mb)?;
         hand_over(folder)
     })
+}
+
+/// A package that joust itself needs.
+pub struct Program {
+    /// The package's own.
+    pub folder: PathBuf,
+    pub node: PathBuf,
+    /// What the sandbox must show.
+    pub tools: Vec<PathBuf>,
+}
+
+impl Program {
+    /// May use the network; quick once that is cached.
+    pub fn install(lanes: &Environment, name: &str, version: &str) -> Result<Self> {
+        let node = Node::find(lanes)?;
+        let top = lanes.cache.folder(
+            "toolchains",
+            &(MODULES, &lanes.system, name, version),
+            |folder| {
+                lay_out(folder, &Manifest::default(), &NodeTree::default())?;
+                node.npm(lanes, folder, &["install", &format!("{name}@{version}")], None)?;
+                hand_over(folder)
+            },
+        )?;
+        Ok(Self {
+            folder: top.join(MODULES).join(name),
+            tools: [node.tools(), vec![top]].concat(),
+            node: node.program,
+        })
+    }
 }

@@ -1,9 +1,10 @@
 //! `joust calibrate`
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
-use joust_audit::calibrate::{Calibration, Tally};
+use joust_audit::calibrate::{Calibration, Tally, Version};
 use joust_core::{Error, Result, Usage, text};
 use joust_engine::Progress;
 use joust_engine::trial::JudgeSession;
@@ -21,7 +22,7 @@ use crate::{output, show};
 
 #[derive(Args)]
 pub struct Calibrate {
-    /// Known and reported findings, with a label for each known one
+    /// Known and reported findings with a label for each known one, or EVMbench's folder
     file: PathBuf,
     /// Measure the lane's judge. With neither this nor --model, the matcher is measured
     #[arg(long, conflicts_with_all = ["model", "key_env"])]
@@ -53,8 +54,17 @@ struct CalibrationResult {
     graded_by: String,
     labelled_by: Option<String>,
     projects: Vec<ProjectFigures>,
+    /// For EVMbench, how many findings of each version were given credit.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    versions: BTreeMap<Version, Credit>,
     /// `None` for the matcher, which calls no model.
     usage: Option<Usage>,
+}
+
+#[derive(Default, Serialize)]
+struct Credit {
+    credited: usize,
+    of: usize,
 }
 
 impl Calibrate {
@@ -64,9 +74,15 @@ impl Calibrate {
         let session = judge.as_ref().map(|(pin, gateway)| JudgeSession::new(pin, Some(gateway)));
         Bars.begin("Matching", calibration.projects.len());
         let mut projects = Vec::new();
+        let mut versions = BTreeMap::<_, Credit>::new();
         for project in &calibration.projects {
             let (tally, failure) =
                 project.measure(session.as_ref().map(|session| session as &dyn Judge))?;
+            if let Some(version) = project.version {
+                let credit = versions.entry(version).or_default();
+                credit.credited += tally.right + tally.wrong + tally.partial;
+                credit.of += project.size();
+            }
             let project_id = text::one_line(&project.project_id, 200);
             projects.push(ProjectFigures { project_id, figures: Figures::of(tally), failure });
             Bars.advance();
@@ -79,6 +95,7 @@ impl Calibrate {
                 .map_or("matcher".to_owned(), |session| format!("judge {}", session.name())),
             labelled_by: calibration.labelled_by,
             projects,
+            versions,
             usage: session.as_ref().map(JudgeSession::usage),
         };
         if global.json {
@@ -112,7 +129,9 @@ impl Figures {
     }
 }
 
-fn print(CalibrationResult { total, graded_by, labelled_by, projects, usage }: &CalibrationResult) {
+fn print(
+    CalibrationResult { total, graded_by, labelled_by, projects, versions, usage }: &CalibrationResult,
+) {
     let row = |ProjectFigures { project_id, figures, failure }: &ProjectFigures| {
         let Tally { labelled, right, wrong, partial } = figures.tally;
         let failure = text::one_line(failure.as_deref().unwrap_or_default(), 200);
@@ -135,6 +154,9 @@ fn print(CalibrationResult { total, graded_by, labelled_by, projects, usage }: &
         share(total.precision),
         share(total.recall)
     );
+    for (version, Credit { credited, of }) in versions {
+        say!("It gives credit for {credited} of {of} {} findings.", version.words());
+    }
     if let Some(whom) = labelled_by {
         say!("The file is {}-labelled.", text::one_line(whom, 80));
     }

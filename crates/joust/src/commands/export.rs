@@ -155,7 +155,14 @@ fn sarif(app: &App, rows: &[Row]) -> Result<String> {
     let mut reports = Vec::new();
     for Row { agent, trial, .. } in rows {
         let answer = trial.answer_hash.map(|hash| app.lane().data(&hash)?.parse()).transpose()?;
-        reports.push((agent.as_str(), trial.problem.as_str(), answer.unwrap_or_default()));
+        let evidence = trial.evidence_hash.and_then(|hash| app.lane().data(&hash).ok());
+        let proofs = evidence.map(|evidence| joust_audit::proof_results(&evidence)).transpose()?;
+        reports.push(joust_audit::SarifRun {
+            agent,
+            project: trial.problem.as_str(),
+            answer: answer.unwrap_or_default(),
+            proofs: proofs.unwrap_or_default(),
+        });
     }
     Ok(format!("{:#}\n", joust_audit::sarif(reports)))
 }

@@ -112,7 +112,7 @@ fn a_lucky_king_is_put_back_and_cannot_pass_its_crown_on() {
         (&json!("old"), &json!(3), json!([]))
     );
     assert_eq!(world.read("arena/kings/main/agent.py"), world.read("arena/old/agent.py"));
-    assert_eq!(world.json("enter lucky --author lucky")["status"], "stale");
+    assert_eq!(world.json("enter lucky --author lucky")["findings"][0]["rule"], "stale");
     world.joust("leaderboard").exits(0).says("1, refuted in round 3").says("2, undone in round 3");
     world.json("king export ../borrowed --from .");
 

@@ -81,7 +81,7 @@ impl Fill {
                 let due = run.builder.built.added.len() + share;
                 run.builder.terms.limit = share;
                 if share > 0 {
-                    run.take(typed, |pack| minter.open(pack, git, name, "HEAD"));
+                    run.take_opened(typed, minter.open(git, name, "HEAD"));
                 }
                 run.builder.built.added.len() == due
             });
@@ -105,7 +105,8 @@ impl Fill {
 fn build(run: &mut Run, Repository { typed, source, .. }: &Repository) -> Result<()> {
     let since = Timestamp::now() - NEW_MERGES;
     match source {
-        _ if run.builder.terms.limit == 0 => {}
+        // Only a patch lane builds problems from merges.
+        _ if run.builder.terms.limit == 0 || run.app.patch().is_err() => {}
         Source::History(place) => {
             run.take(typed, |pack| History::open(pack, place, None, None, since))
         }

@@ -1,5 +1,7 @@
 //! `joust pool mint`
 
+use joust_audit::AuditPack;
+use joust_audit::mint::Origin;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -9,9 +11,9 @@ use joust_core::{Result, text};
 use joust_engine::Progress;
 use joust_engine::arena::secrets;
 use joust_engine::pool::build::{BuildResults, Terms};
-use joust_pack::Judge;
+use joust_pack::{Candidates, Judge};
 use joust_patch::curate::Git;
-use joust_patch::{PatchPack, mint};
+use joust_patch::mint;
 use joust_sandbox::Sandbox;
 
 use super::run::{self, Run};
@@ -66,13 +68,35 @@ pub struct Minter<'a> {
 }
 
 impl<'a> Minter<'a> {
-    pub fn open(
+    pub fn open(&self, git: &Git, name: &str, branch: &str) -> Result<Box<dyn Candidates + 'a>> {
+        let commit = git.resolve(branch)?;
+        let opened: Result<Box<dyn Candidates>> = match self.app.lane().pack_as() {
+            Some(pack) => self
+                .of_contracts(pack, Origin { name: name.to_owned(), url: git.url.clone(), commit })
+                .map(|mint| Box::new(mint) as _),
+            None => self.of_code(git, name, &commit).map(|mint| Box::new(mint) as _),
+        };
+        Bars.end();
+        opened
+    }
+
+    fn of_contracts(
         &self,
-        pack: &'a PatchPack,
-        git: &Git,
-        name: &str,
-        branch: &str,
-    ) -> Result<mint::Mint<'a>> {
+        pack: &'a AuditPack,
+        origin: Origin,
+    ) -> Result<joust_audit::mint::Mint<'a>> {
+        let lane = self.app.lane();
+        let terms = joust_audit::mint::Terms {
+            secret: secrets::minting(lane)?,
+            sandbox: self.sandbox,
+            limits: lane.config().limits.for_grading(),
+            jobs: self.jobs,
+        };
+        Bars.begin(&format!("Building {}", origin.name), 0);
+        joust_audit::mint::Mint::open(pack, origin, terms)
+    }
+
+    fn of_code(&self, git: &Git, name: &str, commit: &str) -> Result<mint::Mint<'a>> {
         let lane = self.app.lane();
         let terms = mint::Terms {
             secret: secrets::minting(lane)?,
@@ -82,17 +106,20 @@ impl<'a> Minter<'a> {
             jobs: self.jobs,
             writer: self.writer,
         };
-        let commit = git.resolve(branch)?;
         Bars.begin(&format!("Running the tests of {name}, to see what they cover"), 0);
-        let opened = mint::Mint::open(pack, git, name, &commit, terms);
-        Bars.end();
-        opened
+        mint::Mint::open(self.app.patch()?, git, name, commit, terms)
     }
 }
 
 impl Mint {
     pub fn run(self, global: &Global, app: &App) -> Result<Exit> {
-        app.patch()?;
+        // An audit lane has neither issues to write nor gitminer's format.
+        if app.lane().pack_as::<AuditPack>().is_none()
+            || self.writer.is_some()
+            || self.output.is_some()
+        {
+            app.patch()?;
+        }
         let (git, name) = Source::read(app, &self.source)?.open(app)?;
         let name = self.name.unwrap_or(name);
         let jobs = self.jobs.count();
@@ -109,7 +136,7 @@ impl Mint {
         };
         let terms = Terms { limit: self.count.get(), held_out: self.hold_out, again: self.again };
         let mut run = Run::new(app, Some(&runner), terms, write_issue.as_deref());
-        run.take(&self.source, |pack| minter.open(pack, &git, &name, &self.branch));
+        run.take_opened(&self.source, minter.open(&git, &name, &self.branch));
         run.publish(self.output.as_deref())?;
         let is_short = run.builder.built.limited.is_empty();
         let exit = run.finish(global, false, print)?;

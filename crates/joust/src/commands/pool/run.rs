@@ -57,7 +57,9 @@ impl<'a> Run<'a> {
         terms: Terms,
         writer: Option<&'a IssueWriter<'a>>,
     ) -> Self {
-        let mut builder = Builder::new(app.lane(), runner, &Bars, terms, curate::likenesses);
+        let likenesses =
+            if app.patch().is_ok() { curate::likenesses } else { |_: &_| Ok(Vec::new()) };
+        let mut builder = Builder::new(app.lane(), runner, &Bars, terms, likenesses);
         builder.writer = writer;
         Self { app, builder, retirement: None, private: Vec::new(), failures: Vec::new() }
     }
@@ -71,9 +73,15 @@ impl<'a> Run<'a> {
         source: &str,
         open: impl FnOnce(&'a PatchPack) -> Result<C>,
     ) {
-        let candidates = self.app.patch().and_then(open);
+        self.take_opened(
+            source,
+            self.app.patch().and_then(open).map(|candidates| Box::new(candidates) as _),
+        );
+    }
+
+    pub fn take_opened(&mut self, source: &str, candidates: Result<Box<dyn Candidates + '_>>) {
         if let Err(error) =
-            candidates.and_then(|mut candidates| self.builder.build(&mut candidates))
+            candidates.and_then(|mut candidates| self.builder.build(&mut *candidates))
         {
             self.fail(source, error);
         }

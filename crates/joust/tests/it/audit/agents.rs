@@ -85,7 +85,7 @@ fn a_bad_report_is_the_agents_fault_with_the_reason_and_counts_as_an_invalid_run
 fn guesses_do_not_pay_unless_the_lane_scores_detection() {
     let world = sandboxed!().with_contracts();
     let exact = world.reporting(&[reentrancy()], "");
-    assert_eq!([&exact["score"], &exact["graded_by"]], [&json!(1.0), &json!("matcher")]);
+    assert_eq!([&exact["score"], &exact["graded_by"]], [&json!(1.0), &json!("judge pinned")]);
     let many = Vec::from_iter((0..99).map(guess).chain([reentrancy()]));
     let sprayed = world.reporting(&many, "");
     assert_eq!(sprayed["score"], 2.0 / 101.0);

@@ -42,8 +42,9 @@ fn the_judge_sees_whole_findings_once_in_whatever_order_they_come() {
         trial["metrics"]
     );
     assert_eq!(world.reporting(&[], "--judge")["score"], 0.0);
-    assert_eq!(world.reporting(&[guess(2)], "")["graded_by"], "matcher");
     assert_eq!(asked(&world).len(), 1);
+    world.edit("arena/joust.toml", r#"judge = { name = "judge" }"#, "");
+    world.joust("eval agent --all").exits(2).says("the lane has no judge");
 }
 
 #[test]
@@ -115,7 +116,7 @@ fn a_remembered_answer_that_only_the_judge_sees_through_is_stopped_too() {
         r#"rule = "sequential""#,
         "rule = 'ranked'\nranked.problems = 10",
     );
-    assert_eq!(world.reporting(&[json!({"title": "Paid twice"})], "")["score"], 0.0);
+    assert_eq!(world.reporting(&[json!({"title": "Paid twice"})], "")["score"], 1.0);
     world.json("king bootstrap");
     world.json("enter agent --author eve");
     assert_eq!(world.round()["entries"][0]["verdict"], "review");

@@ -4,6 +4,7 @@ mod agents;
 pub mod judge;
 mod matching;
 mod pool;
+mod proven;
 mod results;
 
 use joust_testkit::{Call, Reply};
@@ -68,7 +69,8 @@ pub fn expert(call: &Call) -> Reply {
 }
 
 impl World {
-    fn with_contracts(self) -> Self {
+    fn with_contracts(mut self) -> Self {
+        self.script(judge::capable);
         self.init("--pack audit --starter")
     }
 

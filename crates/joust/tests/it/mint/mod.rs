@@ -200,23 +200,23 @@ fn a_model_writes_faults_and_issues_and_is_not_shown_the_mend() {
     world.configure(&world.shop("shop", "\n"));
     let issue = "Totals are off\nWhen I add up my basket with `total`, the sum is more than I paid at the till.";
     world.script(move |call| match call.prompt().split_once("```\n") {
-        Some((head, code)) if head.starts_with("In ") => Reply::text(&format!(
-            "```python\n{}",
-            code.replace("result += price", "result += price * 2")
-        )),
+        Some((head, code)) if head.contains("\nIn ") => {
+            Reply::text(&format!("```python\n{}", code.replace("cost *= 2", "cost *= 7")))
+        }
         _ => Reply::text(issue),
     });
-    world.json("pool mint ../shop --count 30 --writer");
+    let minted = world.json("pool mint ../shop --count 10 --writer");
     let problems = world.problems();
     assert!(
         problems.iter().all(|problem| problem["issue_title"] == "Totals are off"),
         "{problems:#?}"
     );
     assert!(
-        problems.iter().any(|problem| problem["reference"].as_str().unwrap().contains("price * 2"))
+        problems.iter().any(|problem| problem["reference"].as_str().unwrap().contains("cost *= 7")),
+        "{minted:#}"
     );
     let for_issues =
-        Vec::from_iter(world.prompts().into_iter().filter(|it| it.starts_with("Project")));
+        Vec::from_iter(world.prompts().into_iter().filter(|it| it.contains("\nProject")));
     assert!(for_issues.len() >= 3 && for_issues.iter().all(|prompt| !prompt.contains("result")));
 }
 

@@ -25,7 +25,7 @@ impl World {
         );
         world.write("arena/pack/pack.py", PACK);
         world.write("numbers/README", "The pack lists the same problems for any pool.");
-world.hold_out_numbers(numbers);
+        world.hold_out_numbers(numbers);
         world.doubler("old", king);
         world.json("king bootstrap old --author old");
         world
