@@ -70,8 +70,7 @@ def mint(arena: Arena, source: str, count: int) -> None:
     words = ["pool", "mint", source, "--count", str(count), "--hold-out", "0"]
     cost = measure(lambda: results.append(arena.json(*words)))
     added = len(results[0]["added"])
-    # A sandbox's processes do not count as children, so the machine must be otherwise idle.
-    each = cost.machine / max(added, 1)
+    each = cost.cpu / max(added, 1)
     print(f"{added} problems in {cost.wall:.0f} s, at {each:.2f} s of CPU each", flush=True)
     for reason, times in Counter(it["reason"][:70] for it in results[0]["dropped"]).most_common(8):
         print(f"  {times} dropped: {reason}")
@@ -79,7 +78,7 @@ def mint(arena: Arena, source: str, count: int) -> None:
 
 def hidden_tests(problem: Any) -> tuple[str, list[str]]:
     sections = ["diff --git " + it for it in problem["reference"].split("diff --git ")[1:]]
-    tests = "".join(it for it in sections if "test" in it.splitlines()[0])
+    tests = "".join(it for it in sections if " b/test" in it.splitlines()[0])
     return tests, problem["test_cmd"][3:]
 
 

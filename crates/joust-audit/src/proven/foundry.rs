@@ -15,10 +15,18 @@ use super::layout::Layout;
 use crate::AuditPack;
 
 const FORGE_VERSION: &str = "1.7.1";
-/// npm's compiler is WebAssembly, and lacks the two options that forge gives it.
+/// npm's compiler is WebAssembly, and lacks the two options that forge gives it. Its own wrapper
+/// passes the input on a stack that a large project overflows.
 const SHIM: &str = r#"#!/bin/sh
 if [ "$1" = --version ]; then echo "Version: @VERSION@"; exit; fi
-exec '@NODE@' -e 'process.stdout.write(require(process.argv[1]).compile(fs.readFileSync(0, "utf8")))' '@PACKAGE@'
+exec '@NODE@' -e '
+const solc = require(process.argv[1]);
+const input = Buffer.concat([require("fs").readFileSync(0), Buffer.alloc(1)]);
+const place = solc._solidity_alloc(input.length);
+solc.HEAPU8.set(input, place);
+const compile = solc.cwrap("solidity_compile", "string", ["number", "number", "number"]);
+process.stdout.write(compile(place, 0, 0));
+' '@PACKAGE@/soljson.js'
 "#;
 
 pub struct Foundry {
