@@ -24,7 +24,7 @@ pub fn plain(text: &str) -> Vec<String> {
 pub fn keeping(text: &str, kept: &[String]) -> String {
     let functions = solidity::functions(text);
     let (mut dropped, mut left): (Vec<_>, Vec<_>) = functions.iter().partition(|function| {
-        is_test(function) && !(kept.contains(&function.name) && !function.has_parameters)
+        is_test(function) && (function.has_parameters || !kept.contains(&function.name))
     });
     while let Some(function) = left.pop() {
         let used = BTreeSet::from_iter(solidity::names(&text[function.body.clone()]));

@@ -1,5 +1,6 @@
 //! Where a Foundry project keeps things, and which compiler it wants.
 
+use std::collections::btree_map::Entry;
 use std::sync::LazyLock;
 
 use joust_core::RelPath;
@@ -50,8 +51,8 @@ impl Layout {
     pub fn furnish(files: &mut Tree, root: &str) -> Result<Self, String> {
         let path =
             |name: &str| format!("{root}{name}").parse::<RelPath>().map_err(|error| error.message);
-        if !files.contains_key(&path("foundry.toml")?) {
-            files.insert(path("foundry.toml")?, "[profile.default]\n".to_owned());
+        if let Entry::Vacant(settings) = files.entry(path("foundry.toml")?) {
+            settings.insert("[profile.default]\n".to_owned());
             files
                 .entry(path(&format!("lib/{TEST_BASE}"))?)
                 .or_insert_with(|| include_str!("../../solidity/Test.sol").to_owned());

@@ -107,7 +107,7 @@ impl Proof {
                 world.allow(trace, is_own && !is_deployments)?;
             }
         }
-        let last = in_phase(Phase::Execution).filter(|node| node.parent == Some(0)).last();
+        let last = in_phase(Phase::Execution).rfind(|node| node.parent == Some(0));
         match self.set_up {
             SetUp::Deployment
                 if test.failure().is_none()

@@ -264,7 +264,12 @@ impl<'a> Site<'a> {
     }
 
     fn keep_only(&mut self, kind: Kind, whole: Node, part: Node) {
-        if is_one_line(whole) {
+        let statement = expression(self.statement);
+        // `name = name` would point at the fault.
+        let assigns_to_itself = statement.kind().starts_with("assignment")
+            && parts(statement).last() == Some(&whole)
+            && self.code.field(statement, "left") == self.code.of(part);
+        if is_one_line(whole) && !assigns_to_itself {
             self.add(kind, Edit::new(whole.byte_range(), self.code.of(part)));
         }
     }
@@ -346,4 +351,22 @@ fn is_adjustment(method: &str) -> bool {
         filter rev sort skip take abs min max saturating_ normalize concat removeprefix removesuffix \
         expand resolve";
     starts.split(' ').any(|start| method.starts_with(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_fault_assigns_a_name_to_itself() {
+        let python = "def f(a, b):\n    a = a.upper()\n    b = b + 1\n    c = a.strip()\n";
+        let script = "function f(a, b) {\n  a = a.trim();\n  b = b || 1;\n  c = a.trim();\n}\n";
+        for (path, text) in [("f.py", python), ("f.js", script)] {
+            let code = Code::parse(path, text.to_owned()).unwrap();
+            let faulty = all(&code, 0).into_iter().map(|fault| code.with([&fault.edit]));
+            let faulty = faulty.collect::<String>().replace(';', "");
+            assert!(faulty.contains(" c = a\n"), "{faulty}");
+            assert!(!faulty.contains(" a = a\n") && !faulty.contains(" b = b\n"), "{faulty}");
+        }
+    }
 }

@@ -19,7 +19,7 @@ def hang_up(prompt):
     body = json.dumps({"messages": [{"role": "user", "content": prompt}], "max_tokens": 9}).encode()
     with socket.create_connection(("127.0.0.1", int(os.environ["OPENAI_BASE_URL"].split(":")[2][:-3]))) as line:
         line.sendall(b"POST /v1/chat/completions HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
-        time.sleep(0.1)
+        time.sleep(0.4)
 "#;
 
 /// Bills each call as it arrives, whatever becomes of it. `send` may delay or drop the reply.
@@ -56,7 +56,7 @@ fn an_agent_that_hangs_up_on_dear_calls_is_charged_for_them() {
     for flags in ["", LISTED] {
         let Some(mut world) = capped(if flags.is_empty() { 0.5 } else { 1.5 }) else { return };
         let bill = billing(&mut world, |call, reply| match call.text.len() > 1000 {
-            true => reply.after(Duration::from_millis(600)),
+            true => reply.after(Duration::from_millis(1000)),
             false => reply,
         });
         world.enter("ada", &format!("{DEAR}{HANG_UP}hang_up(DEAR)"));

@@ -155,7 +155,7 @@ fn a_commitment_needs_its_authors_token() {
 
 #[test]
 fn a_round_is_streamed_as_it_runs_with_its_draw_kept_secret() {
-    let mut world = sandboxed!().without_anti_cheat().with_king(8);
+    let mut world = sandboxed!().without_anti_cheat().with("confirm = false").with_king(8);
     let gate = Arc::new(Barrier::new(2));
     world.script({
         let gate = gate.clone();

@@ -115,5 +115,6 @@ fn the_judge_and_the_checks_on_a_winner_are_paid_from_the_rounds_money() {
     let round = world.round();
     assert!(world.report(1)["behaviour"]["silent_problems"].as_u64() > Some(0), "{round}");
     let billed = 0.001 * world.provider.calls().len() as f64;
-    assert!((round["spent_usd"].as_f64().unwrap() - billed).abs() < 1e-9, "{round} of {billed}");
+    let spent = [&round, &round["confirmations"][0]].map(|of| of["spent_usd"].as_f64().unwrap());
+    assert!((spent[0] + spent[1] - billed).abs() < 1e-9, "{round} of {billed}");
 }

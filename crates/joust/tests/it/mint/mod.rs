@@ -201,7 +201,7 @@ fn a_model_writes_faults_and_issues_and_is_not_shown_the_mend() {
     let issue = "Totals are off\nWhen I add up my basket with `total`, the sum is more than I paid at the till.";
     world.script(move |call| match call.prompt().split_once("```\n") {
         Some((head, code)) if head.contains("\nIn ") => {
-            Reply::text(&format!("```python\n{}", code.replace("cost *= 2", "cost *= 7")))
+            Reply::text(format!("```python\n{}", code.replace("cost *= 2", "cost *= 7")))
         }
         _ => Reply::text(issue),
     });
