@@ -35,10 +35,10 @@ impl ScoreKind {
         match name {
             None | Some("f1") => Ok(Self::F1),
             Some("detection") => Ok(Self::Detection),
-            Some("proven") => Ok(Self::Proven),
+            Some(crate::PROVEN) => Ok(Self::Proven),
             Some(other) => Err(Error::input(
                 format!("`score` cannot be `{}`", text::one_line(other, 80)),
-                settings::suggest(other, ["f1", "detection", "proven"]),
+                settings::suggest(other, ["f1", "detection", crate::PROVEN]),
             )),
         }
     }

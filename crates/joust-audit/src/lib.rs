@@ -46,6 +46,8 @@ pub use crate::starter::starter_pool;
 use crate::task::AuditTask;
 
 pub const NAME: &str = "audit";
+/// The score under which findings need proofs.
+pub const PROVEN: &str = "proven";
 const VERSION: u32 = 2;
 
 /// A lane's `[audit]` table.

@@ -69,6 +69,8 @@ struct ArenaImageModel {
 pub struct Terms {
     pub lane: LaneName,
     pub pack: String,
+    /// Whether the king must prove its findings, and so needs the tools for that.
+    pub is_proven: bool,
     pub limits: Limits,
     /// Whether the arena's own limits are higher.
     pub is_capped: bool,
@@ -106,6 +108,8 @@ impl PublishedArena {
                     .remove(&lane.pack)
                     .and_then(|it| it.try_into().ok())
                     .unwrap_or_default(),
+                is_proven: lane.pack == joust_audit::NAME
+                    && lane.rest.get("score") == Some(&joust_audit::PROVEN.into()),
                 pack: lane.pack,
                 is_capped: limits != lane.limits,
                 limits,

@@ -160,6 +160,9 @@ fn settle(terms: &Terms, options: &SolveOptions) -> Result<Config> {
         format!("lanes.main.limits={limits}"),
         format!("lanes.main.{pack}.agent_packages={packages}"),
     ];
+    if terms.is_proven {
+        changes.push(format!("lanes.main.score={}", joust_audit::PROVEN));
+    }
     changes.extend_from_slice(options.config);
     changes.push(format!("lanes.main.pack={pack}"));
     Config::standalone(&changes, options.extensions)
